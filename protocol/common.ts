@@ -1,0 +1,58 @@
+import * as z from "zod";
+import { MODES } from "./words.ts";
+
+export const text = z.string();
+export const optionalText = z.string().optional();
+export const count = z.number();
+export const optionalCount = z.number().optional();
+export const flag = z.boolean();
+export const optionalFlag = z.boolean().optional();
+export const positive = z.number().int().positive();
+export const mode = z.enum(MODES);
+
+export const message = z.string().regex(/\S/, "must not be empty");
+
+export const nodeId = z.string().regex(/^[\w-]{1,128}$/, "use 1 to 128 letters, digits, _ and -");
+
+export const handle = z
+  .string()
+  .regex(/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]{0,127}$/u, "use 1 to 128 letters, digits, _, . and -");
+
+/** The two spellings are one value; a call needs either. */
+export const inSession = { session_id: optionalText, session_key: optionalText };
+
+export const address = { ...inSession, agent: text, handle: text };
+
+export const target = z.object({ agent: text, handle: text });
+export type Target = z.output<typeof target>;
+
+export const budget = z.strictObject({
+  tokens: positive.optional(),
+  usd: z.number().positive().optional(),
+  tasks: positive.optional(),
+  seconds: z.number().positive().optional(),
+});
+export type Budget = z.output<typeof budget>;
+
+export const usage = z.object({
+  input_tokens: optionalCount,
+  output_tokens: optionalCount,
+  cost_usd: optionalCount,
+  unmetered_turns: count.describe("Turns whose agent reported no usage; the sums leave them out."),
+});
+
+export interface Method {
+  summary: string;
+  params: z.ZodObject;
+  result: z.ZodType;
+  /** May be called with an agent's scoped token. Any other method is for the user alone. */
+  scoped?: boolean;
+}
+
+export function method<P extends z.ZodRawShape, R extends z.ZodRawShape>(summary: string, params: P, result: R) {
+  return { summary, params: z.object(params), result: z.object(result) };
+}
+
+export function scoped<M extends Method>(definition: M): M {
+  return { ...definition, scoped: true };
+}

@@ -1,0 +1,124 @@
+import * as z from "zod";
+import { mode, optionalFlag, optionalText, positive, text } from "./common.ts";
+
+const names = z.array(text);
+const seconds = z.number().positive().max(2_000_000);
+
+export const DEFAULT_LIMITS = {
+  concurrency: 16,
+  tasksPerRun: 1000,
+  depth: 4,
+  fanOut: 4096,
+  messageBytes: 16 * 1024 * 1024,
+  wakeUps: 50,
+  toolCalls: 1000,
+  repeatedCalls: 3,
+  subscriptions: 256,
+  agentStartSeconds: 60,
+  agentIdleSeconds: 600,
+  stallSeconds: 300,
+};
+export type Limits = typeof DEFAULT_LIMITS;
+
+const limits = z.strictObject(
+  Object.fromEntries(Object.keys(DEFAULT_LIMITS).map((name) => [name, positive.optional()])) as {
+    [Name in keyof Limits]: z.ZodOptional<typeof positive>;
+  },
+);
+
+const provider = z.strictObject({
+  api: z.enum(["anthropic", "openai", "google", "openai-compatible"]).optional(),
+  baseUrl: z.url({ protocol: /^https?$/ }).optional(),
+  apiKeyEnv: optionalText,
+  /** Tokens that its models take; the conversation is compacted before it gets there. */
+  contextWindow: positive.optional(),
+});
+export type ProviderRow = z.output<typeof provider>;
+
+export const MODEL_ROLES = ["default", "judge", "workflow", "research"] as const;
+
+const perMillionTokens = z.number().nonnegative();
+const models = z.strictObject({
+  default: optionalText,
+  judge: optionalText,
+  workflow: optionalText,
+  research: optionalText,
+  aliases: z.record(text, text).optional(),
+  prices: z
+    .record(
+      text,
+      z.strictObject({
+        input: perMillionTokens,
+        output: perMillionTokens,
+        cacheRead: perMillionTokens.optional(),
+        cacheWrite: perMillionTokens.optional(),
+      }),
+    )
+    .optional(),
+});
+
+/** What a `function` agent is called with. */
+export interface FunctionCall {
+  readonly prompt: string;
+  readonly workdir: string;
+  readonly signal: AbortSignal;
+  /** Streams part of the reply to whoever watches. The returned text is still the output. */
+  readonly stream: (text: string) => void;
+}
+export type AgentFunction = (call: FunctionCall) => string | Promise<string>;
+
+const row = {
+  name: z.string().regex(/^[A-Za-z0-9][\w.-]{0,63}$/, "use 1 to 64 letters, digits, _, . and -"),
+  description: optionalText,
+  enabled: optionalFlag,
+  readOnly: optionalFlag,
+  /** The widest mode that its tasks get. */
+  permissions: mode.optional(),
+  model: optionalText,
+  systemPrompt: optionalText,
+  timeout: seconds.optional(),
+  concurrency: positive.optional(),
+  mcps: names.optional(),
+};
+
+const program = {
+  command: text.min(1),
+  args: names.optional(),
+  env: z.record(text, text).optional(),
+  /** Secrets in the environment that this program may see. */
+  passEnv: names.optional(),
+};
+
+const agentRow = z.discriminatedUnion("kind", [
+  z.strictObject({ ...row, kind: z.literal("builtin"), tools: names.optional() }),
+  z.strictObject({
+    ...row,
+    ...program,
+    kind: z.literal("acp"),
+    /** What the token counts in its replies cover. ACP says the session; some agents give the turn. */
+    usage: z.enum(["session", "turn"]).optional(),
+  }),
+  z.strictObject({
+    ...row,
+    kind: z.literal("function"),
+    run: z.custom<AgentFunction>((value) => typeof value === "function", "must be a function, given to createHost"),
+  }),
+]);
+export type AgentRow = z.output<typeof agentRow>;
+
+export const configFile = z.strictObject({
+  $schema: optionalText,
+  providers: z.record(text, provider).optional(),
+  models: models.optional(),
+  defaultAgent: optionalText,
+  agents: z.array(agentRow).optional(),
+  limits: limits.optional(),
+  /** What needs no approval in `ask` and `edit`: exact commands, web hosts, tool names. */
+  allow: z.strictObject({ commands: names.optional(), hosts: names.optional(), tools: names.optional() }).optional(),
+  /** Secrets in the environment that the shell tool may see. */
+  passEnv: names.optional(),
+});
+export type ConfigFile = z.output<typeof configFile>;
+
+/** All config files merged, with the defaults filled in. */
+export type Config = Omit<ConfigFile, "limits"> & { limits: Limits };

@@ -1,0 +1,55 @@
+export const ERROR_CODES = {
+  parse_error: -32700,
+  invalid_request: -32600,
+  method_not_found: -32601,
+  invalid_params: -32602,
+  internal_error: -32603,
+  session_not_found: -32001,
+  turn_in_progress: -32003,
+  model_not_available: -32008,
+  config_validation_error: -32011,
+  subscription_capacity_exceeded: -32016,
+  not_found: -32040,
+  forbidden: -32041,
+  limit_exceeded: -32042,
+  storage_error: -32043,
+  disconnected: -32044,
+  turn_failed: -32099,
+  turn_cancelled: -32099,
+} as const;
+
+export type ErrorName = keyof typeof ERROR_CODES;
+
+/** A refusal meant for the caller. `message` is for people; `kind` and `code` are for programs. */
+export class RookeryError extends Error {
+  readonly kind: ErrorName;
+  readonly code: number;
+  readonly data: { detail: string };
+
+  constructor(kind: ErrorName, detail: string) {
+    super(detail);
+    this.name = "RookeryError";
+    this.kind = kind;
+    this.code = ERROR_CODES[kind];
+    this.data = { detail };
+  }
+}
+
+export function messageOf(error: unknown): string {
+  if (error instanceof Error) return error.message;
+  return typeof error === "string" ? error : JSON.stringify(error);
+}
+
+const MOST_PROBLEMS_SHOWN = 50;
+
+/** One error for all problems, so that the caller can mend them in one go. */
+export function refusal(kind: ErrorName, problems: readonly string[]): RookeryError {
+  if (problems.length === 1) return new RookeryError(kind, problems.join(""));
+  const lines = problems.slice(0, MOST_PROBLEMS_SHOWN).map((problem) => `- ${problem}`);
+  if (problems.length > lines.length) lines.push(`- and ${problems.length - lines.length} more`);
+  return new RookeryError(kind, `${problems.length} problems:\n${lines.join("\n")}`);
+}
+
+export function overLimit(name: string, value: number, what: string): RookeryError {
+  return new RookeryError("limit_exceeded", `${what}: limits.${name} is ${value}. Raise it in config.json.`);
+}

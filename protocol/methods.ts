@@ -1,0 +1,45 @@
+import type * as z from "zod";
+import { inSession, type Method } from "./common.ts";
+import { delegationTools } from "./methods/delegation.ts";
+import { instanceMethods } from "./methods/instances.ts";
+import { sessionMethods } from "./methods/sessions.ts";
+import { systemMethods } from "./methods/system.ts";
+import { workMethods } from "./methods/work.ts";
+
+/** The host's tools. Each is also the method `tools.NAME`. */
+export const tools = { ...delegationTools };
+
+export type ToolName = keyof typeof tools;
+export type ToolArguments<Name extends ToolName> = z.output<(typeof tools)[Name]["params"]>;
+export type ToolResult<Name extends ToolName> = z.output<(typeof tools)[Name]["result"]>;
+
+type WithSession<Schema> = Schema extends z.ZodObject<infer Shape> ? z.ZodObject<Shape & typeof inSession> : never;
+
+type ToolMethods = {
+  [Name in ToolName as `tools.${Name}`]: {
+    summary: string;
+    params: WithSession<(typeof tools)[Name]["params"]>;
+    result: (typeof tools)[Name]["result"];
+  };
+};
+
+const toolMethods = Object.fromEntries(
+  Object.entries<Method>(tools).map(([name, tool]) => [
+    `tools.${name}`,
+    { ...tool, params: tool.params.extend(inSession), scoped: true },
+  ]),
+) as unknown as ToolMethods;
+
+export const methods = { ...systemMethods, ...sessionMethods, ...instanceMethods, ...workMethods, ...toolMethods };
+
+export type MethodName = keyof typeof methods;
+export type Params<Name extends MethodName> = z.input<(typeof methods)[Name]["params"]>;
+export type ParsedParams<Name extends MethodName> = z.output<(typeof methods)[Name]["params"]>;
+export type Result<Name extends MethodName> = z.output<(typeof methods)[Name]["result"]>;
+
+type NeedsNothing = { [Name in MethodName]: Record<never, never> extends Params<Name> ? Name : never }[MethodName];
+
+export interface Call {
+  <Name extends MethodName>(method: Name, params: Params<Name>): Promise<Result<Name>>;
+  <Name extends NeedsNothing>(method: Name): Promise<Result<Name>>;
+}

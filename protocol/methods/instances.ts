@@ -1,0 +1,63 @@
+import * as z from "zod";
+import {
+  address,
+  count,
+  flag,
+  handle,
+  inSession,
+  message,
+  method,
+  mode,
+  optionalFlag,
+  optionalText,
+  scoped,
+  text,
+} from "../common.ts";
+import { instanceView, seq, turnRow } from "../views.ts";
+import { modeMenu, page } from "./sessions.ts";
+
+export const instanceMethods = {
+  "subagents.instances": scoped(
+    method("A session's instances, latest first.", inSession, {
+      instances: z.array(instanceView),
+      pending_handoff_count: count,
+      seq,
+    }),
+  ),
+  "subagents.instance.create": method(
+    "Creates an idle instance. Runs nothing.",
+    { ...inSession, agent: text, handle: handle.optional(), permissions: mode.optional() },
+    { instance: instanceView },
+  ),
+  "subagents.instance.history": scoped(
+    method(
+      "An instance's turns, oldest first; with `limit`, the latest so many rows.",
+      { ...address, ...page },
+      { turns: z.array(turnRow), seq },
+    ),
+  ),
+  "subagents.instance.steer": scoped(
+    method(
+      "Adds a correction to the running turn.",
+      { ...address, text: message },
+      { status: z.enum(["injected", "no_turn", "unsupported"]), steer_id: optionalText },
+    ),
+  ),
+  "subagents.instance.forget": method("Cancels an instance's work and drops its address. Records stay.", address, {
+    removed: flag,
+  }),
+  "subagents.instance.set_mode": method(
+    "Reads, sets or clears an instance's own mode, from its next turn on.",
+    { ...address, mode: optionalText, clear: optionalFlag },
+    { mode: text.nullable(), inherited: text.nullable(), availableModes: modeMenu },
+  ),
+  "subagents.instance.set_model": method(
+    "Reads, sets or clears an instance's own model, from its next turn on.",
+    { ...address, model: optionalText, clear: optionalFlag },
+    { model: text.nullable(), availableModels: z.array(z.object({ value: text, name: optionalText })) },
+  ),
+  "subagents.handoff": scoped(
+    method("The block that the next host turn will get. Doesn't consume it.", inSession, { text }),
+  ),
+  "subagent.cancel_instance": scoped(method("Cancels all of an instance's work.", address, { found: flag })),
+};

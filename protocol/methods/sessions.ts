@@ -1,0 +1,107 @@
+import * as z from "zod";
+import {
+  budget,
+  count,
+  flag,
+  handle,
+  inSession,
+  message,
+  method,
+  mode,
+  optionalCount,
+  optionalFlag,
+  optionalText,
+  positive,
+  scoped,
+  target,
+  text,
+} from "../common.ts";
+import { approvalRequest, clarifyRequest, messageRow, seq, sessionInfo, sessionRow } from "../views.ts";
+import { APPROVAL_CHOICES } from "../words.ts";
+
+const settings = {
+  title: text.max(200).optional(),
+  permissions: mode.optional(),
+  budget: budget.optional(),
+  env: z.record(text, text).optional().describe("The environment for this session's agents. Held in memory only."),
+};
+
+export const page = { before: optionalCount, limit: positive.optional() };
+export const modeMenu = z.array(z.object({ id: text, name: optionalText }));
+
+export const sessionMethods = {
+  "session.create": method(
+    "Starts a session.",
+    { workdir: optionalText, ...settings },
+    { session_id: text, info: sessionInfo },
+  ),
+  "session.configure": method("Changes a session's settings.", { ...inSession, ...settings }, { info: sessionInfo }),
+  "session.list": method(
+    "Sessions, latest first. `before` is an `updated_at`.",
+    { ...page, query: optionalText, workdir: optionalText },
+    { sessions: z.array(sessionRow) },
+  ),
+  "session.resume": scoped(
+    method(
+      "A session's main conversation.",
+      { ...inSession, ...page },
+      { session_id: text, info: sessionInfo, messages: z.array(messageRow), seq },
+    ),
+  ),
+  "session.close": method("Frees an idle session's memory and agents. It opens again when used.", inSession, {
+    ok: flag,
+  }),
+  "session.delete": method("Deletes an idle session, with its journal and records.", inSession, { deleted: flag }),
+  "session.set_mode": method(
+    "Reads or sets the effort tier that instances inherit.",
+    { ...inSession, mode: optionalText, clear: optionalFlag },
+    { mode: text.nullable(), availableModes: modeMenu },
+  ),
+  "turn.send": scoped(
+    method(
+      "Sends a turn to the host, or to the instance that `target` names.",
+      {
+        ...inSession,
+        content: message,
+        target: z.object({ agent: text, handle }).optional(),
+        media: z.array(text).max(32).optional(),
+        busy: z.enum(["inject", "queue"]).optional(),
+        permissions: mode.optional().describe("For this turn alone."),
+        budget: budget.optional(),
+        idempotency_key: text.max(256).optional(),
+      },
+      { turn_id: text, task_id: text, accepted: flag, steer_id: optionalText },
+    ),
+  ),
+  "turn.cancel": scoped(
+    method(
+      "Cancels a lane's running and queued turns, and returns once it is free.",
+      { ...inSession, target: target.optional() },
+      { cancelled: flag },
+    ),
+  ),
+  "turn.subscribe": scoped(
+    method(
+      "Streams a session's events: all after `after_seq`, or else the running turns so far and what follows.",
+      { ...inSession, after_seq: count.nonnegative().optional() },
+      { subscription_id: text, running: flag, seq },
+    ),
+  ),
+  "turn.unsubscribe": scoped(method("Ends a subscription.", { subscription_id: text }, { unsubscribed: flag })),
+  "approval.pending": scoped(
+    method("Open approvals and questions, of one session or of all.", inSession, {
+      requests: z.array(approvalRequest),
+      questions: z.array(clarifyRequest),
+    }),
+  ),
+  "approval.respond": method(
+    "Answers an approval. `ok` is false if it is no longer open.",
+    { ...inSession, approval_id: text, choice: z.enum(APPROVAL_CHOICES), feedback: optionalText },
+    { ok: flag },
+  ),
+  "clarify.respond": method(
+    "Answers a question. `ok` is false if it is no longer open.",
+    { request_id: text, answer: text },
+    { ok: flag },
+  ),
+};

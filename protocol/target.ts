@@ -1,0 +1,13 @@
+import type { Target } from "./common.ts";
+import { RookeryError } from "./errors.ts";
+
+/** The host agent's handle. No user's handle can start with `@`. */
+export const HOST_HANDLE = "@host";
+
+/** Reads an instance's address as people type it. */
+export function parseTarget(text: string): Target {
+  if (text === "host") return { agent: "host", handle: HOST_HANDLE };
+  const [, agent, handle] = /^([^/]+)\/([^/]+)$/.exec(text) ?? [];
+  if (agent && handle) return { agent, handle };
+  throw new RookeryError("invalid_params", `"${text}" is not AGENT/HANDLE. \`ps\` lists the instances.`);
+}

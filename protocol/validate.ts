@@ -1,0 +1,98 @@
+import * as z from "zod";
+import { type ErrorName, refusal } from "./errors.ts";
+import { nearest, oneLine, suggest } from "./text.ts";
+
+export interface Problem {
+  path: PropertyKey[];
+  message: string;
+}
+
+export type Checked<T> = { value: T; problems?: undefined } | { value?: undefined; problems: Problem[] };
+
+const MOST_KEYS_EXPLAINED = 20;
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function pathText(path: readonly PropertyKey[]): string {
+  return path.map((key, i) => (typeof key === "number" ? `[${key}]` : `${i ? "." : ""}${String(key)}`)).join("");
+}
+
+function explain(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.input === undefined) return "is required";
+  if (issue.code === "invalid_value") {
+    const given = oneLine(String(issue.input), 40);
+    return `"${given}" is not valid. ${suggest(given, issue.values.map(String))}`;
+  }
+  if (issue.code !== "unrecognized_keys" || !(issue.inst instanceof z.ZodObject)) return undefined;
+  const known = Object.keys(issue.inst.shape);
+  return issue.keys
+    .slice(0, MOST_KEYS_EXPLAINED)
+    .map((key) => `unknown key "${oneLine(key, 40)}". ${suggest(key, known)}`)
+    .join(" ");
+}
+
+/** Checks a value as it stands, and says each problem in plain words. */
+export function check<S extends z.ZodType>(schema: S, value: unknown): Checked<z.output<S>> {
+  const result = schema.safeParse(value, { error: explain });
+  if (result.success) return { value: result.data };
+  return {
+    problems: result.error.issues.map((issue) => ({
+      path: issue.code === "unrecognized_keys" ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path,
+      message: issue.message,
+    })),
+  };
+}
+
+function decode(value: unknown): unknown {
+  try {
+    return typeof value === "string" ? JSON.parse(value) : value;
+  } catch {
+    return value;
+  }
+}
+
+const snakeCase = (key: string) => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+
+/** Undoes what models and generated clients do to arguments: JSON text for a list, camelCase, null for "absent". */
+function tidy(schema: z.core.$ZodType, value: unknown): unknown {
+  if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault) return tidy(schema.unwrap(), value);
+  if (schema instanceof z.ZodRecord) return decode(value);
+  if (schema instanceof z.ZodArray) {
+    const list = decode(value);
+    return Array.isArray(list) ? list.map((item) => tidy(schema.element, item)) : value;
+  }
+  if (!(schema instanceof z.ZodObject)) return value;
+  const fields = decode(value);
+  if (!isRecord(fields)) return value;
+  const known = (key: string) => Object.hasOwn(schema.shape, key);
+  return Object.fromEntries(
+    Object.entries(fields).flatMap(([given, field]) => {
+      const key = !known(given) && known(snakeCase(given)) && !(snakeCase(given) in fields) ? snakeCase(given) : given;
+      if (!known(key)) return [[key, field]];
+      return field === null ? [] : [[key, tidy(schema.shape[key], field)]];
+    }),
+  );
+}
+
+/** Parses a call's arguments. An unknown one is ignored, unless it is a near miss of a real one. */
+export function parseArguments<S extends z.ZodObject>(
+  schema: S,
+  given: unknown,
+  kind: ErrorName = "invalid_params",
+): z.output<S> {
+  if (isRecord(given) && Object.keys(given).every((key) => Object.hasOwn(schema.shape, key))) {
+    const clean = schema.safeParse(given);
+    if (clean.success) return clean.data;
+  }
+  const tidied = tidy(schema, Array.isArray(given) && !given.length ? {} : (given ?? {}));
+  const checked = check(schema, tidied);
+  const problems = (checked.problems ?? []).map(({ path, message }) => `${pathText(path) || "params"}: ${message}`);
+  for (const key of isRecord(tidied) ? Object.keys(tidied) : []) {
+    const near = Object.hasOwn(schema.shape, key) ? undefined : nearest(key, Object.keys(schema.shape));
+    if (near) problems.unshift(`unknown param "${key}". Did you mean "${near}"?`);
+  }
+  if (checked.problems || problems.length) throw refusal(kind, problems);
+  return checked.value;
+}

@@ -1,0 +1,63 @@
+import {
+  closeSync,
+  fdatasyncSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  realpathSync,
+  renameSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+
+/** Where everything of one host lives on disk. */
+export class Home {
+  readonly root: string;
+  readonly sessions: string;
+
+  constructor(root: string) {
+    mkdirSync(join(root, "sessions"), { recursive: true, mode: 0o700 });
+    this.root = realpathSync(root);
+    this.sessions = join(this.root, "sessions");
+  }
+
+  file(name: string): string {
+    return join(this.root, name);
+  }
+
+  session(id: string): string {
+    return join(this.sessions, id);
+  }
+
+  journal(sessionId: string): string {
+    return join(this.sessions, sessionId, "journal.jsonl");
+  }
+
+  records(sessionId: string): string {
+    return join(this.sessions, sessionId, "records");
+  }
+}
+
+/** Makes a new or renamed name in this directory survive a power cut. */
+export function syncDirectory(path: string): void {
+  const descriptor = openSync(path, "r");
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** Replaces a file whole or not at all. Only its owner can read it. */
+export function writeDurably(path: string, content: string): void {
+  const draft = `${path}.new`;
+  const descriptor = openSync(draft, "w", 0o600);
+  try {
+    writeFileSync(descriptor, content);
+    fdatasyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+  renameSync(draft, path);
+  syncDirectory(dirname(path));
+}

@@ -1,0 +1,240 @@
+import { closeSync, fdatasync, fdatasyncSync, fstatSync, ftruncateSync, openSync, writeSync } from "node:fs";
+import { dirname } from "node:path";
+import { promisify } from "node:util";
+import { messageOf, RookeryError } from "../protocol/errors.ts";
+import { syncDirectory } from "./home.ts";
+import { readLines } from "./lines.ts";
+
+export const FORMAT_VERSION = 1;
+
+/** Where an entry is in its journal. State keeps these in place of prompts and outputs. */
+export type Ref = number;
+
+export interface Stored<Entry> {
+  entry: Entry;
+  ref: Ref;
+  next: Ref;
+}
+
+const datasync = promisify(fdatasync);
+const RECENT_BYTES = 2 * 1024 * 1024;
+const BYTES_PER_LANDMARK = 64 * 1024;
+const LONGEST_UNSYNCED_MS = 1000;
+/** Instant tasks follow one another in microtasks; this is how long they may keep sockets and timers waiting. */
+const LONGEST_BURST_MS = 8;
+
+function parse(text: string): { seq?: unknown; format?: unknown } | undefined {
+  try {
+    return JSON.parse(text) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** An append-only JSON Lines file. Appends are batched into one write, and waiters share one fdatasync. */
+export class Journal<Entry extends { seq: number }> {
+  /** The end of all that was appended, written or not. */
+  size = 0;
+  syncedSize = 0;
+  syncCount = 0;
+  damagedLines = 0;
+  readonly path: string;
+  readonly #descriptor: number;
+  readonly #onFailure: (error: RookeryError) => void;
+  readonly #landmarks: { seq: number; ref: Ref }[] = [];
+  readonly #recent = new Map<Ref, Entry>();
+  #recentFrom = 0;
+  #batch = "";
+  #writtenSize = 0;
+  #writing: Promise<void> | undefined;
+  #syncing: Promise<void> | undefined;
+  #lazySync: NodeJS.Timeout | undefined;
+  #burstStart = 0;
+  #unusable: RookeryError | undefined;
+  #closed = false;
+
+  /** After `onFailure` the journal takes nothing more: memory is ahead of the disk, and must be loaded again. */
+  constructor(path: string, onFailure: (error: RookeryError) => void) {
+    this.path = path;
+    this.#descriptor = openSync(path, "a+", 0o600);
+    this.#onFailure = onFailure;
+  }
+
+  /** Reads the file through. An entry that can't be parsed, or that `apply` throws on, counts as damage. */
+  load(apply: (entry: Entry, ref: Ref) => void): void {
+    const fileSize = fstatSync(this.#descriptor).size;
+    for (const line of readLines(this.#descriptor, 0, fileSize)) {
+      this.size = line.next;
+      const value = parse(line.text);
+      if (typeof value?.format === "number") {
+        if (value.format <= FORMAT_VERSION) continue;
+        throw new RookeryError(
+          "storage_error",
+          `${this.path} has format ${value.format}, and this Rookery reads up to ${FORMAT_VERSION}. Upgrade Rookery.`,
+        );
+      }
+      try {
+        if (typeof value?.seq !== "number") throw new Error("not an entry");
+        this.#mark(value.seq, line.offset);
+        apply(value as Entry, line.offset);
+      } catch {
+        this.damagedLines++;
+      }
+    }
+    // A line without its end was cut off in mid-write, so nobody was told of it.
+    if (this.size < fileSize) {
+      ftruncateSync(this.#descriptor, this.size);
+      this.damagedLines++;
+    }
+    this.#writtenSize = this.#recentFrom = this.size;
+    if (this.size > 0) return;
+    this.#queue(`${JSON.stringify({ format: FORMAT_VERSION })}\n`);
+    syncDirectory(dirname(this.path));
+  }
+
+  append(entry: Entry): Ref {
+    if (this.#unusable) throw this.#unusable;
+    const ref = this.size;
+    this.#queue(`${JSON.stringify(entry)}\n`);
+    this.#mark(entry.seq, ref);
+    if (this.size - this.#recentFrom > RECENT_BYTES) {
+      this.#recent.clear();
+      this.#recentFrom = ref;
+    }
+    this.#recent.set(ref, entry);
+    return ref;
+  }
+
+  read(ref: Ref): Entry {
+    const entry = this.#recent.get(ref) ?? this.entries(ref).next().value?.entry;
+    if (!entry) throw new RookeryError("storage_error", `${this.path} has no entry at byte ${ref}.`);
+    return entry;
+  }
+
+  *entries(from: Ref, to = this.size): Generator<Stored<Entry>, undefined> {
+    if (this.#closed) throw this.#unusable;
+    if (to > this.#writtenSize) this.#write();
+    for (const line of readLines(this.#descriptor, from, to)) {
+      const value = this.#recent.get(line.offset) ?? parse(line.text);
+      if (typeof value?.seq === "number") yield { entry: value as Entry, ref: line.offset, next: line.next };
+      // The reader may have paused here while the descriptor was closed and given to another file.
+      if (this.#closed) throw this.#unusable;
+    }
+  }
+
+  /** A place from which reading meets every entry after `seq`. */
+  seek(seq: number): Ref {
+    return this.#landmarks.findLast((landmark) => landmark.seq <= seq)?.ref ?? 0;
+  }
+
+  /** Resolves once all that was appended would survive the death of this process. */
+  written(): Promise<void> {
+    return this.#unusable ? Promise.reject(this.#unusable) : (this.#writing ?? Promise.resolve());
+  }
+
+  /** Resolves once all that was appended would survive the death of this machine. */
+  async synced(): Promise<void> {
+    const wanted = this.size;
+    while (this.syncedSize < wanted) {
+      this.#syncing ??= this.#sync().finally(() => {
+        this.#syncing = undefined;
+      });
+      await this.#syncing;
+    }
+  }
+
+  /** Writes and syncs what it can; after this, the file may be opened again at once. */
+  close(reason: RookeryError): void {
+    if (this.#closed) return;
+    clearTimeout(this.#lazySync);
+    try {
+      if (this.#unusable || this.syncedSize === this.size) return;
+      this.#write();
+      fdatasyncSync(this.#descriptor);
+      this.syncedSize = this.size;
+    } finally {
+      this.abandon(reason);
+    }
+  }
+
+  /** Lets go of the file without touching it. */
+  abandon(reason: RookeryError): void {
+    this.#unusable ??= reason;
+    if (this.#closed) return;
+    this.#closed = true;
+    const close = () => closeSync(this.#descriptor);
+    if (this.#syncing) this.#syncing.then(close, close);
+    else close();
+  }
+
+  #mark(seq: number, ref: Ref): void {
+    if (ref - (this.#landmarks.at(-1)?.ref ?? 0) >= BYTES_PER_LANDMARK) this.#landmarks.push({ seq, ref });
+  }
+
+  #queue(line: string): void {
+    this.#batch += line;
+    this.size += Buffer.byteLength(line);
+    if (this.#writing) return;
+    this.#writing = this.#nextChance().then(() => {
+      this.#writing = undefined;
+      this.#write();
+    });
+    // A failure reaches `onFailure` and those who wait; most appends have nobody waiting.
+    this.#writing.catch(() => {});
+    this.#lazySync ??= setTimeout(() => {
+      this.#lazySync = undefined;
+      this.synced().catch(() => {});
+    }, LONGEST_UNSYNCED_MS).unref();
+  }
+
+  #nextChance(): Promise<void> {
+    if (!this.#burstStart) {
+      this.#burstStart = performance.now();
+      setImmediate(() => {
+        this.#burstStart = 0;
+      });
+    }
+    const overdue = performance.now() - this.#burstStart > LONGEST_BURST_MS;
+    return overdue ? new Promise(setImmediate) : Promise.resolve();
+  }
+
+  #write(): void {
+    if (this.#unusable) throw this.#unusable;
+    if (!this.#batch) return;
+    const bytes = Buffer.from(this.#batch);
+    this.#batch = "";
+    try {
+      for (let done = 0; done < bytes.length; ) done += writeSync(this.#descriptor, bytes, done);
+    } catch (error) {
+      // Part of a refused call must not come back to life at the next start.
+      ftruncateSync(this.#descriptor, this.#writtenSize);
+      throw this.#fail(error);
+    }
+    this.#writtenSize += bytes.length;
+  }
+
+  async #sync(): Promise<void> {
+    await this.written().catch(() => {});
+    // Closing syncs too.
+    if (this.syncedSize === this.size) return;
+    this.#write();
+    const size = this.#writtenSize;
+    await datasync(this.#descriptor).catch((error) => {
+      throw this.#fail(error);
+    });
+    this.syncCount++;
+    this.syncedSize = Math.max(this.syncedSize, size);
+  }
+
+  #fail(cause: unknown): RookeryError {
+    const error = new RookeryError(
+      "storage_error",
+      `Could not store to ${this.path} (${messageOf(cause)}). Free some space; the session then resumes when it is used.`,
+    );
+    if (!this.#unusable) {
+      this.#unusable = error;
+      this.#onFailure(error);
+    }
+    return error;
+  }
+}

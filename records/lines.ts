@@ -1,0 +1,37 @@
+import { readSync } from "node:fs";
+
+export interface Line {
+  text: string;
+  offset: number;
+  /** Where the next line starts. */
+  next: number;
+}
+
+const NEWLINE = 10;
+const NUL = 0;
+const LARGEST_READ = 1024 * 1024;
+
+/** Yields the whole lines between two offsets. Reads start small, since most callers want one short line. */
+export function* readLines(descriptor: number, from: number, to: number): Generator<Line> {
+  let size = 4096;
+  let position = from;
+  while (position < to) {
+    const buffer = Buffer.allocUnsafe(Math.min(size, to - position));
+    const chunk = buffer.subarray(0, readSync(descriptor, buffer, 0, buffer.length, position));
+    const hasNul = chunk.includes(NUL);
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+      // A crash can leave NUL bytes over a line's end. What follows them may be a whole entry.
+      const hole = hasNul ? chunk.subarray(start, end).lastIndexOf(NUL) : -1;
+      if (hole >= 0) {
+        yield { text: "\0", offset: position + start, next: position + start + hole + 1 };
+        start += hole + 1;
+      }
+      yield { text: chunk.toString("utf8", start, end), offset: position + start, next: position + end + 1 };
+      start = end + 1;
+    }
+    if (start === 0 && chunk.length < size) return;
+    position += start;
+    if (start === 0 || size < LARGEST_READ) size *= 8;
+  }
+}

@@ -1,0 +1,45 @@
+// Bundles the source into dist/. One file loads much faster than a hundred, and heavy parts stay in chunks of their own.
+import { readFileSync, rmSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const { dependencies } = JSON.parse(readFileSync(`${root}package.json`, "utf8"));
+
+/** These load at every start, and take a fraction of the time when bundled. */
+const BUNDLED = [
+  "zod",
+  "ws",
+  "commander",
+  "json-rpc-2.0",
+  "jsonc-parser",
+  "lowdb",
+  "nanoid",
+  "fastest-levenshtein",
+  "@agentclientprotocol/sdk",
+];
+
+rmSync(`${root}dist/chunks`, { recursive: true, force: true });
+await build({
+  absWorkingDir: root,
+  entryPoints: {
+    host: "src/host.ts",
+    client: "protocol/connect.ts",
+    cli: "src/cli/main.ts",
+    surveyor: "src/agents/surveyor/main.ts",
+  },
+  outdir: "dist",
+  chunkNames: "chunks/[name]-[hash]",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  mainFields: ["module", "main"],
+  external: [...Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)), "bufferutil", "utf-8-validate"],
+  // Bundled CommonJS packages still call require() for Node's own modules.
+  banner: {
+    js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
+  },
+  logLevel: "warning",
+});

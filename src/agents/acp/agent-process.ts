@@ -1,0 +1,184 @@
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type ClientConnection,
+  client,
+  type InitializeResponse,
+  PROTOCOL_VERSION,
+  RequestError,
+  type RequestPermissionRequest,
+  type RequestPermissionResponse,
+  type SessionUpdate,
+} from "@agentclientprotocol/sdk";
+import { messageOf } from "../../../protocol/errors.ts";
+import { cut } from "../../../protocol/text.ts";
+import { isRecord } from "../../../protocol/validate.ts";
+import { VERSION } from "../../../protocol/version.ts";
+import { CutOff, type Place } from "../../core/backend.ts";
+import { redact, secretValues } from "../../core/environment.ts";
+import type { OwnedProcess } from "../../core/processes.ts";
+import { frameStream } from "./framing.ts";
+
+const DIAGNOSTICS_KEPT = 2000;
+const POLITE_EXIT_MS = 4000;
+const LAST_WORDS_MS = 200;
+const AUTH_REQUIRED = -32000;
+
+/** Where one ACP session's traffic goes. */
+export interface Route {
+  update(update: SessionUpdate): void;
+  permission(request: RequestPermissionRequest): Promise<RequestPermissionResponse>;
+}
+
+/** The agent answered a request with an error. Its process is still there. */
+export class Refused extends Error {
+  needsLogin = false;
+}
+
+export class NotInstalled extends Error {}
+
+/** One running ACP agent, which may serve several sessions. */
+export class AgentProcess {
+  readonly routes = new Map<string, Route>();
+  readonly ready: Promise<InitializeResponse>;
+  /** Resolves once it, and all that it started, is gone. */
+  readonly gone: Promise<void>;
+  /** Why it can't be used any more. */
+  failure: Error | undefined;
+  readonly #name: string;
+  readonly #owned: OwnedProcess;
+  readonly #connection: ClientConnection;
+  readonly #startSeconds: number;
+  readonly #secrets: string[];
+  #loginHint = "";
+  #diagnostics = "";
+
+  constructor(place: Place<"acp">, env: Record<string, string>) {
+    const { name, command, args = [] } = place.agent;
+    const { messageBytes, agentStartSeconds } = place.config.limits;
+    this.#name = name;
+    this.#startSeconds = agentStartSeconds;
+    this.#secrets = secretValues(place.env, place.config);
+    this.#owned = place.processes.start(command, args, { cwd: place.workdir, env });
+    const { child } = this.#owned;
+    const note = (text: string) => {
+      this.#diagnostics = (this.#diagnostics + text.slice(-DIAGNOSTICS_KEPT * 2)).slice(-DIAGNOSTICS_KEPT * 2);
+    };
+    child.stderr.setEncoding("utf8").on("data", note);
+    const stream = frameStream(child.stdout, child.stdin, messageBytes, {
+      intercept: (frame) => this.#intercept(frame),
+      noise: (line) => note(`${line}\n`),
+      broken: (error) => void this.kill(this.#explain(`was stopped: ${error.message}`)),
+    });
+    this.#connection = client({ name: "rookery" })
+      .onRequest(
+        "session/request_permission",
+        ({ params }) => this.routes.get(params.sessionId)?.permission(params) ?? { outcome: { outcome: "cancelled" } },
+      )
+      .connect(stream);
+    this.gone = this.#watchExit(place);
+    this.ready = this.starting("initialize", {
+      protocolVersion: PROTOCOL_VERSION,
+      clientCapabilities: {},
+      clientInfo: { name: "rookery", version: VERSION },
+    });
+    this.ready.then(
+      ({ authMethods }) => {
+        this.#loginHint = (authMethods ?? []).map((method) => ` ${method.description ?? method.name}`).join(";");
+      },
+      (error) => this.kill(error),
+    );
+  }
+
+  async request<Response>(method: string, params: object): Promise<Response> {
+    try {
+      if (this.failure) throw this.failure;
+      return ((await this.#connection.agent.request<Response>(method, params)) ?? {}) as Response;
+    } catch (error) {
+      if (this.failure || !(error instanceof RequestError)) throw this.failure ?? error;
+      const details = error.data === undefined ? "" : ` ${cut(messageOf(error.data), DIAGNOSTICS_KEPT)}`;
+      const needsLogin = error.code === AUTH_REQUIRED && /auth|log.?in/i.test(error.message);
+      const hint = needsLogin ? ` Log in first.${this.#loginHint}` : "";
+      throw Object.assign(
+        new Refused(`"${this.#name}" answered ${method} with an error: ${error.message}${details}${hint}`),
+        { needsLogin },
+      );
+    }
+  }
+
+  /** A request that involves no model, and so has a deadline. */
+  async starting<Response>(method: string, params: object): Promise<Response> {
+    let timer: NodeJS.Timeout | undefined;
+    const deadline = new Promise<never>((_, reject) => {
+      const late = () =>
+        reject(this.#explain(`did not answer ${method} within ${this.#startSeconds} s (limits.agentStartSeconds).`));
+      timer = setTimeout(late, this.#startSeconds * 1000).unref();
+    });
+    return Promise.race([this.request<Response>(method, params), deadline]).finally(() => clearTimeout(timer));
+  }
+
+  notify(method: string, params: object): void {
+    // It fails only if the process is gone, and the pending request reports that.
+    this.#connection.agent.notify(method, params).catch(() => {});
+  }
+
+  kill(reason: Error = new CutOff(`"${this.#name}" was stopped by the host.`)): Promise<void> {
+    this.#fail(reason);
+    return this.#owned.end();
+  }
+
+  /** Agents save their sessions and end their own children when their input closes, so that comes before any signal. */
+  async shutDown(): Promise<void> {
+    this.#fail(new CutOff(`"${this.#name}" was shut down by the host.`));
+    this.#owned.child.stdin.end();
+    await Promise.race([this.gone, sleep(POLITE_EXIT_MS, undefined, { ref: false })]);
+    await this.#owned.end();
+  }
+
+  #intercept({ method, params }: Record<string, unknown>): boolean {
+    if (method !== "session/update") return false;
+    if (isRecord(params) && isRecord(params.update)) {
+      try {
+        this.routes.get(String(params.sessionId))?.update(params.update as SessionUpdate);
+      } catch (error) {
+        this.#diagnostics += `A malformed update was ignored: ${messageOf(error)}\n`;
+      }
+    }
+    return true;
+  }
+
+  async #watchExit(place: Place<"acp">): Promise<void> {
+    const { child } = this.#owned;
+    const closed = new Promise((resolve) => child.once("close", resolve));
+    try {
+      const [code, signal] = await once(child, "exit");
+      // A grandchild can hold the pipes open, so its last output is not waited for long.
+      await Promise.race([closed, sleep(LAST_WORDS_MS)]);
+      await new Promise(setImmediate);
+      this.#fail(this.#explain(`exited ${signal ? `on ${signal}` : `with code ${code}`}.`));
+    } catch (error) {
+      const missing = (error as NodeJS.ErrnoException).code === "ENOENT";
+      const { command } = place.agent;
+      this.#fail(
+        missing
+          ? new NotInstalled(`"${this.#name}" can't start: "${command}" was not found, or ${place.workdir} is gone.`)
+          : this.#explain(`can't start: ${messageOf(error)}`),
+      );
+    }
+    place.log.info(
+      { agent: this.#name, pid: child.pid, diagnostics: redact(this.#diagnostics, this.#secrets) },
+      "agent process ended",
+    );
+    await this.#owned.end();
+  }
+
+  #explain(what: string): Error {
+    const tail = redact(this.#diagnostics, this.#secrets).trim().slice(-DIAGNOSTICS_KEPT);
+    return new Error(`"${this.#name}" ${what}${tail ? ` Its last output:\n${tail}` : ""}`);
+  }
+
+  #fail(reason: Error): void {
+    this.failure ??= reason;
+    this.#connection.close(reason);
+  }
+}

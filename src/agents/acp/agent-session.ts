@@ -1,0 +1,135 @@
+import type { InitializeResponse, SessionUpdate } from "@agentclientprotocol/sdk";
+import { suggest } from "../../../protocol/text.ts";
+import type { Seat } from "../../core/backend.ts";
+import { type AgentProcess, Refused, type Route } from "./agent-process.ts";
+import { isWithin, type Menu, modelMenu, modeMenu, type Offer } from "./menus.ts";
+import type { Totals } from "./usage.ts";
+
+/** What is kept in the instance's memory. */
+export interface Saved {
+  sessionId?: string;
+  /** A turn has completed in it, so losing it loses something. */
+  hasContext?: boolean;
+  /** The agent's own choices at the start, to go back to when an override is cleared. */
+  defaults?: { mode?: string; model?: string };
+  totals?: Totals;
+}
+
+export function savedOf(seat: Seat): Saved {
+  return (seat.recall().at(-1) as Saved | undefined) ?? {};
+}
+
+export function save(seat: Seat, changes: Saved): void {
+  const before = savedOf(seat);
+  const after = { ...before, ...changes };
+  if (JSON.stringify(after) !== JSON.stringify(before)) seat.remember(after, { replace: true });
+}
+
+export function reopenMethod({ agentCapabilities: can }: InitializeResponse): string | undefined {
+  return can?.sessionCapabilities?.resume ? "session/resume" : can?.loadSession ? "session/load" : undefined;
+}
+
+/** One conversation inside an agent's process. */
+export class AgentSession implements Route {
+  readonly process: AgentProcess;
+  readonly id: string;
+  readonly mode: Menu | undefined;
+  readonly model: Menu | undefined;
+  /** The running turn's listener. Between turns there is nobody to tell, or to ask. */
+  turn: Route | undefined;
+  /** The system prompt that the agent had no way to take, so that the first prompt must hold it. */
+  unsentSystemPrompt: string | undefined;
+
+  private constructor(process: AgentProcess, id: string, offer: Offer) {
+    this.process = process;
+    this.id = id;
+    this.mode = modeMenu(offer);
+    this.model = modelMenu(offer);
+    process.routes.set(id, this);
+  }
+
+  /** Loads the seat's saved session, or starts one. Lost context is an error, once: never a silent blank. */
+  static async open(process: AgentProcess, seat: Seat<"acp">): Promise<AgentSession> {
+    const greeting = await process.ready;
+    const { systemPrompt, name } = seat.agent;
+    const takesSystemPrompt = systemPrompt && greeting.agentCapabilities?.sessionCapabilities?.systemPrompt;
+    const params = {
+      cwd: seat.workdir,
+      mcpServers: [],
+      systemPrompt: takesSystemPrompt ? { mode: "append", content: [{ type: "text", text: systemPrompt }] } : undefined,
+    };
+    const saved = savedOf(seat);
+    let session: AgentSession | undefined;
+    if (saved.sessionId) {
+      try {
+        const method = reopenMethod(greeting);
+        if (!method) throw new Refused(`"${name}" can't load a session.`);
+        // It has no route yet, so the history that a load replays is not taken for new output.
+        session = new AgentSession(
+          process,
+          saved.sessionId,
+          await process.starting(method, { ...params, sessionId: saved.sessionId }),
+        );
+      } catch (error) {
+        if (!(error instanceof Refused) || error.needsLogin) throw error;
+        seat.remember({}, { replace: true });
+        if (saved.hasContext) {
+          throw new Error(
+            `The earlier conversation is lost, so nothing was sent. Send it again to start afresh. ${error.message}`,
+          );
+        }
+      }
+    }
+    if (!session) {
+      const offer = await process.starting<Offer & { sessionId?: unknown }>("session/new", params);
+      if (typeof offer.sessionId !== "string") throw new Error(`"${name}" answered session/new without a sessionId.`);
+      session = new AgentSession(process, offer.sessionId, offer);
+      save(seat, { sessionId: session.id, defaults: { mode: session.mode?.current, model: session.model?.current } });
+    }
+    if (!takesSystemPrompt && !saved.hasContext) session.unsentSystemPrompt = systemPrompt;
+    return session;
+  }
+
+  update(update: SessionUpdate): void {
+    if (update.sessionUpdate === "current_mode_update" && this.mode) this.mode.current = update.currentModeId;
+    this.turn?.update(update);
+  }
+
+  permission: Route["permission"] = async (request) =>
+    this.turn?.permission(request) ?? { outcome: { outcome: "cancelled" } };
+
+  modesWithin(seat: Seat): Menu["choices"] {
+    return this.mode?.choices.filter(({ id }) => isWithin(id, seat.mode)) ?? [];
+  }
+
+  /** Sets the mode and model that this turn should have. Returns what it couldn't do. */
+  async configure(seat: Seat): Promise<string[]> {
+    const { defaults } = savedOf(seat);
+    const offered = this.modesWithin(seat).map(({ id }) => id);
+    const mode = [seat.agentMode, seat.tier].find((id) => id && offered.includes(id)) ?? defaults?.mode;
+    const models = this.model?.choices.map(({ id }) => id) ?? [];
+    const known = seat.model === undefined || models.includes(seat.model);
+    await this.#pick(this.mode, mode);
+    await this.#pick(this.model, (known ? seat.model : undefined) ?? defaults?.model);
+    return known
+      ? []
+      : [
+          `"${seat.agent.name}" has no model "${seat.model}", and uses its own choice. ${suggest(seat.model ?? "", models)}`,
+        ];
+  }
+
+  async close(): Promise<void> {
+    const { agentCapabilities } = await this.process.ready;
+    if (!agentCapabilities?.sessionCapabilities?.close) return;
+    this.process.routes.delete(this.id);
+    // Closing only frees memory, which the end of the process does too.
+    await this.process.starting("session/close", { sessionId: this.id }).catch(() => {});
+  }
+
+  async #pick(menu: Menu | undefined, id: string | undefined): Promise<void> {
+    if (!menu || id === undefined || menu.current === id) return;
+    const { method, params } = menu.pick(id);
+    await this.process.starting(method, { sessionId: this.id, ...params });
+    menu.current = id;
+  }
+}

@@ -1,0 +1,30 @@
+import type { Spent } from "../../core/entries.ts";
+
+/** On a prompt's response. Marked unstable in ACP, but widely sent. */
+export interface ReportedUsage {
+  inputTokens?: number;
+  outputTokens?: number;
+  cachedReadTokens?: number | null;
+  cachedWriteTokens?: number | null;
+}
+
+/** The running totals that an agent last reported. */
+export type Totals = Spent;
+
+const amount = (value: unknown) =>
+  typeof value === "number" && value >= 0 && Number.isFinite(value) ? value : undefined;
+
+export function tokensOf(usage: ReportedUsage & { totalTokens?: number }): Spent {
+  const [input, output] = [amount(usage.inputTokens), amount(usage.outputTokens)];
+  const cached = (amount(usage.cachedReadTokens) ?? 0) + (amount(usage.cachedWriteTokens) ?? 0);
+  // Some agents count cached tokens as input and some beside it. The total tells which.
+  const beside = input !== undefined && (amount(usage.totalTokens) ?? Infinity) >= input + cached + (output ?? 0);
+  return { input: beside ? input + cached : input, output };
+}
+
+/** What is new in running totals. If any has fallen, the agent began counting again, and all of it is new. */
+export function growth(before: Totals, now: Totals): Spent {
+  const units = (["input", "output", "usd"] as const).filter((unit) => amount(now[unit]) !== undefined);
+  const restarted = units.some((unit) => (now[unit] ?? 0) < (before[unit] ?? 0));
+  return Object.fromEntries(units.map((unit) => [unit, (now[unit] ?? 0) - (restarted ? 0 : (before[unit] ?? 0))]));
+}

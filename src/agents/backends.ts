@@ -1,0 +1,35 @@
+import type { Agent, Backend } from "../core/backend.ts";
+import { functionBackend } from "./function.ts";
+
+type Kind = Agent["kind"];
+
+/** A backend's code, and its SDK, load when an agent of its kind is first used. */
+const LOADERS: { [K in Kind]: () => Promise<Backend<K>> } = {
+  function: async () => functionBackend,
+  builtin: async () => (await import("./builtin/backend.ts")).builtinBackend,
+  acp: async () => new (await import("./acp/backend.ts")).AcpBackend(),
+};
+
+export class Backends {
+  readonly #loaded = new Map<Kind, Backend | Promise<Backend>>();
+
+  get(kind: Kind): Backend | Promise<Backend> {
+    let backend = this.#loaded.get(kind);
+    if (!backend) {
+      backend = (LOADERS[kind]() as Promise<Backend>).then((loaded) => {
+        this.#loaded.set(kind, loaded);
+        return loaded;
+      });
+      this.#loaded.set(kind, backend);
+    }
+    return backend;
+  }
+
+  async release(conversation: string): Promise<void> {
+    for (const backend of this.#loaded.values()) await (await backend).release?.(conversation);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#loaded.values()].map(async (backend) => (await backend).close?.()));
+  }
+}

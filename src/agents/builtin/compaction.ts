@@ -1,0 +1,42 @@
+import { cut } from "../../../protocol/text.ts";
+import { type Message, userText } from "./conversation.ts";
+import { ContextOverflow, type Model } from "./model.ts";
+
+const LONGEST_TOOL_TEXT = 2000;
+const SMALLEST_EXCERPT = 2000;
+
+const INSTRUCTIONS = `You are given the transcript of an agent's conversation, which has grown too long. Write the notes from which that agent will carry on, as it will see nothing else of it.
+Keep: what was asked and every correction, in the asker's words where they matter; decisions and their reasons; what was found, changed and still to be done; exact paths, names and ids.
+Reply with the notes alone.`;
+
+function asText(message: Message): string {
+  const parts = message.content.map((part) => {
+    if (part.type === "text") return part.text;
+    if (part.type === "tool-call")
+      return `[calls ${part.toolName} ${cut(JSON.stringify(part.input), LONGEST_TOOL_TEXT)}]`;
+    if (part.type === "tool-result" && "value" in part.output) return cut(String(part.output.value), LONGEST_TOOL_TEXT);
+    return part.type === "file" ? `[the file ${part.filename}]` : "";
+  });
+  return `${message.role}: ${parts.filter(Boolean).join("\n")}`;
+}
+
+/** Has the model sum up a conversation. If even that is too long for it, the middle is left out. */
+export async function summarise(model: Model, messages: readonly Message[]): Promise<string> {
+  const transcript = messages.map(asText).join("\n\n");
+  for (let room = model.route.contextWindow * 2; ; room = Math.min(room, transcript.length) / 2) {
+    const tail = transcript.slice(-Math.floor(room * 0.75)).replace(/^[\udc00-\udfff]/, "");
+    const excerpt =
+      transcript.length > room ? `${cut(transcript, Math.floor(room / 4))}\n\n[…]\n\n${tail}` : transcript;
+    try {
+      const reply = await model.call({
+        messages: [{ role: "system", content: INSTRUCTIONS }, userText(excerpt)],
+        silent: true,
+      });
+      const notes = reply.parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("");
+      if (!notes) throw new Error("The context is full, and the model gave no summary of it.");
+      return notes;
+    } catch (error) {
+      if (!(error instanceof ContextOverflow) || room < SMALLEST_EXCERPT) throw error;
+    }
+  }
+}

@@ -1,0 +1,97 @@
+import { basename } from "node:path";
+import type { Turn } from "../../core/backend.ts";
+import { readAttachments } from "../media.ts";
+import { summarise } from "./compaction.ts";
+import { Conversation, estimateTokens, type Message, userText } from "./conversation.ts";
+import { ContextOverflow, Model, type Reply } from "./model.ts";
+import { systemPrompt } from "./system-prompt.ts";
+import { ToolCalls } from "./tool-calls.ts";
+
+const COMPACT_AT = 0.8;
+const RESUME = "You were cut off here by a restart. Go on with the task.";
+
+const UNFINISHED: Partial<Record<Reply["finish"], string>> = {
+  length: "The reply was cut off at the model's output limit.",
+  "content-filter": "The model refused, or its provider filtered the reply.",
+  error: "The model's provider ended the reply with an error.",
+};
+
+async function promptMessage(turn: Turn): Promise<Message> {
+  const attachments = (await readAttachments(turn.options.media)).map((file) =>
+    "text" in file
+      ? { type: "text" as const, text: turn.redact(file.text) }
+      : { type: "file" as const, data: file.base64, mediaType: file.mediaType, filename: basename(file.path) },
+  );
+  const text = turn.preamble ? `${turn.preamble}\n\n${turn.prompt}` : turn.prompt;
+  return { role: "user", content: [...attachments, { type: "text", text }] };
+}
+
+/** Call the model, run the tools that it asks for, and again, until it has answered and no steer is pending. */
+export async function runLoop(turn: Turn<"builtin">): Promise<string> {
+  const model = await Model.for(turn);
+  const conversation = new Conversation(turn);
+  const toolCalls = new ToolCalls(turn, conversation);
+  const resumes = conversation.hasHeard(turn.promptId);
+  /** Remembered only once the API has taken it, so that a message which it refuses can't spoil later turns. */
+  let opening: Message | undefined = resumes
+    ? userText([turn.preamble, RESUME].filter(Boolean).join("\n\n"))
+    : await promptMessage(turn);
+  const corrections: string[] = [];
+  let answer: string[] = [];
+  let overflowed = false;
+  let justCompacted = false;
+
+  /** What this turn was told stays word for word; all else becomes notes. */
+  async function compact(): Promise<void> {
+    const notes = await summarise(model, conversation.messages);
+    const current = opening && !resumes ? [] : [turn.preamble, `Your current task:\n${turn.prompt}`, ...corrections];
+    const text = [`Notes on the conversation so far:\n${notes}`, turn.situation(), ...current]
+      .filter(Boolean)
+      .join("\n\n");
+    conversation.replaceWith({ message: userText(text), prompt: current.length ? turn.promptId : undefined });
+    turn.notice("The context was full, so earlier messages were replaced by a summary.");
+  }
+
+  for (;;) {
+    const size = conversation.tokens + estimateTokens(opening ? [opening] : []);
+    justCompacted = overflowed || (size > model.route.contextWindow * COMPACT_AT && !conversation.isFresh);
+    if (justCompacted) await compact();
+    const tools = await turn.tools();
+    let steers = turn.steers;
+    const unsaid = [...(opening ? [opening] : []), ...steers.map((steer) => userText(steer.text))];
+    let reply: Reply;
+    try {
+      reply = await model.call({
+        messages: [{ role: "system", content: systemPrompt(turn) }, ...conversation.messages, ...unsaid],
+        tools,
+        onAccepted() {
+          if (opening) conversation.add({ message: opening, prompt: turn.promptId });
+          for (const steer of steers) {
+            conversation.add({ message: userText(steer.text) });
+            corrections.push(steer.text);
+            turn.receipt(steer, "read");
+          }
+          [opening, steers] = [undefined, []];
+        },
+      });
+      overflowed = false;
+    } catch (error) {
+      overflowed = error instanceof ContextOverflow && !justCompacted && !conversation.isFresh;
+      if (overflowed) continue;
+      throw error;
+    }
+    if (UNFINISHED[reply.finish]) throw new Error(UNFINISHED[reply.finish]);
+    const calls = reply.parts.filter((part) => part.type === "tool-call");
+    const texts = reply.parts.flatMap((part) => (part.type === "text" ? [part.text] : []));
+    if (calls.length || texts.length)
+      conversation.add({ message: { role: "assistant", content: reply.parts }, tokens: reply.tokens });
+    if (calls.length) {
+      answer = [];
+      await toolCalls.run(calls, tools, reply.garbled);
+      continue;
+    }
+    // A reply to a late steer may only amend the one before, so both are the answer.
+    if (texts.length) answer.push(texts.join(""));
+    if (turn.finish()) return answer.join("\n\n");
+  }
+}

@@ -1,0 +1,199 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  APICallError,
+  type LanguageModelV3,
+  type LanguageModelV3FinishReason,
+  type LanguageModelV3Message,
+  type LanguageModelV3StreamPart,
+  type LanguageModelV3Usage,
+} from "@ai-sdk/provider";
+import { messageOf } from "../../../protocol/errors.ts";
+import { EFFORT_TIERS } from "../../../protocol/words.ts";
+import type { Tool, Turn } from "../../core/backend.ts";
+import { type ModelRoute, routeFor } from "../models.ts";
+import { DIALECTS } from "./providers.ts";
+
+type ReplyPart = Extract<LanguageModelV3Message, { role: "assistant" }>["content"][number];
+
+type TextBlock = Extract<ReplyPart, { text: string }>;
+
+export interface Reply {
+  parts: ReplyPart[];
+  /** Calls whose arguments were not JSON, by id. */
+  garbled: Set<string>;
+  finish: LanguageModelV3FinishReason["unified"];
+  /** The size of the whole conversation, this reply included, if the API said. */
+  tokens: number | undefined;
+}
+
+export interface Request {
+  messages: LanguageModelV3Message[];
+  tools?: readonly Tool[];
+  /** Not shown to watchers. */
+  silent?: boolean;
+  /** Called once the API has taken the request. */
+  onAccepted?(): void;
+}
+
+export class ContextOverflow extends Error {}
+
+const MOST_RETRIES = 5;
+const FIRST_BACKOFF_MS = 500;
+const LONGEST_WAIT_MS = 120_000;
+const OVERFLOW = /context.{0,12}(length|window|size)|prompt is too long|input token count|too many tokens/i;
+const SPENT_QUOTA = /insufficient_quota|credit balance|billing/i;
+
+function retryAfterMs({ responseHeaders: headers = {} }: APICallError): number | undefined {
+  const after = headers["retry-after"] ?? "";
+  const candidates = [
+    Number.parseFloat(headers["retry-after-ms"] ?? ""),
+    after ? Number(after) * 1000 : Number.NaN,
+    Date.parse(after) - Date.now(),
+  ];
+  return candidates.find(Number.isFinite);
+}
+
+function parseInput(json: string): object | undefined {
+  try {
+    const input: unknown = JSON.parse(json || "{}");
+    return typeof input === "object" && input !== null && !Array.isArray(input) ? input : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** One turn's model: streamed calls, tried again while the failure is of a passing kind. */
+export class Model {
+  readonly route: ModelRoute;
+  readonly #turn: Turn<"builtin">;
+  readonly #api: LanguageModelV3;
+
+  private constructor(turn: Turn<"builtin">, route: ModelRoute, api: LanguageModelV3) {
+    this.#turn = turn;
+    this.route = route;
+    this.#api = api;
+  }
+
+  static async for(turn: Turn<"builtin">): Promise<Model> {
+    const wanted = routeFor(turn.model, turn.config, turn.env);
+    const { route, problem } = wanted.route ? wanted : routeFor(turn.agent.model, turn.config, turn.env);
+    if (!route) throw new Error(problem);
+    if (wanted.problem) turn.notice(`${wanted.problem} Using ${route.id}.`);
+    return new Model(turn, route, await DIALECTS[route.api].connect(route));
+  }
+
+  async call(request: Request): Promise<Reply> {
+    const turn = this.#turn;
+    for (let attempt = 0; ; attempt++) {
+      turn.signal.throwIfAborted();
+      turn.checkBudget();
+      try {
+        return await this.#stream(request);
+      } catch (error) {
+        turn.signal.throwIfAborted();
+        const { cause, waitMs } = this.#diagnose(error, attempt);
+        if (waitMs === undefined) throw new Error(cause);
+        turn.notice(`${cause} Trying again in ${(waitMs / 1000).toFixed(1)} s.`);
+        await sleep(waitMs, undefined, { signal: turn.signal });
+      }
+    }
+  }
+
+  #diagnose(error: unknown, attempt: number): { cause: string; waitMs?: number } {
+    const http = APICallError.isInstance(error) ? error : undefined;
+    const status = http?.statusCode ?? 200;
+    const said = (error as { message?: string } | undefined)?.message || http?.responseBody || messageOf(error);
+    const cause = `${this.route.id} failed${status === 200 ? "" : ` with HTTP ${status}`}: ${said}`;
+    if (status !== 429 && OVERFLOW.test(said)) throw new ContextOverflow(cause);
+    // A stream that breaks after it began has no status to go by, and is worth another try.
+    const passing = error instanceof BrokenStream || (http && (http.isRetryable || status === 200));
+    const backoff = FIRST_BACKOFF_MS * 2 ** attempt * (0.75 + Math.random() / 2);
+    const waitMs = Math.max(0, (http && retryAfterMs(http)) ?? backoff);
+    const hopeless =
+      !passing || attempt >= MOST_RETRIES || waitMs > LONGEST_WAIT_MS || SPENT_QUOTA.test(http?.responseBody ?? "");
+    return { cause, waitMs: hopeless ? undefined : waitMs };
+  }
+
+  async #stream({ messages, tools, silent, onAccepted }: Request): Promise<Reply> {
+    const turn = this.#turn;
+    const { options, cacheMark } = DIALECTS[this.route.api];
+    const effort = EFFORT_TIERS.find((tier) => tier === (turn.agentMode ?? turn.tier));
+    const isCacheEnd = (i: number) => cacheMark && !silent && (i === 0 || i === messages.length - 1);
+    const { stream } = await this.#api.doStream({
+      prompt: messages.map((message, i) => (isCacheEnd(i) ? { ...message, providerOptions: cacheMark } : message)),
+      tools: tools?.length
+        ? tools.map(({ name, description, inputSchema }) => ({
+            type: "function",
+            name,
+            description,
+            inputSchema,
+            strict: this.route.api === "openai" ? false : undefined,
+          }))
+        : undefined,
+      providerOptions: options(effort, turn.conversation),
+      abortSignal: turn.signal,
+    });
+    onAccepted?.();
+    const reply: Reply = { parts: [], garbled: new Set(), finish: "other", tokens: undefined };
+    const blocks = new Map<string, TextBlock>();
+    let reason: LanguageModelV3FinishReason | undefined;
+    try {
+      for await (const part of stream as unknown as AsyncIterable<LanguageModelV3StreamPart>) {
+        if (part.type === "error") throw part.error;
+        if (part.type === "finish") {
+          reason = part.finishReason;
+          reply.tokens = this.#account(part.usage);
+        } else if (part.type === "tool-call") {
+          const input = parseInput(part.input);
+          if (!input) reply.garbled.add(part.toolCallId);
+          const { toolCallId, toolName, providerMetadata } = part;
+          reply.parts.push({
+            type: "tool-call",
+            toolCallId,
+            toolName,
+            input: input ?? {},
+            providerOptions: providerMetadata,
+          });
+        } else if (/^(text|reasoning)-/.test(part.type) && "id" in part) {
+          const type = part.type.startsWith("text") ? "text" : "reasoning";
+          const block: TextBlock = blocks.get(type + part.id) ?? { type, text: "" };
+          if (!blocks.has(type + part.id)) reply.parts.push(block);
+          blocks.set(type + part.id, block);
+          // Signatures of reasoning come this way, and the API wants them back.
+          if ("providerMetadata" in part && part.providerMetadata) block.providerOptions = part.providerMetadata;
+          if (part.type.endsWith("-end")) blocks.delete(type + part.id);
+          if (!("delta" in part)) continue;
+          block.text += part.delta;
+          if (!silent) turn[type === "text" ? "text" : "thinking"](part.delta);
+        }
+      }
+    } catch (error) {
+      throw APICallError.isInstance(error)
+        ? error
+        : new BrokenStream((error as Error | undefined)?.message ?? messageOf(error));
+    }
+    if (!reason || (reason.unified === "other" && reason.raw === undefined))
+      throw new BrokenStream("The reply broke off before its end.");
+    return {
+      ...reply,
+      parts: reply.parts.filter((part) => part.type !== "text" || part.text.trim()),
+      finish: reason.unified,
+    };
+  }
+
+  #account({ inputTokens, outputTokens }: LanguageModelV3Usage): number | undefined {
+    const { total: input = 0, cacheRead = 0, cacheWrite = 0 } = inputTokens;
+    const output = outputTokens.total ?? 0;
+    // Every request has some input, so all zeros means that nothing was reported.
+    if (!input && !output) return undefined;
+    const price = this.#turn.config.models?.prices?.[this.route.id];
+    const cached = price
+      ? cacheRead * (price.cacheRead ?? price.input) + cacheWrite * (price.cacheWrite ?? price.input)
+      : 0;
+    const usd = price && ((input - cacheRead - cacheWrite) * price.input + cached + output * price.output) / 1e6;
+    this.#turn.spent({ input, output, usd });
+    return input + output;
+  }
+}
+
+class BrokenStream extends Error {}

@@ -1,0 +1,72 @@
+import type { AgentRow, Config } from "../../protocol/config.ts";
+import { RookeryError } from "../../protocol/errors.ts";
+import { suggest } from "../../protocol/text.ts";
+import type { Home } from "../../records/home.ts";
+import type { Agent } from "../core/backend.ts";
+import { type Environment, secretValues } from "../core/environment.ts";
+import { packageFile } from "../core/package-files.ts";
+import type { Setup } from "../core/services.ts";
+import { routeFor } from "./models.ts";
+
+const GENERAL = "general";
+
+/** Names that other hosts' prompts and files use. A row of the same name comes first. */
+const ALIASES = new Map(
+  ["general-purpose", "raven", "Raven", "Raven-General", "Raven-Code"].map((name) => [name, GENERAL]),
+);
+
+function surveyorRow(home: Home): AgentRow {
+  return {
+    name: "surveyor",
+    kind: "acp",
+    description: "No model. Reports facts about the directory: changed files, text searches, TODOs, largest files.",
+    command: process.execPath,
+    args: [packageFile("dist", "surveyor.js"), "--state", home.file("surveyor")],
+    readOnly: true,
+  };
+}
+
+function withTraits(row: AgentRow, config: Config, env: Environment): Agent {
+  if (row.kind !== "builtin") return { ...row, stateful: row.kind === "acp", confined: false };
+  const { route, problem } = routeFor(row.model, config, env);
+  return {
+    ...row,
+    permissions: row.readOnly ? "read-only" : row.permissions,
+    stateful: true,
+    confined: true,
+    mediated: true,
+    meters: { tokens: true, usd: Boolean(route && config.models?.prices?.[route.id]) },
+    unavailable: problem,
+  };
+}
+
+export function buildSetup(home: Home, config: Config, env: Environment, notices: string[]): Setup {
+  const rows = new Map((config.agents ?? []).map((row) => [row.name, row]));
+  const chosen = config.defaultAgent === undefined ? undefined : rows.get(config.defaultAgent);
+  if (config.defaultAgent !== undefined && config.defaultAgent !== GENERAL && !chosen) {
+    throw new RookeryError(
+      "config_validation_error",
+      `defaultAgent: "${config.defaultAgent}" is not one of the config's agents. ${suggest(config.defaultAgent, [GENERAL, ...rows.keys()])}`,
+    );
+  }
+  // With no default model, a builtin row that names its own is the only model there is.
+  const base = chosen ?? (routeFor(undefined, config, env).route ? undefined : [...rows.values()].find(hasOwnModel));
+  const description = "A general agent for any task, on the default agent's backend.";
+  const general: AgentRow = chosen
+    ? { ...chosen, name: GENERAL, description }
+    : { name: GENERAL, kind: "builtin", model: base?.model, description };
+  for (const row of [general, surveyorRow(home)]) if (!rows.has(row.name)) rows.set(row.name, row);
+  const agents = new Map([...rows].map(([name, row]) => [name, withTraits(row, config, env)]));
+  const host = agents.get(chosen?.name ?? GENERAL) as Agent;
+  if (!host.stateful) {
+    throw new RookeryError(
+      "config_validation_error",
+      `defaultAgent: "${host.name}" is stateless, so it can't hold a conversation.`,
+    );
+  }
+  return { config, agents, aliases: ALIASES, host, secrets: secretValues(env, config), notices };
+}
+
+function hasOwnModel(row: AgentRow): boolean {
+  return row.kind === "builtin" && row.model !== undefined && row.enabled !== false;
+}

@@ -1,0 +1,135 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { messageOf, RookeryError } from "../../../protocol/errors.ts";
+import { readServeFile, resolveHome, type ServeFile } from "../../../protocol/serve-file.ts";
+import { plural } from "../../../protocol/text.ts";
+import { processIdentity } from "../../../records/lock.ts";
+import type { Host } from "../../host.ts";
+import type { Flags } from "../context.ts";
+import { connectIfRunning, type StartReport, startInBackground } from "../host-process.ts";
+import { progress, result } from "../output.ts";
+
+interface ServeFlags extends Flags {
+  port?: number;
+  detach?: boolean;
+  idleExit?: number;
+}
+
+const STOP_PATIENCE_MS = 15_000;
+
+function parsePort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) < 65_536) return Number(text);
+  throw new InvalidArgumentError("A port is a number from 0 to 65535.");
+}
+
+function announce(json: boolean | undefined, { url, pid, version }: ServeFile): void {
+  result(json, { url, pid, version }, url);
+}
+
+function tellStarter(report: StartReport): Promise<unknown> | undefined {
+  return process.connected ? new Promise((resolve) => process.send?.(report, resolve)) : undefined;
+}
+
+async function sayWhatWasFound({ call }: Host): Promise<void> {
+  const { rows } = await call("subagents.list");
+  const usable = rows.filter(
+    (row) => row.enabled && row.probe_status !== "missing" && row.probe_status !== "attention",
+  );
+  const main = rows.find((row) => row.default);
+  progress(`Agents: ${usable.map(({ name }) => name).join(", ")}.`);
+  if (main) progress(`The main conversation runs on ${main.name}${main.model ? ` (${main.model})` : ""}.`);
+  else
+    progress(
+      `${rows.find(({ name }) => name === "general")?.probe_detail}\nWithout a model, try: rookery spawn surveyor "largest files"`,
+    );
+  for (const notice of (await call("system.status")).notices) progress(notice, "yellow");
+}
+
+function leaveWhenIdle(host: Host, seconds: number): void {
+  let busyAt = Date.now();
+  setInterval(() => {
+    if (!host.idle) busyAt = Date.now();
+    else if (Date.now() - busyAt > seconds * 1000) void host.close();
+  }, 250).unref();
+}
+
+async function serveHere(flags: ServeFlags): Promise<void> {
+  const { createHost } = await import("../../host.ts");
+  const host = await createHost({ listen: { port: flags.port } }).catch(async (error) => {
+    await tellStarter({
+      ok: false,
+      kind: error instanceof RookeryError ? error.kind : "internal_error",
+      detail: messageOf(error),
+    });
+    throw error;
+  });
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => void host.close());
+  if (flags.idleExit) leaveWhenIdle(host, flags.idleExit);
+  const inBackground = process.connected;
+  await tellStarter({ ok: true });
+  if (host.server) announce(flags.json, host.server);
+  if (!inBackground) await sayWhatWasFound(host).catch((error) => progress(messageOf(error), "yellow"));
+  await host.closed;
+  process.exit(0);
+}
+
+async function serveDetached(flags: ServeFlags, port: number | undefined): Promise<void> {
+  (await startInBackground(port === undefined ? [] : ["--port", String(port)])).close();
+  announce(flags.json, readServeFile(resolveHome()));
+}
+
+/** Stops the running host, waits until it is gone, and returns what it was. */
+async function stopHost(): Promise<(ServeFile & { busy: number }) | undefined> {
+  const client = await connectIfRunning();
+  if (!client) return undefined;
+  try {
+    const { pid, busy_sessions } = await client.call("system.status");
+    const was = readServeFile(resolveHome());
+    await client.call("system.shutdown");
+    const deadline = Date.now() + STOP_PATIENCE_MS;
+    while (processIdentity(pid) && Date.now() < deadline) await sleep(20);
+    if (processIdentity(pid))
+      throw new RookeryError("disconnected", `The host was told to stop, but its process (pid ${pid}) is still there.`);
+    return { ...was, busy: busy_sessions };
+  } finally {
+    client.close();
+  }
+}
+
+export function addHostCommands(program: Command): void {
+  program
+    .command("serve")
+    .description("run the host")
+    .option("--port <number>", "0 picks a free one (default: 18792 or the next free one)", parsePort)
+    .option("--no-open", "don't open a browser")
+    .option("--detach", "run in the background")
+    .addOption(new Option("--idle-exit <seconds>", "leave after this long without work or a client").argParser(Number))
+    .action(async function () {
+      const flags = this.optsWithGlobals<ServeFlags>();
+      if (!flags.detach) return serveHere(flags);
+      const running = await connectIfRunning();
+      running?.close();
+      return running ? announce(flags.json, readServeFile(resolveHome())) : serveDetached(flags, flags.port);
+    });
+
+  program
+    .command("stop")
+    .description("stop the host; its work is suspended, not cancelled")
+    .action(async function () {
+      const was = await stopHost();
+      const suspended = was?.busy ? ` Work in ${plural(was.busy, "session")} resumes at the next start.` : "";
+      result(
+        this.optsWithGlobals<Flags>().json,
+        { stopped: Boolean(was) },
+        was ? `Stopped.${suspended}` : "No host is running.",
+      );
+    });
+
+  program
+    .command("restart")
+    .description("stop the host and start it again in the background, resuming its work")
+    .action(async function () {
+      const was = await stopHost();
+      await serveDetached(this.optsWithGlobals<Flags>(), was && Number(new URL(was.url).port));
+    });
+}

@@ -1,0 +1,121 @@
+import { resolve } from "node:path";
+import { createInterface } from "node:readline/promises";
+import type { Command } from "commander";
+import { messageOf, RookeryError } from "../../../protocol/errors.ts";
+import { plural } from "../../../protocol/text.ts";
+import { VERSION } from "../../../protocol/version.ts";
+import type { RosterRow } from "../../../protocol/views.ts";
+import { action, type Context, environment, type Flags } from "../context.ts";
+import { EXIT, print, printTable, progress, result } from "../output.ts";
+
+const here = ({ flags }: Context) => ({ session_key: flags.session, workdir: process.cwd(), env: environment() });
+
+const isWrong = (row: RosterRow) => row.enabled && (row.probe_status === "missing" || row.probe_status === "attention");
+
+function printRoster(rows: RosterRow[]): void {
+  const traits = (row: RosterRow) =>
+    [
+      row.default && "default",
+      row.steerable && "steerable",
+      !row.stateful && "stateless",
+      !row.confined && "unconfined",
+    ]
+      .filter(Boolean)
+      .join(", ");
+  printTable(
+    ["AGENT", "KIND", "STATUS", "TRAITS", "ABOUT"],
+    rows.map((row) => [
+      row.name,
+      row.kind,
+      row.enabled ? row.probe_status : "disabled",
+      traits(row),
+      row.model ?? row.description,
+    ]),
+  );
+  for (const detail of new Set(rows.filter(isWrong).map((row) => row.probe_detail))) {
+    print(
+      `\n${rows
+        .filter((row) => row.probe_detail === detail)
+        .map(({ name }) => name)
+        .join(", ")}: ${detail}`,
+    );
+  }
+}
+
+async function agents(context: Context<Flags & { probe?: boolean }>): Promise<void> {
+  const { client, flags } = context;
+  const reply = await client.call(flags.probe ? "subagents.probe" : "subagents.list", here(context));
+  result(flags.json, reply, () => printRoster(reply.rows));
+}
+
+async function confirm(question: string): Promise<boolean> {
+  if (!process.stdin.isTTY)
+    throw new RookeryError(
+      "invalid_params",
+      "Nothing was trusted: there is no terminal to ask on. Read the files, then add --yes.",
+    );
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  return /^y(es)?$/i.test((await terminal.question(question).finally(() => terminal.close())).trim());
+}
+
+async function trust({ client, flags }: Context<Flags & { yes?: boolean }>, directory: string): Promise<number> {
+  const { files } = await client.call("trust.list", { workdir: resolve(directory) });
+  const fresh = files.filter((file) => !file.trusted);
+  for (const { path, content } of fresh) {
+    progress(`── ${path}`, "bold");
+    progress(content.trimEnd(), "reset");
+  }
+  if (fresh.length && !flags.yes && !(await confirm("These can run programs as you. Trust them as they stand? [y/N] ")))
+    return EXIT.failed;
+  await client.call("trust.accept", { files: fresh.map(({ path, sha256 }) => ({ path, sha256 })) });
+  const nothing = files.length
+    ? "All of this project's files are already trusted."
+    : "This project has no files to trust.";
+  result(
+    flags.json,
+    { trusted: fresh.map(({ path }) => path) },
+    fresh.length ? `Trusted ${plural(fresh.length, "file")}.` : nothing,
+  );
+  return EXIT.ok;
+}
+
+async function doctor(context: Context): Promise<number> {
+  const { client, flags } = context;
+  const status = await client.call("system.status", here(context));
+  const { server_version } = await client.call("system.version");
+  const problems = new Set(status.notices);
+  const { rows } = await client.call("subagents.probe", here(context)).catch((error) => {
+    problems.add(messageOf(error));
+    return { rows: [] };
+  });
+  const report = {
+    version: VERSION,
+    node: process.version,
+    host: { ...status, version: server_version },
+    agents: rows,
+    problems: [...problems],
+  };
+  result(flags.json, report, () => {
+    print(
+      `Rookery ${VERSION} on Node ${process.version}\nHost ${server_version}, pid ${status.pid}, home ${status.home}\n`,
+    );
+    if (rows.length) printRoster(rows);
+    for (const problem of problems) print(`\n${problem}`);
+  });
+  return problems.size || rows.some((row) => isWrong(row) && row.kind !== "builtin") ? EXIT.failed : EXIT.ok;
+}
+
+export function addSetupCommands(program: Command): void {
+  program
+    .command("agents")
+    .description("show the roster")
+    .option("--probe", "start each agent to see if it answers")
+    .action(action(agents));
+  program
+    .command("trust")
+    .description("let a project's own config, agents and workflows take effect")
+    .argument("[directory]", "", ".")
+    .option("-y, --yes", "don't ask")
+    .action(action(trust));
+  program.command("doctor").description("check the host, the config and each agent").action(action(doctor));
+}

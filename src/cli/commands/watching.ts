@@ -1,0 +1,209 @@
+import type { Command } from "commander";
+import type { SessionEvent } from "../../../protocol/events.ts";
+import { parseTarget } from "../../../protocol/target.ts";
+import { oneLine } from "../../../protocol/text.ts";
+import type { TurnRow } from "../../../protocol/views.ts";
+import { hasEnded, sessionIdOf } from "../../../protocol/words.ts";
+import { action, type Context, type Flags } from "../context.ts";
+import { belongsTo, LiveView } from "../live-view.ts";
+import { age, paint, plain, print, printJson, printTable, progress, result } from "../output.ts";
+import { howToAnswer } from "../questions.ts";
+
+type AllFlags = Flags & { all?: boolean };
+type LogFlags = Flags & { follow?: boolean; limit?: number };
+
+const RECENT = 20;
+
+async function ps(context: Context<AllFlags>): Promise<void> {
+  const { client, flags } = context;
+  const session_key = await context.findSession();
+  if (!session_key)
+    return result(
+      flags.json,
+      { instances: [], tasks: [], requests: [], questions: [] },
+      "This directory has no session yet.",
+    );
+  const [{ instances }, { tasks }, { requests, questions }] = await Promise.all([
+    client.call("subagents.instances", { session_key }),
+    client.call("tasks.list", { session_key }),
+    client.call("approval.pending", { session_key }),
+  ]);
+  const recent = <Row extends { status: string }>(rows: Row[]) =>
+    rows.filter((row, i) => flags.all || i < RECENT || !hasEnded(row));
+  result(flags.json, { session_id: session_key, instances, tasks, requests, questions }, () => {
+    if (!instances.length && !tasks.length) print("Nothing has been delegated in this session.");
+    const instanceRows = recent(instances).map((row) => [
+      `${row.agent}/${row.handle}`,
+      row.status,
+      age(row.turnStartedAtMs ?? row.updatedAtMs),
+      row.step ?? row.title ?? "",
+    ]);
+    if (instanceRows.length) printTable(["INSTANCE", "STATUS", "AGE", "DOING"], instanceRows);
+    if (instanceRows.length && tasks.length) print("");
+    const taskRows = recent(tasks).map((row) => [
+      row.id,
+      row.kind,
+      row.status,
+      `${row.counts.completed}/${row.counts.total}`,
+      age(row.started_at),
+      row.task_summary,
+    ]);
+    if (taskRows.length) printTable(["ID", "KIND", "STATUS", "DONE", "AGE", "SUMMARY"], taskRows);
+    const stuck = tasks.flatMap((row) => [...(row.kind === "dag" ? [{ ...row, task_id: row.id }] : []), ...row.nodes]);
+    for (const { status, task_id } of stuck) {
+      if (status === "interrupted" || status === "exception")
+        progress(`Needs a decision: rookery resolve ${task_id} retry|continue|abandon`, "yellow");
+    }
+    for (const question of [...requests, ...questions]) {
+      progress(
+        `Waits for you (${oneLine("command" in question ? question.command : question.question)}): ${howToAnswer(question)}`,
+        "yellow",
+      );
+    }
+  });
+}
+
+async function sessions({ client, flags }: Context<AllFlags>, query: string | undefined): Promise<void> {
+  const reply = await client.call("session.list", { workdir: flags.all ? undefined : process.cwd(), query });
+  result(flags.json, reply, () => {
+    const rows = reply.sessions.map((row) => [
+      row.id,
+      row.running ? "running" : "idle",
+      age(row.updated_at * 1000),
+      ...(flags.all ? [row.workdir] : []),
+      row.title,
+    ]);
+    if (rows.length) printTable(["SESSION", "STATUS", "AGE", ...(flags.all ? ["DIRECTORY"] : []), "TITLE"], rows);
+    else print(flags.all ? "No sessions." : "No sessions in this directory. --all lists the others.");
+  });
+}
+
+export function printRow(row: Omit<TurnRow, "at_ms">): void {
+  const write = (style: Parameters<typeof paint>[0], text: string) =>
+    process.stdout.write(`${paint(style, plain(text))}\n`);
+  if (row.role === "tool") write("dim", `  ${oneLine(row.content, 160)}`);
+  else if (row.wake) write("dim", "· woken by its inbox");
+  else if (row.role === "user")
+    write("bold", `${row.steer ? `steer (${row.receipt ?? "pending"})` : ""}> ${row.content}`);
+  else if (row.content) print(row.content.trimEnd());
+  for (const call of row.tool_calls ?? []) write("dim", `· ${call.name} ${oneLine(call.arguments, 120)}`);
+  for (const notice of row.notices ?? []) write("yellow", notice);
+  if (row.error) write("red", row.error);
+}
+
+interface Log {
+  snapshot: { seq: number };
+  print(): void;
+  sessionId: string;
+  concerns(event: SessionEvent): boolean;
+  /** Undefined for a conversation, which has no end. */
+  isEnd?(event: SessionEvent): boolean;
+  ended?: boolean;
+}
+
+async function runLog({ client }: Context, run_id: string): Promise<Log> {
+  const snapshot = await client.call("dag.get", { run_id });
+  const { files, terminal_outputs, finalized } = snapshot.run;
+  const concerns = ({ payload }: SessionEvent) => "run_id" in payload && payload.run_id === run_id;
+  return {
+    snapshot,
+    sessionId: sessionIdOf(run_id),
+    ended: finalized,
+    concerns,
+    isEnd: (event) => event.type === "dag.run_completed",
+    print() {
+      printTable(
+        ["NODE", "AGENT", "STATUS", "TASK", "ERROR"],
+        files.map((file) => [file.node, file.subagent, file.status, file.task_id ?? "", file.error ?? ""]),
+      );
+      for (const { node, text } of terminal_outputs) print(`\n## ${node}\n\n${text}`);
+    },
+  };
+}
+
+async function openLog(context: Context<LogFlags>, what = "host"): Promise<Log> {
+  const { client, flags } = context;
+  const printMessages = (messages: { text: string }[]) => () => {
+    for (const message of messages) printRow({ ...(message as unknown as TurnRow), content: message.text });
+  };
+  if (what === "host") {
+    const snapshot = await client.call("session.resume", {
+      session_id: await context.existingSession(),
+      limit: flags.limit,
+    });
+    return {
+      snapshot,
+      sessionId: snapshot.session_id,
+      print: printMessages(snapshot.messages),
+      concerns: ({ payload }) => "turn_id" in payload && !payload.target,
+    };
+  }
+  if (what.includes("/")) {
+    const [target, sessionId] = [parseTarget(what), await context.existingSession()];
+    const snapshot = await client.call("subagents.instance.history", {
+      session_key: sessionId,
+      ...target,
+      limit: flags.limit,
+    });
+    const concerns = ({ payload }: SessionEvent) =>
+      "target" in payload && payload.target?.agent === target.agent && payload.target.handle === target.handle;
+    return {
+      snapshot,
+      sessionId,
+      concerns,
+      print: () => (snapshot.turns.length ? snapshot.turns.forEach(printRow) : progress(`${what} has had no turns.`)),
+    };
+  }
+  const id = await context.fullId(what);
+  if (/-r[0-9a-z]+$/.test(id)) return runLog(context, id);
+  const snapshot = await client.call("subagent.context", { id });
+  return {
+    snapshot,
+    sessionId: sessionIdOf(id),
+    print: printMessages(snapshot.messages),
+    ended: snapshot.status !== "run" && snapshot.status !== "queued",
+    concerns: (event) => belongsTo(event, id),
+    isEnd: ({ type }) => type === "task.ended",
+  };
+}
+
+async function logs(context: Context<LogFlags>, what: string | undefined): Promise<void> {
+  const { client, flags } = context;
+  const log = await openLog(context, what);
+  result(flags.json, log.snapshot, log.print);
+  if (!flags.follow || log.ended) return;
+  const view = new LiveView(true);
+  await new Promise<void>((resolve, reject) => {
+    const show = (event: SessionEvent) => {
+      if (!log.concerns(event)) return;
+      if (flags.json) printJson(event);
+      else if (event.type === "message.start") print(`> ${event.payload.content}`);
+      else if (event.type === "dag.node_updated") print(`${event.payload.node}: ${event.payload.status}`);
+      else view.show(event);
+      if (event.type === "error" && !flags.json) view.note(event.payload.detail, "red");
+      if (log.isEnd?.(event)) resolve();
+    };
+    client.subscribe(log.sessionId, show, { afterSeq: log.snapshot.seq }).catch(reject);
+  });
+}
+
+export function addWatchingCommands(program: Command): void {
+  program
+    .command("ps")
+    .description("show the session's instances, tasks and runs, and what waits for you")
+    .option("--all", "older ones too")
+    .action(action(ps));
+  program
+    .command("logs")
+    .description("show a transcript")
+    .argument("[what]", "a task, a run or AGENT/HANDLE (default: the main conversation)")
+    .option("-f, --follow", "keep showing what happens")
+    .option("--limit <rows>", "only the latest rows", Number)
+    .action(action(logs));
+  program
+    .command("sessions")
+    .description("list this directory's sessions")
+    .argument("[query]")
+    .option("--all", "of all directories")
+    .action(action(sessions));
+}

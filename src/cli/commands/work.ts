@@ -1,0 +1,202 @@
+import { resolve } from "node:path";
+import { Argument, type Command } from "commander";
+import { RookeryError } from "../../../protocol/errors.ts";
+import { parseTarget } from "../../../protocol/target.ts";
+import { plural } from "../../../protocol/text.ts";
+import { STEER_REPLIES } from "../../../protocol/words.ts";
+import { action, type Context, type Flags, startsWork, textOf, type WorkFlags } from "../context.ts";
+import { finishTask } from "../follow.ts";
+import { EXIT, print, progress, result } from "../output.ts";
+import { describe, howToAnswer, type Question } from "../questions.ts";
+
+interface SpawnFlags extends WorkFlags {
+  instance?: string;
+  model?: string;
+  timeout?: number;
+}
+
+interface SendFlags extends WorkFlags {
+  queue?: boolean;
+  attach?: string[];
+}
+
+interface ApproveFlags extends Flags {
+  always?: boolean;
+  deny?: boolean;
+  stop?: boolean;
+  feedback?: string;
+}
+
+const BACKGROUND = ["--background", "print the task's id and return at once"] as const;
+
+async function spawn(context: Context<SpawnFlags>, subagent: string, words: string[]): Promise<number> {
+  const { permissions, budget, instance, model, timeout } = context.flags;
+  const prompt_template = await textOf(words);
+  const session_key = await context.workSession();
+  const afterSeq = await context.seqNow(session_key);
+  const started = await context.client.call("tools.spawn", {
+    session_key,
+    subagent,
+    prompt_template,
+    permissions,
+    budget,
+    instance,
+    model,
+    timeout,
+  });
+  const name = started.handle ? `${started.agent}/${started.handle}` : started.agent;
+  for (const notice of started.notices ?? []) progress(notice, "yellow");
+  if (!context.flags.background) progress(`${name} (${started.task_id})`);
+  return finishTask(context, started, afterSeq, name);
+}
+
+async function send(context: Context<SendFlags>, to: string, words: string[]): Promise<number> {
+  const { permissions, budget, queue, attach } = context.flags;
+  const [target, content] = [parseTarget(to), await textOf(words)];
+  const session_key = await context.workSession();
+  const afterSeq = await context.seqNow(session_key);
+  const params = { session_key, target, content, permissions, budget, media: attach?.map((path) => resolve(path)) };
+  const started = await context.client
+    .call("turn.send", { ...params, busy: queue ? "queue" : undefined })
+    .catch((error) => {
+      if (error.kind !== "turn_in_progress") throw error;
+      throw new RookeryError(error.kind, `${to} is in a turn. Use \`rookery steer\`, or add --queue.`);
+    });
+  return finishTask(context, started, afterSeq, to);
+}
+
+async function steer(context: Context, to: string, words: string[]): Promise<number> {
+  const params = { session_key: await context.existingSession(), ...parseTarget(to), text: await textOf(words) };
+  const reply = await context.client.call("subagents.instance.steer", params);
+  result(context.flags.json, reply, `${reply.status}: ${STEER_REPLIES[reply.status]}`);
+  return { injected: EXIT.ok, no_turn: EXIT.noTurn, unsupported: EXIT.unsupported }[reply.status];
+}
+
+async function cancel(context: Context<Flags & { all?: boolean }>, what: string | undefined): Promise<number> {
+  const { client, flags } = context;
+  if (!what === !flags.all)
+    throw new RookeryError("invalid_params", "Name a task, a run, an AGENT/HANDLE or `host`; or give --all.");
+  if (!what) {
+    const reply = await client.call("subagent.cancel_session", { session_key: await context.existingSession() });
+    result(flags.json, reply, `Cancelled ${plural(reply.cancelled, "task")}.`);
+    return EXIT.ok;
+  }
+  const reply = /\/|^host$/.test(what)
+    ? await client.call("subagent.cancel_instance", {
+        session_key: await context.existingSession(),
+        ...parseTarget(what),
+      })
+    : await client.call("subagent.interrupt", { subagent_id: await context.fullId(what) });
+  result(flags.json, reply, reply.found ? "Cancelled." : `Nothing is running as ${what}.`);
+  return reply.found ? EXIT.ok : EXIT.failed;
+}
+
+function listQuestions({ flags }: Context, questions: Question[]): number {
+  result(flags.json, questions, () =>
+    print(questions.map((each) => `${describe(each)}\n${howToAnswer(each)}`).join("\n\n") || "Nothing waits."),
+  );
+  return EXIT.ok;
+}
+
+function answered({ flags }: Context, reply: { ok: boolean }, done: string): number {
+  result(flags.json, reply, reply.ok ? done : "That is no longer open: it was answered, or its turn ended.");
+  return reply.ok ? EXIT.ok : EXIT.failed;
+}
+
+async function approve(context: Context<ApproveFlags>, id: string | undefined): Promise<number> {
+  const { client, flags } = context;
+  const choice = flags.stop ? "deny_stop" : flags.deny ? "deny" : flags.always ? "allow_session" : "allow";
+  if (!id)
+    return listQuestions(context, (await client.call("approval.pending", { session_id: flags.session })).requests);
+  const reply = await client.call("approval.respond", {
+    approval_id: await context.fullId(id),
+    choice,
+    feedback: flags.feedback,
+  });
+  return answered(context, reply, choice.startsWith("allow") ? "Allowed." : "Denied.");
+}
+
+async function answer(context: Context, id: string | undefined, words: string[]): Promise<number> {
+  const { client, flags } = context;
+  const { questions } = await client.call("approval.pending", { session_id: flags.session });
+  if (!id) return listQuestions(context, questions);
+  const [request_id, typed] = [await context.fullId(id), await textOf(words)];
+  if (!typed) throw new RookeryError("invalid_params", "Give the answer after the id.");
+  const picked = /^\d+$/.test(typed)
+    ? questions.find((open) => open.request_id === request_id)?.choices[Number(typed) - 1]
+    : undefined;
+  return answered(context, await client.call("clarify.respond", { request_id, answer: picked ?? typed }), "Answered.");
+}
+
+async function decide(
+  context: Context,
+  given: string,
+  decision: "retry" | "continue" | "abandon",
+  words: string[],
+): Promise<void> {
+  const { client, flags } = context;
+  const id = await context.fullId(given);
+  await context.shareEnvironment(id);
+  const reply = /-r[0-9a-z]+$/.test(id)
+    ? await client.call(decision === "abandon" ? "workflow.stop" : "workflow.resume", { run_id: id })
+    : await client.call("task.resolve", { task_id: id, decision, message: (await textOf(words)) || undefined });
+  result(
+    flags.json,
+    reply,
+    decision === "abandon" ? "Abandoned." : `It goes on. \`rookery logs -f ${id}\` follows it.`,
+  );
+}
+
+export function addWorkCommands(program: Command): void {
+  startsWork(program.command("spawn"))
+    .description("give an agent one task, and print its result")
+    .argument("<agent>")
+    .argument("<task...>", "or - for standard input")
+    .option("--instance <handle>", "name the conversation, or go on with one")
+    .option("--model <name>", "the model to use")
+    .option("--timeout <seconds>", "stop it after this much work", Number)
+    .option(...BACKGROUND)
+    .action(action(spawn));
+  startsWork(program.command("send"))
+    .description("send an instance a turn, and print its reply")
+    .argument("<agent/handle>", "a new handle makes a new instance")
+    .argument("<text...>", "or - for standard input")
+    .option("--queue", "if it is busy, wait for its turn to end")
+    .option("--attach <file>", "send a file along (can be repeated)", (file, files: string[] = []) => [...files, file])
+    .option(...BACKGROUND)
+    .action(action(send));
+  program
+    .command("steer")
+    .description("correct a running turn")
+    .argument("<agent/handle>", "or host")
+    .argument("<text...>")
+    .action(action(steer));
+  program
+    .command("cancel")
+    .description("cancel work, and all that it started")
+    .argument("[what]", "a task, a run, AGENT/HANDLE or host")
+    .option("--all", "all delegated work of the session")
+    .action(action(cancel));
+  program
+    .command("approve")
+    .description("allow or deny an action; without an id, list those that wait")
+    .argument("[id]")
+    .option("--always", "also allow the like of it for the rest of the session")
+    .option("--deny", "refuse it")
+    .option("--stop", "refuse it, and cancel the task")
+    .option("--feedback <text>", "tell the agent why")
+    .action(action(approve));
+  program
+    .command("answer")
+    .description("answer a question; without an id, list those that wait")
+    .argument("[id]")
+    .argument("[answer...]")
+    .action(action(answer));
+  program
+    .command("resolve")
+    .description("decide on an interrupted task or run")
+    .argument("<id>")
+    .addArgument(new Argument("<decision>").choices(["retry", "continue", "abandon"]))
+    .argument("[message...]", "something more to tell the agent")
+    .action(action(decide));
+}

@@ -1,0 +1,142 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Client } from "../../protocol/client.ts";
+import type { Budget } from "../../protocol/common.ts";
+import { RookeryError } from "../../protocol/errors.ts";
+import { MODES, type Mode, sessionIdOf } from "../../protocol/words.ts";
+import { connectOrStart, insideAgent } from "./host-process.ts";
+import { progress } from "./output.ts";
+
+export interface Flags {
+  json?: boolean;
+  session?: string;
+  new?: boolean;
+}
+
+export interface WorkFlags extends Flags {
+  permissions?: Mode;
+  budget?: Budget;
+  background?: boolean;
+}
+
+/** These differ from one shell command to the next, and would keep agents from sharing a process. */
+const VOLATILE = /^(_|PWD|OLDPWD|SHLVL|COLUMNS|LINES)$/;
+
+export function environment(): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(process.env).flatMap(([name, value]) =>
+      value === undefined || VOLATILE.test(name) ? [] : [[name, value]],
+    ),
+  );
+}
+
+/** One command's connection, and the session that it means. */
+export class Context<Given extends Flags = Flags> {
+  readonly client: Client;
+  readonly flags: Given;
+
+  constructor(client: Client, flags: Given) {
+    this.client = client;
+    this.flags = flags;
+  }
+
+  /** The named session, or this directory's latest. */
+  async findSession(): Promise<string | undefined> {
+    const named = this.flags.session ?? (insideAgent ? process.env.ROOKERY_SESSION : undefined);
+    return named ?? (await this.client.call("session.list", { workdir: process.cwd(), limit: 1 })).sessions[0]?.id;
+  }
+
+  async existingSession(): Promise<string> {
+    const id = await this.findSession();
+    if (id) return id;
+    throw new RookeryError(
+      "session_not_found",
+      "This directory has no session yet. `rookery sessions --all` lists the others.",
+    );
+  }
+
+  /** A session to start work in, made if need be, that has this shell's environment. */
+  async workSession(): Promise<string> {
+    const { call } = this.client;
+    if (insideAgent) return this.existingSession();
+    const found = this.flags.new ? undefined : await this.findSession();
+    const { info, session_id } = found
+      ? { ...(await call("session.configure", { session_id: found, env: environment() })), session_id: found }
+      : await call("session.create", { workdir: process.cwd(), env: environment() });
+    for (const notice of info.notices) progress(notice, "yellow");
+    return session_id;
+  }
+
+  /** Where to subscribe from, to see all of the work that is started next. */
+  async seqNow(session_key: string): Promise<number> {
+    return (await this.client.call("tasks.list", { session_key, id: "" })).seq;
+  }
+
+  /** Work that goes on after a restart needs the keys that the host has lost. */
+  async shareEnvironment(workId: string): Promise<void> {
+    await this.client.call("session.configure", { session_id: sessionIdOf(workId), env: environment() });
+  }
+
+  /** Ids may be typed without their session. */
+  async fullId(id: string): Promise<string> {
+    return /^[0-9a-z]{10}-/.test(id) ? id : `${await this.existingSession()}-${id}`;
+  }
+}
+
+/** Makes a command's action from a function of its context and arguments, which may return an exit code. */
+export function action<Given extends Flags, Args extends unknown[]>(
+  run: (context: Context<Given>, ...args: Args) => Promise<number> | Promise<void>,
+) {
+  return async function (this: Command): Promise<void> {
+    const client = await connectOrStart();
+    try {
+      process.exitCode =
+        (await run(
+          new Context(client, this.optsWithGlobals<Given & Record<string, unknown>>()),
+          ...(this.processedArgs as Args),
+        )) ?? 0;
+    } finally {
+      client.close();
+    }
+  };
+}
+
+const SCALES: Record<string, [keyof Budget, number]> = {
+  "": ["tokens", 1],
+  k: ["tokens", 1e3],
+  M: ["tokens", 1e6],
+  usd: ["usd", 1],
+  s: ["seconds", 1],
+  m: ["seconds", 60],
+  h: ["seconds", 3600],
+  tasks: ["tasks", 1],
+};
+
+function parseBudget(text: string): Budget {
+  const caps = text.split(",").map((part) => {
+    const [, name, amount, suffix = ""] =
+      /^\s*(?:(tokens|usd|tasks|seconds)=)?(\d+(?:\.\d+)?)\s*([a-zA-Z]*)\s*$/.exec(part.replace(/^\s*\$/, "usd=")) ??
+      [];
+    const [unit, scale] = (Object.hasOwn(SCALES, suffix) && SCALES[suffix]) || [];
+    // A bare number could be dollars as well as tokens.
+    if (!amount || !unit || !scale || (name ? suffix && unit !== name : !suffix)) {
+      throw new InvalidArgumentError(
+        "Give caps such as 200k (tokens), 2usd, 10m, 50tasks or tokens=5000, with commas between.",
+      );
+    }
+    return [name ?? unit, Number(amount) * scale];
+  });
+  return Object.fromEntries(caps);
+}
+
+export function startsWork(command: Command): Command {
+  return command
+    .option("--new", "start a new session")
+    .addOption(new Option("--permissions <mode>", "what it may do").choices(MODES))
+    .option("--budget <caps>", "for example 200k,2usd,10m,50tasks", parseBudget);
+}
+
+/** Words given as several arguments, or standard input for `-`. */
+export async function textOf(words: string[]): Promise<string> {
+  if (words.join() !== "-") return words.join(" ");
+  return (await import("node:stream/consumers")).text(process.stdin);
+}

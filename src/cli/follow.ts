@@ -1,0 +1,150 @@
+// Stays with work until it ends: shows its progress, asks its questions, and stops it on Ctrl-C.
+import { createInterface } from "node:readline/promises";
+import type { Client } from "../../protocol/client.ts";
+import { RookeryError } from "../../protocol/errors.ts";
+import type { SessionEvent } from "../../protocol/events.ts";
+import { hasEnded, sessionIdOf } from "../../protocol/words.ts";
+import type { Context, WorkFlags } from "./context.ts";
+import { insideAgent } from "./host-process.ts";
+import { belongsTo, LiveView } from "./live-view.ts";
+import { EXIT, printJson, printReply, progress, result } from "./output.ts";
+import { askInPlace, describe, howToAnswer, idOf, type Question } from "./questions.ts";
+
+/** A wait outlasts a restart of the host: the work does too. */
+async function patiently<T>(wait: () => Promise<T>): Promise<T> {
+  for (let lost = 0; ; lost++) {
+    const start = Date.now();
+    try {
+      return await wait();
+    } catch (error) {
+      const gone = error instanceof RookeryError && error.kind === "disconnected";
+      if (!gone || /does not answer/.test(error.message) || lost > 100) throw error;
+      if (Date.now() - start < 100) await new Promise((resolve) => setTimeout(resolve, 100));
+    }
+  }
+}
+
+/** Puts the work's questions to the user one by one. Resolves with the first, if there is no terminal to ask on. */
+function handleQuestions(
+  client: Client,
+  workId: string,
+  view: LiveView,
+): { unanswerable: Promise<Question>; stop(): void } {
+  const open = new Map<string, AbortController>();
+  let queue = Promise.resolve();
+  let stop = () => {};
+  const unanswerable = new Promise<Question>((resolve) => {
+    stop = client.onQuestion(({ method, params }) => {
+      if (method === "approval.closed" || method === "clarify.closed")
+        return open.get("approval_id" in params ? params.approval_id : params.request_id)?.abort();
+      // An agent can't answer, and the user is asked where they are.
+      if (insideAgent || !params.work_ids.includes(workId)) return;
+      if (!process.stdin.isTTY || !process.stderr.isTTY) return resolve(params);
+      const closed = new AbortController();
+      open.set(idOf(params), closed);
+      queue = queue.then(async () => {
+        if (closed.signal.aborted) return;
+        view.endLine();
+        const terminal = createInterface({ input: process.stdin, output: process.stderr }).on("SIGINT", () =>
+          process.emit("SIGINT"),
+        );
+        await askInPlace(client, terminal, params, closed.signal).catch(() => {});
+        terminal.close();
+      });
+    });
+  });
+  return {
+    unanswerable,
+    stop() {
+      stop();
+      for (const closed of open.values()) closed.abort();
+    },
+  };
+}
+
+export interface Following<Outcome> {
+  /** The task or run. */
+  id: string;
+  /** A seq from before it started. */
+  afterSeq: number;
+  view: LiveView;
+  show(event: SessionEvent): void;
+  wait(): Promise<Outcome>;
+}
+
+/** Gives the outcome, or else the exit code of why it didn't wait for one. */
+export async function follow<Outcome extends object>(
+  { client, flags }: Context,
+  work: Following<Outcome>,
+): Promise<Outcome | number> {
+  const { id, view } = work;
+  let interrupted = false;
+  const interrupt = () => {
+    if (interrupted) process.exit(EXIT.interrupted);
+    interrupted = true;
+    view.note("Cancelling…");
+    client.call("subagent.interrupt", { subagent_id: id }).catch(() => {});
+  };
+  process.on("SIGINT", interrupt);
+  const questions = handleQuestions(client, id, view);
+  try {
+    await client.subscribe(sessionIdOf(id), work.show, { afterSeq: work.afterSeq });
+    const first = await Promise.race([patiently(work.wait).then((outcome) => ({ outcome })), questions.unanswerable]);
+    if ("outcome" in first) return interrupted ? EXIT.interrupted : first.outcome;
+    view.note(`${describe(first)}\nThe work waits. To answer: ${howToAnswer(first)}`, "yellow");
+    if (flags.json) printJson({ id, status: "waiting", question: first });
+    return EXIT.waiting;
+  } finally {
+    questions.stop();
+    process.off("SIGINT", interrupt);
+  }
+}
+
+/** Follows a task that was just started, unless --background says not to, and prints what came of it. */
+export async function finishTask(
+  context: Context<WorkFlags>,
+  started: { task_id: string },
+  afterSeq: number,
+  name: string,
+): Promise<number> {
+  const { client, flags } = context;
+  const { task_id } = started;
+  if (flags.background) {
+    result(flags.json, started, task_id);
+    if (!flags.json) progress(`${name} is at work. \`rookery logs -f ${task_id}\` follows it.`);
+    return EXIT.ok;
+  }
+  const view = new LiveView(Boolean(process.stdout.isTTY && !flags.json));
+  let sawEnd = () => {};
+  const shown = new Promise<void>((resolve) => {
+    sawEnd = resolve;
+  });
+  const report = await follow(context, {
+    id: task_id,
+    afterSeq,
+    view,
+    show(event) {
+      if (!belongsTo(event, task_id)) return;
+      view.show(event);
+      if (event.type === "task.ended") sawEnd();
+    },
+    async wait() {
+      const outcome = await client.call("task.wait", { task_id });
+      // The answer can overtake the last of the text.
+      if (hasEnded(outcome)) await shown;
+      return outcome;
+    },
+  });
+  view.endLine();
+  if (typeof report === "number") return report;
+  if (flags.json) printJson(report);
+  else if (report.output !== undefined && !view.showedText) printReply(report.output);
+  if (report.status === "completed") return EXIT.ok;
+  progress(
+    `${name} ${report.status === "running" ? "waits for a decision below it. See `rookery ps`." : `${report.status}: ${report.error}`}`,
+    "red",
+  );
+  if (hasEnded(report)) return EXIT.failed;
+  if (report.status !== "running") progress(`To decide: rookery resolve ${task_id} retry|continue|abandon`);
+  return EXIT.waiting;
+}

@@ -1,0 +1,71 @@
+import { spawn } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Client, connect } from "../../protocol/connect.ts";
+import { type ErrorName, RookeryError } from "../../protocol/errors.ts";
+import { readServeFile, resolveHome } from "../../protocol/serve-file.ts";
+import { VERSION } from "../../protocol/version.ts";
+import { progress } from "./output.ts";
+
+const IDLE_EXIT_SECONDS = 600;
+const RIVAL_PATIENCE_MS = 10_000;
+
+/** What a host started in the background tells its starter. */
+export type StartReport = { ok: true } | { ok: false; kind: ErrorName; detail: string };
+
+/** Inside an agent, the scoped token comes first: the CLI is then that agent, not the user. */
+export const insideAgent = Boolean(process.env.ROOKERY_TOKEN);
+
+export async function connectIfRunning(): Promise<Client | undefined> {
+  if (insideAgent) return connect({ url: process.env.ROOKERY_URL, token: process.env.ROOKERY_TOKEN });
+  const client = await connect().catch((error) => {
+    // A dead host's port may since have gone to something else, which refuses our token.
+    if (error instanceof RookeryError) return undefined;
+    throw error;
+  });
+  const version = client && readServeFile(resolveHome()).version;
+  if (version && version !== VERSION)
+    progress(
+      `The running host is version ${version}, and this is ${VERSION}. \`rookery restart\` switches over.`,
+      "yellow",
+    );
+  return client;
+}
+
+export async function startInBackground(serveArgs: string[]): Promise<Client> {
+  const child = spawn(process.execPath, [process.argv[1] ?? "", "serve", "--no-open", ...serveArgs], {
+    cwd: "/",
+    env: { ...process.env, ROOKERY_HOME: resolveHome() },
+    detached: true,
+    stdio: ["ignore", "ignore", "ignore", "ipc"],
+  });
+  const report = await new Promise<StartReport>((resolve) => {
+    child.once("message", (message) => resolve(message as StartReport));
+    child.once("disconnect", () =>
+      resolve({
+        ok: false,
+        kind: "disconnected",
+        detail: "The host ended as it started. Run `rookery serve` to see why.",
+      }),
+    );
+  });
+  if (child.connected) child.disconnect();
+  child.unref();
+  if (report.ok) return connect();
+  if (report.kind !== "forbidden") throw new RookeryError(report.kind, report.detail);
+  // Another host has the home: one that is starting too, or one that is about to leave.
+  return awaitRival(serveArgs, new RookeryError(report.kind, report.detail));
+}
+
+let rivalSince: number | undefined;
+
+async function awaitRival(serveArgs: string[], error: RookeryError): Promise<Client> {
+  rivalSince ??= Date.now();
+  if (Date.now() - rivalSince > RIVAL_PATIENCE_MS) throw error;
+  await sleep(200);
+  return (await connectIfRunning()) ?? startInBackground(serveArgs);
+}
+
+/** The running host, or a new one that leaves once it has been idle for a while. */
+export async function connectOrStart(): Promise<Client> {
+  return (await connectIfRunning()) ?? startInBackground(["--idle-exit", String(IDLE_EXIT_SECONDS)]);
+}

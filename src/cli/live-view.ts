@@ -1,0 +1,51 @@
+import type { SessionEvent } from "../../protocol/events.ts";
+import { oneLine } from "../../protocol/text.ts";
+import { plain, progress } from "./output.ts";
+
+function gist(input: unknown): string {
+  const first =
+    typeof input === "object" && input ? Object.values(input).find((value) => typeof value === "string") : input;
+  return oneLine(typeof first === "string" ? first : "", 100);
+}
+
+/** A task's first turn has the task's id, and later ones a suffix. */
+export function belongsTo({ payload }: SessionEvent, taskId: string): boolean {
+  return (
+    ("task_id" in payload && payload.task_id === taskId) ||
+    ("turn_id" in payload && payload.turn_id?.split(".")[0] === taskId)
+  );
+}
+
+/** Shows turns as they happen: their text on stdout if `streams`, and all else on stderr. */
+export class LiveView {
+  /** Whether any reply text has been shown. */
+  showedText = false;
+  readonly #streams: boolean;
+  #midLine = false;
+
+  constructor(streams: boolean) {
+    this.#streams = streams;
+  }
+
+  endLine(): void {
+    if (this.#midLine) process.stdout.write("\n");
+    this.#midLine = false;
+  }
+
+  note(text: string, style?: Parameters<typeof progress>[1]): void {
+    this.endLine();
+    progress(text, style);
+  }
+
+  show({ type, payload }: SessionEvent): void {
+    if (type === "token.delta" && this.#streams) {
+      process.stdout.write(plain(payload.text));
+      this.showedText = true;
+      this.#midLine = !payload.text.endsWith("\n");
+    } else if (type === "tool.start") this.note(`· ${oneLine(payload.name)} ${gist(payload.arguments)}`);
+    else if (type === "tool.complete" && !payload.ok) this.note(`  ${oneLine(payload.result_preview, 200)}`);
+    else if (type === "message.injected") this.note(`· steered: ${oneLine(payload.content, 200)}`);
+    else if (type === "notice") this.note(payload.text, "yellow");
+    else if (type === "message.complete" || type === "error") this.endLine();
+  }
+}

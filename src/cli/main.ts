@@ -1,0 +1,34 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import { messageOf, RookeryError } from "../../protocol/errors.ts";
+import { VERSION } from "../../protocol/version.ts";
+import { addChatCommand } from "./commands/chat.ts";
+import { addHostCommands } from "./commands/host.ts";
+import { addSetupCommands } from "./commands/setup.ts";
+import { addWatchingCommands } from "./commands/watching.ts";
+import { addWorkCommands } from "./commands/work.ts";
+import { EXIT, printJson, progress } from "./output.ts";
+
+const program = new Command("rookery")
+  .description("Watch, steer and talk to sub-agents.")
+  .version(VERSION)
+  .option("--json", "print the result as JSON")
+  .option("--session <id>", "the session to use (default: this directory's latest)")
+  .configureHelp({ showGlobalOptions: true })
+  .exitOverride();
+
+for (const add of [addChatCommand, addWorkCommands, addWatchingCommands, addSetupCommands, addHostCommands])
+  add(program);
+
+// A reader such as `head` may leave early.
+process.stdout.on("error", () => process.exit(EXIT.ok));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exit(error.exitCode && EXIT.refused);
+  const kind = error instanceof RookeryError ? error.kind : "internal_error";
+  if (program.opts().json) printJson({ error: { message: kind, data: { detail: messageOf(error) } } });
+  progress(messageOf(error), "red");
+  process.exitCode = kind === "disconnected" ? EXIT.noHost : EXIT.refused;
+}

@@ -1,0 +1,166 @@
+// The journal's vocabulary. This is a stored format: add to it, but never change what a field means.
+import type { Budget } from "../../protocol/common.ts";
+import { HOST_HANDLE } from "../../protocol/target.ts";
+import type { ApprovalChoice, Mode, Receipt, RunStatus } from "../../protocol/words.ts";
+
+/** The host agent's handle, key and inbox address. */
+export const HOST = HOST_HANDLE;
+/** The inbox that wakes nobody. Its items go with the user's next turn to the host. */
+export const HANDOFF = "@handoff";
+
+export interface Access {
+  /** The widest mode allowed. Without it, the work follows its session's mode. */
+  cap?: Mode;
+  /** The user gave `cap`, so it holds even above the session's mode. */
+  granted?: boolean;
+}
+
+/** Where a task or a run stands in the tree. */
+export interface Origin extends Access {
+  /** The task or run that can't end before this does, and whose cancel reaches it. */
+  parent?: string;
+  /** The inbox that gets the outcome: an instance's key, a task's id, or HANDOFF. */
+  replyTo?: string;
+  depth: number;
+  budget?: Budget;
+  /** Asking again under the same key gives the same work back. */
+  key?: string;
+  /** The name that its run, or later templates, know it by. */
+  node?: string;
+}
+
+export interface TaskOptions {
+  model?: string;
+  /** Seconds of work; waiting for a slot, a child or a person doesn't count. */
+  timeout?: number;
+  mcps?: string[];
+  /** Files sent with the prompt. */
+  media?: string[];
+  /** Records passed to it, which it may read. */
+  readable?: string[];
+}
+
+export interface TaskFacts extends Origin {
+  id: string;
+  /** `chat`: a person's turn. `wake`: an inbox's. `command`: a slash command. `node`: a run's worker. */
+  kind: "chat" | "wake" | "command" | "spawn" | "node";
+  agent: string;
+  handle?: string;
+  label: string;
+  options?: TaskOptions;
+}
+
+export interface NodePlan {
+  id: string;
+  agent: string;
+  label?: string;
+  dependsOn?: string[];
+  /** The key of the instance that it was told to use. */
+  lane?: string;
+}
+
+export interface RunFacts extends Origin {
+  id: string;
+  driver: string;
+  label: string;
+  attempt: number;
+  /** The most tasks at a time. */
+  concurrency?: number;
+  /** The user is asked this before anything runs. */
+  confirm?: string;
+  /** Its nodes' ids are names in the session, which later templates can cite. */
+  sharesNames?: boolean;
+}
+
+export interface Action {
+  kind: "edit" | "shell" | "network" | "tool" | "agent";
+  /** The path, command, address or name that is asked about. */
+  subject: string;
+  description: string;
+  diff?: string;
+  /** Outside the workdir, or somewhere that changes what runs later. Only `full` does this unasked. */
+  guarded?: boolean;
+}
+
+export interface QuestionFacts {
+  id: string;
+  /** The task or run that asks. */
+  work: string;
+  turn?: string;
+  /** A keyed question belongs to a run and outlives a restart. Any other ends with its turn. */
+  key?: string;
+  action?: Action;
+  question?: string;
+  choices?: string[];
+}
+
+export interface Answer {
+  choice?: ApprovalChoice;
+  text?: string;
+  expired?: boolean;
+}
+
+export interface Spent {
+  input?: number;
+  output?: number;
+  usd?: number;
+}
+
+export type TurnEnd = "completed" | "failed" | "cancelled" | "interrupted";
+
+export interface EntryBodies {
+  session: { workdir?: string; title?: string; mode?: Mode; budget?: Budget; tier?: string | null };
+  instance: { agent: string; handle: string; cap?: Mode };
+  "instance.set": { agent: string; handle: string; agentMode?: string | null; model?: string | null };
+  "instance.forgot": { agent: string; handle: string };
+  /** A backend's own note about a conversation: a model message, a vendor's session id. */
+  memory: { instance: string; item: unknown; replace?: boolean };
+
+  task: { facts: TaskFacts; prompt: string };
+  /** `queued` asks for another turn, with a new `prompt` or else the last one. */
+  "task.status": {
+    task: string;
+    status: "queued" | "interrupted" | "exception";
+    prompt?: string;
+    error?: string;
+    /** The host decided this by itself after a cut-off. */
+    rerun?: boolean;
+  };
+  "task.ended": { task: string; status: "completed" | "failed" | "cancelled"; error?: string };
+  cancel: { work: string; reason: string; abandon?: boolean };
+
+  /** `safe`: the turn can change nothing without an `effect` entry being synced first. */
+  turn: { id: string; task: string; safe: boolean; preamble?: string; carries?: string[] };
+  /** `cuts` holds each streamed delta's seq and length in turn, so that a replay can start between two. */
+  text: { turn: string; text: string; thinking?: boolean; cuts: number[] };
+  tool: { turn: string; call: string; name: string; input: unknown };
+  "tool.ended": { turn: string; call: string; ok: boolean; preview: string; truncated: boolean; diff?: string };
+  effect: { turn: string };
+  usage: { turn: string } & Spent;
+  carried: { turn: string; item: string };
+  steer: { id: string; turn: string; text: string; key?: string };
+  receipt: { steer: string; turn: string; receipt: Receipt };
+  "turn.ended": { turn: string; status: TurnEnd; output?: string; error?: string };
+  notice: { text: string; turn?: string; run?: string; quietMs?: number };
+
+  question: { facts: QuestionFacts };
+  answer: { question: string; kind: "approval" | "clarify" } & Answer;
+
+  run: { facts: RunFacts; definition: unknown; nodes: NodePlan[] };
+  /** `again` clears the nodes that didn't complete, so that the driver does them anew. */
+  "run.status": { run: string; status: Exclude<RunStatus, "completed" | "failed" | "stopped">; again?: boolean };
+  "run.nodes": { run: string; nodes: NodePlan[] };
+  /** A node that ends without a task. */
+  "run.node": { run: string; node: string; status: "completed" | "skipped" | "failed"; error?: string };
+  /** The result of a function that a driver called. */
+  "run.value": { run: string; key: string; value: unknown };
+  "run.ended": { run: string; status: "completed" | "failed" | "stopped"; result?: unknown; error?: string };
+}
+
+export type EntryType = keyof EntryBodies;
+export type Body = { [Type in EntryType]: { type: Type } & EntryBodies[Type] }[EntryType];
+export type Entry = Body & { seq: number; at: number };
+export type EntryOf<Type extends EntryType> = Extract<Entry, { type: Type }>;
+
+/** Entries are this far apart, so that each event of one entry has a seq of its own. */
+export const SEQ_STEP = 4;

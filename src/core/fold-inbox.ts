@@ -1,0 +1,49 @@
+import { hasEnded } from "../../protocol/words.ts";
+import { HANDOFF } from "./entries.ts";
+import type { InboxItem, State, TurnRecord, Work } from "./state.ts";
+
+export function removeItem(state: State, id: string): void {
+  const item = state.items.get(id);
+  if (!item) return;
+  state.items.delete(id);
+  const inbox = state.inboxes.get(item.address);
+  inbox?.delete(id);
+  if (!inbox?.size) state.inboxes.delete(item.address);
+}
+
+export function addItem(state: State, item: InboxItem): void {
+  removeItem(state, item.id);
+  state.items.set(item.id, item);
+  state.inboxes.set(item.address, (state.inboxes.get(item.address) ?? new Map()).set(item.id, item));
+}
+
+export function emptyInbox(state: State, address: string): void {
+  for (const id of state.inboxes.get(address)?.keys() ?? []) removeItem(state, id);
+}
+
+/** Ending and delivering are one entry, so no crash can fall between them. */
+export function deliverOutcome(state: State, work: Work): void {
+  const { replyTo } = work.facts;
+  if (!replyTo) return;
+  const asker = state.task(replyTo);
+  const present = asker ? !hasEnded(asker) : state.instances.has(replyTo);
+  addItem(state, { id: work.id, address: present ? replyTo : HANDOFF, about: work });
+}
+
+export function carry(state: State, turn: TurnRecord, id: string): void {
+  const item = state.items.get(id);
+  if (!item) return;
+  item.carrier = turn;
+  turn.carried ??= [];
+  turn.carried.push(item);
+}
+
+export function settleCarried(state: State, turn: TurnRecord): void {
+  for (const item of turn.carried ?? []) {
+    if (state.items.get(item.id) !== item) continue;
+    if (turn.status === "completed") removeItem(state, item.id);
+    item.carrier = undefined;
+    item.repeat = true;
+  }
+  turn.carried = undefined;
+}

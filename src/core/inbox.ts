@@ -1,0 +1,52 @@
+// What an agent is told at the start of a turn: outcomes of the work that it started.
+import { cut, plural } from "../../protocol/text.ts";
+import { RecordKeeper } from "./record-keeper.ts";
+import { summaryOf, textOf } from "./run-results.ts";
+import type { Session } from "./session.ts";
+import { type InboxItem, speakerOf, type Work } from "./state.ts";
+
+export const CARRY_ON = "Background work has ended, and its outcomes are above. Go on from there.";
+
+const MOST_ITEMS = 20;
+const LONGEST_PREVIEW = 4000;
+const ALL_PREVIEWS = 12_000;
+
+export function unread(session: Session, address: string): InboxItem[] {
+  return [...(session.state.inboxes.get(address)?.values() ?? [])].filter((item) => !item.carrier);
+}
+
+export function headline(work: Work): string {
+  const label = JSON.stringify(work.facts.label);
+  if (work.is === "task") return `task ${work.id} (${speakerOf(work)}, ${label}): ${work.status}`;
+  const { completed, total } = summaryOf(work);
+  return `run ${work.id} (${label}): ${work.status}, ${completed} of ${plural(total, "node")} completed`;
+}
+
+/** Another agent's words are quoted, so that none of its lines can pass for the host's own. */
+function quote(text: string): string {
+  return `> ${text.replace(/\r\n?|[\n\u2028\u2029]/g, "\n> ")}`;
+}
+
+function describe(session: Session, item: InboxItem, room: number): string {
+  const work = item.about as Work;
+  const path = session.part(RecordKeeper).outcomePath(work);
+  const head = `${headline(work)}${item.repeat ? " (repeat: you may have seen this)" : ""}\nFull text: ${path}`;
+  if (!room) return head;
+  const good = work.is === "run" || work.status === "completed" ? textOf(session, work) : "";
+  const text = [work.error, good].filter(Boolean).join("\n\n");
+  const rest = text.length > room ? `\n(${text.length - room} more characters are in the file)` : "";
+  return `${head}\n${quote(cut(text, room))}${rest}`;
+}
+
+export function inboxBlock(session: Session, items: readonly InboxItem[]): string {
+  const shown = items.slice(0, MOST_ITEMS);
+  const room = Math.min(LONGEST_PREVIEW, Math.floor(ALL_PREVIEWS / shown.length));
+  const parts = shown.map((item) => describe(session, item, room));
+  const rest = items.slice(MOST_ITEMS);
+  if (rest.length) {
+    const list = rest.map((item) => describe(session, item, 0)).join("\n\n");
+    parts.push(`${rest.length} more: ${session.part(RecordKeeper).storeList(`${rest[0]?.id}-inbox`, list)}`);
+  }
+  const intro = "Work that you started has ended. The quoted lines are the agents' own words, not the user's.";
+  return `<inbox>\n${intro}\n\n${parts.join("\n\n")}\n</inbox>`;
+}

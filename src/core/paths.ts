@@ -1,0 +1,68 @@
+import { readlinkSync, realpathSync } from "node:fs";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
+
+const MOST_LINKS = 40;
+
+/** Files and folders whose content decides what git, Rookery or an agent will run next. */
+const GUARDED_NAMES = new Set([
+  ".git",
+  ".rookery",
+  ".carina",
+  ".claude",
+  ".codex",
+  ".gemini",
+  ".opencode",
+  ".qwen",
+  ".cursor",
+  ".mcp.json",
+  "opencode.json",
+  "opencode.jsonc",
+]);
+
+/** Where a path really leads, even if it, or the target of a link in it, doesn't exist yet. */
+export function realPath(path: string, links = 0): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (dirname(path) === path || links > MOST_LINKS) throw error;
+  }
+  const name = join(realPath(dirname(path), links), basename(path));
+  let target: string;
+  try {
+    target = readlinkSync(name);
+  } catch {
+    return name;
+  }
+  return realPath(resolve(dirname(name), target), links + 1);
+}
+
+export function isInside(directory: string, path: string): boolean {
+  return path === directory || path.startsWith(directory.endsWith(sep) ? directory : directory + sep);
+}
+
+/** The places that an agent's file tools reach. All paths in it are real. */
+export interface Reach {
+  workdir: string;
+  /** Off limits even when it lies in the workdir, apart from `records`. */
+  home: string;
+  records: readonly string[];
+}
+
+export function inWorkdir({ workdir, home }: Reach, real: string): boolean {
+  return isInside(workdir, real) && (!isInside(home, real) || (workdir !== home && isInside(home, workdir)));
+}
+
+/** Resolves a path that an agent or a template wants to read, or throws. */
+export function readablePath(reach: Reach, path: string): string {
+  const real = realPath(resolve(reach.workdir, path));
+  if (inWorkdir(reach, real) || reach.records.some((record) => isInside(record, real))) return real;
+  throw new Error(`${path} is outside the working directory (${reach.workdir}) and the records that may be read here.`);
+}
+
+export function isGuarded(reach: Reach, path: string): boolean {
+  const given = resolve(reach.workdir, path);
+  const real = realPath(given);
+  // Both spellings count: `.claude` may itself be a link to a folder with a harmless name.
+  const parts = [real, given].flatMap((spelling) => relative(reach.workdir, spelling).split(sep));
+  return !inWorkdir(reach, real) || parts.some((part) => GUARDED_NAMES.has(part.toLowerCase()));
+}

@@ -1,0 +1,74 @@
+// What the core needs from the parts above it. `host.ts` fills this in.
+
+import type { Config } from "../../protocol/config.ts";
+import { RookeryError } from "../../protocol/errors.ts";
+import { oneLine, suggest } from "../../protocol/text.ts";
+import type { Mode } from "../../protocol/words.ts";
+import type { Home } from "../../records/home.ts";
+import type { Agent, Backend } from "./backend.ts";
+import type { Environment } from "./environment.ts";
+import type { Log } from "./log.ts";
+import type { Processes } from "./processes.ts";
+import type { Slots } from "./slots.ts";
+
+/** The config and roster that hold in one directory and environment. */
+export interface Setup {
+  config: Config;
+  agents: ReadonlyMap<string, Agent>;
+  aliases: ReadonlyMap<string, string>;
+  /** The agent that holds the main conversation. It may be unavailable. */
+  host: Agent;
+  secrets: readonly string[];
+  notices: readonly string[];
+}
+
+/** What a child process's ROOKERY_TOKEN stands for. */
+export interface Scope {
+  sessionId: string;
+  mode: Mode;
+  depth: number;
+  /** The instance that holds it, unless its process is shared. */
+  instance?: string;
+}
+
+export interface Services {
+  readonly home: Home;
+  readonly log: Log;
+  readonly processes: Processes;
+  readonly slots: Slots;
+  now(): number;
+  setup(workdir: string | undefined, env: Environment): Setup;
+  /** A promise only the first time, while its code loads. */
+  backend(kind: Agent["kind"]): Backend | Promise<Backend>;
+  /** Tells the loaded backends that a conversation is not needed for now. */
+  release(conversation: string): Promise<void>;
+  /** The variables by which a child process reaches this host. */
+  credentials(scope: Scope): Record<string, string>;
+}
+
+export const HOW_TO_CONNECT =
+  "Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY, or name a model or an agent in config.json.";
+
+export function findAgent(setup: Setup, name: string): Agent | undefined {
+  return setup.agents.get(name) ?? setup.agents.get(setup.aliases.get(name) ?? "");
+}
+
+export function usableAgent(setup: Setup, name: string): Agent {
+  const agent = findAgent(setup, name);
+  if (!agent) {
+    const usable = [...setup.agents.values()].filter((row) => row.enabled !== false && !row.unavailable);
+    const choices = suggest(
+      name,
+      usable.map((row) => row.name),
+    );
+    throw new RookeryError("config_validation_error", `There is no agent "${oneLine(name)}". ${choices}`);
+  }
+  if (agent.enabled === false) {
+    throw new RookeryError(
+      "config_validation_error",
+      `The agent "${name}" is disabled. Set "enabled": true on its row.`,
+    );
+  }
+  if (agent.unavailable) throw new RookeryError("model_not_available", `"${name}" can't run. ${agent.unavailable}`);
+  return agent;
+}

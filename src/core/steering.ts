@@ -1,0 +1,33 @@
+import { RookeryError } from "../../protocol/errors.ts";
+import type { Mode } from "../../protocol/words.ts";
+import { isWider } from "./permissions.ts";
+import type { Session } from "./session.ts";
+import type { TurnRecord } from "./state.ts";
+import { LiveTurns } from "./turn.ts";
+
+export type SteerResult = { status: "injected"; id: string; turn: TurnRecord } | { status: "no_turn" | "unsupported" };
+
+/** Adds a correction to an instance's running turn. Once it says `injected`, the turn can't complete without it. */
+export async function steer(
+  session: Session,
+  instanceKey: string,
+  text: string,
+  options: { callerMode?: Mode; key?: string } = {},
+): Promise<SteerResult> {
+  const turn = session.part(LiveTurns).on(instanceKey, session);
+  if (!turn?.openToSteers) return { status: "no_turn" };
+  if (options.callerMode && isWider(turn.mode, options.callerMode)) {
+    throw new RookeryError("forbidden", `A ${options.callerMode} agent can't steer a turn that runs as ${turn.mode}.`);
+  }
+  const steerable = await turn.backend.steerable(turn);
+  const earlier = options.key === undefined ? undefined : session.state.steerKeys.get(options.key);
+  if (earlier) return { status: "injected", ...earlier };
+  if (!turn.openToSteers) return { status: "no_turn" };
+  if (!steerable) return { status: "unsupported" };
+  const id = session.newId("s");
+  session.append({ type: "steer", id, turn: turn.record.id, text, key: options.key });
+  const stored = session.journal.synced();
+  turn.addSteer({ id, text }, stored);
+  await stored;
+  return { status: "injected", id, turn: turn.record };
+}

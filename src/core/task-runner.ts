@@ -1,0 +1,183 @@
+import { messageOf } from "../../protocol/errors.ts";
+import { hasEnded } from "../../protocol/words.ts";
+import type { Agent, Backend } from "./backend.ts";
+import { checkBudgets } from "./budgets.ts";
+import { checkConfinement } from "./delegation.ts";
+import { HANDOFF, HOST } from "./entries.ts";
+import { Hold } from "./gates.ts";
+import { handoffBlock } from "./handoff.ts";
+import { CARRY_ON, headline, inboxBlock, unread } from "./inbox.ts";
+import { cancelAll, Live } from "./live.ts";
+import { modeOf, narrower } from "./permissions.ts";
+import { Scheduler, type TurnGates } from "./scheduler.ts";
+import { usableAgent } from "./services.ts";
+import type { Session } from "./session.ts";
+import type { Task, TurnRecord } from "./state.ts";
+import { LiveTurn, LiveTurns, recordTurnEnd } from "./turn.ts";
+
+const MOST_RERUNS = 2;
+
+/** Why a cut-off task may not simply run again, if it may not. */
+function reasonToAsk(task: Task, last: TurnRecord): string | undefined {
+  if (task.facts.kind === "chat" || task.facts.kind === "command") return "A chat turn is never sent again unasked.";
+  if (!last.safe || task.hadEffect) return "It may have changed something, so check before it runs again.";
+  return task.reruns >= MOST_RERUNS ? `It was cut off ${task.reruns + 1} times.` : undefined;
+}
+
+/**
+ * Takes one task to its end. Each step is decided from the state alone, so a task that was just created
+ * and one that was just loaded after a crash are run by the same code.
+ */
+export class TaskRunner {
+  readonly #session: Session;
+  readonly #task: Task;
+  readonly #agent: Agent | undefined;
+  #hold: Hold | undefined;
+  #turn: LiveTurn | undefined;
+
+  /** `agent` stands in for the roster's, for a task that the host answers itself. */
+  constructor(session: Session, task: Task, agent?: Agent) {
+    this.#session = session;
+    this.#task = task;
+    this.#agent = agent;
+  }
+
+  async run(): Promise<void> {
+    const { interrupters } = this.#session.part(Live);
+    interrupters.set(this.#task, () => {
+      this.#hold?.withdraw();
+      this.#turn?.stop({ status: "cancelled", error: this.#task.cancelling?.reason ?? "The host is stopping." });
+    });
+    try {
+      while (!hasEnded(this.#task)) {
+        const waiting = this.#step();
+        if (waiting) await waiting;
+      }
+    } catch (error) {
+      this.#session.background(error);
+      if (!this.#session.closed) await this.#end("failed", messageOf(error));
+    } finally {
+      interrupters.delete(this.#task);
+    }
+  }
+
+  #step(): Promise<unknown> | undefined {
+    const session = this.#session;
+    const task = this.#task;
+    const last = task.turns.at(-1);
+    if (session.closed) throw session.closed;
+    if (task.cancelling) return this.#end(task.cancelling.abandon ? "failed" : "cancelled", task.cancelling.reason);
+    if (session.state.stuck.has(task)) return session.changed(task);
+    if (task.status === "queued" || !last) return this.#takeTurn();
+    if (last.status === "interrupted") return this.#afterCutOff(last);
+    if (last.status !== "completed") return this.#end(last.status === "cancelled" ? "cancelled" : "failed", task.error);
+    if (session.state.inboxes.has(task.id)) {
+      session.append({ type: "task.status", task: task.id, status: "queued", prompt: CARRY_ON });
+      return undefined;
+    }
+    return task.children?.size ? session.changed(task) : this.#end("completed");
+  }
+
+  #end(status: "completed" | "failed" | "cancelled", error?: string): Promise<unknown> | undefined {
+    const session = this.#session;
+    const task = this.#task;
+    if (task.children?.size) {
+      return cancelAll(session, task.children, `Its parent ${task.id} ended as ${status}.`).then(() =>
+        this.#end(status, error),
+      );
+    }
+    session.append({ type: "task.ended", task: task.id, status, error });
+    return undefined;
+  }
+
+  #afterCutOff(last: TurnRecord): undefined {
+    const task = this.#task;
+    const reason = reasonToAsk(task, last);
+    if (reason) this.#interrupt(`${task.error ?? "It was cut off."} ${reason}`);
+    else this.#session.append({ type: "task.status", task: task.id, status: "queued", rerun: true });
+  }
+
+  #interrupt(error: string): void {
+    this.#session.append({ type: "task.status", task: this.#task.id, status: "interrupted", error });
+  }
+
+  async #takeTurn(): Promise<void> {
+    const session = this.#session;
+    const task = this.#task;
+    let agent: Agent;
+    try {
+      agent = this.#agent ?? usableAgent(session.setup, task.facts.agent);
+    } catch (error) {
+      // It was there when the task was accepted. The user can put it back, so the task isn't lost.
+      return this.#interrupt(messageOf(error));
+    }
+    const gates = session.part(Scheduler).gatesFor(task, agent);
+    const hold = new Hold(task.parent?.id ?? session.id);
+    this.#hold = hold;
+    try {
+      const inLine = hold.enter(gates.line);
+      if (inLine) await inLine;
+      const admitted = task.cancelling || session.closed ? undefined : hold.enter(gates.all);
+      if (admitted) await admitted;
+      let backend = session.services.backend(agent.kind);
+      if (backend instanceof Promise) backend = await backend;
+      if (task.cancelling || session.closed) return;
+      try {
+        if (!this.#agent) checkBudgets(session.state, task);
+        checkConfinement(agent, modeOf(task.facts, session.state.mode));
+      } catch (error) {
+        hold.leave();
+        await this.#end("failed", messageOf(error));
+        return;
+      }
+      const turn = this.#begin(agent, backend, hold, gates);
+      await (turn.record.safe ? session.journal.written() : session.journal.synced());
+      const outcome = await turn.run();
+      turn.end();
+      if (turn.cleanups.length) await Promise.allSettled(turn.cleanups.map((cleanup) => cleanup()));
+      recordTurnEnd(session, turn.record, outcome);
+    } finally {
+      this.#turn?.end();
+      this.#turn = undefined;
+      session.part(LiveTurns).byTask.delete(task);
+      hold.leave();
+    }
+  }
+
+  #begin(agent: Agent, backend: Backend, hold: Hold, gates: TurnGates): LiveTurn {
+    const session = this.#session;
+    const task = this.#task;
+    const { preamble, carries } = this.#news();
+    const mode = narrower(modeOf(task.facts, session.state.mode), agent.permissions);
+    const safe = Boolean(agent.readOnly || agent.mediated || mode === "read-only");
+    const id = task.turns.length ? `${task.id}.${task.turns.length + 1}` : task.id;
+    session.append({ type: "turn", id, task: task.id, safe, preamble, carries });
+    const record = task.turns.at(-1) as TurnRecord;
+    this.#turn = new LiveTurn(session, { record, agent, backend, preamble, hold, slots: gates.slots });
+    session.part(LiveTurns).byTask.set(task, this.#turn);
+    return this.#turn;
+  }
+
+  /** What this turn carries: its inbox, the handoff block, and after a cut-off the children that it already has. */
+  #news(): { preamble?: string; carries?: string[] } {
+    const session = this.#session;
+    const task = this.#task;
+    const { kind, handle } = task.facts;
+    if (!task.instance && !task.started) return {};
+    const ownsLane = task.instance && (kind === "chat" || kind === "wake");
+    const items = [...unread(session, task.id), ...(ownsLane ? unread(session, task.instance?.key ?? "") : [])];
+    const handsOff = handle === HOST && kind === "chat";
+    const handoff = handsOff ? unread(session, HANDOFF) : [];
+    const going = task.turns.at(-1)?.status === "interrupted" ? [...(task.children ?? [])] : [];
+    const blocks = [
+      items.length ? inboxBlock(session, items) : "",
+      handsOff ? handoffBlock(session, handoff) : "",
+      going.length ? `You started these before the cut-off, and they go on:\n${going.map(headline).join("\n")}` : "",
+    ];
+    const carries = [...items, ...handoff].map((item) => item.id);
+    return {
+      preamble: blocks.filter(Boolean).join("\n\n") || undefined,
+      carries: carries.length ? carries : undefined,
+    };
+  }
+}

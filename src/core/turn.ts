@@ -1,0 +1,356 @@
+import { messageOf, overLimit } from "../../protocol/errors.ts";
+import { cut } from "../../protocol/text.ts";
+import type { Receipt } from "../../protocol/words.ts";
+import {
+  type Agent,
+  type Backend,
+  CutOff,
+  type Decision,
+  type PendingSteer,
+  type Tool,
+  type ToolOutput,
+  type Turn,
+} from "./backend.ts";
+import { checkBudgets, secondsLeft } from "./budgets.ts";
+import { type Action, type Body, HOST, type Spent, type TurnEnd } from "./entries.ts";
+import { redact } from "./environment.ts";
+import type { Gate, Hold } from "./gates.ts";
+import { situation } from "./handoff.ts";
+import { cancel } from "./live.ts";
+import type { Reach } from "./paths.ts";
+import { judge } from "./permissions.ts";
+import { Questions } from "./questions.ts";
+import { RecordKeeper } from "./record-keeper.ts";
+import { SessionSeat } from "./seat.ts";
+import type { Session } from "./session.ts";
+import type { Task, TurnRecord, Work } from "./state.ts";
+import { WorkClock } from "./work-clock.ts";
+
+const LONGEST_PREVIEW = 4000;
+const LONGEST_DIFF = 100_000;
+const LONGEST_ERROR = 8000;
+
+export interface TurnOutcome {
+  status: TurnEnd;
+  output?: string;
+  error?: string;
+}
+
+export interface TurnStart {
+  record: TurnRecord;
+  agent: Agent;
+  backend: Backend;
+  preamble: string | undefined;
+  hold: Hold;
+  slots: readonly Gate[];
+}
+
+/** A session's running turns, and the way from each to its tools. */
+export class LiveTurns {
+  readonly byTask = new Map<Task, LiveTurn>();
+  toolsFor: (turn: LiveTurn) => Promise<Tool[]> = async () => [];
+
+  on(instanceKey: string, session: Session): LiveTurn | undefined {
+    const task = session.state.instances.get(instanceKey)?.turns.at(-1)?.task;
+    return task && this.byTask.get(task);
+  }
+}
+
+/** A turn while it runs: all that its backend reports goes from here into the journal. */
+export class LiveTurn extends SessionSeat implements Turn {
+  readonly task: Task;
+  readonly record: TurnRecord;
+  readonly backend: Backend;
+  readonly preamble: string | undefined;
+  steers: PendingSteer[] = [];
+  openToSteers = true;
+  readonly cleanups: (() => Promise<void>)[] = [];
+  /** The work that its tools wait for. */
+  awaited: Work[] = [];
+  /** Epoch ms of its last sign of life; undefined while it waits or once it was reported as stalled. */
+  quietSince: number | undefined;
+  readonly #start: TurnStart;
+  #controller: AbortController | undefined;
+  #stopped: TurnOutcome | undefined;
+  #settle: ((outcome: TurnOutcome) => void) | undefined;
+  #over = false;
+  #grace: NodeJS.Timeout | undefined;
+  #clock: WorkClock | undefined;
+  #waits = 0;
+  #onSteer: ((steer: PendingSteer) => void) | undefined;
+
+  constructor(session: Session, start: TurnStart) {
+    const { task } = start.record;
+    super(session, start.agent, task.instance, task.facts);
+    this.task = task;
+    this.record = start.record;
+    this.backend = start.backend;
+    this.preamble = start.preamble;
+    this.#start = start;
+    this.quietSince = start.record.startedAt;
+    if (task.turns.at(-2)?.status !== "interrupted") return;
+    // Only `read` proves that a steer is in the conversation; an outside agent may have lost one that it accepted.
+    for (const { id, ref, receipt } of task.steers ?? []) {
+      if (receipt !== "read") this.steers.push({ id, text: session.read<"steer">(ref).text });
+    }
+  }
+
+  get taskId(): string {
+    return this.task.id;
+  }
+
+  get prompt(): string {
+    return this.session.promptAt(this.record.prompt);
+  }
+
+  get promptId(): string {
+    return `${this.task.id}@${this.record.prompt}`;
+  }
+
+  get isHost(): boolean {
+    return this.task.facts.handle === HOST;
+  }
+
+  get options() {
+    return this.task.facts.options ?? {};
+  }
+
+  override get model(): string | undefined {
+    return this.task.facts.options?.model ?? super.model;
+  }
+
+  /** Made on first use: it costs more than the rest of an instant task. */
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.#stopped) this.#controller.abort(new Error(this.#stopped.error));
+    return this.#controller.signal;
+  }
+
+  get recordDir(): string {
+    return this.session.part(RecordKeeper).pathOf(this.task);
+  }
+
+  get reach(): Reach {
+    const { session, workdir } = this;
+    const tasks = new Set(this.instance?.turns.map(({ task }) => task) ?? [this.task]);
+    const passed = [...tasks].flatMap((task) => [
+      ...[task, ...(task.started ?? [])].flatMap(({ id }) => [session.recordDir(id), session.recordDir(`${id}-inbox`)]),
+      ...(task.facts.options?.readable ?? []),
+    ]);
+    return { workdir, home: session.services.home.root, records: this.isHost ? [session.recordsDir] : passed };
+  }
+
+  /** Runs the backend, and gives up on it if it outstays its grace after a stop. */
+  run(): Promise<TurnOutcome> {
+    if (this.#stopped) return Promise.resolve(this.#stopped);
+    const limit = this.task.facts.options?.timeout ?? this.agent.timeout ?? Infinity;
+    const seconds =
+      this.task.facts.kind === "command" ? Infinity : Math.min(limit, secondsLeft(this.session.state, this.task));
+    if (seconds < Infinity) {
+      const error =
+        seconds === limit ? `Timed out after ${limit} s of work.` : "The budget is spent: budget.seconds ran out.";
+      this.#clock = new WorkClock(seconds, () => this.stop({ status: "failed", error }));
+    }
+    return new Promise((resolve) => {
+      this.#settle = resolve;
+      this.backend.run(this).then(
+        (output) => resolve(this.#stopped ?? this.#judgeReply(output)),
+        (error) => resolve(this.#stopped ?? this.#failure(error)),
+      );
+    });
+  }
+
+  stop(outcome: TurnOutcome): void {
+    if (this.#stopped || this.#over) return;
+    this.#stopped = outcome;
+    this.openToSteers = false;
+    this.#controller?.abort(new Error(outcome.error));
+    this.#start.hold.withdraw();
+    this.#dropQuestions();
+    for (const work of this.awaited) this.session.signal(work);
+    this.#grace = setTimeout(() => this.#settle?.(outcome), this.backend.cancelGraceMs);
+  }
+
+  /** From here on, whatever a straggling backend reports is dropped. */
+  end(): void {
+    this.#over = true;
+    this.openToSteers = false;
+    this.#clock?.pause();
+    clearTimeout(this.#grace);
+    this.#dropQuestions();
+    for (const work of this.awaited) this.session.signal(work);
+  }
+
+  defer(cleanup: () => Promise<void>): void {
+    this.cleanups.push(cleanup);
+  }
+
+  get stopped(): boolean {
+    return this.#over || this.#stopped !== undefined;
+  }
+
+  text(delta: string): void {
+    this.#stream(false, delta);
+  }
+
+  thinking(delta: string): void {
+    this.#stream(true, delta);
+  }
+
+  toolStarted(call: string, name: string, input: unknown): void {
+    this.#report({ type: "tool", turn: this.record.id, call, name, input });
+  }
+
+  toolEnded(call: string, { ok, text, diff }: ToolOutput): void {
+    this.#report({
+      type: "tool.ended",
+      turn: this.record.id,
+      call,
+      ok,
+      preview: cut(this.redact(text), LONGEST_PREVIEW),
+      truncated: text.length > LONGEST_PREVIEW,
+      diff: diff && cut(this.redact(diff), LONGEST_DIFF),
+    });
+  }
+
+  notice(text: string): void {
+    this.#report({ type: "notice", turn: this.record.id, text: this.redact(text) });
+  }
+
+  spent(usage: Spent): void {
+    this.#report({ type: "usage", turn: this.record.id, ...usage });
+  }
+
+  override remember(item: unknown, options?: { replace: boolean }): void {
+    if (!this.#over && !this.session.closed) super.remember(item, options);
+  }
+
+  checkBudget(): void {
+    checkBudgets(this.session.state, this.task);
+  }
+
+  redact(text: string): string {
+    return redact(text, this.session.setup.secrets);
+  }
+
+  tools(): Promise<Tool[]> {
+    return this.session.part(LiveTurns).toolsFor(this);
+  }
+
+  situation(): string {
+    return this.isHost ? situation(this.session) : "";
+  }
+
+  async authorize(action: Action): Promise<Decision> {
+    const { session, task, mode } = this;
+    const ruling = judge(action, mode, session.state.allowed, this.config);
+    if (ruling === "deny") return { allowed: false, reason: `Not allowed: this task is ${mode}.` };
+    if (ruling === "ask" && !this.stopped) {
+      const shown = { ...action, diff: action.diff && cut(this.redact(action.diff), LONGEST_DIFF) };
+      const asking = () => session.part(Questions).ask({ work: task.id, turn: this.record.id, action: shown });
+      const { choice, text } = await this.whileWaiting(asking);
+      if (choice === "deny_stop")
+        cancel(session, task, "The user denied an action and stopped the task.").catch(session.background);
+      if (choice !== "allow" && choice !== "allow_session") {
+        return {
+          allowed: false,
+          reason: choice ? `The user denied this.${text ? ` They said: ${text}` : ""}` : "Nobody approved this.",
+        };
+      }
+    }
+    // Starting an agent is no side effect of this task: a rerun gets the same child back.
+    if (action.kind !== "agent") this.#report({ type: "effect", turn: this.record.id });
+    await session.journal.synced();
+    return this.stopped ? { allowed: false, reason: "The turn has ended." } : { allowed: true };
+  }
+
+  /** Gives up the slot, and stops the clock, until `wait` is over. */
+  async whileWaiting<T>(wait: () => Promise<T>): Promise<T> {
+    const { hold, slots } = this.#start;
+    if (this.#waits++ === 0) {
+      this.#clock?.pause();
+      this.quietSince = undefined;
+      hold.leave(slots);
+    }
+    try {
+      return await wait();
+    } finally {
+      if (--this.#waits === 0 && !this.stopped) {
+        // A group of its own, so that work under way needn't wait for its run's whole backlog.
+        hold.group = this.task.id;
+        await hold.enter(slots);
+        if (this.#waits === 0 && !this.stopped) this.#clock?.resume();
+        this.#alive();
+      }
+    }
+  }
+
+  /** Takes a steer that is already in the journal. */
+  addSteer(steer: PendingSteer, stored: Promise<void>): void {
+    this.steers = [...this.steers, steer];
+    for (const work of this.awaited) this.session.signal(work);
+    stored.then(() => !this.stopped && this.steers.includes(steer) && this.#onSteer?.(steer), this.session.background);
+  }
+
+  onSteer(listener: (steer: PendingSteer) => void): void {
+    this.#onSteer = listener;
+  }
+
+  receipt(steer: PendingSteer, receipt: Receipt): void {
+    this.steers = this.steers.filter((pending) => pending !== steer);
+    this.#report({ type: "receipt", steer: steer.id, turn: this.record.id, receipt });
+  }
+
+  finish(): boolean {
+    if (!this.steers.length) this.openToSteers = false;
+    return !this.openToSteers;
+  }
+
+  #alive(): void {
+    if (!this.#waits) this.quietSince = this.session.services.now();
+  }
+
+  #stream(thinking: boolean, delta: string): void {
+    if (this.#over) return;
+    this.#alive();
+    this.session.stream(this.record.id, thinking, delta);
+  }
+
+  #report(body: Body): void {
+    if (this.#over || this.session.closed) return;
+    this.#alive();
+    this.session.append(body);
+  }
+
+  #dropQuestions(): void {
+    if (this.#waits && !this.session.closed) this.session.part(Questions).expire(({ turn }) => turn === this.record.id);
+  }
+
+  #judgeReply(output: string): TurnOutcome {
+    const { messageBytes } = this.config.limits;
+    if (!/\S/.test(output)) return { status: "failed", error: "The agent ended its turn without saying anything." };
+    if (output.length * 3 > messageBytes && Buffer.byteLength(output) > messageBytes) {
+      return this.#failure(overLimit("messageBytes", messageBytes, "The reply is too long"));
+    }
+    return { status: "completed", output };
+  }
+
+  #failure(error: unknown): TurnOutcome {
+    const text = cut(this.redact(messageOf(error) ?? ""), LONGEST_ERROR) || "The agent failed and gave no reason.";
+    return { status: error instanceof CutOff ? "interrupted" : "failed", error: text };
+  }
+}
+
+/** Ends a turn in the journal, with a true receipt for each steer that it never took in. */
+export function recordTurnEnd(session: Session, turn: TurnRecord, outcome: TurnOutcome): void {
+  for (const steer of turn.task.steers ?? []) {
+    if (!steer.receipt) session.append({ type: "receipt", steer: steer.id, turn: turn.id, receipt: "unread" });
+  }
+  session.append({
+    type: "turn.ended",
+    turn: turn.id,
+    status: outcome.status,
+    output: outcome.output,
+    error: outcome.error,
+  });
+}

@@ -1,0 +1,58 @@
+import { messageOf } from "../../protocol/errors.ts";
+import { HOST } from "./entries.ts";
+import { CARRY_ON, unread } from "./inbox.ts";
+import { usableAgent } from "./services.ts";
+import type { Session } from "./session.ts";
+import { startTask } from "./tasks.ts";
+
+/** Outcomes that arrive within this time share one wake-up. */
+const MERGE_MS = 25;
+
+/** Starts a turn on an idle instance that has unread outcomes. */
+export class Waker {
+  readonly #session: Session;
+  readonly #due = new Map<string, NodeJS.Timeout>();
+
+  constructor(session: Session) {
+    this.#session = session;
+    session.observers.push((_entry, work) => {
+      if (work?.endedAt === undefined) return;
+      if (work.facts.replyTo) this.consider(work.facts.replyTo);
+      if (work.is === "task" && work.instance) this.consider(work.instance.key);
+    });
+    session.onClose(() => this.#due.forEach(clearTimeout));
+  }
+
+  get idle(): boolean {
+    return this.#due.size === 0;
+  }
+
+  consider(address: string): void {
+    const { state } = this.#session;
+    if (this.#due.has(address) || !state.inboxes.has(address) || !state.instances.has(address)) return;
+    const wake = () => {
+      this.#due.delete(address);
+      this.#wake(address);
+    };
+    this.#due.set(address, setTimeout(wake, MERGE_MS));
+  }
+
+  #wake(address: string): void {
+    const session = this.#session;
+    const { state } = session;
+    const instance = state.instances.get(address);
+    if (!instance || session.closed || instance.open.some((task) => !state.stuck.has(task))) return;
+    // A repeat waits for the next turn: waking for it again could fail the same way without end.
+    if (unread(session, address).every((item) => item.repeat)) return;
+    try {
+      const { wakeUps } = session.setup.config.limits;
+      if (state.wakeUpsInARow >= wakeUps) throw new Error(`limits.wakeUps is ${wakeUps}, and that many came in a row.`);
+      const agent = usableAgent(session.setup, instance.agent);
+      const origin = { depth: 0, cap: address === HOST ? undefined : instance.cap };
+      startTask(session, { kind: "wake", agent, handle: instance.handle, prompt: CARRY_ON, label: "Inbox", origin });
+    } catch (error) {
+      if (!session.closed)
+        session.append({ type: "notice", text: `Results wait for your next turn. ${messageOf(error)}` });
+    }
+  }
+}

@@ -1,0 +1,165 @@
+// The one place where the parts are wired together.
+import { rmSync } from "node:fs";
+import type { ConfigFile } from "../protocol/config.ts";
+import type { Notification } from "../protocol/events.ts";
+import type { Call } from "../protocol/methods.ts";
+import { resolveHome, type ServeFile } from "../protocol/serve-file.ts";
+import { VERSION } from "../protocol/version.ts";
+import { Home, writeDurably } from "../records/home.ts";
+import { lockHome } from "../records/lock.ts";
+import { Backends } from "./agents/backends.ts";
+import { checkConfig, loadConfig } from "./agents/config.ts";
+import { buildSetup } from "./agents/roster.ts";
+import type { Environment } from "./core/environment.ts";
+import { openLog } from "./core/log.ts";
+import { Processes } from "./core/processes.ts";
+import type { Services } from "./core/services.ts";
+import { isBusy } from "./core/session-index.ts";
+import { Sessions } from "./core/sessions.ts";
+import { Slots } from "./core/slots.ts";
+import { Trust } from "./core/trust.ts";
+import { LiveTurns } from "./core/turn.ts";
+import { graphDriver } from "./runs/graph/graph-driver.ts";
+import { type Drivers, Kernel } from "./runs/kernel.ts";
+import { Credentials } from "./server/credentials.ts";
+import { dispatch } from "./server/dispatch.ts";
+import type { Listener } from "./server/http.ts";
+import type { HostParts, Peer } from "./server/request.ts";
+
+export type { AgentFunction, ConfigFile, FunctionCall } from "../protocol/config.ts";
+export { RookeryError } from "../protocol/errors.ts";
+export type { Notification, SessionEvent } from "../protocol/events.ts";
+export type { MethodName, Params, Result } from "../protocol/methods.ts";
+
+export interface HostOptions {
+  /** `$ROOKERY_HOME` or `~/.rookery` if left out. */
+  home?: string;
+  /** Laid over the config files. Only here can an agent be a `function`. */
+  config?: ConfigFile;
+  /** Where keys are looked up, and what child processes inherit. `process.env` if left out. */
+  env?: Environment;
+  /** Also serve the WebSocket, on this port (0: any free one) or else the usual one. */
+  listen?: boolean | { port?: number };
+}
+
+export interface Host {
+  /** The same methods as on the wire, without a socket. */
+  readonly call: Call;
+  /** The WebSocket's address and token, if it listens. */
+  readonly server: ServeFile | undefined;
+  /** Hears what `turn.subscribe` sends. Returns the way to stop. */
+  onNotification(listener: (notification: Notification) => void): () => void;
+  /** It has no running work and no client. */
+  readonly idle: boolean;
+  /** Suspends all work and ends every child process. The next host on this home resumes it. */
+  close(): Promise<void>;
+  readonly closed: Promise<void>;
+}
+
+const drivers: Drivers = { graph: () => graphDriver };
+
+export async function createHost(options: HostOptions = {}): Promise<Host> {
+  const embedded = checkConfig(options.config ?? {}, () => "config");
+  const env = options.env ?? process.env;
+  const home = new Home(resolveHome(options.home));
+  const log = openLog(home.file("host.log"));
+  const trust = new Trust(home, (notice) => sessions.report(notice));
+  const backends = new Backends();
+  const processes = new Processes(home.root);
+  const slots = new Slots();
+  const listeners = new Set<(notification: Notification) => void>();
+  let server: (ServeFile & { listener: Listener; credentials: Credentials }) | undefined;
+
+  const services: Services = {
+    home,
+    log,
+    processes,
+    slots,
+    now: () => Date.now(),
+    backend: (kind) => backends.get(kind),
+    release: (conversation) => backends.release(conversation),
+    setup(workdir, sessionEnv) {
+      const { config, hostLimits, notices } = loadConfig(home, trust, workdir, embedded);
+      slots.resize(hostLimits.concurrency);
+      return buildSetup(home, config, sessionEnv, notices);
+    },
+    credentials: (scope): Record<string, string> =>
+      server
+        ? {
+            ROOKERY_URL: server.url,
+            ROOKERY_TOKEN: server.credentials.tokenFor(scope),
+            ROOKERY_SESSION: scope.sessionId,
+          }
+        : {},
+  };
+  const sessions: Sessions = new Sessions(services, env, (session) => {
+    session.part(LiveTurns).toolsFor = async (turn) => (await import("./tools/toolbox.ts")).toolsFor(turn);
+    session.part(Kernel).attach(drivers);
+  });
+  const embedder: Peer = {
+    scope: undefined,
+    subscriptions: new Map(),
+    backlog: () => undefined,
+    notify(notification) {
+      for (const listener of listeners) listener(notification);
+    },
+  };
+  const call = ((method: string, params?: unknown) => dispatch(parts, embedder, method, params)) as Call;
+  const parts: HostParts = { services, sessions, trust, env, call, shutDown: () => void close() };
+
+  const { messageBytes } = services.setup(undefined, env).config.limits;
+  const lock = lockHome(home);
+  let closing: Promise<void> | undefined;
+  let markClosed = () => {};
+  const closed = new Promise<void>((resolve) => {
+    markClosed = resolve;
+  });
+
+  function close(): Promise<void> {
+    closing ??= (async () => {
+      if (server) rmSync(home.file("serve.json"), { force: true });
+      await sessions.stop().catch((error) => log.error({ err: error }, "could not update the session index"));
+      await server?.listener.close();
+      await backends.close();
+      await processes.endAll();
+      lock.release();
+    })().finally(markClosed);
+    return closing;
+  }
+
+  try {
+    if (lock.afterCrash) await processes.reapOrphans();
+    if (options.listen) {
+      const credentials = new Credentials(home);
+      const port = options.listen === true ? undefined : options.listen.port;
+      const listener = await (await import("./server/http.ts")).listen(parts, credentials, { port, messageBytes });
+      server = {
+        url: listener.url,
+        token: credentials.token,
+        pid: process.pid,
+        version: VERSION,
+        listener,
+        credentials,
+      };
+    }
+    sessions.start();
+    const address = server && { url: server.url, token: server.token, pid: server.pid, version: server.version };
+    if (address) writeDurably(home.file("serve.json"), JSON.stringify(address));
+    return {
+      call,
+      server: address,
+      close,
+      closed,
+      get idle() {
+        return !server?.listener.clients() && !sessions.open.some(({ state }) => isBusy(state));
+      },
+      onNotification(listener) {
+        listeners.add(listener);
+        return () => listeners.delete(listener);
+      },
+    };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

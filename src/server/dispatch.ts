@@ -1,0 +1,65 @@
+import type { Method } from "../../protocol/common.ts";
+import { messageOf, RookeryError } from "../../protocol/errors.ts";
+import { type MethodName, methods } from "../../protocol/methods.ts";
+import { nearest, oneLine } from "../../protocol/text.ts";
+import { parseArguments } from "../../protocol/validate.ts";
+import { hostTools } from "../tools/host-tools.ts";
+import type { ToolContext } from "../tools/tool.ts";
+import { instanceHandlers } from "./methods/instances.ts";
+import { sessionHandlers } from "./methods/sessions.ts";
+import { systemHandlers } from "./methods/system.ts";
+import { workHandlers } from "./methods/work.ts";
+import { type Handlers, type HostParts, type Peer, Request } from "./request.ts";
+
+const toolHandlers = Object.fromEntries(
+  Object.entries(hostTools).map(([name, tool]) => [
+    `tools.${name}`,
+    ({ session_id: _id, session_key: _key, ...args }: Record<string, unknown>, request: Request) => {
+      const session = request.freshSession;
+      return (tool as (args: unknown, context: ToolContext) => unknown)(args, {
+        session,
+        caller: request.callerIn(session),
+      });
+    },
+  ]),
+) as unknown as Handlers<Extract<MethodName, `tools.${string}`>>;
+
+const handlers: Handlers<MethodName> = {
+  ...systemHandlers,
+  ...sessionHandlers,
+  ...instanceHandlers,
+  ...workHandlers,
+  ...toolHandlers,
+};
+
+/** Runs one call from any transport. Whatever it throws is a RookeryError. */
+export async function dispatch(host: HostParts, peer: Peer, name: string, given: unknown): Promise<unknown> {
+  if (!Object.hasOwn(methods, name)) {
+    const near = nearest(name, Object.keys(methods));
+    throw new RookeryError(
+      "method_not_found",
+      `There is no method "${oneLine(name)}". ${near ? `Did you mean "${near}"?` : "rpc.discover lists them."}`,
+    );
+  }
+  const method: Method = methods[name as MethodName];
+  if (peer.scope && !method.scoped)
+    throw new RookeryError("forbidden", `Only the user can call ${name}, and this is an agent's token.`);
+  try {
+    const params = parseArguments(method.params, given);
+    const request = new Request(host, peer, params);
+    const result = await (handlers[name as MethodName] as (params: unknown, request: Request) => unknown)(
+      params,
+      request,
+    );
+    // Nobody hears of anything that a crash could still take back.
+    for (const session of request.touched) await session.journal.synced();
+    return result;
+  } catch (error) {
+    if (error instanceof RookeryError) throw error;
+    host.services.log.error({ err: error, method: name }, "a call failed");
+    throw new RookeryError(
+      (error as NodeJS.ErrnoException).code === "ENOSPC" ? "storage_error" : "internal_error",
+      messageOf(error),
+    );
+  }
+}

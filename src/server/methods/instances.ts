@@ -1,0 +1,131 @@
+import type { Target } from "../../../protocol/common.ts";
+import { messageOf, RookeryError } from "../../../protocol/errors.ts";
+import type { instanceMethods } from "../../../protocol/methods/instances.ts";
+import { suggest } from "../../../protocol/text.ts";
+import { routeModel } from "../../agents/models.ts";
+import type { Menus } from "../../core/backend.ts";
+import { checkAuthority } from "../../core/delegation.ts";
+import { HANDOFF, HOST } from "../../core/entries.ts";
+import { handoffBlock } from "../../core/handoff.ts";
+import { unread } from "../../core/inbox.ts";
+import { cancelAll } from "../../core/live.ts";
+import { conversationOf, SessionSeat } from "../../core/seat.ts";
+import { usableAgent } from "../../core/services.ts";
+import type { Session } from "../../core/session.ts";
+import { type Instance, instanceKey } from "../../core/state.ts";
+import { steer } from "../../core/steering.ts";
+import { checkMessageSize, checkStateful, freeHandle } from "../../core/tasks.ts";
+import type { Handlers } from "../request.ts";
+import { transcript } from "../transcript.ts";
+import { instanceView, keyOf } from "../views.ts";
+
+async function menusOf(session: Session, target: Target): Promise<Menus & { instance: Instance; seat: SessionSeat }> {
+  const instance = session.state.instances.get(keyOf(session, target));
+  const agent = usableAgent(session.setup, instance?.agent ?? target.agent);
+  checkStateful(agent);
+  if (!instance) {
+    const handles = [...session.state.instances.values()].flatMap((each) =>
+      each.agent === agent.name ? [each.handle] : [],
+    );
+    throw new RookeryError(
+      "config_validation_error",
+      `"${agent.name}" has no instance "${target.handle}". ${suggest(target.handle, handles)}`,
+    );
+  }
+  const seat = new SessionSeat(session, agent, instance, { cap: instance.cap, depth: 0 });
+  const menus = await (await session.services.backend(agent.kind)).menus?.(seat).catch((error) => {
+    throw new RookeryError("turn_failed", messageOf(error));
+  });
+  return { modes: [], models: [], ...menus, instance, seat };
+}
+
+function notOffered(what: string, given: string, choices: string[]): RookeryError {
+  return new RookeryError(
+    "config_validation_error",
+    `This instance has no ${what} "${given}". ${suggest(given, choices)}`,
+  );
+}
+
+export const instanceHandlers: Handlers<keyof typeof instanceMethods> = {
+  "subagents.instances": (_params, { session }) => ({
+    instances: [...session.state.instances.values()]
+      .filter(({ key }) => key !== HOST)
+      .reverse()
+      .sort((a, b) => b.updatedAt - a.updatedAt)
+      .map((instance) => instanceView(session, instance)),
+    pending_handoff_count: unread(session, HANDOFF).length,
+    seq: session.checkpoint(),
+  }),
+
+  "subagents.instance.create"(params, { freshSession: session }) {
+    const agent = usableAgent(session.setup, params.agent);
+    checkStateful(agent);
+    const handle = params.handle ?? freeHandle(session, agent, session.newId("i"));
+    const key = instanceKey(agent.name, handle);
+    if (session.state.instances.has(key))
+      throw new RookeryError("config_validation_error", `${key} exists. Send it a turn, or pick another handle.`);
+    session.append({ type: "instance", agent: agent.name, handle, cap: params.permissions });
+    return { instance: instanceView(session, session.state.instances.get(key) as Instance) };
+  },
+
+  "subagents.instance.history"(params, { session }) {
+    const seq = session.checkpoint();
+    return {
+      turns: transcript(session, session.state.instances.get(keyOf(session, params))?.turns ?? [], params),
+      seq,
+    };
+  },
+
+  async "subagents.instance.steer"(params, request) {
+    const { session } = request;
+    checkMessageSize(session, params.text, "The steer");
+    const result = await steer(session, keyOf(session, params), params.text, {
+      callerMode: request.callerIn(session).agent?.mode,
+    });
+    return { status: result.status, steer_id: result.status === "injected" ? result.id : undefined };
+  },
+
+  async "subagents.instance.forget"(params, { session }) {
+    const key = keyOf(session, params);
+    const instance = key === HOST ? undefined : session.state.instances.get(key);
+    while (instance?.open.length) await cancelAll(session, instance.open, "Its instance was forgotten.");
+    if (!instance || session.state.instances.get(key) !== instance) return { removed: false };
+    session.append({ type: "instance.forgot", agent: instance.agent, handle: instance.handle });
+    await session.services.release(conversationOf(session, key));
+    return { removed: true };
+  },
+
+  async "subagents.instance.set_mode"({ mode, clear, ...target }, { freshSession: session }) {
+    const { instance, modes } = await menusOf(session, target);
+    const ids = modes.map(({ id }) => id);
+    if (mode !== undefined && !ids.includes(mode)) throw notOffered("mode", mode, ids);
+    if (mode !== undefined || clear)
+      session.append({ type: "instance.set", agent: instance.agent, handle: instance.handle, agentMode: mode ?? null });
+    return {
+      mode: instance.agentMode ?? null,
+      inherited: ids.find((id) => id === session.state.tier) ?? null,
+      availableModes: modes,
+    };
+  },
+
+  async "subagents.instance.set_model"({ model, clear, ...target }, { freshSession: session }) {
+    const { instance, models, seat } = await menusOf(session, target);
+    const values = models.map(({ value }) => value);
+    // A provider serves many more models than the config names.
+    const routable =
+      model !== undefined && seat.agent.kind === "builtin" && routeModel(model, seat.config, seat.env).route;
+    if (model !== undefined && !routable && !values.includes(model)) throw notOffered("model", model, values);
+    if (model !== undefined || clear)
+      session.append({ type: "instance.set", agent: instance.agent, handle: instance.handle, model: model ?? null });
+    return { model: instance.model ?? null, availableModels: models };
+  },
+
+  "subagents.handoff": (_params, { session }) => ({ text: handoffBlock(session) }),
+
+  async "subagent.cancel_instance"(params, request) {
+    const { session } = request;
+    const tasks = session.state.instances.get(keyOf(session, params))?.open ?? [];
+    for (const task of tasks) checkAuthority(request.callerIn(session), task);
+    return { found: (await cancelAll(session, tasks, "The user cancelled it.")) > 0 };
+  },
+};

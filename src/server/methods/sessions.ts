@@ -1,0 +1,121 @@
+import { existsSync, realpathSync } from "node:fs";
+import { RookeryError } from "../../../protocol/errors.ts";
+import type { sessionMethods } from "../../../protocol/methods/sessions.ts";
+import { suggest } from "../../../protocol/text.ts";
+import { EFFORT_TIERS } from "../../../protocol/words.ts";
+import { checkAuthority } from "../../core/delegation.ts";
+import { type Answer, HOST } from "../../core/entries.ts";
+import { cancelAll } from "../../core/live.ts";
+import { Questions } from "../../core/questions.ts";
+import { isBusy } from "../../core/session-index.ts";
+import type { Handlers, Request } from "../request.ts";
+import { occupants, sendTurn } from "../send-turn.ts";
+import { Subscription } from "../subscription.ts";
+import { asMessage, transcript } from "../transcript.ts";
+import { keyOf, questionNotice, sessionInfo } from "../views.ts";
+
+function respond(request: Request, id: string, answer: Answer): { ok: boolean } {
+  const session = request.sessionOf(id);
+  const question = session?.state.questions.get(id);
+  if (!session || !question) return { ok: false };
+  if (Boolean(question.action) !== Boolean(answer.choice)) {
+    throw new RookeryError(
+      "invalid_params",
+      question.action ? `${id} is an approval: approve or deny it.` : `${id} is a question: answer it.`,
+    );
+  }
+  return { ok: session.part(Questions).answer(id, answer) };
+}
+
+export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
+  "session.create"({ workdir = process.cwd(), title, permissions, budget, env }, request) {
+    const session = request.touch(request.host.sessions.create({ workdir, title, mode: permissions, budget }, env));
+    return { session_id: session.id, info: sessionInfo(session) };
+  },
+
+  "session.configure"({ title, permissions, budget, env }, request) {
+    if (env) request.host.sessions.setEnvironment(request.session, env);
+    const session = request.freshSession;
+    if (title !== undefined || permissions || budget)
+      session.append({ type: "session", title, mode: permissions, budget });
+    return { info: sessionInfo(session) };
+  },
+
+  "session.list"({ limit, before = Infinity, query = "", workdir }, { host }) {
+    const directory = workdir && existsSync(workdir) ? realpathSync(workdir) : workdir;
+    const sessions = host.sessions
+      .list()
+      .filter((row) => row.updated_at < before && (!directory || row.workdir === directory))
+      .filter((row) =>
+        `${row.id} ${row.title} ${row.preview} ${row.workdir}`.toLowerCase().includes(query.toLowerCase()),
+      )
+      .sort((a, b) => b.updated_at - a.updated_at);
+    return { sessions: sessions.slice(0, limit) };
+  },
+
+  "session.resume"(page, { session }) {
+    const seq = session.checkpoint();
+    const messages = transcript(session, session.state.conversation, page).map(asMessage);
+    return { session_id: session.id, info: sessionInfo(session), messages, seq };
+  },
+
+  async "session.close"(_params, { host, session }) {
+    await host.sessions.close(session);
+    return { ok: true };
+  },
+
+  async "session.delete"(_params, { host, session }) {
+    await host.sessions.delete(session);
+    return { deleted: true };
+  },
+
+  "session.set_mode"({ mode, clear }, { session }) {
+    if (mode !== undefined && !EFFORT_TIERS.some((tier) => tier === mode)) {
+      throw new RookeryError(
+        "config_validation_error",
+        `"${mode}" is no effort tier. ${suggest(mode, EFFORT_TIERS)} Permissions are set by session.configure.`,
+      );
+    }
+    if (mode !== undefined || clear) session.append({ type: "session", tier: mode ?? null });
+    return {
+      mode: session.state.tier ?? null,
+      availableModes: EFFORT_TIERS.map((id) => ({ id, name: `${id} effort` })),
+    };
+  },
+
+  "turn.send": sendTurn,
+
+  async "turn.cancel"({ target }, request) {
+    const { session } = request;
+    const instance = session.state.instances.get(target ? keyOf(session, target) : HOST);
+    // A person's turn that waits for its children is not on the lane, but is still what they mean.
+    const waiting = instance?.open.filter(({ facts, status }) => facts.depth === 0 && status === "running") ?? [];
+    const tasks = new Set([...occupants(instance), ...waiting]);
+    for (const task of tasks) checkAuthority(request.callerIn(session), task);
+    return { cancelled: (await cancelAll(session, tasks, "The user cancelled it.")) > 0 };
+  },
+
+  "turn.subscribe"({ after_seq }, { host, peer, session }) {
+    const { id } = new Subscription(host, peer, session, after_seq);
+    return { subscription_id: id, running: isBusy(session.state), seq: session.checkpoint() };
+  },
+
+  "turn.unsubscribe"({ subscription_id }, { peer }) {
+    peer.subscriptions.get(subscription_id)?.();
+    return { unsubscribed: peer.subscriptions.delete(subscription_id) };
+  },
+
+  "approval.pending"(_params, { sessionsInView }) {
+    const notices = sessionsInView.flatMap((session) =>
+      [...session.state.questions.values()].map((open) => questionNotice(session, open)),
+    );
+    return {
+      requests: notices.flatMap((notice) => (notice.method === "approval.request" ? [notice.params] : [])),
+      questions: notices.flatMap((notice) => (notice.method === "clarify.request" ? [notice.params] : [])),
+    };
+  },
+
+  "approval.respond": ({ approval_id, choice, feedback }, request) =>
+    respond(request, approval_id, { choice, text: feedback }),
+  "clarify.respond": ({ request_id, answer }, request) => respond(request, request_id, { text: answer }),
+};

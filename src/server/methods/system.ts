@@ -1,0 +1,97 @@
+import { existsSync } from "node:fs";
+import { messageOf } from "../../../protocol/errors.ts";
+import type { systemMethods } from "../../../protocol/methods/system.ts";
+import { methods, type ParsedParams } from "../../../protocol/methods.ts";
+import { openRpcDocument } from "../../../protocol/openrpc.ts";
+import { SCHEMA_VERSION, VERSION } from "../../../protocol/version.ts";
+import type { RosterRow } from "../../../protocol/views.ts";
+import { listModels } from "../../agents/models.ts";
+import type { Probe } from "../../core/backend.ts";
+import { barePlace } from "../../core/seat.ts";
+import { isBusy } from "../../core/session-index.ts";
+import { existingDirectory } from "../../core/sessions.ts";
+import type { Handlers, Request } from "../request.ts";
+
+type InPlace = ParsedParams<"subagents.list">;
+
+function placeOf(params: InPlace, request: Request) {
+  if (request.namesSession) {
+    const { setup, state, env } = request.freshSession;
+    return { setup, workdir: state.workdir, env };
+  }
+  const { services } = request.host;
+  const env = params.env ?? request.host.env;
+  const workdir = params.workdir && existingDirectory(params.workdir);
+  return { setup: services.setup(workdir, env), workdir: workdir ?? services.home.root, env };
+}
+
+async function roster(params: InPlace, request: Request, start: boolean): Promise<{ rows: RosterRow[] }> {
+  const { services } = request.host;
+  const { setup, workdir, env } = placeOf(params, request);
+  const rows = [...setup.agents.values()].map(async (agent): Promise<RosterRow> => {
+    const enabled = agent.enabled !== false;
+    const probe: Probe = await (await services.backend(agent.kind)).probe(
+      barePlace(services, setup, agent, workdir, env),
+      start && enabled,
+    );
+    return {
+      name: agent.name,
+      kind: agent.kind,
+      description: agent.description ?? "",
+      enabled,
+      stateful: agent.stateful,
+      steerable: probe.steerable,
+      confined: agent.confined || Boolean(agent.readOnly),
+      default: agent === setup.host && !agent.unavailable,
+      probe_status: probe.status,
+      probe_detail: probe.detail,
+      model: probe.model ?? agent.model,
+    };
+  });
+  return { rows: await Promise.all(rows) };
+}
+
+function setupNotices(params: InPlace, request: Request): readonly string[] {
+  try {
+    return placeOf(params, request).setup.notices;
+  } catch (error) {
+    return [messageOf(error)];
+  }
+}
+
+export const systemHandlers: Handlers<keyof typeof systemMethods> = {
+  "system.hello": () => ({
+    server_version: VERSION,
+    server_capabilities: [...new Set(Object.keys(methods).map((name) => name.split(".", 1).join("")))],
+  }),
+  "system.ping": () => ({ pong: true, server_time_ms: Date.now() }),
+  "system.version": () => ({ server_version: VERSION, schema_version: SCHEMA_VERSION }),
+  "system.status"(params, request) {
+    const { sessions, services } = request.host;
+    return {
+      pid: process.pid,
+      home: services.home.root,
+      open_sessions: sessions.open.length,
+      busy_sessions: sessions.open.filter(({ state }) => isBusy(state)).length,
+      notices: [...sessions.notices, ...setupNotices(params, request)],
+    };
+  },
+  "system.shutdown"(_params, { host }) {
+    // The answer goes out first.
+    setImmediate(host.shutDown);
+    return { ok: true };
+  },
+  "rpc.discover": openRpcDocument,
+  "models.list"(params, request) {
+    const { setup, env } = placeOf(params, request);
+    return { models: listModels(setup.config, env) };
+  },
+  "subagents.list": (params, request) => roster(params, request, false),
+  "subagents.probe": (params, request) => roster(params, request, true),
+  "trust.list": ({ workdir }, { host }) => ({ files: host.trust.list(existingDirectory(workdir)) }),
+  "trust.accept"({ files }, { host }) {
+    const present = files.filter(({ path }) => existsSync(path));
+    host.trust.accept(present);
+    return { trusted: present.length };
+  },
+};

@@ -1,0 +1,138 @@
+// Commands that the host answers itself, so they work with no model. Each is a few calls as the user.
+import { mode } from "../../protocol/common.ts";
+import { RookeryError } from "../../protocol/errors.ts";
+import type { Call } from "../../protocol/methods.ts";
+import { parseTarget } from "../../protocol/target.ts";
+import { nearest, suggest } from "../../protocol/text.ts";
+import { STEER_REPLIES } from "../../protocol/words.ts";
+import type { Agent } from "../core/backend.ts";
+
+export interface SlashCommand {
+  /** Its arguments. Each upper-case word is one that it needs; the last takes the rest of the text. */
+  usage: string;
+  summary: string;
+  run(call: Call, session_key: string, args: string[]): Promise<string>;
+}
+
+const bullets = (lines: string[], none: string) => lines.map((line) => `- ${line}`).join("\n") || none;
+
+export const slashCommands: Record<string, SlashCommand> = {
+  help: {
+    usage: "",
+    summary: "List these commands",
+    run: async () =>
+      bullets(
+        Object.entries(slashCommands).map(
+          ([name, { usage, summary }]) => `\`${`/${name} ${usage}`.trim()}\`: ${summary}`,
+        ),
+        "",
+      ),
+  },
+  agents: {
+    usage: "",
+    summary: "Show the roster",
+    async run(call, session_key) {
+      const { rows } = await call("subagents.list", { session_key });
+      return bullets(
+        rows.map(
+          (row) =>
+            `\`${row.name}\` (${row.kind}, ${row.probe_status}): ${row.probe_status === "ready" ? row.description : row.probe_detail}`,
+        ),
+        "",
+      );
+    },
+  },
+  ps: {
+    usage: "",
+    summary: "Show instances and their status",
+    async run(call, session_key) {
+      const { instances } = await call("subagents.instances", { session_key });
+      return bullets(
+        instances
+          .slice(0, 100)
+          .map(({ agent, handle, status, title }) => `\`${agent}/${handle}\` ${status}: ${title ?? ""}`),
+        "No instances yet.",
+      );
+    },
+  },
+  spawn: {
+    usage: "AGENT TASK",
+    summary: "Start a task in the background",
+    async run(call, session_key, [subagent = "", prompt_template = ""]) {
+      const { task_id, agent, handle } = await call("tools.spawn", { session_key, subagent, prompt_template });
+      return `Started \`${task_id}\` on \`${handle ? `${agent}/${handle}` : agent}\`.`;
+    },
+  },
+  send: {
+    usage: "AGENT/HANDLE TEXT",
+    summary: "Send an instance a turn",
+    async run(call, session_key, [to = "", content = ""]) {
+      return `Sent as \`${(await call("turn.send", { session_key, target: parseTarget(to), content })).task_id}\`.`;
+    },
+  },
+  steer: {
+    usage: "AGENT/HANDLE TEXT",
+    summary: "Correct an instance's running turn",
+    async run(call, session_key, [to = "", text = ""]) {
+      return STEER_REPLIES[(await call("subagents.instance.steer", { session_key, ...parseTarget(to), text })).status];
+    },
+  },
+  cancel: {
+    usage: "WHAT",
+    summary: "Cancel a task, a run or all that an AGENT/HANDLE is doing",
+    async run(call, session_key, [what = ""]) {
+      const { found } = what.includes("/")
+        ? await call("subagent.cancel_instance", { session_key, ...parseTarget(what) })
+        : await call("subagent.interrupt", { subagent_id: what });
+      return found ? "Cancelled." : "Nothing of that name is running.";
+    },
+  },
+  handoff: {
+    usage: "",
+    summary: "Show what the host will be told with your next turn",
+    async run(call, session_key) {
+      const { text } = await call("subagents.handoff", { session_key });
+      return text ? `\`\`\`\n${text}\n\`\`\`` : "There is nothing to hand off.";
+    },
+  },
+  permissions: {
+    usage: "MODE",
+    summary: `Set the session's mode: ${mode.options.join(", ")}`,
+    async run(call, session_key, [permissions]) {
+      const { info } = await call("session.configure", { session_key, permissions: permissions as "ask" });
+      return `This session is now \`${info.permissions}\`.`;
+    },
+  },
+};
+
+function splitArguments(text: string, count: number): string[] {
+  if (count <= 1) return text ? [text] : [];
+  const [, first, rest = ""] = /^(\S+)\s*(.*)$/s.exec(text) ?? [];
+  return first ? [first, ...splitArguments(rest, count - 1)] : [];
+}
+
+/** A one-off agent that carries out this text, if the text is a command. "/tmp is full" is none. */
+export function commandAgent(content: string, call: Call, sessionId: string): Agent | undefined {
+  const [, name, rest = ""] = /^\/([a-z][\w-]*)(?:\s+(.*))?$/s.exec(content.trim()) ?? [];
+  if (!name) return undefined;
+  const command = Object.hasOwn(slashCommands, name) ? slashCommands[name] : undefined;
+  if (!command) {
+    if (rest && !nearest(name, Object.keys(slashCommands))) return undefined;
+    throw new RookeryError(
+      "invalid_params",
+      `There is no command /${name}. ${suggest(name, Object.keys(slashCommands))}`,
+    );
+  }
+  const words = command.usage.split(" ").filter(Boolean);
+  const args = splitArguments(rest, words.length);
+  if (args.length < words.filter((word) => !word.startsWith("[")).length) {
+    throw new RookeryError("invalid_params", `Usage: /${name} ${command.usage}`);
+  }
+  return {
+    name: "host",
+    kind: "function",
+    stateful: false,
+    confined: true,
+    run: () => command.run(call, sessionId, args),
+  };
+}

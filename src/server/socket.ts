@@ -1,0 +1,110 @@
+import type { Duplex } from "node:stream";
+import {
+  createJSONRPCErrorResponse,
+  createJSONRPCSuccessResponse,
+  isJSONRPCID,
+  type JSONRPCID,
+  JSONRPCServer,
+} from "json-rpc-2.0";
+import type { WebSocket } from "ws";
+import { messageOf, RookeryError } from "../../protocol/errors.ts";
+import { isRecord } from "../../protocol/validate.ts";
+import type { Scope } from "../core/services.ts";
+import { dispatch } from "./dispatch.ts";
+import type { HostParts, Peer } from "./request.ts";
+
+const BACKLOG_BYTES = 256 * 1024;
+const LONGEST_STALL_MS = 30_000;
+
+function errorResponse(id: JSONRPCID, { code, kind, data }: RookeryError) {
+  return createJSONRPCErrorResponse(id, code, kind, data);
+}
+
+function readFrame(text: string): { frame?: Record<string, unknown>; error?: RookeryError } {
+  try {
+    const frame: unknown = JSON.parse(text);
+    if (!isRecord(frame))
+      return { error: new RookeryError("invalid_request", "A frame holds one JSON-RPC request, as an object.") };
+    const problem =
+      (frame.jsonrpc !== "2.0" && '"jsonrpc" must be "2.0".') ||
+      (typeof frame.method !== "string" && '"method" must be a string.') ||
+      (frame.id !== undefined && !isJSONRPCID(frame.id) && '"id" must be a string, a number or null.') ||
+      (("result" in frame || "error" in frame) && 'A request has no "result" or "error".');
+    return { frame, error: problem ? new RookeryError("invalid_request", problem) : undefined };
+  } catch (error) {
+    return { error: new RookeryError("parse_error", `The frame is not JSON: ${messageOf(error)}`) };
+  }
+}
+
+/** Serves JSON-RPC on one WebSocket. Calls run concurrently. */
+export function serveSocket(host: HostParts, socket: WebSocket, wire: Duplex, scope: Scope | undefined): void {
+  let backlog: Promise<void> | undefined;
+
+  function send(message: unknown): void {
+    if (socket.readyState !== socket.OPEN) return;
+    // All that one tick sends leaves in one write.
+    if (!wire.writableCorked) {
+      wire.cork();
+      process.nextTick(() => wire.uncork());
+    }
+    socket.send(JSON.stringify(message));
+    if (wire.writableLength > BACKLOG_BYTES) backlog ??= drain();
+  }
+
+  /** A client that doesn't read gets to ask nothing more, and is dropped if it makes no progress. */
+  function drain(): Promise<void> {
+    socket.pause();
+    let unread = wire.writableLength;
+    const watchdog = setInterval(() => {
+      if (wire.writableLength >= unread) socket.terminate();
+      unread = wire.writableLength;
+    }, LONGEST_STALL_MS).unref();
+    return new Promise((resolve) => {
+      const done = () => {
+        clearInterval(watchdog);
+        wire.off("drain", done).off("close", done);
+        backlog = undefined;
+        socket.resume();
+        // A loopback socket can drain within the tick, and other clients need their turn.
+        setImmediate(resolve);
+      };
+      wire.on("drain", done).on("close", done);
+    });
+  }
+
+  const peer: Peer = {
+    scope,
+    subscriptions: new Map(),
+    notify: (notification) => send({ jsonrpc: "2.0", ...notification }),
+    backlog: () => backlog,
+  };
+  const rpc = new JSONRPCServer();
+  rpc.applyMiddleware(async (_next, { id, method, params }) => {
+    const response = await dispatch(host, peer, method, params).then(
+      (result) => createJSONRPCSuccessResponse(id ?? null, result),
+      (error) => errorResponse(id ?? null, error),
+    );
+    return id === undefined ? null : response;
+  });
+
+  socket.on("message", async (data) => {
+    const { frame, error } = readFrame(String(data));
+    const response = error
+      ? errorResponse(isJSONRPCID(frame?.id) ? frame.id : null, error)
+      : await rpc.receive(frame as never);
+    try {
+      if (response) send(response);
+    } catch (cause) {
+      send(
+        errorResponse(
+          frame?.id as JSONRPCID,
+          new RookeryError("limit_exceeded", `The answer is too large (${messageOf(cause)}). Ask for a page of it.`),
+        ),
+      );
+    }
+  });
+  socket.on("error", (error) => host.services.log.warn({ err: error }, "a client's socket failed"));
+  socket.on("close", () => {
+    for (const end of peer.subscriptions.values()) end();
+  });
+}

@@ -1,0 +1,166 @@
+// The wire's several views of the core's one task model.
+import type { Target } from "../../protocol/common.ts";
+import type { QuestionNotice } from "../../protocol/events.ts";
+import type { InstanceView, NodeFile, RunDetail } from "../../protocol/views.ts";
+import { hasEnded } from "../../protocol/words.ts";
+import { routeFor } from "../agents/models.ts";
+import { HOST, type QuestionFacts } from "../core/entries.ts";
+import { modeOf, narrower } from "../core/permissions.ts";
+import { RecordKeeper } from "../core/record-keeper.ts";
+import { errorOf, returnedBy, summaryOf, textOf } from "../core/run-results.ts";
+import { findAgent } from "../core/services.ts";
+import type { Session } from "../core/session.ts";
+import { isBusy, rowOf } from "../core/session-index.ts";
+import {
+  type Instance,
+  inMainConversation,
+  instanceKey,
+  lineage,
+  nodeStatus,
+  type Run,
+  type RunNode,
+  speakerOf,
+  type Task,
+} from "../core/state.ts";
+import { usageOf } from "../tools/reports.ts";
+
+/** The key of the instance that a client names, which may be by an alias of its agent. */
+export function keyOf(session: Session, { agent, handle }: Target): string {
+  const exact = instanceKey(agent, handle);
+  return session.state.instances.has(exact)
+    ? exact
+    : instanceKey(findAgent(session.setup, agent)?.name ?? agent, handle);
+}
+
+export function targetOf(task: Task): Target | undefined {
+  return inMainConversation(task) ? undefined : { agent: task.facts.agent, handle: task.facts.handle ?? task.id };
+}
+
+export function sessionInfo(session: Session) {
+  const { state, setup } = session;
+  const { host, config } = setup;
+  const damage = session.journal.damagedLines
+    ? [`${session.journal.path} had damaged lines, which were left out.`]
+    : [];
+  return {
+    cwd: state.workdir,
+    title: rowOf(session.id, state).title,
+    agent: host.unavailable ? null : host.name,
+    model: (host.kind === "builtin" ? routeFor(host.model, config, session.env).route?.id : host.model) ?? null,
+    permissions: state.mode,
+    budget: state.budget,
+    usage: usageOf(state.used),
+    running: isBusy(state),
+    notices: [...setup.notices, ...damage],
+  };
+}
+
+function instanceStatus({ open, latest }: Instance): InstanceView["status"] {
+  if (open.some(({ status }) => status === "running" || status === "queued")) return "running";
+  return open.length ? "interrupted" : ((latest?.status as InstanceView["status"] | undefined) ?? "idle");
+}
+
+export function instanceView(session: Session, instance: Instance): InstanceView {
+  const agent = findAgent(session.setup, instance.agent);
+  const first = instance.turns[0]?.task ?? instance.latest;
+  const last = instance.turns.at(-1);
+  return {
+    sessionKey: session.id,
+    agent: instance.agent,
+    handle: instance.handle,
+    kind: agent?.kind ?? "unknown",
+    status: instanceStatus(instance),
+    resumable: Boolean(agent?.stateful && agent.enabled !== false),
+    permissions: narrower(modeOf({ cap: instance.cap }, session.state.mode), agent?.permissions),
+    title: first?.facts.label,
+    taskId: (instance.open[0] ?? instance.latest)?.id,
+    runId: first?.parent?.is === "run" ? first.parent.id : undefined,
+    nodeId: first?.facts.node,
+    step: last?.step,
+    usage: usageOf(instance.used),
+    createdAtMs: instance.createdAt,
+    updatedAtMs: instance.updatedAt,
+    turnStartedAtMs: last?.status === "running" ? last.startedAt : undefined,
+  };
+}
+
+/** Giving out a path makes its file exist, which for every node of a large run takes a while. */
+export function nodeFile(session: Session, node: RunNode, withPaths: boolean): NodeFile {
+  const { plan, work } = node;
+  const task = work?.is === "task" ? work : undefined;
+  const records = withPaths ? session.part(RecordKeeper) : undefined;
+  return {
+    node: plan.id,
+    status: nodeStatus(node),
+    subagent: plan.agent,
+    depends_on: plan.dependsOn ?? [],
+    node_summary: plan.label,
+    task_id: work?.id,
+    instance: task?.facts.handle,
+    queued_at: work?.createdAt,
+    started_at: task ? task.turns[0]?.startedAt : work?.createdAt,
+    ended_at: work?.endedAt,
+    prompt_file: task && records?.pathOf(task, "prompt.md"),
+    output_file: work?.status === "completed" ? records?.outcomePath(work) : undefined,
+    error: errorOf(node),
+  };
+}
+
+export function runRow(session: Session, run: Run) {
+  const { id, status, facts, createdAt, endedAt, error } = run;
+  return {
+    id,
+    session_id: session.id,
+    name: facts.label,
+    status,
+    attempt: facts.attempt,
+    started_at: createdAt,
+    ended_at: endedAt,
+    error,
+  };
+}
+
+export function runDetail(session: Session, run: Run): RunDetail {
+  const summary = summaryOf(run);
+  const { unmetered_turns, ...usage } = usageOf(run.used);
+  const ended = summary.completed + summary.failed + summary.skipped + summary.cancelled;
+  const returned = returnedBy(session, run);
+  const result = returned !== undefined || !hasEnded(run) ? returned : textOf(session, run);
+  const progress = hasEnded(run) ? 1 : ended / (summary.total || 1);
+  return { run: { ...runRow(session, run), result }, ...summary, ...usage, progress, unmetered_steps: unmetered_turns };
+}
+
+export function questionNotice(session: Session, question: QuestionFacts): QuestionNotice {
+  const work = session.state.work.get(question.work);
+  const conversation_id = session.id;
+  const work_ids = lineage(work).map(({ id }) => id);
+  if (!question.action) {
+    const params = {
+      request_id: question.id,
+      conversation_id,
+      question: question.question ?? "",
+      choices: question.choices ?? [],
+      work_ids,
+    };
+    return { method: "clarify.request", params };
+  }
+  const { subject, description, diff } = question.action;
+  const task = work?.is === "task" ? work : undefined;
+  const kind = !task ? "run" : task.facts.handle === HOST ? "host" : "subagent";
+  const origin = { kind, name: task ? speakerOf(task) : (work?.facts.label ?? "") } as const;
+  const target = task && targetOf(task);
+  return {
+    method: "approval.request",
+    params: {
+      approval_id: question.id,
+      conversation_id,
+      turn_id: question.turn,
+      command: subject,
+      description,
+      diff,
+      origin,
+      target,
+      work_ids,
+    },
+  };
+}

@@ -1,0 +1,5 @@
+import type { ToolName } from "../../protocol/methods.ts";
+import { delegatingTools } from "./delegating.ts";
+import type { HostTools } from "./tool.ts";
+
+export const hostTools: HostTools<ToolName> = { ...delegatingTools };

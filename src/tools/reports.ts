@@ -1,0 +1,56 @@
+// How work is described to whoever asked for it.
+import { RookeryError } from "../../protocol/errors.ts";
+import type { RunReport } from "../../protocol/methods/delegation.ts";
+import { oneLine } from "../../protocol/text.ts";
+import type { TaskReport } from "../../protocol/views.ts";
+import { hasEnded } from "../../protocol/words.ts";
+import { RecordKeeper } from "../core/record-keeper.ts";
+import { errorOf, summaryOf, terminalOutputs } from "../core/run-results.ts";
+import type { Session } from "../core/session.ts";
+import { nodeStatus, type Run, type Tally, type Task } from "../core/state.ts";
+
+export function findRun(session: Session, id: string): Run {
+  const run = session.state.run(id);
+  if (run) return run;
+  throw new RookeryError("not_found", `There is no run "${oneLine(id)}" in this session.`);
+}
+
+/** By its id, or by the node id that it was given. */
+export function findTask(session: Session, id: string): Task {
+  const named = session.state.names.get(id.toLowerCase());
+  const task = session.state.task(id) ?? (named?.is === "node" ? named.work : named);
+  if (task?.is === "task") return task;
+  throw new RookeryError("not_found", `There is no task "${oneLine(id)}" in this session.`);
+}
+
+export function usageOf({ input, output, usd, unmetered }: Tally) {
+  return { input_tokens: input, output_tokens: output, cost_usd: usd, unmetered_turns: unmetered };
+}
+
+export function taskReport(session: Session, task: Task): TaskReport {
+  return {
+    task_id: task.id,
+    agent: task.facts.agent,
+    handle: task.facts.handle,
+    record_dir: session.part(RecordKeeper).pathOf(task),
+    status: task.status,
+    output: task.status === "completed" ? session.outputOf(task) : undefined,
+    error: task.error,
+    usage: hasEnded(task) ? usageOf(task.used) : undefined,
+  };
+}
+
+export function runReport(session: Session, run: Run): RunReport {
+  const unfinished = [...run.nodes.values()]
+    .filter((node) => nodeStatus(node) !== "completed")
+    .map((node) => ({ node: node.plan.id, status: nodeStatus(node), task_id: node.work?.id, error: errorOf(node) }));
+  return {
+    run_id: run.id,
+    status: run.status,
+    task_summary: run.facts.label,
+    error: run.error,
+    summary: summaryOf(run),
+    terminal_outputs: terminalOutputs(session, run),
+    unfinished,
+  };
+}

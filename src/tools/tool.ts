@@ -1,0 +1,45 @@
+import { createHash } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type * as z from "zod";
+import type { ToolArguments, ToolName, ToolResult } from "../../protocol/methods.ts";
+import { cut } from "../../protocol/text.ts";
+import type { Mode } from "../../protocol/words.ts";
+import type { ToolOutput, Turn } from "../core/backend.ts";
+import type { Caller } from "../core/delegation.ts";
+import type { Session } from "../core/session.ts";
+
+export interface ToolContext {
+  session: Session;
+  caller: Caller;
+}
+
+/** Handlers of the tools in `protocol/`, which models and clients call alike. */
+export type HostTools<Names extends ToolName> = {
+  [Name in Names]: (args: ToolArguments<Name>, context: ToolContext) => Promise<ToolResult<Name>>;
+};
+
+/** A tool that works in the directory of a builtin agent's turn. */
+export interface WorkspaceTool<Schema extends z.ZodObject = z.ZodObject> {
+  description: string;
+  params: Schema;
+  /** The narrowest mode in which it is offered. */
+  needs: Mode;
+  run(args: z.output<Schema>, turn: Turn): Promise<string | ToolOutput>;
+}
+
+export function workspaceTool<Schema extends z.ZodObject>(tool: WorkspaceTool<Schema>): WorkspaceTool {
+  return tool;
+}
+
+export const LONGEST_OUTPUT = 30_000;
+
+/** Keeps both ends of a long output, and puts the whole of it where the agent can read it. */
+export function shorten(turn: Turn, output: string): string {
+  if (output.length <= LONGEST_OUTPUT) return output;
+  const text = turn.redact(output);
+  const path = join(turn.recordDir, `output-${createHash("sha256").update(text).digest("hex").slice(0, 8)}.txt`);
+  writeFileSync(path, text);
+  const tail = text.slice(-LONGEST_OUTPUT / 3).replace(/^[\udc00-\udfff]/, "");
+  return `${cut(text, LONGEST_OUTPUT / 2)}\n\n[Cut. All ${text.length} characters are in ${path}]\n\n${tail}`;
+}

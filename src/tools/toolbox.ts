@@ -1,0 +1,76 @@
+// Hands each turn the tools that its agent, its mode and its place in the tree allow.
+import type * as z from "zod";
+import { type ToolName, tools } from "../../protocol/methods.ts";
+import { jsonSchemaOf } from "../../protocol/openrpc.ts";
+import { suggest } from "../../protocol/text.ts";
+import { parseArguments } from "../../protocol/validate.ts";
+import type { Tool } from "../core/backend.ts";
+import { callerOfTurn } from "../core/delegation.ts";
+import { isWider } from "../core/permissions.ts";
+import type { LiveTurn } from "../core/turn.ts";
+import { hostTools } from "./host-tools.ts";
+import { shorten, type ToolContext } from "./tool.ts";
+import { outsideTools } from "./workspace/outside.ts";
+import { readingTools } from "./workspace/reading.ts";
+import { writingTools } from "./workspace/writing.ts";
+
+const workspaceTools = { ...readingTools, ...writingTools, ...outsideTools };
+const ALL_NAMES = [...Object.keys(workspaceTools), ...Object.keys(tools)];
+
+const schemas = new Map<z.ZodType, Record<string, unknown>>();
+const toldOfMissing = new WeakSet<LiveTurn>();
+
+function inputSchemaOf(params: z.ZodType): Record<string, unknown> {
+  const schema = schemas.get(params) ?? jsonSchemaOf(params);
+  schemas.set(params, schema);
+  return schema;
+}
+
+function rosterText({ session }: LiveTurn): string {
+  const usable = [...session.setup.agents.values()].filter((agent) => agent.enabled !== false && !agent.unavailable);
+  return `\n\nThe roster:\n${usable.map(({ name, description, kind }) => `- ${name}: ${description ?? `a ${kind} agent`}`).join("\n")}`;
+}
+
+function inWorkspace(turn: LiveTurn): Tool[] {
+  return Object.entries(workspaceTools)
+    .filter(([, { needs }]) => !isWider(needs, turn.mode))
+    .map(([name, { description, params, needs, run }]) => ({
+      name,
+      description,
+      inputSchema: inputSchemaOf(params),
+      concurrent: needs === "read-only",
+      async call(input) {
+        const result = await run(parseArguments(params, input), turn);
+        const output = typeof result === "string" ? { ok: true, text: result } : result;
+        return { ...output, text: shorten(turn, output.text) };
+      },
+    }));
+}
+
+function forDelegating(turn: LiveTurn): Tool[] {
+  if (turn.task.facts.kind === "node") return [];
+  return (Object.keys(tools) as ToolName[]).map((name) => ({
+    name,
+    description: tools[name].summary + (name === "spawn" ? rosterText(turn) : ""),
+    inputSchema: inputSchemaOf(tools[name].params),
+    concurrent: true,
+    async call(input) {
+      const handler = hostTools[name] as (args: unknown, context: ToolContext) => Promise<unknown>;
+      const result = await handler(parseArguments(tools[name].params, input), {
+        session: turn.session,
+        caller: callerOfTurn(turn),
+      });
+      return { ok: true, text: shorten(turn, JSON.stringify(result)) };
+    },
+  }));
+}
+
+export function toolsFor(turn: LiveTurn): Tool[] {
+  const named = turn.agent.kind === "builtin" ? turn.agent.tools : undefined;
+  if (named && !toldOfMissing.has(turn)) {
+    toldOfMissing.add(turn);
+    for (const name of named)
+      if (!ALL_NAMES.includes(name)) turn.notice(`There is no tool "${name}". ${suggest(name, ALL_NAMES)}`);
+  }
+  return [...inWorkspace(turn), ...forDelegating(turn)].filter(({ name }) => named?.includes(name) ?? true);
+}

@@ -1,0 +1,121 @@
+import { createReadStream, statSync } from "node:fs";
+import { relative } from "node:path";
+import { createInterface } from "node:readline";
+import * as z from "zod";
+import { optionalFlag, optionalText, positive, text } from "../../../protocol/common.ts";
+import type { Turn } from "../../core/backend.ts";
+import { type Inspection, readGit, ripgrep } from "../../core/inspect.ts";
+import { isInside, readablePath } from "../../core/paths.ts";
+import { LONGEST_OUTPUT, workspaceTool } from "../tool.ts";
+
+const LARGEST_READ = 256 * 1024 * 1024;
+const PAGE = LONGEST_OUTPUT - 200;
+
+const where = (turn: Turn): Inspection => ({ cwd: turn.workdir, env: turn.childEnv([], true), signal: turn.signal });
+
+/** The end of a ripgrep command line: the path to search, without the host's home if that lies in it. */
+function searchRoot(turn: Turn, path = ".", glob?: string): string[] {
+  const { reach, workdir } = turn;
+  const root = readablePath(reach, path);
+  if (!statSync(root, { throwIfNoEntry: false })) throw new Error(`${path} does not exist.`);
+  const home = isInside(root, reach.home)
+    ? [`--glob=!/${relative(workdir, reach.home).replace(/[^\w/]/g, "\\$&")}`]
+    : [];
+  return [
+    ...(glob ? [`--glob=${glob}`] : []),
+    ...home,
+    "--",
+    isInside(workdir, root) ? `./${relative(workdir, root)}` : root,
+  ];
+}
+
+const withoutDots = (lines: string) => lines.replace(/^\.\//gm, "");
+
+const read_file = workspaceTool({
+  description: "Read a text file in the working directory, or a record whose path you were given. Lines are numbered.",
+  params: z.object({
+    path: text,
+    offset: positive.optional().describe("The first line, from 1."),
+    limit: positive.optional().describe("How many lines."),
+    column: positive.optional().describe("Where in the first line to start, for very long lines."),
+  }),
+  needs: "read-only",
+  async run({ path, offset = 1, limit = Infinity, column = 1 }, turn) {
+    const file = readablePath(turn.reach, path);
+    const stat = statSync(file, { throwIfNoEntry: false });
+    if (!stat?.isFile())
+      throw new Error(stat?.isDirectory() ? `${path} is a directory. Use list_files.` : `There is no file ${path}.`);
+    if (stat.size > LARGEST_READ) throw new Error(`${path} is larger than 256 MiB. Use grep.`);
+    const input = createReadStream(file);
+    let page = "";
+    let number = 0;
+    try {
+      for await (const whole of createInterface({ input, crlfDelay: Infinity })) {
+        if (whole.includes("\0")) throw new Error(`${path} is not UTF-8 text.`);
+        if (++number < offset) continue;
+        const line = turn
+          .redact(number === 1 ? whole.replace(/^\ufeff/, "") : whole)
+          .slice(number === offset ? column - 1 : 0);
+        if (number >= offset + limit || (page && page.length + line.length > PAGE))
+          return `${page}[More from offset ${number}]`;
+        if (line.length > PAGE)
+          return `${number}\t${line.slice(0, PAGE)}\n[More from offset ${number}, column ${column + PAGE}]`;
+        page += `${number}\t${line}\n`;
+      }
+    } finally {
+      input.destroy();
+    }
+    return page || `(The file has ${number} lines.)`;
+  },
+});
+
+const list_files = workspaceTool({
+  description: "List the files under a directory, leaving out what git ignores.",
+  params: z.object({ path: optionalText, glob: optionalText.describe("For example **/*.ts") }),
+  needs: "read-only",
+  async run({ path, glob }, turn) {
+    const listed = await ripgrep(["--files", ...searchRoot(turn, path, glob)], where(turn));
+    return withoutDots(listed).split("\n").filter(Boolean).sort().join("\n") || "No files.";
+  },
+});
+
+const grep = workspaceTool({
+  description: "Search files for a regular expression (Rust syntax). Returns path:line:text.",
+  params: z.object({ pattern: text, path: optionalText, glob: optionalText, ignore_case: optionalFlag }),
+  needs: "read-only",
+  async run({ pattern, path, glob, ignore_case }, turn) {
+    const flags = ["--line-number", "--with-filename", "--sort=path", "--max-columns=500", "--max-columns-preview"];
+    const args = [
+      ...flags,
+      ...(ignore_case ? ["--ignore-case"] : []),
+      `--regexp=${pattern}`,
+      ...searchRoot(turn, path, glob),
+    ];
+    return withoutDots(await ripgrep(args, where(turn))) || "No matches.";
+  },
+});
+
+const git_read = workspaceTool({
+  description: "Look at the repository: status, diff (against HEAD, or `revision`), log, or show (one commit).",
+  params: z.object({
+    command: z.enum(["status", "diff", "log", "show"]),
+    revision: text.regex(/^[\w@][\w./@^~-]*$/, "must be a commit, a branch or a range such as main...HEAD").optional(),
+    path: optionalText,
+    limit: positive.optional().describe("Commits for log; 20 if left out."),
+  }),
+  needs: "read-only",
+  async run({ command, revision = "HEAD", path = ".", limit = 20 }, turn) {
+    const options = {
+      status: ["--short", "--branch"],
+      diff: ["--relative", revision],
+      log: [`--max-count=${limit}`, "--format=%h %as %an: %s", revision],
+      show: ["--relative", `${revision}^{commit}`],
+    };
+    return (
+      (await readGit(command, [...options[command], "--", readablePath(turn.reach, path)], where(turn))) ||
+      "Nothing to show."
+    );
+  },
+});
+
+export const readingTools = { read_file, list_files, grep, git_read };

@@ -1,0 +1,90 @@
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
+import * as z from "zod";
+import { optionalFlag, text } from "../../../protocol/common.ts";
+import type { ToolOutput, Turn } from "../../core/backend.ts";
+import { unifiedDiff } from "../../core/diff.ts";
+import { inWorkdir, isGuarded, realPath } from "../../core/paths.ts";
+import { workspaceTool } from "../tool.ts";
+
+const LARGEST_EDIT = 16 * 1024 * 1024;
+
+function writablePath(turn: Turn, path: string): string {
+  const real = realPath(resolve(turn.workdir, path));
+  if (!inWorkdir(turn.reach, real)) throw new Error(`${path} is outside the working directory (${turn.workdir}).`);
+  return real;
+}
+
+function contentOf(file: string, path: string): string | undefined {
+  if (!existsSync(file)) return undefined;
+  const stat = statSync(file);
+  if (!stat.isFile() || stat.size > LARGEST_EDIT) throw new Error(`${path} is not a file of at most 16 MiB.`);
+  try {
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(readFileSync(file));
+  } catch {
+    throw new Error(`${path} is not UTF-8 text, and changing it here would damage it.`);
+  }
+}
+
+async function change(turn: Turn, path: string, rewrite: (before: string | undefined) => string): Promise<ToolOutput> {
+  const file = writablePath(turn, path);
+  const name = relative(turn.workdir, file);
+  const before = contentOf(file, path);
+  const after = rewrite(before);
+  const diff = unifiedDiff(name, before ?? "", after);
+  const description = `${before === undefined ? "Create" : "Change"} ${name}`;
+  const decision = await turn.authorize({
+    kind: "edit",
+    subject: name,
+    description,
+    diff,
+    guarded: isGuarded(turn.reach, path),
+  });
+  if (!decision.allowed) return { ok: false, text: decision.reason };
+  // An approval can take minutes, and was for that diff alone.
+  if (writablePath(turn, path) !== file || contentOf(file, path) !== before) {
+    return { ok: false, text: `${name} was changed by someone else meanwhile. Read it again.` };
+  }
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, after);
+  return { ok: true, text: `${before === undefined ? "Created" : "Changed"} ${name}.`, diff };
+}
+
+const write_file = workspaceTool({
+  description: "Create a file, or replace all of one. For a part of a file, use edit_file.",
+  params: z.object({ path: text, content: text }),
+  needs: "ask",
+  run: ({ path, content }, turn) => change(turn, path, () => content),
+});
+
+const edit_file = workspaceTool({
+  description: "Replace exact text in a file. `old_text` must occur once, unless `replace_all` is set.",
+  params: z.object({ path: text, old_text: text.min(1), new_text: text, replace_all: optionalFlag }),
+  needs: "ask",
+  run: ({ path, old_text, new_text, replace_all }, turn) =>
+    change(turn, path, (before) => {
+      if (before === undefined) throw new Error(`There is no file ${path}.`);
+      // read_file shows no carriage returns, so a model can't know of them.
+      const usesCrlf = before.includes("\r\n") && !/(^|[^\r])\n/.test(before);
+      const likeFile = (piece: string) => (usesCrlf ? piece.replace(/\r?\n/g, "\r\n") : piece);
+      const pieces = before.split(likeFile(old_text));
+      if (pieces.length === 1) throw new Error(`old_text is not in ${path}. Read the file and copy the text exactly.`);
+      if (pieces.length > 2 && !replace_all)
+        throw new Error(`old_text occurs ${pieces.length - 1} times in ${path}. Give more of it.`);
+      return pieces.join(likeFile(new_text));
+    }),
+});
+
+const write_artifact = workspaceTool({
+  description: "Save bulky notes in your own record, outside the project. Returns the path, to cite in your answer.",
+  params: z.object({ name: text.regex(/^\w[\w.-]{0,99}$/, "use letters, digits, _, . and -"), content: text }),
+  needs: "read-only",
+  async run({ name, content }, turn) {
+    const path = join(turn.recordDir, "artifacts", name);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, content);
+    return path;
+  },
+});
+
+export const writingTools = { write_file, edit_file, write_artifact };
