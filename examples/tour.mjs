@@ -13,7 +13,13 @@ const step = (title) => console.log(`\n━━ ${title}\n`);
 
 // The surveyor is a real ACP agent without a model. This second row is the same program with steering turned off.
 const surveyor = fileURLToPath(new URL("../dist/surveyor.js", import.meta.url));
-const plain = { name: "plain", kind: "acp", command: process.execPath, args: [surveyor, "--no-steering"], readOnly: true };
+const plain = {
+  name: "plain",
+  kind: "acp",
+  command: process.execPath,
+  args: [surveyor, "--no-steering"],
+  readOnly: true,
+};
 const host = await createHost({ home, listen: { port: 0 }, config: { agents: [plain] } });
 const client = await connect({ home });
 
@@ -53,7 +59,9 @@ try {
       },
     ],
   });
-  console.log(`${run.status}: ${run.summary.completed} of ${run.summary.total} nodes\n\n${run.terminal_outputs[0]?.text}`);
+  console.log(
+    `${run.status}: ${run.summary.completed} of ${run.summary.total} nodes\n\n${run.terminal_outputs[0]?.text}`,
+  );
 
   step("2. Talk to one node's instance, which remembers its work");
   const target = { agent: "surveyor", handle: "largest" };

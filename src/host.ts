@@ -19,8 +19,8 @@ import { Sessions } from "./core/sessions.ts";
 import { Slots } from "./core/slots.ts";
 import { Trust } from "./core/trust.ts";
 import { LiveTurns } from "./core/turn.ts";
-import { graphDriver } from "./runs/graph/graph-driver.ts";
-import { type Drivers, Kernel } from "./runs/kernel.ts";
+import { drivers } from "./runs/drivers.ts";
+import { Kernel } from "./runs/kernel.ts";
 import { Credentials } from "./server/credentials.ts";
 import { dispatch } from "./server/dispatch.ts";
 import type { Listener } from "./server/http.ts";
@@ -55,8 +55,6 @@ export interface Host {
   close(): Promise<void>;
   readonly closed: Promise<void>;
 }
-
-const drivers: Drivers = { graph: () => graphDriver };
 
 export async function createHost(options: HostOptions = {}): Promise<Host> {
   const embedded = checkConfig(options.config ?? {}, () => "config");

@@ -22,6 +22,7 @@ export const systemMethods = {
     home: text,
     open_sessions: count,
     busy_sessions: count,
+    journal_syncs: count.describe("Of the open sessions."),
     notices: z.array(text),
   }),
   "system.shutdown": method("Stops the host. Work is suspended, not cancelled.", {}, { ok: flag }),

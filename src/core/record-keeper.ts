@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { messageOf, RookeryError } from "../../protocol/errors.ts";
 import { hasEnded } from "../../protocol/words.ts";
 import { type RecordFiles, writeRecord } from "../../records/record-files.ts";
 import { errorOf, summaryOf, textOf } from "./run-results.ts";
@@ -68,7 +69,14 @@ export class RecordKeeper {
   /** The path of a record, or of a file in it, which is then up to date on disk. */
   pathOf(work: Work, file = ""): string {
     const directory = this.#session.recordDir(work.id);
-    if (this.#stale.has(work) || !existsSync(join(directory, file || "meta.json"))) this.#write(work);
+    if (this.#stale.has(work) || !existsSync(join(directory, file || "meta.json"))) {
+      try {
+        this.#write(work);
+      } catch (error) {
+        const detail = `${work.id} is ${work.status}, but its record could not be written (${messageOf(error)}).`;
+        throw new RookeryError("storage_error", detail);
+      }
+    }
     return join(directory, file);
   }
 

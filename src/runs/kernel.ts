@@ -12,7 +12,7 @@ import type { Driver, RunPlan } from "./driver.ts";
 import { checkRunSize, JournaledContext } from "./run-context.ts";
 
 export type RunSettings = Origin & Partial<Pick<RunFacts, "attempt" | "concurrency" | "confirm" | "sharesNames">>;
-export type Drivers = Record<string, () => Driver | Promise<Driver>>;
+type Drivers = Record<string, () => Driver | Promise<Driver>>;
 
 const CONFIRM_CHOICES = ["Run it", "Not now"];
 

@@ -78,7 +78,8 @@ export const delegatingTools: HostTools<keyof typeof delegationTools> = {
       });
       notices = unenforceable([budget, session.state.budget], agent);
     }
-    if (wait) await waitFor(session, caller, task);
+    // If the journal can't take it, that is the error to give, and not one about its record.
+    await (wait ? waitFor(session, caller, task) : session.journal.written());
     return { ...taskReport(session, task), notices: orNone(notices) };
   },
 

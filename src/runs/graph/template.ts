@@ -71,13 +71,11 @@ export function parseTemplate(text: string, inputs: DagNode["inputs"] = {}, scop
     const file = /^ref(_path)?:\s*(.+)$/s.exec(name);
     if (file) return citeFile(scope, file[2] as string, Boolean(file[1]));
     const [, id = "", field = "", path] = /^([\w-]+)\.([\w-]+)(\.path)?$/.exec(name) ?? [];
+    if (!id) return undefined;
     if (id === "inputs")
       return afterDollar && !Object.hasOwn(inputs, field) ? undefined : citeInput(field, Boolean(path));
     if (!path && NODE_FIELDS.includes(field)) return citeNode(scope, id, field === "output_path");
-    if (
-      scope.siblings.has(id) ||
-      (id && nearest(field, NODE_FIELDS) && scope.session.state.names.has(id.toLowerCase()))
-    ) {
+    if (scope.siblings.has(id) || (nearest(field, NODE_FIELDS) && scope.session.state.names.has(id.toLowerCase()))) {
       scope.report(`{{ ${name} }} is no placeholder. ${suggest(field, NODE_FIELDS)}`);
     }
     return undefined;

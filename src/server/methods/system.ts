@@ -73,6 +73,7 @@ export const systemHandlers: Handlers<keyof typeof systemMethods> = {
       home: services.home.root,
       open_sessions: sessions.open.length,
       busy_sessions: sessions.open.filter(({ state }) => isBusy(state)).length,
+      journal_syncs: sessions.open.reduce((sum, { journal }) => sum + journal.syncCount, 0),
       notices: [...sessions.notices, ...setupNotices(params, request)],
     };
   },

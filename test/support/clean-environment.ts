@@ -1,0 +1,49 @@
+// No test sees the developer's keys, logins, agents or home.
+import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll } from "vitest";
+import { findProgram } from "../../src/agents/programs.ts";
+
+const TOOLS = [
+  "git",
+  "sh",
+  "bash",
+  "env",
+  "sleep",
+  "cat",
+  "echo",
+  "seq",
+  "setsid",
+  "touch",
+  "tr",
+  "ps",
+  "ls",
+  "mkdir",
+  "rm",
+  "mv",
+  "head",
+  "tail",
+  "wc",
+  "date",
+  "kill",
+  "nohup",
+  "gzip",
+  "printf",
+];
+
+const home = mkdtempSync(join(tmpdir(), "rookery-user-"));
+const bin = mkdtempSync(join(home, "bin-"));
+symlinkSync(process.execPath, join(bin, "node"));
+for (const tool of TOOLS) {
+  const path = findProgram(tool, process.env, "/");
+  if (path) symlinkSync(path, join(bin, tool));
+}
+const original = { ...process.env };
+for (const name of Object.keys(process.env)) if (!/^(VITEST|NODE_ENV|TMPDIR|CI$)/.test(name)) delete process.env[name];
+Object.assign(process.env, { HOME: home, PATH: bin, LANG: "C.UTF-8" });
+
+afterAll(() => {
+  Object.assign(process.env, original);
+  rmSync(home, { recursive: true, force: true });
+});

@@ -1,0 +1,65 @@
+import { LLMock } from "@copilotkit/aimock";
+import { onTestFinished } from "vitest";
+
+export const APIS = ["anthropic", "openai", "google", "openai-compatible"];
+
+let callCount = 0;
+export const call = (name, args = {}) => ({ name, arguments: JSON.stringify(args), id: `call_${++callCount}` });
+export const calls = (...toolCalls) => ({ toolCalls });
+export const uses = (name, args) => calls(call(name, args));
+
+const textOf = ({ content }) =>
+  Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : (content ?? "");
+
+/** A request as a test wants to read it, whichever API it came in. */
+function view(request) {
+  const messages = request.messages.map((message) => ({ ...message, text: textOf(message) }));
+  const spoken = messages.filter(({ role }) => role !== "system");
+  const system = messages
+    .filter(({ role }) => role === "system")
+    .map(({ text }) => text)
+    .join("\n");
+  const sinceReply = spoken.slice(spoken.findLastIndex(({ role }) => role === "assistant") + 1);
+  return {
+    model: request.model,
+    messages: spoken,
+    system,
+    isHost: system.includes("host agent of Rookery"),
+    first: spoken[0].text,
+    /** All that is new since the model last spoke. */
+    last: sinceReply.map(({ text }) => text).join("\n"),
+    afterTool: sinceReply.some(({ role }) => role === "tool"),
+    all: spoken.map(({ text }) => text).join("\n"),
+    tools: (request.tools ?? []).map((tool) => tool.function.name),
+  };
+}
+
+/** A model server on loopback. `respond` returns a text, or one of aimock's responses. */
+export async function mockModel(respond, { api = "openai-compatible", provider = {}, ...streaming } = {}) {
+  const server = new LLMock({ port: 0, host: "127.0.0.1" });
+  const requests = [];
+  server.addFixture({
+    ...streaming,
+    match: { predicate: () => true },
+    async response(raw) {
+      const request = view(raw);
+      requests.push(request);
+      const response = await respond(request);
+      return typeof response === "string" ? { content: response } : response;
+    },
+  });
+  const url = await server.start();
+  onTestFinished(() => {
+    // A reply that a test left hanging would keep the server from stopping.
+    void server.stop();
+  });
+  const baseUrl = `${url}/${api === "google" ? "v1beta" : "v1"}`;
+  return {
+    url,
+    server,
+    requests,
+    config: { providers: { mock: { api, baseUrl, ...provider } }, models: { default: "mock/test-model" } },
+  };
+}
+
+export const never = () => new Promise(() => {});

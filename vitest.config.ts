@@ -1,0 +1,14 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    // Suites that need more than Node have configs of their own, and are named *.suite.ts.
+    include: ["test/**/*.test.ts"],
+    setupFiles: ["test/support/clean-environment.ts"],
+    testTimeout: 60_000,
+    hookTimeout: 30_000,
+    // Most tests wait on processes and timers, not on the CPU.
+    maxWorkers: 3,
+    expect: { poll: { timeout: 15_000, interval: 15 } },
+  },
+});
