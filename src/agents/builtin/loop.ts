@@ -93,5 +93,6 @@ export async function runLoop(turn: Turn<"builtin">): Promise<string> {
     // A reply to a late steer may only amend the one before, so both are the answer.
     if (texts.length) answer.push(texts.join(""));
     if (turn.finish()) return answer.join("\n\n");
+    if (texts.length) turn.text("\n\n");
   }
 }
