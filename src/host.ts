@@ -9,6 +9,7 @@ import { Home, writeDurably } from "../records/home.ts";
 import { lockHome } from "../records/lock.ts";
 import { Backends } from "./agents/backends.ts";
 import { checkConfig, loadConfig } from "./agents/config.ts";
+import { loadMarkdownAgents } from "./agents/markdown-agents.ts";
 import { buildSetup } from "./agents/roster.ts";
 import type { Environment } from "./core/environment.ts";
 import { openLog } from "./core/log.ts";
@@ -79,7 +80,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     setup(workdir, sessionEnv) {
       const { config, hostLimits, notices } = loadConfig(home, trust, workdir, embedded);
       slots.resize(hostLimits.concurrency);
-      return buildSetup(home, config, sessionEnv, notices);
+      return buildSetup(home, config, sessionEnv, notices, loadMarkdownAgents(home, trust, workdir, notices));
     },
     credentials: (scope): Record<string, string> =>
       server

@@ -6,14 +6,16 @@ import type { Agent } from "../core/backend.ts";
 import { type Environment, secretValues } from "../core/environment.ts";
 import { packageFile } from "../core/package-files.ts";
 import type { Setup } from "../core/services.ts";
+import { type AgentType, rowOfType, SHIPPED_TYPES } from "./agent-types.ts";
 import { routeFor } from "./models.ts";
 
 const GENERAL = "general";
 
 /** Names that other hosts' prompts and files use. A row of the same name comes first. */
-const ALIASES = new Map(
-  ["general-purpose", "raven", "Raven", "Raven-General", "Raven-Code"].map((name) => [name, GENERAL]),
-);
+const ALIASES = new Map([
+  ...["general-purpose", "raven", "Raven", "Raven-General", "Raven-Code"].map((name) => [name, GENERAL] as const),
+  ...["scout", "explore", "Explore"].map((name) => [name, "explorer"] as const),
+]);
 
 function surveyorRow(home: Home): AgentRow {
   return {
@@ -40,7 +42,7 @@ function withTraits(row: AgentRow, config: Config, env: Environment): Agent {
   };
 }
 
-export function buildSetup(home: Home, config: Config, env: Environment, notices: string[]): Setup {
+export function buildSetup(home: Home, config: Config, env: Environment, notices: string[], types: AgentType[]): Setup {
   const rows = new Map((config.agents ?? []).map((row) => [row.name, row]));
   const chosen = config.defaultAgent === undefined ? undefined : rows.get(config.defaultAgent);
   if (config.defaultAgent !== undefined && config.defaultAgent !== GENERAL && !chosen) {
@@ -57,6 +59,13 @@ export function buildSetup(home: Home, config: Config, env: Environment, notices
     : { name: GENERAL, kind: "builtin", model: base?.model, description };
   for (const row of [general, surveyorRow(home)]) if (!rows.has(row.name)) rows.set(row.name, row);
   const agents = new Map([...rows].map(([name, row]) => [name, withTraits(row, config, env)]));
+  for (const type of [...SHIPPED_TYPES, ...types]) {
+    if (config.agents?.some(({ name }) => name === type.name)) continue;
+    const named = rows.get(type.model ?? "");
+    const on = named ?? chosen ?? (rows.get(GENERAL) as AgentRow);
+    const row = rowOfType(named ? { ...type, model: undefined } : type, on);
+    agents.set(row.name, { ...withTraits(row, config, env), basedOn: on.name });
+  }
   const host = agents.get(chosen?.name ?? GENERAL) as Agent;
   if (!host.stateful) {
     throw new RookeryError(

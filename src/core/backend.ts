@@ -12,6 +12,8 @@ import type { Processes } from "./processes.ts";
 export type Agent<Kind extends AgentRow["kind"] = AgentRow["kind"]> = AgentRow & {
   kind: Kind;
   stateful: boolean;
+  /** For an agent type: the row whose backend, login and concurrency it shares. */
+  basedOn?: string;
   /** It can be held to a permission mode. */
   confined: boolean;
   /** It changes nothing except through `Turn.authorize`, so the journal shows all its side effects. */

@@ -23,7 +23,7 @@ export class Slots {
   }
 
   /** The gates that a working task of this agent holds, narrowest first. */
-  gatesFor({ name, concurrency }: Agent): Gate[] {
+  gatesFor({ name: own, basedOn: name = own, concurrency }: Agent): Gate[] {
     if (!concurrency) return [this.#all.gate];
     const share = this.#byAgent.get(name) ?? new Resizable();
     this.#byAgent.set(name, share);

@@ -32,7 +32,7 @@ async function roster(params: InPlace, request: Request, start: boolean): Promis
     const enabled = agent.enabled !== false;
     const probe: Probe = await (await services.backend(agent.kind)).probe(
       barePlace(services, setup, agent, workdir, env),
-      start && enabled,
+      start && enabled && !agent.basedOn,
     );
     return {
       name: agent.name,

@@ -1,0 +1,76 @@
+// An agent type is a prompt and a mode. It has no backend of its own, and runs on another row's.
+import type { AgentRow } from "../../protocol/config.ts";
+import type { Mode } from "../../protocol/words.ts";
+import { narrower } from "../core/permissions.ts";
+
+export interface AgentType {
+  name: string;
+  description?: string;
+  systemPrompt?: string;
+  /** The widest mode that its tasks get. */
+  permissions?: Mode;
+  /** A model, or the row whose backend to run on. */
+  model?: string;
+  tools?: string[];
+  mcps?: string[];
+  timeout?: number;
+}
+
+export const SHIPPED_TYPES: AgentType[] = [
+  {
+    name: "explorer",
+    description: "Read-only. Finds files, symbols and facts in the project, and reports where they are.",
+    permissions: "read-only",
+    systemPrompt:
+      "You find things in a codebase. Search widely first, by several names and spellings, then read only what matters. Report facts, each with its path and line, and say where you looked and found nothing. Don't judge the code or propose changes unless you are asked to.",
+  },
+  {
+    name: "reviewer",
+    description: "Read-only. Reviews code or a diff, and reports faults with evidence, worst first.",
+    permissions: "read-only",
+    systemPrompt:
+      "You review code. Read each change together with its callers and tests before you judge it. Report a finding only if you can name the input or sequence that goes wrong; give its path and line, the harm, and the smallest fix. Put the worst first, leave matters of taste out, and say so if you found nothing.",
+  },
+  {
+    name: "planner",
+    description: "Read-only. Turns a goal into ordered steps, with the files that each touches.",
+    permissions: "read-only",
+    systemPrompt:
+      "You plan changes that someone else will make. Read the code that the goal touches, and build on what is already there. Give ordered steps, each with its files and a way to tell that it is done. Say which steps can run side by side, what you assumed, and what is most likely to go wrong.",
+  },
+  {
+    name: "verifier",
+    description: "Read-only. Checks a claim or a finished piece of work against the evidence.",
+    permissions: "read-only",
+    systemPrompt:
+      "You check claims. Take nothing on the claimant's word: open the sources yourself, and look for what would prove each claim wrong. For each, say whether it is confirmed, refuted or could not be checked, and quote the evidence with its path and line.",
+  },
+  {
+    name: "writer",
+    description: "Read-only. Turns findings or notes into one clear text, which is its reply.",
+    permissions: "read-only",
+    systemPrompt:
+      "You write up the material that you are given, and your reply is the finished text. Lead with what the reader must know or do. Merge what is said twice, keep paths, lines and figures exact, and point out where sources disagree. Add no fact that the material or the project doesn't hold.",
+  },
+  {
+    name: "builder",
+    description: "Makes a change in the project, as far as its mode allows, and checks it.",
+    systemPrompt:
+      "You make changes to a codebase. Read the code around a change first and follow its style. Change only what the task needs: others may be at work in the same directory. Run the checks that cover your change if you can. End with the files that you changed, what you ran and how it went, and what is left.",
+  },
+];
+
+export function rowOfType({ name, description, ...type }: AgentType, base: AgentRow): AgentRow {
+  const row = {
+    ...base,
+    name,
+    description,
+    model: type.model ?? base.model,
+    systemPrompt: [base.systemPrompt, type.systemPrompt].filter(Boolean).join("\n\n") || undefined,
+    permissions: type.permissions ? narrower(type.permissions, base.permissions) : base.permissions,
+    mcps: type.mcps ?? base.mcps,
+    timeout: type.timeout ?? base.timeout,
+  };
+  if (row.kind !== "builtin" || !type.tools) return row;
+  return { ...row, tools: type.tools.filter((tool) => row.tools?.includes(tool) ?? true) };
+}
