@@ -25,6 +25,8 @@ export class RookeryError extends Error {
   readonly kind: ErrorName;
   readonly code: number;
   readonly data: { detail: string };
+  /** The causes one by one, where there are several. */
+  problems: readonly string[];
 
   constructor(kind: ErrorName, detail: string) {
     super(detail);
@@ -32,6 +34,7 @@ export class RookeryError extends Error {
     this.kind = kind;
     this.code = ERROR_CODES[kind];
     this.data = { detail };
+    this.problems = [detail];
   }
 }
 
@@ -47,7 +50,8 @@ export function refusal(kind: ErrorName, problems: readonly string[]): RookeryEr
   if (problems.length === 1) return new RookeryError(kind, problems.join(""));
   const lines = problems.slice(0, MOST_PROBLEMS_SHOWN).map((problem) => `- ${problem}`);
   if (problems.length > lines.length) lines.push(`- and ${problems.length - lines.length} more`);
-  return new RookeryError(kind, `${problems.length} problems:\n${lines.join("\n")}`);
+  const error = new RookeryError(kind, `${problems.length} problems:\n${lines.join("\n")}`);
+  return Object.assign(error, { problems: problems.slice(0, MOST_PROBLEMS_SHOWN) });
 }
 
 export function overLimit(name: string, value: number, what: string): RookeryError {

@@ -5,9 +5,14 @@ import { instanceMethods } from "./methods/instances.ts";
 import { sessionMethods } from "./methods/sessions.ts";
 import { systemMethods } from "./methods/system.ts";
 import { workMethods } from "./methods/work.ts";
+import { workflowTools } from "./methods/workflow-tool.ts";
+import { workflowMethods } from "./methods/workflows.ts";
 
 /** The host's tools. Each is also the method `tools.NAME`. */
-export const tools = { ...delegationTools };
+export const tools = {
+  ...delegationTools,
+  ...workflowTools,
+};
 
 export type ToolName = keyof typeof tools;
 export type ToolArguments<Name extends ToolName> = z.output<(typeof tools)[Name]["params"]>;
@@ -30,7 +35,14 @@ const toolMethods = Object.fromEntries(
   ]),
 ) as unknown as ToolMethods;
 
-export const methods = { ...systemMethods, ...sessionMethods, ...instanceMethods, ...workMethods, ...toolMethods };
+export const methods = {
+  ...systemMethods,
+  ...sessionMethods,
+  ...instanceMethods,
+  ...workMethods,
+  ...workflowMethods,
+  ...toolMethods,
+};
 
 export type MethodName = keyof typeof methods;
 export type Params<Name extends MethodName> = z.input<(typeof methods)[Name]["params"]>;

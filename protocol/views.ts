@@ -127,6 +127,8 @@ export const nodeFile = z.object({
   ended_at: optionalCount,
   prompt_file: optionalText,
   output_file: optionalText,
+  verdict: z.enum(["accomplished", "not_accomplished", "unverified"]).optional(),
+  verdict_detail: optionalText,
   error: optionalText,
 });
 export type NodeFile = z.output<typeof nodeFile>;

@@ -14,6 +14,7 @@ import { buildSetup } from "./agents/roster.ts";
 import type { Environment } from "./core/environment.ts";
 import { openLog } from "./core/log.ts";
 import { Processes } from "./core/processes.ts";
+import { review } from "./core/review.ts";
 import type { Services } from "./core/services.ts";
 import { isBusy } from "./core/session-index.ts";
 import { Sessions } from "./core/sessions.ts";
@@ -58,11 +59,11 @@ export interface Host {
 }
 
 export async function createHost(options: HostOptions = {}): Promise<Host> {
-  const embedded = checkConfig(options.config ?? {}, () => "config");
+  const embedded = checkConfig({ value: options.config, locate: () => "config" });
   const env = options.env ?? process.env;
   const home = new Home(resolveHome(options.home));
   const log = openLog(home.file("host.log"));
-  const trust = new Trust(home, (notice) => sessions.report(notice));
+  const trust: Trust = new Trust(home, (notice) => sessions.report(notice));
   const backends = new Backends();
   const processes = new Processes(home.root);
   const slots = new Slots();
@@ -74,6 +75,8 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     log,
     processes,
     slots,
+    trust,
+    review,
     now: () => Date.now(),
     backend: (kind) => backends.get(kind),
     release: (conversation) => backends.release(conversation),
@@ -104,7 +107,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     },
   };
   const call = ((method: string, params?: unknown) => dispatch(parts, embedder, method, params)) as Call;
-  const parts: HostParts = { services, sessions, trust, env, call, shutDown: () => void close() };
+  const parts: HostParts = { services, sessions, env, call, shutDown: () => void close() };
 
   const { messageBytes } = services.setup(undefined, env).config.limits;
   const lock = lockHome(home);

@@ -28,11 +28,12 @@ const dagNode = z.strictObject({
 });
 export type DagNode = z.output<typeof dagNode>;
 
-const runReport = z.object({
+export const runReport = z.object({
   run_id: text,
   status: runStatus,
   task_summary: optionalText,
   error: optionalText,
+  result: z.unknown().optional().describe("What a script or a flow returned."),
   summary: runSummary.optional(),
   terminal_outputs: terminalOutputs.optional(),
   unfinished: z

@@ -1,6 +1,9 @@
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OwnedProcess } from "./processes.ts";
+
+export const SHELL = existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh";
 
 const KEPT_AT_EACH_END = 4 * 1024 * 1024;
 const LAST_OUTPUT_MS = 100;

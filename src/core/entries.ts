@@ -38,6 +38,29 @@ export interface TaskOptions {
   media?: string[];
   /** Records passed to it, which it may read. */
   readable?: string[];
+  /** Added to the agent's own. */
+  systemPrompt?: string;
+  /** A builtin agent gets no tool but these. */
+  tools?: string[];
+  /** An effort tier, in place of the session's. */
+  effort?: string;
+  maxToolCalls?: number;
+  /** The reply must hold JSON that fits this JSON Schema. If it doesn't, the agent is told why, twice at most. */
+  schema?: Record<string, unknown>;
+  /** A command, subject to the mode, that must exit 0. */
+  check?: string;
+  /** A model judges the reply. */
+  verify?: boolean;
+  /** A reply that fails one of those makes the task an `exception`, for its starter to decide on, and not a failure. */
+  adjudicate?: boolean;
+}
+
+export interface Verdict {
+  verdict: "accomplished" | "not_accomplished" | "unverified";
+  /** What is lacking, or why it couldn't be checked. */
+  missing?: string;
+  /** It failed its schema. */
+  malformed?: boolean;
 }
 
 export interface TaskFacts extends Origin {
@@ -64,6 +87,8 @@ export interface RunFacts extends Origin {
   driver: string;
   label: string;
   attempt: number;
+  /** The workflow file that it was made from. */
+  source?: string;
   /** The most tasks at a time. */
   concurrency?: number;
   /** The user is asked this before anything runs. */
@@ -126,6 +151,7 @@ export interface EntryBodies {
     /** The host decided this by itself after a cut-off. */
     rerun?: boolean;
   };
+  verdict: { task: string } & Verdict;
   "task.ended": { task: string; status: "completed" | "failed" | "cancelled"; error?: string };
   cancel: { work: string; reason: string; abandon?: boolean };
 

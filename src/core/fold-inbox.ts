@@ -1,6 +1,6 @@
 import { hasEnded } from "../../protocol/words.ts";
 import { HANDOFF } from "./entries.ts";
-import type { InboxItem, State, TurnRecord, Work } from "./state.ts";
+import { type InboxItem, type State, starterOf, type Task, type TurnRecord, type Work } from "./state.ts";
 
 export function removeItem(state: State, id: string): void {
   const item = state.items.get(id);
@@ -28,6 +28,14 @@ export function deliverOutcome(state: State, work: Work): void {
   const asker = state.task(replyTo);
   const present = asker ? !hasEnded(asker) : state.instances.has(replyTo);
   addItem(state, { id: work.id, address: present ? replyTo : HANDOFF, about: work });
+}
+
+/** A model that has to decide on an exception is told of it for as long as it stands. */
+export function noteException(state: State, task: Task): void {
+  if (!task.exceptions) return;
+  const starter = task.status === "exception" ? starterOf(task) : undefined;
+  if (starter && starter !== HANDOFF) addItem(state, { id: task.id, address: starter, about: task });
+  else removeItem(state, task.id);
 }
 
 export function carry(state: State, turn: TurnRecord, id: string): void {

@@ -10,7 +10,7 @@ import {
   type Spent,
   type TurnEnd,
 } from "./entries.ts";
-import { addItem, carry, deliverOutcome, emptyInbox, removeItem, settleCarried } from "./fold-inbox.ts";
+import { addItem, carry, deliverOutcome, emptyInbox, noteException, removeItem, settleCarried } from "./fold-inbox.ts";
 import { standingPermit } from "./permissions.ts";
 import {
   emptyTally,
@@ -196,6 +196,8 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
       output: undefined,
       reruns: 0,
       hadEffect: false,
+      verdicts: undefined,
+      exceptions: 0,
       steers: undefined,
       started: undefined,
     };
@@ -222,7 +224,14 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
     if (entry.rerun) task.reruns++;
     if (entry.status === "queued") state.stuck.delete(task);
     else state.stuck.add(task);
+    if (entry.status === "exception") task.exceptions++;
+    noteException(state, task);
     return task;
+  },
+
+  verdict(state, { task: id, verdict, missing, malformed, at }) {
+    const task = known(state.task(id));
+    task.verdicts = [...(task.verdicts ?? []), { verdict, missing, malformed, at, turn: task.turns.length }];
   },
 
   "task.ended"(state, entry, ref) {
@@ -234,6 +243,7 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
     task.status = lost ? "failed" : entry.status;
     if (task.instance) task.instance.open = task.instance.open.filter((other) => other !== task);
     emptyInbox(state, task.id);
+    noteException(state, task);
     return finish(
       state,
       task,
@@ -350,6 +360,7 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
       used: emptyTally(),
       nodes: new Map(),
       size: 0,
+      confirmed: !facts.confirm,
       attemptStart: ref,
       values: new Map(),
     };
@@ -360,6 +371,7 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
   "run.status"(state, entry, ref) {
     const run = known(state.run(entry.run));
     run.status = entry.status;
+    run.confirmed ||= entry.status === "running";
     if (entry.status === "interrupted") state.stuck.add(run);
     else state.stuck.delete(run);
     if (!entry.again) return run;

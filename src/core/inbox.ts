@@ -17,7 +17,11 @@ export function unread(session: Session, address: string): InboxItem[] {
 
 export function headline(work: Work): string {
   const label = JSON.stringify(work.facts.label);
-  if (work.is === "task") return `task ${work.id} (${speakerOf(work)}, ${label}): ${work.status}`;
+  if (work.is === "task") {
+    const line = `task ${work.id} (${speakerOf(work)}, ${label}): ${work.status}`;
+    if (work.status !== "exception") return line;
+    return `${line}. Decide within 10 minutes with resolve_dag_node (run_id ${work.parent?.id}, node_id ${work.facts.node})`;
+  }
   const { completed, total } = summaryOf(work);
   return `run ${work.id} (${label}): ${work.status}, ${completed} of ${plural(total, "node")} completed`;
 }
@@ -32,7 +36,8 @@ function describe(session: Session, item: InboxItem, room: number): string {
   const path = session.part(RecordKeeper).outcomePath(work);
   const head = `${headline(work)}${item.repeat ? " (repeat: you may have seen this)" : ""}\nFull text: ${path}`;
   if (!room) return head;
-  const good = work.is === "run" || work.status === "completed" ? textOf(session, work) : "";
+  const good =
+    work.is === "run" || work.status === "completed" || work.status === "exception" ? textOf(session, work) : "";
   const text = [work.error, good].filter(Boolean).join("\n\n");
   const rest = text.length > room ? `\n(${text.length - room} more characters are in the file)` : "";
   return `${head}\n${quote(cut(text, room))}${rest}`;

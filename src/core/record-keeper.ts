@@ -126,7 +126,7 @@ export class RecordKeeper {
       "prompt.md": session.promptAt(task.ref),
       "out.md": completed ? session.outputOf(task) : undefined,
       "error.md": completed || task.status === "running" ? undefined : task.error,
-      "meta.json": metaOf(task, { kind, agent, handle, turns: task.turns.length, steers }),
+      "meta.json": metaOf(task, { kind, agent, handle, turns: task.turns.length, steers, verdicts: task.verdicts }),
     };
   }
 

@@ -1,15 +1,19 @@
 // What the core needs from the parts above it. `host.ts` fills this in.
 
-import type { Config } from "../../protocol/config.ts";
+import { type Config, MODEL_ROLES } from "../../protocol/config.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import { oneLine, suggest } from "../../protocol/text.ts";
 import type { Mode } from "../../protocol/words.ts";
 import type { Home } from "../../records/home.ts";
 import type { Agent, Backend } from "./backend.ts";
+import type { Verdict } from "./entries.ts";
 import type { Environment } from "./environment.ts";
 import type { Log } from "./log.ts";
 import type { Processes } from "./processes.ts";
+import type { Session } from "./session.ts";
 import type { Slots } from "./slots.ts";
+import type { Task } from "./state.ts";
+import type { Trust } from "./trust.ts";
 
 /** The config and roster that hold in one directory and environment. */
 export interface Setup {
@@ -36,7 +40,10 @@ export interface Services {
   readonly log: Log;
   readonly processes: Processes;
   readonly slots: Slots;
+  readonly trust: Trust;
   now(): number;
+  /** Checks a reply against what its task's options ask for. */
+  review(session: Session, task: Task, signal: AbortSignal): Promise<Verdict>;
   setup(workdir: string | undefined, env: Environment): Setup;
   /** A promise only the first time, while its code loads. */
   backend(kind: Agent["kind"]): Backend | Promise<Backend>;
@@ -51,6 +58,20 @@ export const HOW_TO_CONNECT =
 
 export function findAgent(setup: Setup, name: string): Agent | undefined {
   return setup.agents.get(name) ?? setup.agents.get(setup.aliases.get(name) ?? "");
+}
+
+/**
+ * Wherever a model or a role can be named, so can a roster agent. A role without a model of its own,
+ * or no name at all, leaves the choice to `agent`.
+ */
+export function agentForModel(
+  setup: Setup,
+  name: string | undefined,
+  agent = "general",
+): { agent: string; model?: string } {
+  const role = MODEL_ROLES.find((each) => each === name);
+  const meant = role ? setup.config.models?.[role] : name;
+  return meant !== undefined && findAgent(setup, meant) ? { agent: meant } : { agent, model: meant };
 }
 
 export function usableAgent(setup: Setup, name: string): Agent {

@@ -10,6 +10,7 @@ import {
   type Spent,
   type TaskFacts,
   type TurnEnd,
+  type Verdict,
 } from "./entries.ts";
 
 /** What some work has used, its descendants included. A sum that nobody reported stays undefined. */
@@ -87,6 +88,9 @@ export interface Task extends WorkState {
   output: Ref | undefined;
   reruns: number;
   hadEffect: boolean;
+  /** One for each reply that was reviewed; `turn` counts from 1. */
+  verdicts: (Verdict & { turn: number; at: number })[] | undefined;
+  exceptions: number;
   steers: Steer[] | undefined;
   /** All that it ever started. */
   started: Work[] | undefined;
@@ -108,6 +112,8 @@ export interface Run extends WorkState {
   nodes: Map<string, RunNode>;
   /** Its nodes and those of its sub-runs. */
   size: number;
+  /** It has been let run, which a run that waits for a confirmation, or was refused one, has not. */
+  confirmed: boolean;
   /** The entry that started it, or that last resumed it after it had ended. */
   attemptStart: Ref;
   values: Map<string, Ref>;
@@ -180,6 +186,11 @@ export function lineage(work: Work | undefined): Work[] {
   const line: Work[] = [];
   for (let each = work; each; each = each.parent) line.push(each);
   return line;
+}
+
+/** The inbox of whoever asked for this work, or for the run that it is in. */
+export function starterOf(work: Work): string | undefined {
+  return lineage(work).find(({ facts }) => facts.replyTo)?.facts.replyTo;
 }
 
 export function openTree(work: Work): Work[] {

@@ -14,6 +14,7 @@ import { usableAgent } from "./services.ts";
 import type { Session } from "./session.ts";
 import type { Task, TurnRecord } from "./state.ts";
 import { LiveTurn, LiveTurns, recordTurnEnd } from "./turn.ts";
+import { afterRejection, timeToDecide, wantsReview } from "./verdicts.ts";
 
 const MOST_RERUNS = 2;
 
@@ -22,6 +23,18 @@ function reasonToAsk(task: Task, last: TurnRecord): string | undefined {
   if (task.facts.kind === "chat" || task.facts.kind === "command") return "A chat turn is never sent again unasked.";
   if (!last.safe || task.hadEffect) return "It may have changed something, so check before it runs again.";
   return task.reruns >= MOST_RERUNS ? `It was cut off ${task.reruns + 1} times.` : undefined;
+}
+
+/** A task can add to its agent's prompt, and take away from its tools. */
+function fittedTo({ facts: { options } }: Task, agent: Agent): Agent {
+  if (!options?.systemPrompt && !options?.tools) return agent;
+  const systemPrompt = [agent.systemPrompt, options.systemPrompt].filter(Boolean).join("\n\n") || undefined;
+  if (agent.kind !== "builtin") return { ...agent, systemPrompt };
+  return {
+    ...agent,
+    systemPrompt,
+    tools: options.tools?.filter((name) => agent.tools?.includes(name) ?? true) ?? agent.tools,
+  };
 }
 
 /**
@@ -34,6 +47,7 @@ export class TaskRunner {
   readonly #agent: Agent | undefined;
   #hold: Hold | undefined;
   #turn: LiveTurn | undefined;
+  #reviewing: AbortController | undefined;
 
   /** `agent` stands in for the roster's, for a task that the host answers itself. */
   constructor(session: Session, task: Task, agent?: Agent) {
@@ -46,6 +60,7 @@ export class TaskRunner {
     const { interrupters } = this.#session.part(Live);
     interrupters.set(this.#task, () => {
       this.#hold?.withdraw();
+      this.#reviewing?.abort();
       this.#turn?.stop({ status: "cancelled", error: this.#task.cancelling?.reason ?? "The host is stopping." });
     });
     try {
@@ -67,7 +82,7 @@ export class TaskRunner {
     const last = task.turns.at(-1);
     if (session.closed) throw session.closed;
     if (task.cancelling) return this.#end(task.cancelling.abandon ? "failed" : "cancelled", task.cancelling.reason);
-    if (session.state.stuck.has(task)) return session.changed(task);
+    if (session.state.stuck.has(task)) return this.#awaitDecision();
     if (task.status === "queued" || !last) return this.#takeTurn();
     if (last.status === "interrupted") return this.#afterCutOff(last);
     if (last.status !== "completed") return this.#end(last.status === "cancelled" ? "cancelled" : "failed", task.error);
@@ -75,7 +90,31 @@ export class TaskRunner {
       session.append({ type: "task.status", task: task.id, status: "queued", prompt: CARRY_ON });
       return undefined;
     }
-    return task.children?.size ? session.changed(task) : this.#end("completed");
+    if (task.children?.size) return session.changed(task);
+    if (!wantsReview(task)) return this.#end("completed");
+    const verdict = task.verdicts?.at(-1);
+    if (verdict?.turn !== task.turns.length) return this.#review();
+    if (verdict.verdict !== "not_accomplished") return this.#end("completed");
+    const next = afterRejection(session, task, verdict);
+    if (!next) return this.#end("failed", verdict.missing);
+    session.append(next);
+    return undefined;
+  }
+
+  async #review(): Promise<void> {
+    const session = this.#session;
+    this.#reviewing = new AbortController();
+    const verdict = await session.services.review(session, this.#task, this.#reviewing.signal);
+    if (!this.#task.cancelling) session.append({ type: "verdict", task: this.#task.id, ...verdict });
+  }
+
+  #awaitDecision(): Promise<unknown> | undefined {
+    const session = this.#session;
+    const task = this.#task;
+    const left = timeToDecide(session, task);
+    if (left <= 0) return this.#end("failed", `Nobody decided within 10 minutes. ${task.error}`);
+    const timer = left < Infinity ? setTimeout(() => session.signal(task), left).unref() : undefined;
+    return session.changed(task).finally(() => clearTimeout(timer));
   }
 
   #end(status: "completed" | "failed" | "cancelled", error?: string): Promise<unknown> | undefined {
@@ -106,7 +145,7 @@ export class TaskRunner {
     const task = this.#task;
     let agent: Agent;
     try {
-      agent = this.#agent ?? usableAgent(session.setup, task.facts.agent);
+      agent = this.#agent ?? fittedTo(task, usableAgent(session.setup, task.facts.agent));
     } catch (error) {
       // It was there when the task was accepted. The user can put it back, so the task isn't lost.
       return this.#interrupt(messageOf(error));

@@ -8,7 +8,9 @@ import { cancel } from "./live.ts";
 import { modeOf } from "./permissions.ts";
 import type { Session } from "./session.ts";
 import { instanceKey, type Task } from "./state.ts";
+import { askForJson } from "./structured.ts";
 import { TaskRunner } from "./task-runner.ts";
+import { correctionPrompt } from "./verdicts.ts";
 
 export interface TaskRequest {
   kind: TaskFacts["kind"];
@@ -44,7 +46,8 @@ export function freeHandle(session: Session, agent: Agent, id: string, preferred
 
 /** The one way that any work reaches an agent. It is journaled when this returns, and then runs by itself. */
 export function startTask(session: Session, request: TaskRequest): Task {
-  const { kind, agent, prompt, origin } = request;
+  const { kind, agent, origin, options } = request;
+  const prompt = options?.schema ? `${request.prompt}\n\n${askForJson(options.schema)}` : request.prompt;
   const { state } = session;
   checkMessageSize(session, prompt, "The prompt");
   checkConfinement(agent, modeOf(origin, state.mode));
@@ -66,7 +69,7 @@ export function startTask(session: Session, request: TaskRequest): Task {
     cap: origin.cap,
     granted: origin.granted,
     budget: origin.budget,
-    options: request.options,
+    options,
   };
   const task = session.append({ type: "task", facts, prompt }) as Task;
   new TaskRunner(session, task, kind === "command" ? agent : undefined).run().catch(session.background);
@@ -91,9 +94,24 @@ export async function resolveTask(
   }
   if (task.facts.kind === "command")
     throw new RookeryError("invalid_params", "Abandon a slash command, and type it again.");
+  const prompt = promptAfter(session, task, decision, message);
+  if (prompt) checkMessageSize(session, prompt, "The prompt");
+  session.append({ type: "task.status", task: task.id, status: "queued", prompt });
+}
+
+/** Undefined sends the last prompt again. */
+function promptAfter(
+  session: Session,
+  task: Task,
+  decision: "retry" | "continue",
+  message?: string,
+): string | undefined {
+  if (task.status === "exception") {
+    if (decision === "continue")
+      return correctionPrompt(session, task, message || `That is not done yet. ${task.error}`);
+    return [session.promptAt(task.ref), message].filter(Boolean).join("\n\n");
+  }
   const note = message || (decision === "continue" ? "You were cut off. Check what is already done, then finish." : "");
   // The task is said again, since a cut-off agent may never have heard it.
-  const prompt = note && `${session.promptAt(task.prompt)}\n\n${note}`;
-  if (prompt) checkMessageSize(session, prompt, "The prompt");
-  session.append({ type: "task.status", task: task.id, status: "queued", prompt: prompt || undefined });
+  return note ? `${session.promptAt(task.prompt)}\n\n${note}` : undefined;
 }

@@ -23,7 +23,7 @@ export function readUserFile(path: string): string | undefined {
   return text;
 }
 
-function filesUnder(directory: string): string[] {
+export function filesUnder(directory: string): string[] {
   if (!statSync(directory, { throwIfNoEntry: false })?.isDirectory()) return [];
   return readdirSync(directory, { withFileTypes: true })
     .flatMap((entry) => (entry.isDirectory() ? filesUnder(join(directory, entry.name)) : [join(directory, entry.name)]))

@@ -119,6 +119,15 @@ export class LiveTurn extends SessionSeat implements Turn {
     return this.task.facts.options?.model ?? super.model;
   }
 
+  override get tier(): string | undefined {
+    return this.task.facts.options?.effort ?? super.tier;
+  }
+
+  override get config() {
+    const toolCalls = this.task.facts.options?.maxToolCalls;
+    return toolCalls ? { ...super.config, limits: { ...super.config.limits, toolCalls } } : super.config;
+  }
+
   /** Made on first use: it costs more than the rest of an instant task. */
   get signal(): AbortSignal {
     this.#controller ??= new AbortController();

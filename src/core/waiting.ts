@@ -74,9 +74,13 @@ export async function waitFor(session: Session, caller: Caller, work: Work): Pro
   // The host's work is no child of its turn, but what that turn was waiting for goes down with it.
   if (turn.task.cancelling && work.facts.replyTo === turn.instance?.key)
     await cancel(session, work, turn.task.cancelling.reason);
-  const item = session.state.items.get(work.id);
-  const mine = item?.address === turn.taskId || item?.address === turn.instance?.key;
-  // The tool's result tells the outcome, so the inbox mustn't tell it again.
-  if (item && mine && turn.record.status === "running")
-    session.append({ type: "carried", turn: turn.record.id, item: item.id });
+  // The tool's result tells the outcome, or the exceptions, so the inbox mustn't tell them again.
+  for (const { id } of [
+    work,
+    ...[...session.state.stuck].filter((stuck) => stuck !== work && lineage(stuck).includes(work)),
+  ]) {
+    const address = session.state.items.get(id)?.address;
+    const mine = address !== undefined && (address === turn.taskId || address === turn.instance?.key);
+    if (mine && turn.record.status === "running") session.append({ type: "carried", turn: turn.record.id, item: id });
+  }
 }

@@ -3,6 +3,7 @@ import { HOST } from "./entries.ts";
 import { CARRY_ON, unread } from "./inbox.ts";
 import { usableAgent } from "./services.ts";
 import type { Session } from "./session.ts";
+import { starterOf } from "./state.ts";
 import { startTask } from "./tasks.ts";
 
 /** Outcomes that arrive within this time share one wake-up. */
@@ -16,6 +17,7 @@ export class Waker {
   constructor(session: Session) {
     this.#session = session;
     session.observers.push((_entry, work) => {
+      if (work?.status === "exception") this.consider(starterOf(work) ?? "");
       if (work?.endedAt === undefined) return;
       if (work.facts.replyTo) this.consider(work.facts.replyTo);
       if (work.is === "task" && work.instance) this.consider(work.instance.key);

@@ -1,4 +1,5 @@
 // The whole contract between the kernel and a way of ordering work.
+import type { Budget } from "../../protocol/common.ts";
 import type { Mode } from "../../protocol/words.ts";
 import type { NodePlan, TaskOptions } from "../core/entries.ts";
 import type { Session } from "../core/session.ts";
@@ -11,6 +12,8 @@ export interface WorkerRequest {
   instance?: string;
   /** No wider than the run's own mode. Left out, it is the run's. */
   permissions?: Mode;
+  /** In place of `permissions`: this mode, or the run's if that is narrower. */
+  atMost?: Mode;
   options?: TaskOptions;
 }
 
@@ -21,6 +24,9 @@ export interface RunPlan<Definition = unknown> {
   label: string;
   /** The nodes known beforehand. Others are added as they are reached. */
   nodes?: NodePlan[];
+  source?: string;
+  budget?: Budget;
+  concurrency?: number;
 }
 
 /**
@@ -34,7 +40,7 @@ export interface RunContext {
   readonly signal: AbortSignal;
   /** Resolves with the ended task, whatever its outcome. `request` is called only if it has yet to start. */
   task(node: string, request: () => WorkerRequest): Promise<Work>;
-  subRun(node: string, plan: () => RunPlan): Promise<Work>;
+  subRun(node: string, plan: () => RunPlan | Promise<RunPlan>): Promise<Work>;
   /** Calls a function and stores its JSON result. One that is cut off before it returns is called again. */
   call<Value>(key: string, compute: () => Value | Promise<Value>): Promise<Value>;
   /** Asks the user. The question, and its answer, outlive a restart. */

@@ -42,6 +42,9 @@ export class Kernel {
     checkBudgets(session.state, session.state.work.get(settings.parent ?? ""));
     const facts = {
       attempt: 1,
+      source: plan.source,
+      budget: plan.budget,
+      concurrency: plan.concurrency,
       ...settings,
       id: session.newId("r"),
       driver: plan.driver,
@@ -62,7 +65,9 @@ export class Kernel {
     if (run.status === "running") return;
     if (run.status === "completed" || run.status === "queued") throw wrongStatus(run, "resumed");
     const again = hasEnded(run);
-    this.#session.append({ type: "run.status", run: run.id, status: "running", again: again || undefined });
+    // One that the user refused asks again.
+    const status = run.confirmed ? "running" : "queued";
+    this.#session.append({ type: "run.status", run: run.id, status, again: again || undefined });
     if (again) this.#launch(run);
   }
 
@@ -70,18 +75,19 @@ export class Kernel {
   restart(run: Run): Run {
     if (!hasEnded(run)) throw wrongStatus(run, "restarted");
     const { definition, nodes } = this.#session.read<"run">(run.ref);
-    const { driver, label, attempt, cap, granted, budget, concurrency, sharesNames } = run.facts;
+    const { driver, label, attempt, cap, granted, budget, concurrency, sharesNames, source } = run.facts;
     const settings = {
       cap,
       granted,
       budget,
       concurrency,
       sharesNames,
+      confirm: run.confirmed ? undefined : run.facts.confirm,
       attempt: attempt + 1,
       depth: 1,
       replyTo: HANDOFF,
     };
-    return this.start({ driver, label, definition, nodes }, settings);
+    return this.start({ driver, label, definition, nodes, source }, settings);
   }
 
   #launch(run: Run): void {

@@ -2,6 +2,7 @@ import { overLimit } from "../../protocol/errors.ts";
 import { hasEnded } from "../../protocol/words.ts";
 import { accessUnder } from "../core/delegation.ts";
 import type { NodePlan, Origin } from "../core/entries.ts";
+import { narrower } from "../core/permissions.ts";
 import { Questions } from "../core/questions.ts";
 import { usableAgent } from "../core/services.ts";
 import type { Session } from "../core/session.ts";
@@ -39,12 +40,13 @@ export class JournaledContext implements RunContext {
     return work;
   }
 
-  async subRun(node: string, plan: () => RunPlan): Promise<Work> {
+  async subRun(node: string, plan: () => RunPlan | Promise<RunPlan>): Promise<Work> {
     let work = this.#existing(node);
     if (!work) {
       const { depth } = this.session.setup.config.limits;
       if (this.run.facts.depth >= depth) throw overLimit("depth", depth, "Workflows are nested too deep");
-      const planned = plan();
+      const planned = await plan();
+      this.signal.throwIfAborted();
       this.#checkRoom(planned.nodes?.length ?? 0);
       work = this.#subRuns.start(planned, { ...this.#originOf(node), depth: this.run.facts.depth + 1 });
     } else if (work.is === "run" && work.status !== "completed" && (work.end ?? Infinity) < this.run.attemptStart) {
@@ -105,10 +107,10 @@ export class JournaledContext implements RunContext {
     checkRunSize(this.session, root.size + more);
   }
 
-  #originOf(node: string, wanted?: WorkerRequest["permissions"]): Origin {
+  #originOf(node: string, { permissions, atMost }: Partial<WorkerRequest> = {}): Origin {
     const { id, facts } = this.run;
-    const { cap, granted } = accessUnder(this.session, facts, wanted);
-    return { parent: id, node, depth: facts.depth, cap, granted };
+    const { cap, granted } = accessUnder(this.session, facts, permissions);
+    return { parent: id, node, depth: facts.depth, cap: atMost ? narrower(atMost, cap) : cap, granted };
   }
 
   #startTask(node: string, request: WorkerRequest): Work {
@@ -119,7 +121,7 @@ export class JournaledContext implements RunContext {
       label: request.label,
       handle: request.instance,
       options: request.options,
-      origin: this.#originOf(node, request.permissions),
+      origin: this.#originOf(node, request),
     });
   }
 

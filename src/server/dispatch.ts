@@ -9,6 +9,7 @@ import { instanceHandlers } from "./methods/instances.ts";
 import { sessionHandlers } from "./methods/sessions.ts";
 import { systemHandlers } from "./methods/system.ts";
 import { workHandlers } from "./methods/work.ts";
+import { workflowHandlers } from "./methods/workflows.ts";
 import { type Handlers, type HostParts, type Peer, Request } from "./request.ts";
 
 const toolHandlers = Object.fromEntries(
@@ -29,6 +30,7 @@ const handlers: Handlers<MethodName> = {
   ...sessionHandlers,
   ...instanceHandlers,
   ...workHandlers,
+  ...workflowHandlers,
   ...toolHandlers,
 };
 

@@ -7,13 +7,11 @@ import type { Environment } from "../core/environment.ts";
 import type { Scope, Services } from "../core/services.ts";
 import type { Session } from "../core/session.ts";
 import type { Sessions } from "../core/sessions.ts";
-import type { Trust } from "../core/trust.ts";
 
 /** The running host, as its methods see it. */
 export interface HostParts {
   readonly services: Services;
   readonly sessions: Sessions;
-  readonly trust: Trust;
   /** The host's own environment, for sessions whose client sent none. */
   readonly env: Environment;
   /** Calls a method as the user. */

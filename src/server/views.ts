@@ -102,6 +102,8 @@ export function nodeFile(session: Session, node: RunNode, withPaths: boolean): N
     ended_at: work?.endedAt,
     prompt_file: task && records?.pathOf(task, "prompt.md"),
     output_file: work?.status === "completed" ? records?.outcomePath(work) : undefined,
+    verdict: task?.verdicts?.at(-1)?.verdict,
+    verdict_detail: task?.verdicts?.at(-1)?.missing,
     error: errorOf(node),
   };
 }

@@ -1,5 +1,9 @@
 import type { ToolName } from "../../protocol/methods.ts";
 import { delegatingTools } from "./delegating.ts";
 import type { HostTools } from "./tool.ts";
+import { workflowToolHandlers } from "./workflow.ts";
 
-export const hostTools: HostTools<ToolName> = { ...delegatingTools };
+export const hostTools: HostTools<ToolName> = {
+  ...delegatingTools,
+  ...workflowToolHandlers,
+};

@@ -5,7 +5,7 @@ import { oneLine } from "../../protocol/text.ts";
 import type { TaskReport } from "../../protocol/views.ts";
 import { hasEnded } from "../../protocol/words.ts";
 import { RecordKeeper } from "../core/record-keeper.ts";
-import { errorOf, summaryOf, terminalOutputs } from "../core/run-results.ts";
+import { errorOf, returnedBy, summaryOf, terminalOutputs } from "../core/run-results.ts";
 import type { Session } from "../core/session.ts";
 import { nodeStatus, type Run, type Tally, type Task } from "../core/state.ts";
 
@@ -49,6 +49,7 @@ export function runReport(session: Session, run: Run): RunReport {
     status: run.status,
     task_summary: run.facts.label,
     error: run.error,
+    result: returnedBy(session, run),
     summary: summaryOf(run),
     terminal_outputs: terminalOutputs(session, run),
     unfinished,

@@ -89,10 +89,10 @@ export const systemHandlers: Handlers<keyof typeof systemMethods> = {
   },
   "subagents.list": (params, request) => roster(params, request, false),
   "subagents.probe": (params, request) => roster(params, request, true),
-  "trust.list": ({ workdir }, { host }) => ({ files: host.trust.list(existingDirectory(workdir)) }),
+  "trust.list": ({ workdir }, { host }) => ({ files: host.services.trust.list(existingDirectory(workdir)) }),
   "trust.accept"({ files }, { host }) {
     const present = files.filter(({ path }) => existsSync(path));
-    host.trust.accept(present);
+    host.services.trust.accept(present);
     return { trusted: present.length };
   },
 };

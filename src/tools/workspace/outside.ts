@@ -1,12 +1,10 @@
 // The tools that reach past the working directory, and so always need leave.
-import { existsSync } from "node:fs";
 import * as z from "zod";
 import { text } from "../../../protocol/common.ts";
 import { messageOf } from "../../../protocol/errors.ts";
-import { awaitCommand } from "../../core/command.ts";
+import { awaitCommand, SHELL } from "../../core/command.ts";
 import { workspaceTool } from "../tool.ts";
 
-const SHELL = existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh";
 const MOST_REDIRECTS = 5;
 const FETCH_SECONDS = 30;
 const LARGEST_PAGE = 5 * 1024 * 1024;

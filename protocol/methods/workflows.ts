@@ -1,0 +1,47 @@
+import * as z from "zod";
+import { budget, flag, inSession, method, mode, optionalText, scoped, text } from "../common.ts";
+import { runStatus } from "../views.ts";
+
+const naming = {
+  ...inSession,
+  workflow: text.min(1).describe("A name, or the path of a file."),
+  input: optionalText,
+  args: z.unknown().optional(),
+  permissions: mode.optional(),
+};
+
+export const workflowMethods = {
+  "workflow.run": scoped(
+    method(
+      "Starts a saved workflow of any format.",
+      { ...naming, budget: budget.optional() },
+      { run_id: text, status: runStatus, notices: z.array(text) },
+    ),
+  ),
+  "workflow.validate": scoped(
+    method("Checks a workflow, and says what it would run. Calls nothing.", naming, {
+      errors: z.array(text),
+      notices: z.array(text),
+      name: optionalText,
+      nodes: z.array(
+        z.object({ id: text, agent: text, label: optionalText, depends_on: z.array(text), permissions: mode }),
+      ),
+    }),
+  ),
+  "workflow.definitions": scoped(
+    method("The workflows that can be run by name.", inSession, {
+      workflows: z.array(
+        z.object({
+          name: text,
+          path: text,
+          scope: z.enum(["project", "home", "shipped"]),
+          trusted: flag,
+          format: optionalText,
+          description: optionalText,
+          args_schema: z.record(text, z.unknown()).optional(),
+          error: optionalText,
+        }),
+      ),
+    }),
+  ),
+};

@@ -1,0 +1,54 @@
+import { findNodeAtLocation, getNodeValue, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import type * as z from "zod";
+import { refusal } from "../../protocol/errors.ts";
+import { check, type Problem, pathText } from "../../protocol/validate.ts";
+
+/** Locating a problem costs a pass over the file, and no message shows more than this. */
+const MOST_LOCATED = 60;
+
+/** A parsed file that can say where each of its values stands. */
+export interface Document {
+  value: unknown;
+  /** `file:line:column` of a value, or of its nearest parent that exists. */
+  locate(path: Problem["path"]): string;
+}
+
+export function placeIn(file: string, text: string, offset: number, firstLine = 1): string {
+  const before = text.slice(0, offset).split(/\r\n?|\n/);
+  return `${file}:${before.length + firstLine - 1}:${(before.at(-1)?.length ?? 0) + 1}`;
+}
+
+/** JSON as people write it, with comments and trailing commas. */
+export function parseJsonDocument(file: string, text: string): Document {
+  const errors: ParseError[] = [];
+  const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [error] = errors;
+  if (error) {
+    const cause = printParseErrorCode(error.error)
+      .replace(/\B[A-Z]/g, " $&")
+      .toLowerCase();
+    throw refusal("config_validation_error", [`${placeIn(file, text, error.offset)}: not valid JSON: ${cause}.`]);
+  }
+  return {
+    value: tree && getNodeValue(tree),
+    locate(path) {
+      const steps = path as (string | number)[];
+      const node =
+        steps.map((_, i) => tree && findNodeAtLocation(tree, steps.slice(0, i + 1))).findLast(Boolean) ?? tree;
+      return placeIn(file, text, (node?.parent?.type === "property" ? node.parent : node)?.offset ?? 0);
+    },
+  };
+}
+
+/** Throws one refusal that gives each problem's file, line and place. */
+export function refuseIn({ locate }: Document, problems: readonly Problem[]): never {
+  const lines = problems.map(({ path, message }, i) =>
+    [i < MOST_LOCATED && locate(path), pathText(path), message].filter(Boolean).join(": "),
+  );
+  throw refusal("config_validation_error", lines);
+}
+
+export function checkDocument<Schema extends z.ZodType>(schema: Schema, document: Document): z.output<Schema> {
+  const checked = check(schema, document.value);
+  return checked.problems ? refuseIn(document, checked.problems) : checked.value;
+}

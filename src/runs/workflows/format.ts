@@ -1,0 +1,60 @@
+// A workflow format is a parser that yields a driver's input. It has no scheduler of its own.
+import type { Mode } from "../../../protocol/words.ts";
+import type { Access } from "../../core/entries.ts";
+import type { Document } from "../../core/json-document.ts";
+import type { Session } from "../../core/session.ts";
+import type { RunPlan } from "../driver.ts";
+
+export interface WorkflowFile {
+  /** The name that it is found by. */
+  name: string;
+  path: string;
+  text: string;
+  /** Set for JSON and YAML. */
+  document?: Document;
+}
+
+export interface WorkflowArguments {
+  /** The run's one text argument. */
+  input?: string;
+  args?: unknown;
+}
+
+export interface Invocation extends WorkflowArguments {
+  session: Session;
+  /** What the run will be allowed. */
+  access: Access;
+  /** It is only being looked at, so an argument that is missing is no problem. */
+  checkOnly: boolean;
+  /** Plans a workflow that this one names, of any format. A cycle of references is refused with its path. */
+  plan(reference: string, given?: WorkflowArguments): Promise<WorkflowPlan>;
+}
+
+export interface WorkflowPlan<Definition = unknown> extends RunPlan<Definition> {
+  /** The agents that it is known to use. */
+  agents?: string[];
+  /** The mode of each node that is not read-only, for a dry run. */
+  modes?: Record<string, Mode>;
+  /** A mode to ask the user for once, before it starts, if the starter's is narrower. */
+  grant?: Mode;
+  /** The user must agree before it starts, whatever it may do. */
+  confirm?: boolean;
+  notices?: string[];
+}
+
+export interface Workflow {
+  /** The name in the file, if it gives one. */
+  name?: string;
+  description?: string;
+  /** Its arguments as a JSON Schema, for forms and for models. */
+  argsSchema?: Record<string, unknown>;
+  /** Checks it against the session and the arguments, and starts nothing. Throws a refusal with file and line. */
+  plan(invocation: Invocation): WorkflowPlan | Promise<WorkflowPlan>;
+}
+
+export interface Format {
+  name: string;
+  claims(file: WorkflowFile): boolean;
+  /** Import the parser in here, so that it loads on first use. Throws a refusal with file and line. */
+  parse(file: WorkflowFile): Promise<Workflow>;
+}

@@ -1,0 +1,4 @@
+import type { Format } from "./format.ts";
+
+/** The first that claims a file reads it. */
+export const formats: Format[] = [];

@@ -1,0 +1,36 @@
+import { RookeryError } from "../../../protocol/errors.ts";
+import type { workflowMethods } from "../../../protocol/methods/workflows.ts";
+import { listDefinitions } from "../../runs/workflows/library.ts";
+import { planFor, startPlanned } from "../../runs/workflows/start.ts";
+import type { Handlers } from "../request.ts";
+
+export const workflowHandlers: Handlers<keyof typeof workflowMethods> = {
+  async "workflow.run"({ workflow, input, args, permissions, budget }, request) {
+    const session = request.freshSession;
+    const caller = request.callerIn(session);
+    const plan = await planFor(session, caller, workflow, { input, args, permissions });
+    const { run, notices } = await startPlanned(session, caller, plan, { permissions, budget });
+    return { run_id: run.id, status: run.status, notices };
+  },
+
+  async "workflow.validate"({ workflow, input, args, permissions }, request) {
+    const session = request.freshSession;
+    try {
+      const plan = await planFor(session, request.callerIn(session), workflow, {
+        input,
+        args,
+        permissions,
+        checkOnly: true,
+      });
+      const nodes = (plan.nodes ?? []).map(({ id, agent, label, dependsOn = [] }) => {
+        return { id, agent, label, depends_on: dependsOn, permissions: plan.modes?.[id] ?? "read-only" };
+      });
+      return { errors: [], notices: plan.notices ?? [], name: plan.label, nodes };
+    } catch (error) {
+      if (!(error instanceof RookeryError)) throw error;
+      return { errors: [...error.problems], notices: [], nodes: [] };
+    }
+  },
+
+  "workflow.definitions": async (_params, { session }) => ({ workflows: await listDefinitions(session) }),
+};
