@@ -27,6 +27,7 @@ await build({
     client: "protocol/connect.ts",
     cli: "src/cli/main.ts",
     surveyor: "src/agents/surveyor/main.ts",
+    "sandbox-thread": "src/runs/sandbox/thread.ts",
   },
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
@@ -41,5 +42,17 @@ await build({
   banner: {
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },
+  logLevel: "warning",
+});
+
+// This part runs inside QuickJS, which has no modules of Node's.
+await build({
+  absWorkingDir: root,
+  entryPoints: { "sandbox-guest": "src/runs/sandbox/guest/main.ts" },
+  outdir: "dist",
+  bundle: true,
+  format: "iife",
+  globalName: "guest",
+  target: "es2023",
   logLevel: "warning",
 });

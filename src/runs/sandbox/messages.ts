@@ -1,0 +1,64 @@
+// What passes between the host, a sandbox's thread, and the guest code inside QuickJS.
+
+/** The name that untrusted code has in QuickJS's stack traces. */
+export const UNTRUSTED = "<untrusted>";
+
+export interface Program {
+  /** A `module` has a default export to call. A `script` is an expression that gives an async function. */
+  kind: "module" | "script";
+  source: string;
+  seconds: number;
+  megabytes: number;
+}
+
+/** Inputs are JSON. Each is handed to the guest in turn, once all that the one before set going has run. */
+export interface ToThread {
+  program?: Program;
+  inputs: string[];
+}
+
+export interface Fault {
+  message: string;
+  line?: number;
+}
+
+export type FromThread = { output: string } | { fault: Fault };
+
+export interface ScriptStart {
+  args: unknown;
+  seed: number;
+  now: number;
+  tokens: number | null;
+  fanOut: number;
+  mostCalls: number;
+}
+
+/** The outcome of a script's call. It moves the script's clock and its budget on. */
+export interface Delivery {
+  id: number;
+  value?: unknown;
+  error?: string;
+  at?: number;
+  input?: number;
+  output?: number;
+}
+
+export type Said =
+  | { type: "returned"; value?: unknown }
+  | ({ type: "threw" } & Fault)
+  | { type: "call"; id: number; name: "agent" | "workflow" | "changes"; args: unknown[]; phase?: string }
+  | { type: "phase" | "log" | "warning"; text: string }
+  | ({ type: "dropped" } & Fault);
+
+export function lineIn(stack: unknown): number | undefined {
+  const [, line] = new RegExp(`${UNTRUSTED}:(\\d+)`).exec(String(stack)) ?? [];
+  return line ? Number(line) : undefined;
+}
+
+export function located(file: string, { message, line }: Fault): string {
+  return `${file}${line ? `:${line}` : ""}: ${message}`;
+}
+
+export function tooSlow(seconds: number): string {
+  return `It computed for too long without waiting for anything: limits.scriptSeconds is ${seconds}. Is a loop endless?`;
+}
