@@ -2,6 +2,7 @@ import type * as z from "zod";
 import { inSession, type Method } from "./common.ts";
 import { delegationTools } from "./methods/delegation.ts";
 import { instanceMethods } from "./methods/instances.ts";
+import { runTestMethods } from "./methods/run-tests.ts";
 import { sessionMethods } from "./methods/sessions.ts";
 import { systemMethods } from "./methods/system.ts";
 import { workMethods } from "./methods/work.ts";
@@ -41,6 +42,7 @@ export const methods = {
   ...instanceMethods,
   ...workMethods,
   ...workflowMethods,
+  ...runTestMethods,
   ...toolMethods,
 };
 

@@ -7,6 +7,7 @@ import { addHostCommands } from "./commands/host.ts";
 import { addSetupCommands } from "./commands/setup.ts";
 import { addWatchingCommands } from "./commands/watching.ts";
 import { addWorkCommands } from "./commands/work.ts";
+import { addWorkflowCommands } from "./commands/workflow.ts";
 import { EXIT, printJson, progress } from "./output.ts";
 
 const program = new Command("rookery")
@@ -17,7 +18,14 @@ const program = new Command("rookery")
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 
-for (const add of [addChatCommand, addWorkCommands, addWatchingCommands, addSetupCommands, addHostCommands])
+for (const add of [
+  addChatCommand,
+  addWorkCommands,
+  addWorkflowCommands,
+  addWatchingCommands,
+  addSetupCommands,
+  addHostCommands,
+])
   add(program);
 
 // A reader such as `head` may leave early.

@@ -6,6 +6,7 @@ import { parseArguments } from "../../protocol/validate.ts";
 import { hostTools } from "../tools/host-tools.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { instanceHandlers } from "./methods/instances.ts";
+import { runTestHandlers } from "./methods/run-tests.ts";
 import { sessionHandlers } from "./methods/sessions.ts";
 import { systemHandlers } from "./methods/system.ts";
 import { workHandlers } from "./methods/work.ts";
@@ -31,6 +32,7 @@ const handlers: Handlers<MethodName> = {
   ...instanceHandlers,
   ...workHandlers,
   ...workflowHandlers,
+  ...runTestHandlers,
   ...toolHandlers,
 };
 

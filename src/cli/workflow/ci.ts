@@ -1,0 +1,89 @@
+// `workflow run --ci`: nobody is there to ask, and nothing may outlive the job.
+import { existsSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { type Client, connect } from "../../../protocol/connect.ts";
+import { RookeryError } from "../../../protocol/errors.ts";
+import { resolveHome } from "../../../protocol/serve-file.ts";
+import { oneLine } from "../../../protocol/text.ts";
+import { sessionIdOf } from "../../../protocol/words.ts";
+import type { Context } from "../context.ts";
+import { insideAgent } from "../host-process.ts";
+import { EXIT } from "../output.ts";
+import { conclude, type FollowFlags } from "./follow-run.ts";
+import { RunView } from "./run-view.ts";
+
+/** What the job's host takes from the user's home. Sessions and trust stay apart. */
+const SHARED = ["config.json", "agents", "adapters", "workflows", "playbooks", "functions"];
+
+/** Runs `job` against a host in this process, on a home of its own, that trusts the current directory. */
+export async function withOwnHost(job: (client: Client) => Promise<number>): Promise<number> {
+  if (insideAgent) throw new RookeryError("forbidden", "--ci trusts the project, which only the user can do.");
+  const { createHost } = await import("../../host.ts");
+  const home = mkdtempSync(join(tmpdir(), "rookery-ci-"));
+  try {
+    for (const name of SHARED)
+      if (existsSync(join(resolveHome(), name))) symlinkSync(join(resolveHome(), name), join(home, name));
+    const host = await createHost({ home, listen: { port: 0 } });
+    try {
+      const { files } = await host.call("trust.list", { workdir: process.cwd() });
+      await host.call("trust.accept", { files });
+      const client = await connect({ home });
+      return await job(client).finally(() => client.close());
+    } finally {
+      await host.close();
+    }
+  } finally {
+    rmSync(home, { recursive: true, force: true });
+  }
+}
+
+/** Follows a run to its end. Whatever would wait for a person is refused, and reported. */
+export async function followUnattended(
+  context: Context<FollowFlags>,
+  run_id: string,
+  afterSeq: number,
+): Promise<number> {
+  const { client } = context;
+  const view = new RunView(run_id);
+  const refuse = (what: string, reply: Promise<unknown>) => {
+    view.note(what, "yellow");
+    // It may have been withdrawn meanwhile.
+    reply.catch(() => {});
+  };
+  const feedback = "This is an unattended run, so nothing can be approved.";
+  client.onQuestion(({ method, params }) => {
+    if (method === "approval.request") {
+      const denial = client.call("approval.respond", { approval_id: params.approval_id, choice: "deny", feedback });
+      refuse(`Denied to ${params.origin.name}: ${oneLine(params.command, 300)}`, denial);
+    } else if (method === "clarify.request") {
+      const refusal = client.call("clarify.respond", { request_id: params.request_id, answer: `No. ${feedback}` });
+      refuse(`Declined: ${oneLine(params.question, 300)}`, refusal);
+    }
+  });
+  let signalled = false;
+  for (const signal of ["SIGTERM", "SIGINT"]) {
+    process.on(signal, () => {
+      signalled = true;
+      refuse("Cancelling…", client.call("workflow.stop", { run_id }));
+    });
+  }
+  await new Promise<void>((resolve, reject) => {
+    const watching = client.subscribe(
+      sessionIdOf(run_id),
+      (event) => {
+        view.show(event);
+        const { type, payload } = event;
+        if (type === "dag.run_completed" && payload.run_id === run_id) resolve();
+        if (type !== "dag.node_updated" || !payload.task_id) return;
+        if (payload.status !== "exception" && payload.status !== "interrupted") return;
+        const decision = { task_id: payload.task_id, decision: "abandon", message: payload.error } as const;
+        refuse(`Abandoned: ${payload.node}`, client.call("task.resolve", decision));
+      },
+      { afterSeq },
+    );
+    watching.catch(reject);
+  }).finally(() => view.close());
+  const code = await conclude(context, await client.call("workflow.detail", { run_id }));
+  return signalled ? EXIT.interrupted : code;
+}

@@ -1,0 +1,114 @@
+// Stays with a run of any format, and says how it ended.
+import type { Client } from "../../../protocol/client.ts";
+import { messageOf } from "../../../protocol/errors.ts";
+import type { SessionEvent } from "../../../protocol/events.ts";
+import { plural } from "../../../protocol/text.ts";
+import type { NodeFile, RunDetail } from "../../../protocol/views.ts";
+import { hasEnded, sessionIdOf } from "../../../protocol/words.ts";
+import type { Context, Flags } from "../context.ts";
+import { follow } from "../follow.ts";
+import { EXIT, printJson, printReply, progress } from "../output.ts";
+import { duration, RunView } from "./run-view.ts";
+
+export type FollowFlags = Flags & { failIf?: unknown };
+
+/** How to decide on each piece of a run, at any depth, that waits for that. */
+export async function decisionsFor(client: Client, runId: string): Promise<string[]> {
+  const [run] = (await client.call("tasks.list", { session_key: sessionIdOf(runId), id: runId })).tasks;
+  if (!run) return [];
+  if (run.status === "interrupted") return [`rookery workflow resume ${runId}`];
+  const below = run.nodes.map(({ node_id, task_id = "", status }) => {
+    if (hasEnded({ status })) return [];
+    if (/-r[0-9a-z]+$/.test(task_id)) return decisionsFor(client, task_id);
+    const isStuck = status === "exception" || status === "interrupted";
+    return isStuck ? [`rookery resolve ${task_id} continue|retry|abandon [MESSAGE]  # ${node_id}`] : [];
+  });
+  return (await Promise.all(below)).flat();
+}
+
+export function summaryLine({ run, completed, failed, skipped, total, ...used }: RunDetail): string {
+  const number = (count = 0) => count.toLocaleString("en-US");
+  const metered = used.input_tokens !== undefined || used.output_tokens !== undefined;
+  return [
+    `${run.name} ${run.status} ${hasEnded(run) ? "after" : "for"} ${duration((run.ended_at ?? Date.now()) - run.started_at)}`,
+    [`${completed} of ${total} completed`, failed && `${failed} failed`, skipped && `${skipped} skipped`]
+      .filter(Boolean)
+      .join(", "),
+    metered && `${number(used.input_tokens)} tokens in, ${number(used.output_tokens)} out`,
+    used.cost_usd !== undefined && `$${used.cost_usd.toFixed(4)}`,
+    used.unmetered_steps && `usage unknown for ${plural(used.unmetered_steps, "turn")}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+export function printResult({ run: { result } }: RunDetail): void {
+  if (result === undefined || result === "") return;
+  printReply(typeof result === "string" ? result : JSON.stringify(result, null, 2));
+}
+
+/** Prints an ended run's result, time and usage, and gives the exit code. */
+export async function conclude({ client, flags }: Context<FollowFlags>, detail: RunDetail): Promise<number> {
+  const { id: run_id, status, error } = detail.run;
+  if (flags.json) printJson(detail);
+  else printResult(detail);
+  if (error) progress(error, "red");
+  progress(summaryLine(detail), status === "completed" ? "green" : "red");
+  if (status !== "completed") return EXIT.failed;
+  if (flags.failIf === undefined) return EXIT.ok;
+  // A result that can't be tested must not pass.
+  const objection = await client
+    .call("workflow.test", { run_id, condition: flags.failIf })
+    .then(({ holds }) => holds && "The --fail-if condition holds.", messageOf);
+  if (objection) progress(objection, "red");
+  return objection ? EXIT.failed : EXIT.ok;
+}
+
+/** `afterSeq` is from before the run started, or else of the snapshot that `known` came with. */
+export async function followRun(
+  context: Context<FollowFlags>,
+  run_id: string,
+  afterSeq: number,
+  known?: NodeFile[],
+): Promise<number> {
+  const { client, flags } = context;
+  const view = new RunView(run_id, known);
+  let wake = () => {};
+  let decisions: string[] = [];
+  const news = () =>
+    new Promise<void>((resolve) => {
+      wake = resolve;
+    });
+  const stopListening = client.onQuestion(() => wake());
+  let sawEnd = false;
+  const outcome = await follow(context, {
+    id: run_id,
+    afterSeq,
+    view,
+    show(event: SessionEvent) {
+      view.show(event);
+      sawEnd ||= event.type === "dag.run_completed" && event.payload.run_id === run_id;
+      if (event.type.startsWith("dag.")) wake();
+    },
+    async wait() {
+      for (;;) {
+        const changed = news();
+        const detail = await client.call("workflow.wait", { run_id });
+        if (!hasEnded(detail.run)) decisions = await decisionsFor(client, run_id);
+        // The answer can overtake the last of the progress. Without a decision to take, it was a question that woke us.
+        if (hasEnded(detail.run) ? sawEnd : decisions.length) return detail;
+        await changed;
+      }
+    },
+  }).finally(() => {
+    stopListening();
+    view.close();
+  });
+  if (outcome === EXIT.waiting) progress(`To go on watching: rookery workflow wait ${run_id}`);
+  if (typeof outcome === "number") return outcome;
+  if (hasEnded(outcome.run)) return conclude(context, outcome);
+  if (flags.json) printJson(outcome);
+  progress(`The run waits for a decision:\n${decisions.join("\n")}`, "yellow");
+  progress(`To go on watching: rookery workflow wait ${run_id}`);
+  return EXIT.waiting;
+}
