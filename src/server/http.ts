@@ -1,11 +1,11 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type Server, STATUS_CODES } from "node:http";
+import { createServer, type IncomingMessage, type Server, type ServerResponse, STATUS_CODES } from "node:http";
 import type { AddressInfo } from "node:net";
 import { WebSocketServer } from "ws";
 import { RookeryError } from "../../protocol/errors.ts";
-import { VERSION } from "../../protocol/version.ts";
 import type { Credentials } from "./credentials.ts";
 import type { HostParts } from "./request.ts";
+import { healthRoute, type Route, sendJson } from "./routes.ts";
 import { serveSocket } from "./socket.ts";
 
 const DEFAULT_PORT = 18792;
@@ -13,6 +13,9 @@ const PORTS_TRIED = 100;
 const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 /** Room for JSON's escapes, so that a message just over the limit gets a named error and not a closed socket. */
 const FRAME_SLACK = 2;
+
+/** The first whose pattern matches answers. */
+const ROUTES: Route[] = [healthRoute];
 
 export interface Listener {
   url: string;
@@ -29,7 +32,30 @@ function tokenOf({ headers }: IncomingMessage): string {
   return /^Bearer +(.+)$/i.exec(headers.authorization ?? "")?.[1] ?? String(headers["x-raven-token"] ?? "");
 }
 
-const pathOf = ({ url = "" }: IncomingMessage) => url.split("?", 1)[0];
+const pathOf = ({ url = "" }: IncomingMessage) => url.split("?", 1).join("");
+
+async function answer(host: HostParts, credentials: Credentials, request: IncomingMessage, response: ServerResponse) {
+  const refuse = (status: number) => sendJson(response, status, { error: STATUS_CODES[status] });
+  if (!isLocal(request)) return refuse(403);
+  const path = pathOf(request);
+  const route = ROUTES.find((each) => each.path.test(path));
+  if (!route) return refuse(404);
+  try {
+    const captures = route.path.exec(path)?.slice(1) ?? [];
+    await route.handle({
+      request,
+      response,
+      host,
+      credentials,
+      identity: credentials.identify(tokenOf(request)),
+      captures,
+    });
+  } catch (error) {
+    host.services.log.error({ err: error, route: route.path.source }, "an HTTP request failed");
+    if (response.headersSent) response.destroy();
+    else refuse(500);
+  }
+}
 
 async function bind(server: Server, wanted: number | undefined): Promise<number> {
   for (let port = wanted ?? DEFAULT_PORT; ; port++) {
@@ -51,12 +77,7 @@ export async function listen(
   options: { port?: number; messageBytes: number },
 ): Promise<Listener> {
   const sockets = new WebSocketServer({ noServer: true, maxPayload: options.messageBytes * FRAME_SLACK + 65_536 });
-  const server = createServer((request, response) => {
-    const status = !isLocal(request) ? 403 : pathOf(request) === "/health" ? 200 : 404;
-    const body =
-      status === 200 ? { ok: true, service: "rookery", server_version: VERSION } : { error: STATUS_CODES[status] };
-    response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
-  });
+  const server = createServer((request, response) => void answer(host, credentials, request, response));
   server.on("upgrade", (request, wire, head) => {
     const identity = credentials.identify(tokenOf(request));
     const refusal = !isLocal(request) ? 403 : pathOf(request) !== "/rpc" ? 404 : !identity ? 401 : undefined;
