@@ -22,7 +22,7 @@ export function nearest(wrong: string, names: Iterable<string>): string | undefi
 
 /** The tail of an "unknown name" message: the likely fix and the valid choices. */
 export function suggest(wrong: string, names: Iterable<string>): string {
-  const all = [...names];
+  const all = [...names].filter(Boolean);
   const near = nearest(wrong, all);
   const shown = all.slice(0, MOST_CHOICES_SHOWN).join(", ") + (all.length > MOST_CHOICES_SHOWN ? ", …" : "");
   return `${near ? `Did you mean "${near}"? ` : ""}${all.length ? `Choices: ${shown}.` : "There are none."}`;

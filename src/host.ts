@@ -103,7 +103,13 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     subscriptions: new Map(),
     backlog: () => undefined,
     notify(notification) {
-      for (const listener of listeners) listener(notification);
+      for (const listener of listeners) {
+        try {
+          listener(notification);
+        } catch (error) {
+          log.error({ err: error }, "a notification listener threw");
+        }
+      }
     },
   };
   const call = ((method: string, params?: unknown) => dispatch(parts, embedder, method, params)) as Call;

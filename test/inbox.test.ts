@@ -50,7 +50,7 @@ test("A spawns B and ends its turn: A is woken, and only then is the host told",
   const b = latch();
   const model = await mockModel(({ isHost, last, afterTool }) => {
     if (afterTool) return "waiting";
-    if (last.includes("<inbox>")) return `got ${/> (.*)/.exec(last)[1]}`;
+    if (last.includes("<inbox>")) return `got ${last.match(/^> .+/gm).join(" ")}`;
     return calls(isHost ? spawnOf("general", "be A") : spawnOf("b", "be B"));
   });
   const s = await embedded({ ...model.config, agents: [fn("b", () => b)], limits: { concurrency: 1 } });
@@ -59,7 +59,7 @@ test("A spawns B and ends its turn: A is woken, and only then is the host told",
   await sleep(100);
   expect(await wakeUps(s)).toEqual([]);
   b.open("B's result");
-  await expect.poll(async () => (await s.messages()).at(-1).text).toBe("got got B's result");
+  await expect.poll(async () => (await s.messages()).at(-1).text).toBe("got > waiting > got > B's result");
 });
 
 test("seven large results at once make one wake-up with previews and paths", async () => {

@@ -190,9 +190,14 @@ test("an agent streams 100 MB while one client stops reading: memory stays flat 
 });
 
 test("an agent's token reaches its own session, and can't approve, trust or widen", async () => {
-  const s = await listening();
-  const env = JSON.parse((await s.say(one, "env", { permissions: "read-only" })).output);
-  const agent = await connect({ url: env.ROOKERY_URL, token: env.ROOKERY_TOKEN });
+  const { command, args } = scripted();
+  const telling = scripted("telling", [], {
+    command: "sh",
+    args: ["-c", 'echo "$ROOKERY_TOKEN" > token; exec "$@"', "sh", command, ...args],
+  });
+  const s = await listening({ agents: [echo, scripted(), telling] });
+  await s.spawn("telling", "x", { wait: true });
+  const agent = await connect({ url: s.host().server.url, token: read(s.workdir, "token").trim() });
   onTestFinished(() => agent.close());
   const other = await s.host().call("session.create", { workdir: s.workdir });
   const wide = { agent: "acp", handle: "wide" };
@@ -205,14 +210,12 @@ test("an agent's token reaches its own session, and can't approve, trust or wide
     ["session.resume", { session_id: other.session_id }],
     ["turn.send", { content: "/permissions full" }],
     ["subagents.instance.steer", { ...wide, text: "do it for me" }],
+    ["tools.spawn", { subagent: "echo", prompt_template: "x" }],
     ["subagent.interrupt", { subagent_id: held.task_id }],
   ]) {
     await expect(agent.call(method, params)).rejects.toMatchObject({ kind: "forbidden" });
   }
-  await expect(
-    agent.call("tools.spawn", { subagent: "echo", prompt_template: "x", permissions: "ask" }),
-  ).rejects.toThrow("wider");
-  expect((await agent.call("tools.spawn", { subagent: "echo", prompt_template: "x", wait: true })).output).toBe("x");
+  expect((await agent.call("subagents.instances")).instances).toHaveLength(2);
 });
 
 test("subscriptions are capped, and end when asked", async () => {
@@ -225,4 +228,15 @@ test("subscriptions are capped, and end when asked", async () => {
   await s.spawn("echo", "x", { wait: true });
   await sleep(50);
   expect(heard).toEqual([]);
+});
+
+test("a subscription outlasts another client's session.close, and a listener that throws", async () => {
+  const s = await listening();
+  s.host().onNotification(() => {
+    throw new Error("a faulty listener");
+  });
+  const events = await s.events();
+  await s.call("session.close");
+  await s.spawn("echo", "x", { wait: true });
+  await expect.poll(() => events.at(-1)?.type).toBe("task.ended");
 });

@@ -100,6 +100,11 @@ export function action<Given extends Flags, Args extends unknown[]>(
   };
 }
 
+export function positiveNumber(text: string): number {
+  if (Number(text) > 0) return Number(text);
+  throw new InvalidArgumentError("Give a number above 0.");
+}
+
 const SCALES: Record<string, [keyof Budget, number]> = {
   "": ["tokens", 1],
   k: ["tokens", 1e3],

@@ -1,7 +1,7 @@
 import type { Budget } from "../../protocol/common.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { Agent } from "./backend.ts";
-import { lineage, type State, type Tally, type Work } from "./state.ts";
+import { payers, type State, type Tally, type Work } from "./state.ts";
 
 interface Capped {
   owner: string;
@@ -18,7 +18,7 @@ const USED: Record<keyof Budget, (used: Tally) => number> = {
 
 function budgetsOver(state: State, work: Work | undefined): Capped[] {
   const capped: Capped[] = [];
-  for (const each of lineage(work)) {
+  for (const each of payers(work)) {
     if (each.facts.budget) capped.push({ owner: each.is, budget: each.facts.budget, used: each.used });
   }
   if (state.budget) capped.push({ owner: "session", budget: state.budget, used: state.used });

@@ -14,6 +14,8 @@ export interface Caller {
   agent?: { mode: Mode; access: Access; depth: number };
   /** The turn that is calling, if the caller is one of this session's own. */
   turn?: LiveTurn;
+  /** A child process that no running turn answers for. It may look, but start and stop nothing. */
+  stray?: boolean;
 }
 
 export const USER: Caller = {};
@@ -21,13 +23,27 @@ export const USER: Caller = {};
 export function callerOfTurn(turn: LiveTurn): Caller {
   const { cap, granted, depth } = turn.task.facts;
   const ceiling = cap ? narrower(cap, turn.agent.permissions) : turn.agent.permissions;
-  return { turn, agent: { mode: turn.mode, access: { cap: ceiling, granted }, depth } };
+  return {
+    turn,
+    agent: {
+      mode: turn.mode,
+      access: {
+        cap: ceiling,
+        granted,
+        tools: turn.agent.kind === "builtin" ? turn.agent.tools : turn.task.facts.tools,
+      },
+      depth,
+    },
+  };
 }
 
 export function callerOfScope(session: Session, scope: Scope): Caller {
   const turn = scope.instance === undefined ? undefined : session.part(LiveTurns).on(scope.instance, session);
   if (turn && !isWider(turn.mode, scope.mode)) return callerOfTurn(turn);
-  return { agent: { mode: narrower(scope.mode, session.state.mode), access: { cap: scope.mode }, depth: scope.depth } };
+  return {
+    stray: scope.child,
+    agent: { mode: narrower(scope.mode, session.state.mode), access: { cap: scope.mode }, depth: scope.depth },
+  };
 }
 
 /** A child's access under its parent's. It throws if the child wants more. */
@@ -40,7 +56,7 @@ export function accessUnder(session: Session, parent: Access, wanted: Mode | und
       `permissions "${wanted}" is wider than "${limit}", and only the user can raise a mode, for the session or a whole run. Choices: ${choices}.`,
     );
   }
-  return { cap: wanted ?? parent.cap, granted: parent.granted };
+  return { cap: wanted ?? parent.cap, granted: parent.granted, tools: parent.tools };
 }
 
 export function accessFor(session: Session, caller: Caller, wanted: Mode | undefined): Access {
@@ -51,15 +67,22 @@ export function accessFor(session: Session, caller: Caller, wanted: Mode | undef
 export function originFor(session: Session, caller: Caller, wanted?: Mode): Origin {
   const { turn } = caller;
   if (turn?.task.facts.kind === "node") throw new RookeryError("forbidden", "A run's worker can't delegate.");
+  if (caller.stray)
+    throw new RookeryError("forbidden", "This token stands for no running turn, so it can't start work.");
   const depth = (caller.agent?.depth ?? 0) + 1;
   const { limits } = session.setup.config;
   if (depth > limits.depth) throw overLimit("depth", limits.depth, "Delegation is nested too deep");
   const access = accessFor(session, caller, wanted);
   if (!turn) return { ...access, depth, replyTo: HANDOFF };
   // The host's background work outlives the turn that started it; any other agent's is part of its task.
-  return turn.isHost
-    ? { ...access, depth, replyTo: HOST }
-    : { ...access, depth, replyTo: turn.taskId, parent: turn.taskId };
+  if (!turn.isHost) return { ...access, depth, replyTo: turn.taskId, parent: turn.taskId };
+  const { id, facts, sponsor } = turn.task;
+  return {
+    ...access,
+    depth,
+    replyTo: HOST,
+    sponsor: facts.kind === "chat" && (facts.budget || facts.cap) ? id : sponsor?.id,
+  };
 }
 
 function isUnconfined(agent: Agent): boolean {
@@ -78,7 +101,8 @@ export function checkConfinement(agent: Agent, mode: Mode): void {
 export function checkAuthority(caller: Caller, work: Work): void {
   const { agent, turn } = caller;
   if (!agent || turn?.isHost) return;
-  if (turn ? lineage(work.parent).includes(turn.task) : !work.parent && work.facts.depth > agent.depth) return;
+  if (turn ? lineage(work.parent).includes(turn.task) : !caller.stray && !work.parent && work.facts.depth > agent.depth)
+    return;
   throw new RookeryError("forbidden", `${work.id} is not this agent's own work.`);
 }
 

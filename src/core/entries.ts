@@ -13,12 +13,16 @@ export interface Access {
   cap?: Mode;
   /** The user gave `cap`, so it holds even above the session's mode. */
   granted?: boolean;
+  /** An ancestor had no tool but these. */
+  tools?: string[];
 }
 
 /** Where a task or a run stands in the tree. */
 export interface Origin extends Access {
   /** The task or run that can't end before this does, and whose cancel reaches it. */
   parent?: string;
+  /** For work with no parent: the host turn whose budget and mode it follows from. */
+  sponsor?: string;
   /** The inbox that gets the outcome: an instance's key, a task's id, or HANDOFF. */
   replyTo?: string;
   depth: number;
@@ -134,7 +138,15 @@ export interface Spent {
 export type TurnEnd = "completed" | "failed" | "cancelled" | "interrupted";
 
 export interface EntryBodies {
-  session: { workdir?: string; title?: string; mode?: Mode; budget?: Budget; tier?: string | null };
+  session: {
+    workdir?: string;
+    title?: string;
+    mode?: Mode;
+    budget?: Budget;
+    tier?: string | null;
+    /** Marks of the model keys and addresses in its client's environment. */
+    accounts?: Record<string, string>;
+  };
   instance: { agent: string; handle: string; cap?: Mode };
   "instance.set": { agent: string; handle: string; agentMode?: string | null; model?: string | null };
   "instance.forgot": { agent: string; handle: string };
@@ -150,6 +162,8 @@ export interface EntryBodies {
     error?: string;
     /** The host decided this by itself after a cut-off. */
     rerun?: boolean;
+    /** The next reply adds to the last, and doesn't replace it. */
+    adds?: boolean;
   };
   verdict: { task: string } & Verdict;
   "task.ended": { task: string; status: "completed" | "failed" | "cancelled"; error?: string };

@@ -1,8 +1,9 @@
+import { createHash } from "node:crypto";
 import type { Config } from "../../protocol/config.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-const SECRET_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)/i;
+const SECRET_NAME = /((^|_|API)KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)/i;
 /** `GIT_CONFIG_KEY_0` names a setting, and git fails without it. */
 const HARMLESS_NAME = /^GIT_CONFIG_KEY_\d+$/;
 /** Shorter values would be found in ordinary text. */
@@ -35,4 +36,30 @@ const OWN_TOKEN = /rk[su]_[\w-]{32}/g;
 
 export function redact(text: string, secrets: readonly string[]): string {
   return secrets.reduce((clean, secret) => clean.replaceAll(secret, "[secret]"), text).replace(OWN_TOKEN, "[secret]");
+}
+
+/** How much of a text's end could be the start of a secret, and so must wait for what follows. */
+export function possibleSecretAtEnd(text: string, secrets: readonly string[]): number {
+  let longest = /r(k([su](_[\w-]{0,31})?)?)?$/.exec(text.slice(-35))?.[0].length ?? 0;
+  for (const secret of secrets) {
+    const first = secret.charAt(0);
+    let at = text.indexOf(first, text.length - secret.length + 1);
+    while (at >= 0 && !secret.startsWith(text.slice(at))) at = text.indexOf(first, at + 1);
+    if (at >= 0) longest = Math.max(longest, text.length - at);
+  }
+  return longest;
+}
+
+/** Says whose account at which address an environment's model calls go to, without holding any of it. */
+export function accountsOf(env: Environment, config: Config, salt: string): Record<string, string> {
+  const named = Object.values(config.providers ?? {}).map(({ apiKeyEnv }) => apiKeyEnv);
+  const variables = Object.entries(env).filter(
+    ([name, value]) => value && (/_(API_KEY|BASE_URL|O?AUTH_TOKEN)$/.test(name) || named.includes(name)),
+  );
+  const mark = (value = "") =>
+    createHash("sha256")
+      .update(salt + value)
+      .digest("hex")
+      .slice(0, 8);
+  return Object.fromEntries(variables.sort().map(([name, value]) => [name, mark(value)]));
 }

@@ -17,8 +17,8 @@ import {
   type Instance,
   inMainConversation,
   instanceKey,
-  lineage,
   openTree,
+  payers,
   type Run,
   type RunNode,
   type State,
@@ -57,7 +57,7 @@ function ensureInstance(state: State, agent: string, handle: string, at: number)
 }
 
 function talliesOf(state: State, task: Task): Tally[] {
-  const tallies = lineage(task).map((work) => work.used);
+  const tallies = payers(task).map((work) => work.used);
   tallies.push(state.used);
   if (task.instance) tallies.push(task.instance.used);
   return tallies;
@@ -145,6 +145,7 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
     state.title = entry.title ?? state.title;
     state.mode = entry.mode ?? state.mode;
     state.budget = entry.budget ?? state.budget;
+    state.accounts = entry.accounts ?? state.accounts;
     if (entry.tier !== undefined) state.tier = entry.tier ?? undefined;
   },
 
@@ -183,6 +184,7 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
       ref,
       status: "queued",
       parent: facts.parent === undefined ? undefined : state.work.get(facts.parent),
+      sponsor: state.work.get(facts.sponsor ?? ""),
       children: undefined,
       createdAt: at,
       endedAt: undefined,
@@ -194,6 +196,7 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
       prompt: ref,
       turns: [],
       output: undefined,
+      earlier: undefined,
       reruns: 0,
       hadEffect: false,
       verdicts: undefined,
@@ -222,6 +225,7 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
     task.error = entry.error;
     if (entry.prompt !== undefined) task.prompt = ref;
     if (entry.rerun) task.reruns++;
+    if (entry.adds && task.output !== undefined) task.earlier = [...(task.earlier ?? []), task.output];
     if (entry.status === "queued") state.stuck.delete(task);
     else state.stuck.add(task);
     if (entry.status === "exception") task.exceptions++;
@@ -351,6 +355,7 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
       ref,
       status: facts.confirm ? "queued" : "running",
       parent: facts.parent === undefined ? undefined : state.work.get(facts.parent),
+      sponsor: state.work.get(facts.sponsor ?? ""),
       children: undefined,
       createdAt: at,
       endedAt: undefined,

@@ -27,6 +27,8 @@ export async function readGit(
   args: string[],
   where: Inspection,
 ): Promise<string> {
+  // Outside a repository, `git diff` compares any two files that it is given.
+  await capture("git", ["rev-parse", "--show-toplevel"], where);
   const filters = await capture("git", ["config", "-z", "--name-only", "--get-regexp", "^filter\\."], where);
   const settings = [
     ["core.fsmonitor", "false"],

@@ -1,4 +1,6 @@
+import { accountsOf } from "./environment.ts";
 import { Questions } from "./questions.ts";
+import { findAgent } from "./services.ts";
 import type { Session } from "./session.ts";
 import { lineage } from "./state.ts";
 import { TaskRunner } from "./task-runner.ts";
@@ -7,9 +9,37 @@ import { Waker } from "./waker.ts";
 
 const LONG_ABSENCE = "The host was down for over 15 minutes, so this waits for you rather than spend by surprise.";
 
+/** The variables by which this host would send the session's open work to another account than its client chose. */
+function changedAccounts(session: Session): string[] {
+  const { accounts, open } = session.state;
+  if (!accounts || !open.size) return [];
+  try {
+    const now = accountsOf(session.env, session.setup.config, session.id);
+    const names = new Set(
+      [...open].flatMap((work) =>
+        work.is === "task" ? work.facts.agent : [...work.nodes.values()].map(({ plan }) => plan.agent),
+      ),
+    );
+    const agents = [...names].flatMap((name) => findAgent(session.setup, name) ?? []);
+    const matters = (variable: string) =>
+      agents.some((agent) => agent.kind === "builtin" || ("passEnv" in agent && agent.passEnv?.includes(variable)));
+    return Object.keys({ ...accounts, ...now }).filter(
+      (variable) => accounts[variable] !== now[variable] && matters(variable),
+    );
+  } catch {
+    // With a broken config no task gets as far as a model.
+    return [];
+  }
+}
+
 /** Picks up a freshly loaded session's tasks where its last host left them. Runs are picked up by their kernel. */
 export function recover(session: Session, afterLongAbsence: boolean): void {
   const { state } = session;
+  const changed = changedAccounts(session).join(", ");
+  const holdFor = afterLongAbsence
+    ? LONG_ABSENCE
+    : changed &&
+      `This host's ${changed} is not what the session had. Resolve this from the shell that has the right one.`;
   session.part(Questions).expire((question) => !question.key);
   const open = [...state.open];
   for (const work of open) {
@@ -19,13 +49,15 @@ export function recover(session: Session, afterLongAbsence: boolean): void {
     }
     // Holding a run holds all that is in it.
     const inRun = lineage(work.parent).some((above) => above.is === "run");
-    if (!afterLongAbsence || inRun || work.cancelling || state.stuck.has(work)) continue;
+    if (!holdFor || inRun || work.cancelling || state.stuck.has(work)) continue;
     if (work.is === "run") {
-      if (work.status === "running") session.append({ type: "run.status", run: work.id, status: "interrupted" });
+      if (work.status !== "running") continue;
+      session.append({ type: "notice", run: work.id, text: holdFor });
+      session.append({ type: "run.status", run: work.id, status: "interrupted" });
     } else if (work.status === "queued" || last?.status === "interrupted" || state.inboxes.has(work.id)) {
-      session.append({ type: "task.status", task: work.id, status: "interrupted", error: LONG_ABSENCE });
+      session.append({ type: "task.status", task: work.id, status: "interrupted", error: holdFor });
     }
   }
   for (const work of open) if (work.is === "task") new TaskRunner(session, work).run().catch(session.background);
-  if (!afterLongAbsence) for (const address of state.inboxes.keys()) session.part(Waker).consider(address);
+  if (!holdFor) for (const address of state.inboxes.keys()) session.part(Waker).consider(address);
 }

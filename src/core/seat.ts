@@ -90,7 +90,13 @@ export class SessionSeat implements Seat {
     const { session, mode } = this;
     // A direct turn and a first spawn are both one step from the user, and so can share a process.
     const depth = Math.max(this.access.depth, shared ? 1 : 0);
-    const scope = { sessionId: session.id, mode, depth, instance: shared ? undefined : this.instance?.key };
+    const scope = {
+      sessionId: session.id,
+      mode,
+      depth,
+      child: true,
+      instance: shared ? undefined : this.instance?.key,
+    };
     return { ...withoutSecrets(this.env, this.config, pass), ...session.services.credentials(scope) };
   }
 

@@ -122,7 +122,8 @@ export class Session {
 
   /** A task's last good reply. Whether it may be used is for its status to say. */
   outputOf(task: Task): string {
-    return task.output === undefined ? "" : (this.read<"turn.ended">(task.output).output ?? "");
+    const reply = (ref: Ref | undefined) => (ref === undefined ? "" : (this.read<"turn.ended">(ref).output ?? ""));
+    return task.earlier ? [...task.earlier, task.output].map(reply).filter(Boolean).join("\n\n") : reply(task.output);
   }
 
   /** Resolves when this work, or any below it, changes its standing; throws once the session has closed. */

@@ -5,7 +5,7 @@ import { oneLine, plural } from "../../protocol/text.ts";
 import type { SessionRow } from "../../protocol/views.ts";
 import { syncDirectory } from "../../records/home.ts";
 import type { EntryBodies } from "./entries.ts";
-import type { Environment } from "./environment.ts";
+import { accountsOf, type Environment } from "./environment.ts";
 import { RecordKeeper } from "./record-keeper.ts";
 import { recover } from "./recovery.ts";
 import { conversationOf } from "./seat.ts";
@@ -91,9 +91,9 @@ export class Sessions {
     mkdirSync(home.session(id), { mode: 0o700 });
     syncDirectory(home.sessions);
     const session = new Session(id, this.#services, env ?? this.#env);
-    if (env) this.#environments.set(id, env);
     session.append({ type: "session", ...settings, workdir });
     this.#adopt(session, false);
+    if (env) this.setEnvironment(session, env);
     return session;
   }
 
@@ -113,6 +113,9 @@ export class Sessions {
   setEnvironment(session: Session, env: Environment): void {
     this.#environments.set(session.id, env);
     session.env = env;
+    const accounts = accountsOf(env, session.reloadSetup().config, session.id);
+    if (JSON.stringify(accounts) !== JSON.stringify(session.state.accounts))
+      session.append({ type: "session", accounts });
   }
 
   list(): SessionRow[] {

@@ -65,6 +65,7 @@ interface WorkState {
   /** The entry that created it. */
   ref: Ref;
   parent: Work | undefined;
+  sponsor: Work | undefined;
   /** Children that have not ended. */
   children: Set<Work> | undefined;
   createdAt: number;
@@ -86,6 +87,8 @@ export interface Task extends WorkState {
   turns: TurnRecord[];
   /** The end of its last completed turn. */
   output: Ref | undefined;
+  /** Earlier replies that are part of its output too. */
+  earlier: Ref[] | undefined;
   reruns: number;
   hadEffect: boolean;
   /** One for each reply that was reviewed; `turn` counts from 1. */
@@ -141,6 +144,7 @@ export class State {
   mode: Mode = "ask";
   budget: Budget | undefined;
   tier: string | undefined;
+  accounts: Record<string, string> | undefined;
   createdAt = 0;
   updatedAt = 0;
   readonly used = emptyTally();
@@ -186,6 +190,12 @@ export function lineage(work: Work | undefined): Work[] {
   const line: Work[] = [];
   for (let each = work; each; each = each.parent) line.push(each);
   return line;
+}
+
+/** A piece of work, and all whose budgets it counts against. */
+export function payers(work: Work | undefined): Work[] {
+  const line = lineage(work);
+  return line.at(-1)?.sponsor ? [...line, ...payers(line.at(-1)?.sponsor)] : line;
 }
 
 /** The inbox of whoever asked for this work, or for the run that it is in. */

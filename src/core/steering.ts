@@ -1,5 +1,5 @@
 import { RookeryError } from "../../protocol/errors.ts";
-import type { Mode } from "../../protocol/words.ts";
+import { type Caller, checkAuthority, USER } from "./delegation.ts";
 import { isWider } from "./permissions.ts";
 import type { Session } from "./session.ts";
 import type { TurnRecord } from "./state.ts";
@@ -12,12 +12,14 @@ export async function steer(
   session: Session,
   instanceKey: string,
   text: string,
-  options: { callerMode?: Mode; key?: string } = {},
+  options: { caller?: Caller; key?: string } = {},
 ): Promise<SteerResult> {
   const turn = session.part(LiveTurns).on(instanceKey, session);
   if (!turn?.openToSteers) return { status: "no_turn" };
-  if (options.callerMode && isWider(turn.mode, options.callerMode)) {
-    throw new RookeryError("forbidden", `A ${options.callerMode} agent can't steer a turn that runs as ${turn.mode}.`);
+  const { caller = USER } = options;
+  checkAuthority(caller, turn.task);
+  if (caller.agent && isWider(turn.mode, caller.agent.mode)) {
+    throw new RookeryError("forbidden", `A ${caller.agent.mode} agent can't steer a turn that runs as ${turn.mode}.`);
   }
   const steerable = await turn.backend.steerable(turn);
   const earlier = options.key === undefined ? undefined : session.state.steerKeys.get(options.key);

@@ -26,15 +26,13 @@ function reasonToAsk(task: Task, last: TurnRecord): string | undefined {
 }
 
 /** A task can add to its agent's prompt, and take away from its tools. */
-function fittedTo({ facts: { options } }: Task, agent: Agent): Agent {
-  if (!options?.systemPrompt && !options?.tools) return agent;
-  const systemPrompt = [agent.systemPrompt, options.systemPrompt].filter(Boolean).join("\n\n") || undefined;
+function fittedTo({ facts }: Task, agent: Agent): Agent {
+  const { options } = facts;
+  if (!options?.systemPrompt && !options?.tools && !facts.tools) return agent;
+  const systemPrompt = [agent.systemPrompt, options?.systemPrompt].filter(Boolean).join("\n\n") || undefined;
   if (agent.kind !== "builtin") return { ...agent, systemPrompt };
-  return {
-    ...agent,
-    systemPrompt,
-    tools: options.tools?.filter((name) => agent.tools?.includes(name) ?? true) ?? agent.tools,
-  };
+  const [tools, ...others] = [options?.tools, agent.tools, facts.tools].filter((list) => list !== undefined);
+  return { ...agent, systemPrompt, tools: tools?.filter((name) => others.every((list) => list.includes(name))) };
 }
 
 /**
@@ -87,7 +85,7 @@ export class TaskRunner {
     if (last.status === "interrupted") return this.#afterCutOff(last);
     if (last.status !== "completed") return this.#end(last.status === "cancelled" ? "cancelled" : "failed", task.error);
     if (session.state.inboxes.has(task.id)) {
-      session.append({ type: "task.status", task: task.id, status: "queued", prompt: CARRY_ON });
+      session.append({ type: "task.status", task: task.id, status: "queued", prompt: CARRY_ON, adds: true });
       return undefined;
     }
     if (task.children?.size) return session.changed(task);

@@ -5,7 +5,7 @@ import { checkBudgets } from "./budgets.ts";
 import { checkConfinement } from "./delegation.ts";
 import type { Origin, TaskFacts, TaskOptions } from "./entries.ts";
 import { cancel } from "./live.ts";
-import { modeOf } from "./permissions.ts";
+import { modeOf, narrower } from "./permissions.ts";
 import type { Session } from "./session.ts";
 import { instanceKey, type Task } from "./state.ts";
 import { askForJson } from "./structured.ts";
@@ -44,15 +44,22 @@ export function freeHandle(session: Session, agent: Agent, id: string, preferred
   return session.state.instances.has(instanceKey(agent.name, usable)) ? `${usable}-${short}` : usable;
 }
 
+/** An instance keeps the limit that it was made with. Only a person's own turn can say otherwise. */
+function withinInstance({ state }: Session, { agent, handle, origin }: TaskRequest): Origin {
+  const cap = handle === undefined ? undefined : state.instances.get(instanceKey(agent.name, handle))?.cap;
+  return cap ? { ...origin, cap: narrower(cap, origin.cap) } : origin;
+}
+
 /** The one way that any work reaches an agent. It is journaled when this returns, and then runs by itself. */
 export function startTask(session: Session, request: TaskRequest): Task {
-  const { kind, agent, origin, options } = request;
+  const { kind, agent, options } = request;
+  const origin = kind === "chat" ? request.origin : withinInstance(session, request);
   const prompt = options?.schema ? `${request.prompt}\n\n${askForJson(options.schema)}` : request.prompt;
   const { state } = session;
   checkMessageSize(session, prompt, "The prompt");
   checkConfinement(agent, modeOf(origin, state.mode));
   if (request.handle !== undefined) checkStateful(agent);
-  const parent = origin.parent === undefined ? undefined : state.work.get(origin.parent);
+  const parent = state.work.get(origin.parent ?? origin.sponsor ?? "");
   if (kind !== "command") checkBudgets(state, parent, origin.depth > 0 ? 1 : 0);
   const id = session.newId("t");
   const facts: TaskFacts = {
@@ -68,7 +75,9 @@ export function startTask(session: Session, request: TaskRequest): Task {
     node: origin.node,
     cap: origin.cap,
     granted: origin.granted,
+    tools: origin.tools,
     budget: origin.budget,
+    sponsor: origin.sponsor,
     options,
   };
   const task = session.append({ type: "task", facts, prompt }) as Task;

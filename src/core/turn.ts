@@ -13,7 +13,7 @@ import {
 } from "./backend.ts";
 import { checkBudgets, secondsLeft } from "./budgets.ts";
 import { type Action, type Body, HOST, type Spent, type TurnEnd } from "./entries.ts";
-import { redact } from "./environment.ts";
+import { possibleSecretAtEnd, redact } from "./environment.ts";
 import type { Gate, Hold } from "./gates.ts";
 import { situation } from "./handoff.ts";
 import { cancel } from "./live.ts";
@@ -28,6 +28,7 @@ import { WorkClock } from "./work-clock.ts";
 
 const LONGEST_PREVIEW = 4000;
 const LONGEST_DIFF = 100_000;
+const LONGEST_HOLD_MS = 250;
 const LONGEST_ERROR = 8000;
 
 export interface TurnOutcome {
@@ -77,6 +78,8 @@ export class LiveTurn extends SessionSeat implements Turn {
   #grace: NodeJS.Timeout | undefined;
   #clock: WorkClock | undefined;
   #waits = 0;
+  /** The end of the streamed text, while it could be the start of a secret. */
+  #held: { thinking: boolean; text: string; timer: NodeJS.Timeout } | undefined;
   #onSteer: ((steer: PendingSteer) => void) | undefined;
 
   constructor(session: Session, start: TurnStart) {
@@ -182,6 +185,7 @@ export class LiveTurn extends SessionSeat implements Turn {
 
   /** From here on, whatever a straggling backend reports is dropped. */
   end(): void {
+    this.#releaseHeld();
     this.#over = true;
     this.openToSteers = false;
     this.#clock?.pause();
@@ -207,7 +211,13 @@ export class LiveTurn extends SessionSeat implements Turn {
   }
 
   toolStarted(call: string, name: string, input: unknown): void {
-    this.#report({ type: "tool", turn: this.record.id, call, name, input });
+    this.#report({
+      type: "tool",
+      turn: this.record.id,
+      call,
+      name: this.redact(name),
+      input: JSON.parse(this.redact(JSON.stringify(input ?? {}))),
+    });
   }
 
   toolEnded(call: string, { ok, text, diff }: ToolOutput): void {
@@ -255,7 +265,12 @@ export class LiveTurn extends SessionSeat implements Turn {
     const ruling = judge(action, mode, session.state.allowed, this.config);
     if (ruling === "deny") return { allowed: false, reason: `Not allowed: this task is ${mode}.` };
     if (ruling === "ask" && !this.stopped) {
-      const shown = { ...action, diff: action.diff && cut(this.redact(action.diff), LONGEST_DIFF) };
+      const shown = {
+        ...action,
+        description: this.redact(action.description),
+        subject: this.redact(action.subject),
+        diff: action.diff && cut(this.redact(action.diff), LONGEST_DIFF),
+      };
       const asking = () => session.part(Questions).ask({ work: task.id, turn: this.record.id, action: shown });
       const { choice, text } = await this.whileWaiting(asking);
       if (choice === "deny_stop")
@@ -322,12 +337,28 @@ export class LiveTurn extends SessionSeat implements Turn {
   #stream(thinking: boolean, delta: string): void {
     if (this.#over) return;
     this.#alive();
-    this.session.stream(this.record.id, thinking, delta);
+    if (this.#held?.thinking !== thinking) this.#releaseHeld();
+    clearTimeout(this.#held?.timer);
+    const text = this.redact((this.#held?.text ?? "") + delta);
+    const safe = text.length - possibleSecretAtEnd(text, this.session.setup.secrets);
+    this.#held =
+      safe < text.length
+        ? { thinking, text: text.slice(safe), timer: setTimeout(() => this.#releaseHeld(), LONGEST_HOLD_MS) }
+        : undefined;
+    this.session.stream(this.record.id, thinking, text.slice(0, safe));
+  }
+
+  #releaseHeld(): void {
+    if (!this.#held) return;
+    clearTimeout(this.#held.timer);
+    this.session.stream(this.record.id, this.#held.thinking, this.#held.text);
+    this.#held = undefined;
   }
 
   #report(body: Body): void {
     if (this.#over || this.session.closed) return;
     this.#alive();
+    this.#releaseHeld();
     this.session.append(body);
   }
 
@@ -337,11 +368,12 @@ export class LiveTurn extends SessionSeat implements Turn {
 
   #judgeReply(output: string): TurnOutcome {
     const { messageBytes } = this.config.limits;
-    if (!/\S/.test(output)) return { status: "failed", error: "The agent ended its turn without saying anything." };
+    if (!/\S/.test(output) && !this.task.earlier)
+      return { status: "failed", error: "The agent ended its turn without saying anything." };
     if (output.length * 3 > messageBytes && Buffer.byteLength(output) > messageBytes) {
       return this.#failure(overLimit("messageBytes", messageBytes, "The reply is too long"));
     }
-    return { status: "completed", output };
+    return { status: "completed", output: this.redact(output) };
   }
 
   #failure(error: unknown): TurnOutcome {

@@ -1,9 +1,9 @@
 import { messageOf } from "../../protocol/errors.ts";
-import { HOST } from "./entries.ts";
 import { CARRY_ON, unread } from "./inbox.ts";
+import { narrower } from "./permissions.ts";
 import { usableAgent } from "./services.ts";
 import type { Session } from "./session.ts";
-import { starterOf } from "./state.ts";
+import { lineage, starterOf } from "./state.ts";
 import { startTask } from "./tasks.ts";
 
 /** Outcomes that arrive within this time share one wake-up. */
@@ -50,7 +50,14 @@ export class Waker {
       const { wakeUps } = session.setup.config.limits;
       if (state.wakeUpsInARow >= wakeUps) throw new Error(`limits.wakeUps is ${wakeUps}, and that many came in a row.`);
       const agent = usableAgent(session.setup, instance.agent);
-      const origin = { depth: 0, cap: address === HOST ? undefined : instance.cap };
+      // A wake-up has no more than the turns that it follows from.
+      const sponsors = unread(session, address).flatMap(
+        ({ about }) => ("is" in about && lineage(about).at(-1)?.sponsor) || [],
+      );
+      const caps = sponsors.flatMap(({ facts }) => facts.cap ?? []);
+      const cap = caps.length ? caps.reduce(narrower) : undefined;
+      const sponsor = sponsors.find(({ facts }) => facts.budget) ?? sponsors.find(({ facts }) => facts.cap === cap);
+      const origin = { depth: 0, cap, sponsor: sponsor?.id };
       startTask(session, { kind: "wake", agent, handle: instance.handle, prompt: CARRY_ON, label: "Inbox", origin });
     } catch (error) {
       if (!session.closed)

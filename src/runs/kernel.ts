@@ -39,7 +39,7 @@ export class Kernel {
     const session = this.#session;
     const nodes = plan.nodes ?? [];
     checkRunSize(session, nodes.length);
-    checkBudgets(session.state, session.state.work.get(settings.parent ?? ""));
+    checkBudgets(session.state, session.state.work.get(settings.parent ?? settings.sponsor ?? ""));
     const facts = {
       attempt: 1,
       source: plan.source,

@@ -109,8 +109,8 @@ export class JournaledContext implements RunContext {
 
   #originOf(node: string, { permissions, atMost }: Partial<WorkerRequest> = {}): Origin {
     const { id, facts } = this.run;
-    const { cap, granted } = accessUnder(this.session, facts, permissions);
-    return { parent: id, node, depth: facts.depth, cap: atMost ? narrower(atMost, cap) : cap, granted };
+    const { cap, granted, tools } = accessUnder(this.session, facts, permissions);
+    return { parent: id, node, depth: facts.depth, cap: atMost ? narrower(atMost, cap) : cap, granted, tools };
   }
 
   #startTask(node: string, request: WorkerRequest): Work {

@@ -74,7 +74,7 @@ export async function sendTurn(params: Params, request: Request): Promise<Sent> 
   const media = mediaPaths(session, caller, params.media);
   if (caller.agent) await grantUnconfined(caller, [agent]);
   if (busy === "inject" && !media.length) {
-    const steered = await steer(session, lane, content, { key, callerMode: caller.agent?.mode });
+    const steered = await steer(session, lane, content, { key, caller });
     if (steered.status === "injected")
       return { turn_id: steered.turn.id, task_id: steered.turn.task.id, accepted: true, steer_id: steered.id };
   }
@@ -89,7 +89,7 @@ export async function sendTurn(params: Params, request: Request): Promise<Sent> 
     ? originFor(session, caller, permissions)
     : { ...accessFor(session, caller, permissions), depth: 0, replyTo: target && HANDOFF };
   // An instance keeps the limit that it was made with, unless the user names a mode for this turn.
-  const cap = instance?.cap && (caller.agent || !permissions) ? narrower(instance.cap, asked.cap) : asked.cap;
+  const cap = instance?.cap && !permissions ? narrower(instance.cap, asked.cap) : asked.cap;
   const origin = { ...asked, cap, key, budget };
   const repeat = alreadySent(session, key);
   if (repeat) return repeat;

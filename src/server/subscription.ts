@@ -9,7 +9,7 @@ import { eventsOf } from "./events.ts";
 import type { HostParts, Peer } from "./request.ts";
 import { questionNotice } from "./views.ts";
 
-const REOPEN_MS = 1000;
+const REOPEN_MS = 250;
 
 /** Carries one session's events to one client, as fast as that client reads them. */
 export class Subscription {
@@ -51,9 +51,9 @@ export class Subscription {
     this.#peer.subscriptions.delete(this.id);
   }
 
-  /** A session that a full disk closed is followed again once something else has opened it. */
+  /** A session that was closed, by a client or a full disk, is followed again once something else has opened it. */
   async #reopened(closed: Session): Promise<Session | undefined> {
-    while (closed.closed?.kind === "storage_error" && !this.#ended) {
+    while (closed.closed && closed.closed.kind !== "disconnected" && !this.#ended) {
       await sleep(REOPEN_MS, undefined, { ref: false });
       const session = this.#host.sessions.open.find(({ id }) => id === closed.id);
       if (session) return session;

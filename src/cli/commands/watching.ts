@@ -4,7 +4,7 @@ import { parseTarget } from "../../../protocol/target.ts";
 import { oneLine } from "../../../protocol/text.ts";
 import type { TurnRow } from "../../../protocol/views.ts";
 import { hasEnded, sessionIdOf } from "../../../protocol/words.ts";
-import { action, type Context, type Flags } from "../context.ts";
+import { action, type Context, type Flags, positiveNumber } from "../context.ts";
 import { belongsTo, LiveView } from "../live-view.ts";
 import { age, paint, plain, print, printJson, printTable, progress, result } from "../output.ts";
 import { howToAnswer } from "../questions.ts";
@@ -198,7 +198,7 @@ export function addWatchingCommands(program: Command): void {
     .description("show a transcript")
     .argument("[what]", "a task, a run or AGENT/HANDLE (default: the main conversation)")
     .option("-f, --follow", "keep showing what happens")
-    .option("--limit <rows>", "only the latest rows", Number)
+    .option("--limit <rows>", "only the latest rows", positiveNumber)
     .action(action(logs));
   program
     .command("sessions")

@@ -4,7 +4,7 @@ import { RookeryError } from "../../../protocol/errors.ts";
 import { parseTarget } from "../../../protocol/target.ts";
 import { plural } from "../../../protocol/text.ts";
 import { STEER_REPLIES } from "../../../protocol/words.ts";
-import { action, type Context, type Flags, startsWork, textOf, type WorkFlags } from "../context.ts";
+import { action, type Context, type Flags, positiveNumber, startsWork, textOf, type WorkFlags } from "../context.ts";
 import { finishTask } from "../follow.ts";
 import { EXIT, print, progress, result } from "../output.ts";
 import { describe, howToAnswer, type Question } from "../questions.ts";
@@ -154,7 +154,7 @@ export function addWorkCommands(program: Command): void {
     .argument("<task...>", "or - for standard input")
     .option("--instance <handle>", "name the conversation, or go on with one")
     .option("--model <name>", "the model to use")
-    .option("--timeout <seconds>", "stop it after this much work", Number)
+    .option("--timeout <seconds>", "stop it after this much work", positiveNumber)
     .option(...BACKGROUND)
     .action(action(spawn));
   startsWork(program.command("send"))

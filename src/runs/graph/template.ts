@@ -3,6 +3,7 @@ import { statSync } from "node:fs";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { DagNode } from "../../../protocol/methods/delegation.ts";
 import { nearest, suggest } from "../../../protocol/text.ts";
+import { redact } from "../../core/environment.ts";
 import { type Reach, readablePath } from "../../core/paths.ts";
 import { RecordKeeper } from "../../core/record-keeper.ts";
 import { textOf } from "../../core/run-results.ts";
@@ -137,5 +138,5 @@ function fileValue(session: Session, { file, path }: { file: string; path?: bool
   );
   const value = path ? file : readUserFile(file);
   if (value === undefined) throw new Error(`${file} no longer exists.`);
-  return value;
+  return redact(value, session.setup.secrets);
 }

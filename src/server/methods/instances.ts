@@ -80,7 +80,7 @@ export const instanceHandlers: Handlers<keyof typeof instanceMethods> = {
     const { session } = request;
     checkMessageSize(session, params.text, "The steer");
     const result = await steer(session, keyOf(session, params), params.text, {
-      callerMode: request.callerIn(session).agent?.mode,
+      caller: request.callerIn(session),
     });
     return { status: result.status, steer_id: result.status === "injected" ? result.id : undefined };
   },
