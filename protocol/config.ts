@@ -82,6 +82,8 @@ const row = {
   timeout: seconds.optional(),
   concurrency: positive.optional(),
   mcps: names.optional(),
+  /** The agent that takes its unstarted tasks while its quota is spent. */
+  fallback: optionalText,
 };
 
 const program = {
@@ -91,6 +93,19 @@ const program = {
   /** Secrets in the environment that this program may see. */
   passEnv: names.optional(),
 };
+
+/** The shape of an entry in other hosts' `.mcp.json`. `${VARIABLE}` is filled in from the environment. */
+export const mcpServerRow = z
+  .strictObject({
+    ...program,
+    type: z.enum(["stdio", "http", "streamable-http", "sse"]).optional(),
+    command: program.command.optional(),
+    url: optionalText,
+    headers: z.record(text, text).optional(),
+    timeout: seconds.optional(),
+  })
+  .refine(({ command, url }) => (command === undefined) !== (url === undefined), 'needs either "command" or "url"');
+export type McpServerRow = z.output<typeof mcpServerRow>;
 
 const agentRow = z.discriminatedUnion("kind", [
   z.strictObject({ ...row, kind: z.literal("builtin"), tools: names.optional() }),
@@ -115,6 +130,7 @@ export const configFile = z.strictObject({
   models: models.optional(),
   defaultAgent: optionalText,
   agents: z.array(agentRow).optional(),
+  mcpServers: z.record(text, mcpServerRow).optional(),
   limits: limits.optional(),
   /** What needs no approval in `ask` and `edit`: exact commands, web hosts, tool names. */
   allow: z.strictObject({ commands: names.optional(), hosts: names.optional(), tools: names.optional() }).optional(),

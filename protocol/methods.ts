@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import { inSession, type Method } from "./common.ts";
+import { agentMethods } from "./methods/agents.ts";
 import { delegationTools } from "./methods/delegation.ts";
 import { instanceMethods } from "./methods/instances.ts";
 import { runTestMethods } from "./methods/run-tests.ts";
@@ -8,6 +9,7 @@ import { systemMethods } from "./methods/system.ts";
 import { workMethods } from "./methods/work.ts";
 import { workflowTools } from "./methods/workflow-tool.ts";
 import { workflowMethods } from "./methods/workflows.ts";
+import { worktreeMethods } from "./methods/worktrees.ts";
 
 /** The host's tools. Each is also the method `tools.NAME`. */
 export const tools = {
@@ -43,6 +45,8 @@ export const methods = {
   ...workMethods,
   ...workflowMethods,
   ...runTestMethods,
+  ...worktreeMethods,
+  ...agentMethods,
   ...toolMethods,
 };
 

@@ -97,6 +97,14 @@ export type TurnRow = z.output<typeof turnRow>;
 export const messageRow = z.object({ ...rowDetails, text, timestamp: text });
 export type MessageRow = z.output<typeof messageRow>;
 
+export const worktreeView = z.object({
+  branch: text,
+  path: text,
+  state: z.enum(["open", "unchanged", "merged"]).describe("Only an open one is on disk, and can be merged."),
+  files: z.array(text).describe("The first 200 that changed."),
+  stat: optionalText,
+});
+
 export const taskReport = z.object({
   task_id: text,
   agent: text,
@@ -106,6 +114,7 @@ export const taskReport = z.object({
   output: optionalText,
   error: optionalText,
   usage: usage.optional(),
+  worktree: worktreeView.extend({ diff_file: optionalText }).optional(),
 });
 export type TaskReport = z.output<typeof taskReport>;
 

@@ -15,6 +15,10 @@ const assignment = {
   instance: handle.optional().describe("A handle. Use an earlier one to go on with that conversation."),
   permissions: mode.optional().describe("Narrows what it may do. Use read-only for reviews and research."),
   model: optionalText,
+  isolation: z
+    .literal("worktree")
+    .optional()
+    .describe("Works on a git branch of its own. Use it for edits made in parallel."),
   timeout: z.number().positive().max(2_000_000).optional().describe("Seconds of work before it is stopped."),
 };
 
@@ -39,6 +43,7 @@ export const runReport = z.object({
   unfinished: z
     .array(z.object({ node: text, status: nodeStatus, task_id: optionalText, error: optionalText }))
     .optional(),
+  branches: z.array(text).optional().describe("Where isolated nodes left their changes."),
   notices: z.array(text).optional(),
 });
 export type RunReport = z.output<typeof runReport>;

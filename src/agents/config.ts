@@ -27,6 +27,7 @@ function merge(under: ConfigFile, over: ConfigFile): ConfigFile {
       aliases: { ...under.models?.aliases, ...over.models?.aliases },
       prices: { ...under.models?.prices, ...over.models?.prices },
     },
+    mcpServers: { ...under.mcpServers, ...over.mcpServers },
     allow: { ...under.allow, ...over.allow },
     limits: { ...under.limits, ...over.limits },
     agents: [...(under.agents ?? []).filter((row) => !replaced.has(row.name)), ...(over.agents ?? [])],

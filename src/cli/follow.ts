@@ -139,6 +139,8 @@ export async function finishTask(
   if (typeof report === "number") return report;
   if (flags.json) printJson(report);
   else if (report.output !== undefined && !view.showedText) printReply(report.output);
+  if (report.worktree?.diff_file)
+    progress(`On ${report.worktree.branch}: ${report.worktree.stat}. To bring it back: rookery merge ${task_id}`);
   if (report.status === "completed") return EXIT.ok;
   progress(
     `${name} ${report.status === "running" ? "waits for a decision below it. See `rookery ps`." : `${report.status}: ${report.error}`}`,

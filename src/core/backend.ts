@@ -61,6 +61,8 @@ export interface ToolOutput {
   ok: boolean;
   text: string;
   diff?: string;
+  /** The files that it changed, as absolute paths. */
+  changed?: string[];
 }
 
 export interface Tool {
@@ -69,7 +71,8 @@ export interface Tool {
   inputSchema: Record<string, unknown>;
   /** Calls that only read, or only delegate, may run side by side. */
   concurrent: boolean;
-  call(input: unknown): Promise<ToolOutput>;
+  /** A call that waits for other work returns once `patience` aborts, and that work goes on. */
+  call(input: unknown, patience?: AbortSignal): Promise<ToolOutput>;
 }
 
 export type Decision = { allowed: true } | { allowed: false; reason: string };
@@ -142,3 +145,9 @@ export interface Backend<Kind extends AgentRow["kind"] = AgentRow["kind"]> {
 
 /** Thrown by a backend whose turn was ended by the host for no fault of its own. It is treated like a restart. */
 export class CutOff extends Error {}
+
+/** Thrown by a backend whose provider takes no more requests for a while. */
+export class QuotaSpent extends CutOff {
+  /** How long, if the provider said. */
+  waitMs: number | undefined;
+}

@@ -16,6 +16,8 @@ export interface Caller {
   turn?: LiveTurn;
   /** A child process that no running turn answers for. It may look, but start and stop nothing. */
   stray?: boolean;
+  /** Aborts when the turn's agent won't wait for this call any longer. */
+  patience?: AbortSignal;
 }
 
 export const USER: Caller = {};

@@ -1,5 +1,6 @@
 // The journal's vocabulary. This is a stored format: add to it, but never change what a field means.
 import type { Budget } from "../../protocol/common.ts";
+import type { McpServerRow } from "../../protocol/config.ts";
 import { HOST_HANDLE } from "../../protocol/target.ts";
 import type { ApprovalChoice, Mode, Receipt, RunStatus } from "../../protocol/words.ts";
 
@@ -37,7 +38,12 @@ export interface TaskOptions {
   model?: string;
   /** Seconds of work; waiting for a slot, a child or a person doesn't count. */
   timeout?: number;
+  /** The MCP servers that it may use, by name. */
   mcps?: string[];
+  /** Servers beside the config's. This is journaled, so give a secret as `${VARIABLE}`. */
+  mcpServers?: Record<string, McpServerRow>;
+  /** Its instance, and what it starts, work in a git worktree of their own. */
+  isolation?: "worktree";
   /** Files sent with the prompt. */
   media?: string[];
   /** Records passed to it, which it may read. */
@@ -57,6 +63,22 @@ export interface TaskOptions {
   verify?: boolean;
   /** A reply that fails one of those makes the task an `exception`, for its starter to decide on, and not a failure. */
   adjudicate?: boolean;
+}
+
+export interface Worktree {
+  /** The task that it was made for. */
+  id: string;
+  repository: string;
+  path: string;
+  /** The session's directory, as it lies in the worktree. */
+  workdir: string;
+  branch: string;
+  base: string;
+  head: string;
+  /** Only an `open` one is on disk. Another is made again, from HEAD, for a follow-up. */
+  state: "open" | "unchanged" | "merged";
+  files: string[];
+  stat?: string;
 }
 
 export interface Verdict {
@@ -166,6 +188,10 @@ export interface EntryBodies {
     adds?: boolean;
   };
   verdict: { task: string } & Verdict;
+  /** A task goes to its agent's `fallback`. */
+  "task.moved": { task: string; agent: string; handle?: string };
+  /** The worktree that a task works in, as it now stands. */
+  worktree: { task: string; tree: Worktree };
   "task.ended": { task: string; status: "completed" | "failed" | "cancelled"; error?: string };
   cancel: { work: string; reason: string; abandon?: boolean };
 

@@ -25,7 +25,9 @@ export function withoutSecrets(env: Environment, config: Config, pass: readonly 
 }
 
 export function secretValues(env: Environment, config: Config): string[] {
-  const rows = (config.agents ?? []).flatMap((row) => ("env" in row ? Object.entries(row.env ?? {}) : []));
+  const rows = [...(config.agents ?? []), ...Object.values(config.mcpServers ?? {})].flatMap((row) =>
+    "env" in row ? Object.entries(row.env ?? {}) : [],
+  );
   return [...Object.entries(env), ...rows].flatMap(([name, value = ""]) =>
     // A value that is a path says where a secret is kept, and is none itself.
     isSecret(name, config) && value.length >= SHORTEST_SECRET && !value.startsWith("/") ? [value] : [],

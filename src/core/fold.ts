@@ -238,6 +238,24 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
     task.verdicts = [...(task.verdicts ?? []), { verdict, missing, malformed, at, turn: task.turns.length }];
   },
 
+  "task.moved"(state, { task: id, agent, handle, at }) {
+    const task = known(state.task(id));
+    if (task.instance) state.instances.delete(task.instance.key);
+    // The model was one of the other agent's.
+    task.facts = { ...task.facts, agent, handle, options: { ...task.facts.options, model: undefined } };
+    task.instance = handle === undefined ? undefined : ensureInstance(state, agent, handle, at);
+    if (task.instance) Object.assign(task.instance, { open: [task], latest: task, cap: task.facts.cap });
+    if (task.instance && task.worktree) task.instance.worktree = task.worktree;
+    return task;
+  },
+
+  worktree(state, entry) {
+    const task = known(state.task(entry.task));
+    // All its tasks share one object, that of the first.
+    task.worktree = Object.assign(state.task(entry.tree.id)?.worktree ?? {}, entry.tree);
+    if (task.instance) task.instance.worktree = task.worktree;
+  },
+
   "task.ended"(state, entry, ref) {
     const task = known(state.task(entry.task));
     const last = task.turns.at(-1);

@@ -4,6 +4,7 @@ import { RecordKeeper } from "./record-keeper.ts";
 import { summaryOf, textOf } from "./run-results.ts";
 import type { Session } from "./session.ts";
 import { type InboxItem, speakerOf, type Work } from "./state.ts";
+import { worktreeLine } from "./worktrees/worktrees.ts";
 
 export const CARRY_ON = "Background work has ended, and its outcomes are above. Go on from there.";
 
@@ -34,7 +35,19 @@ function quote(text: string): string {
 function describe(session: Session, item: InboxItem, room: number): string {
   const work = item.about as Work;
   const path = session.part(RecordKeeper).outcomePath(work);
-  const head = `${headline(work)}${item.repeat ? " (repeat: you may have seen this)" : ""}\nFull text: ${path}`;
+  const tasks =
+    work.is === "task"
+      ? [work]
+      : [...work.nodes.values()].flatMap((node) => (node.work?.is === "task" ? [node.work] : []));
+  const branches = tasks
+    .map((task) => worktreeLine(session, task))
+    .filter(Boolean)
+    .slice(0, MOST_ITEMS);
+  const head = [
+    `${headline(work)}${item.repeat ? " (repeat: you may have seen this)" : ""}`,
+    `Full text: ${path}`,
+    ...branches,
+  ].join("\n");
   if (!room) return head;
   const good =
     work.is === "run" || work.status === "completed" || work.status === "exception" ? textOf(session, work) : "";

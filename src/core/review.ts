@@ -37,7 +37,7 @@ async function runCheck(session: Session, task: Task, command: string, signal: A
   }
   await session.journal.synced();
   const owned = seat.processes.start(SHELL, ["-c", command], {
-    cwd: seat.workdir,
+    cwd: task.worktree?.workdir ?? seat.workdir,
     env: seat.childEnv(seat.config.passEnv, true),
   });
   const { ok, text } = await awaitCommand(owned, CHECK_SECONDS, signal).finally(owned.end);

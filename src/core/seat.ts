@@ -47,7 +47,8 @@ export class SessionSeat implements Seat {
   }
 
   get workdir(): string {
-    return this.session.state.workdir;
+    const tree = this.instance?.worktree;
+    return tree?.state === "open" ? tree.workdir : this.session.state.workdir;
   }
 
   get mode(): Mode {

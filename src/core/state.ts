@@ -11,6 +11,7 @@ import {
   type TaskFacts,
   type TurnEnd,
   type Verdict,
+  type Worktree,
 } from "./entries.ts";
 
 /** What some work has used, its descendants included. A sum that nobody reported stays undefined. */
@@ -34,6 +35,7 @@ export interface Instance {
   /** Its tasks that have not ended, oldest first. */
   open: Task[];
   latest?: Task;
+  worktree?: Worktree;
   used: Tally;
 }
 
@@ -95,6 +97,7 @@ export interface Task extends WorkState {
   verdicts: (Verdict & { turn: number; at: number })[] | undefined;
   exceptions: number;
   steers: Steer[] | undefined;
+  worktree?: Worktree;
   /** All that it ever started. */
   started: Work[] | undefined;
 }

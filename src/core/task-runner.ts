@@ -9,12 +9,14 @@ import { handoffBlock } from "./handoff.ts";
 import { CARRY_ON, headline, inboxBlock, unread } from "./inbox.ts";
 import { cancelAll, Live } from "./live.ts";
 import { modeOf, narrower } from "./permissions.ts";
+import { Quotas } from "./quotas.ts";
 import { Scheduler, type TurnGates } from "./scheduler.ts";
 import { usableAgent } from "./services.ts";
 import type { Session } from "./session.ts";
 import type { Task, TurnRecord } from "./state.ts";
 import { LiveTurn, LiveTurns, recordTurnEnd } from "./turn.ts";
 import { afterRejection, timeToDecide, wantsReview } from "./verdicts.ts";
+import { enterWorktree, isIsolated, leaveWorktree } from "./worktrees/worktrees.ts";
 
 const MOST_RERUNS = 2;
 
@@ -123,8 +125,8 @@ export class TaskRunner {
         this.#end(status, error),
       );
     }
-    session.append({ type: "task.ended", task: task.id, status, error });
-    return undefined;
+    const record = () => void session.append({ type: "task.ended", task: task.id, status, error });
+    return task.worktree ? leaveWorktree(session, task).then(record) : record();
   }
 
   #afterCutOff(last: TurnRecord): undefined {
@@ -159,20 +161,27 @@ export class TaskRunner {
       let backend = session.services.backend(agent.kind);
       if (backend instanceof Promise) backend = await backend;
       if (task.cancelling || session.closed) return;
+      if (session.part(Quotas).holdsBack(task, agent)) {
+        hold.leave();
+        return await session.part(Quotas).wait(task, agent);
+      }
       try {
         if (!this.#agent) checkBudgets(session.state, task);
         checkConfinement(agent, modeOf(task.facts, session.state.mode));
+        if (isIsolated(task)) await enterWorktree(session, task);
       } catch (error) {
         hold.leave();
         await this.#end("failed", messageOf(error));
         return;
       }
+      if (task.cancelling) return;
       const turn = this.#begin(agent, backend, hold, gates);
       await (turn.record.safe ? session.journal.written() : session.journal.synced());
       const outcome = await turn.run();
       turn.end();
       if (turn.cleanups.length) await Promise.allSettled(turn.cleanups.map((cleanup) => cleanup()));
       recordTurnEnd(session, turn.record, outcome);
+      if (outcome.quota) session.part(Quotas).spent(turn.record, agent, outcome.error ?? "", outcome.quota);
     } finally {
       this.#turn?.end();
       this.#turn = undefined;

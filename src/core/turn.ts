@@ -7,6 +7,7 @@ import {
   CutOff,
   type Decision,
   type PendingSteer,
+  QuotaSpent,
   type Tool,
   type ToolOutput,
   type Turn,
@@ -25,6 +26,7 @@ import { SessionSeat } from "./seat.ts";
 import type { Session } from "./session.ts";
 import type { Task, TurnRecord, Work } from "./state.ts";
 import { WorkClock } from "./work-clock.ts";
+import { Collisions } from "./worktrees/collisions.ts";
 
 const LONGEST_PREVIEW = 4000;
 const LONGEST_DIFF = 100_000;
@@ -35,6 +37,7 @@ export interface TurnOutcome {
   status: TurnEnd;
   output?: string;
   error?: string;
+  quota?: QuotaSpent;
 }
 
 export interface TurnStart {
@@ -116,6 +119,10 @@ export class LiveTurn extends SessionSeat implements Turn {
 
   get options() {
     return this.task.facts.options ?? {};
+  }
+
+  override get workdir(): string {
+    return this.task.worktree?.workdir ?? super.workdir;
   }
 
   override get model(): string | undefined {
@@ -220,7 +227,11 @@ export class LiveTurn extends SessionSeat implements Turn {
     });
   }
 
-  toolEnded(call: string, { ok, text, diff }: ToolOutput): void {
+  toolEnded(call: string, { ok, text, diff, changed }: ToolOutput): void {
+    for (const path of ok && changed ? changed : []) {
+      const collision = this.session.part(Collisions).note(this.task, path);
+      if (collision) this.notice(collision);
+    }
     this.#report({
       type: "tool.ended",
       turn: this.record.id,
@@ -378,6 +389,9 @@ export class LiveTurn extends SessionSeat implements Turn {
 
   #failure(error: unknown): TurnOutcome {
     const text = cut(this.redact(messageOf(error) ?? ""), LONGEST_ERROR) || "The agent failed and gave no reason.";
+    // A person's turn is not held back: they are told at once.
+    if (error instanceof QuotaSpent)
+      return { status: this.task.facts.depth ? "interrupted" : "failed", error: text, quota: error };
     return { status: error instanceof CutOff ? "interrupted" : "failed", error: text };
   }
 }

@@ -55,7 +55,7 @@ function closesCycle(session: Session, caller: Caller, work: Work): boolean {
  * the work then goes on, and its outcome comes through the inbox.
  */
 export async function waitFor(session: Session, caller: Caller, work: Work): Promise<void> {
-  const { turn } = caller;
+  const { turn, patience } = caller;
   const settled = () => hasEnded(work) || needsDecision(session, work);
   if (!turn) {
     while (!settled()) await session.changed(work);
@@ -64,9 +64,11 @@ export async function waitFor(session: Session, caller: Caller, work: Work): Pro
   // A child can start a task on a lane that its ancestor holds after the wait began.
   const blocked = () => work.is === "task" && closesCycle(session, caller, work);
   turn.awaited.push(work);
+  patience?.addEventListener("abort", () => session.signal(work));
   try {
     await turn.whileWaiting(async () => {
-      while (!settled() && !turn.steers.length && !turn.stopped && !blocked()) await session.changed(work);
+      while (!settled() && !turn.steers.length && !turn.stopped && !patience?.aborted && !blocked())
+        await session.changed(work);
     });
   } finally {
     turn.awaited = turn.awaited.filter((other) => other !== work);
@@ -74,6 +76,7 @@ export async function waitFor(session: Session, caller: Caller, work: Work): Pro
   // The host's work is no child of its turn, but what that turn was waiting for goes down with it.
   if (turn.task.cancelling && work.facts.replyTo === turn.instance?.key)
     await cancel(session, work, turn.task.cancelling.reason);
+  if (patience?.aborted) return;
   // The tool's result tells the outcome, or the exceptions, so the inbox mustn't tell them again.
   for (const { id } of [
     work,

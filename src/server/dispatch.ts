@@ -5,12 +5,14 @@ import { nearest, oneLine } from "../../protocol/text.ts";
 import { parseArguments } from "../../protocol/validate.ts";
 import { hostTools } from "../tools/host-tools.ts";
 import type { ToolContext } from "../tools/tool.ts";
+import { agentHandlers } from "./methods/agents.ts";
 import { instanceHandlers } from "./methods/instances.ts";
 import { runTestHandlers } from "./methods/run-tests.ts";
 import { sessionHandlers } from "./methods/sessions.ts";
 import { systemHandlers } from "./methods/system.ts";
 import { workHandlers } from "./methods/work.ts";
 import { workflowHandlers } from "./methods/workflows.ts";
+import { worktreeHandlers } from "./methods/worktrees.ts";
 import { type Handlers, type HostParts, type Peer, Request } from "./request.ts";
 
 const toolHandlers = Object.fromEntries(
@@ -33,6 +35,8 @@ const handlers: Handlers<MethodName> = {
   ...workHandlers,
   ...workflowHandlers,
   ...runTestHandlers,
+  ...worktreeHandlers,
+  ...agentHandlers,
   ...toolHandlers,
 };
 

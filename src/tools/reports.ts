@@ -4,10 +4,12 @@ import type { RunReport } from "../../protocol/methods/delegation.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { TaskReport } from "../../protocol/views.ts";
 import { hasEnded } from "../../protocol/words.ts";
+import type { Worktree } from "../core/entries.ts";
 import { RecordKeeper } from "../core/record-keeper.ts";
 import { errorOf, returnedBy, summaryOf, terminalOutputs } from "../core/run-results.ts";
 import type { Session } from "../core/session.ts";
 import { nodeStatus, type Run, type Tally, type Task } from "../core/state.ts";
+import { diffFileOf, worktreeLine } from "../core/worktrees/worktrees.ts";
 
 export function findRun(session: Session, id: string): Run {
   const run = session.state.run(id);
@@ -27,6 +29,10 @@ export function usageOf({ input, output, usd, unmetered }: Tally) {
   return { input_tokens: input, output_tokens: output, cost_usd: usd, unmetered_turns: unmetered };
 }
 
+export function worktreeView({ branch, path, state, files, stat }: Worktree) {
+  return { branch, path, state, files, stat };
+}
+
 export function taskReport(session: Session, task: Task): TaskReport {
   return {
     task_id: task.id,
@@ -37,6 +43,7 @@ export function taskReport(session: Session, task: Task): TaskReport {
     output: task.status === "completed" ? session.outputOf(task) : undefined,
     error: task.error,
     usage: hasEnded(task) ? usageOf(task.used) : undefined,
+    worktree: task.worktree && { ...worktreeView(task.worktree), diff_file: diffFileOf(session, task) },
   };
 }
 
@@ -44,6 +51,9 @@ export function runReport(session: Session, run: Run): RunReport {
   const unfinished = [...run.nodes.values()]
     .filter((node) => nodeStatus(node) !== "completed")
     .map((node) => ({ node: node.plan.id, status: nodeStatus(node), task_id: node.work?.id, error: errorOf(node) }));
+  const branches = [...run.nodes.values()].flatMap(
+    ({ work }) => (work?.is === "task" && worktreeLine(session, work)) || [],
+  );
   return {
     run_id: run.id,
     status: run.status,
@@ -53,5 +63,6 @@ export function runReport(session: Session, run: Run): RunReport {
     summary: summaryOf(run),
     terminal_outputs: terminalOutputs(session, run),
     unfinished,
+    branches: branches.length ? branches : undefined,
   };
 }

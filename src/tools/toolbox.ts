@@ -9,6 +9,7 @@ import { callerOfTurn } from "../core/delegation.ts";
 import { isWider } from "../core/permissions.ts";
 import type { LiveTurn } from "../core/turn.ts";
 import { hostTools } from "./host-tools.ts";
+import { mcpToolsFor } from "./mcp-tools.ts";
 import { shorten, type ToolContext } from "./tool.ts";
 import { outsideTools } from "./workspace/outside.ts";
 import { readingTools } from "./workspace/reading.ts";
@@ -54,23 +55,27 @@ function forDelegating(turn: LiveTurn): Tool[] {
     description: tools[name].summary + (name === "spawn" ? rosterText(turn) : ""),
     inputSchema: inputSchemaOf(tools[name].params),
     concurrent: true,
-    async call(input) {
+    async call(input, patience) {
       const handler = hostTools[name] as (args: unknown, context: ToolContext) => Promise<unknown>;
       const result = await handler(parseArguments(tools[name].params, input), {
         session: turn.session,
-        caller: callerOfTurn(turn),
+        caller: { ...callerOfTurn(turn), patience },
       });
       return { ok: true, text: shorten(turn, JSON.stringify(result)) };
     },
   }));
 }
 
-export function toolsFor(turn: LiveTurn): Tool[] {
+export async function toolsFor(turn: LiveTurn): Promise<Tool[]> {
   const named = turn.agent.kind === "builtin" ? turn.agent.tools : undefined;
   if (named && !toldOfMissing.has(turn)) {
     toldOfMissing.add(turn);
     for (const name of named)
-      if (!ALL_NAMES.includes(name)) turn.notice(`There is no tool "${name}". ${suggest(name, ALL_NAMES)}`);
+      if (!ALL_NAMES.includes(name) && !name.startsWith("mcp__"))
+        turn.notice(`There is no tool "${name}". ${suggest(name, ALL_NAMES)}`);
   }
-  return [...inWorkspace(turn), ...forDelegating(turn)].filter(({ name }) => named?.includes(name) ?? true);
+  // An outside agent has file and shell tools of its own.
+  const own = turn.agent.kind === "builtin" ? inWorkspace(turn) : [];
+  const served = named?.every((name) => !name.startsWith("mcp__")) ? [] : await mcpToolsFor(turn);
+  return [...own, ...forDelegating(turn), ...served].filter(({ name }) => named?.includes(name) ?? true);
 }

@@ -9,8 +9,9 @@ import {
 } from "@ai-sdk/provider";
 import { messageOf } from "../../../protocol/errors.ts";
 import { EFFORT_TIERS } from "../../../protocol/words.ts";
-import type { Tool, Turn } from "../../core/backend.ts";
+import { QuotaSpent, type Tool, type Turn } from "../../core/backend.ts";
 import { type ModelRoute, routeFor } from "../models.ts";
+import { backoffMs, isSpentQuota, LONGEST_WAIT_MS, MOST_RETRIES, statedWaitMs } from "../rate-limits.ts";
 import { DIALECTS } from "./providers.ts";
 
 type ReplyPart = Extract<LanguageModelV3Message, { role: "assistant" }>["content"][number];
@@ -37,11 +38,7 @@ export interface Request {
 
 export class ContextOverflow extends Error {}
 
-const MOST_RETRIES = 5;
-const FIRST_BACKOFF_MS = 500;
-const LONGEST_WAIT_MS = 120_000;
 const OVERFLOW = /context.{0,12}(length|window|size)|prompt is too long|input token count|too many tokens/i;
-const SPENT_QUOTA = /insufficient_quota|credit balance|billing/i;
 
 function retryAfterMs({ responseHeaders: headers = {} }: APICallError): number | undefined {
   const after = headers["retry-after"] ?? "";
@@ -107,10 +104,12 @@ export class Model {
     if (status !== 429 && OVERFLOW.test(said)) throw new ContextOverflow(cause);
     // A stream that breaks after it began has no status to go by, and is worth another try.
     const passing = error instanceof BrokenStream || (http && (http.isRetryable || status === 200));
-    const backoff = FIRST_BACKOFF_MS * 2 ** attempt * (0.75 + Math.random() / 2);
-    const waitMs = Math.max(0, (http && retryAfterMs(http)) ?? backoff);
-    const hopeless =
-      !passing || attempt >= MOST_RETRIES || waitMs > LONGEST_WAIT_MS || SPENT_QUOTA.test(http?.responseBody ?? "");
+    const body = http?.responseBody ?? said;
+    const stated = (http && retryAfterMs(http)) ?? statedWaitMs(body);
+    const waitMs = Math.max(0, stated ?? backoffMs(attempt));
+    if (status === 402 || isSpentQuota(body) || (status === 429 && waitMs > LONGEST_WAIT_MS))
+      throw Object.assign(new QuotaSpent(cause), { waitMs: stated });
+    const hopeless = !passing || attempt >= MOST_RETRIES || waitMs > LONGEST_WAIT_MS;
     return { cause, waitMs: hopeless ? undefined : waitMs };
   }
 

@@ -7,6 +7,7 @@ import { VERSION } from "../../../protocol/version.ts";
 import type { RosterRow } from "../../../protocol/views.ts";
 import { action, type Context, environment, type Flags } from "../context.ts";
 import { EXIT, print, printTable, progress, result } from "../output.ts";
+import { addMergeCommand } from "./merge.ts";
 
 const here = ({ flags }: Context) => ({ session_key: flags.session, workdir: process.cwd(), env: environment() });
 
@@ -106,6 +107,7 @@ async function doctor(context: Context): Promise<number> {
 }
 
 export function addSetupCommands(program: Command): void {
+  addMergeCommand(program);
   program
     .command("agents")
     .description("show the roster")

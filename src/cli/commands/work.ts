@@ -13,6 +13,7 @@ interface SpawnFlags extends WorkFlags {
   instance?: string;
   model?: string;
   timeout?: number;
+  worktree?: boolean;
 }
 
 interface SendFlags extends WorkFlags {
@@ -43,6 +44,7 @@ async function spawn(context: Context<SpawnFlags>, subagent: string, words: stri
     instance,
     model,
     timeout,
+    isolation: context.flags.worktree ? "worktree" : undefined,
   });
   const name = started.handle ? `${started.agent}/${started.handle}` : started.agent;
   for (const notice of started.notices ?? []) progress(notice, "yellow");
@@ -155,6 +157,7 @@ export function addWorkCommands(program: Command): void {
     .option("--instance <handle>", "name the conversation, or go on with one")
     .option("--model <name>", "the model to use")
     .option("--timeout <seconds>", "stop it after this much work", positiveNumber)
+    .option("--worktree", "work on a git branch of its own, for `rookery merge` to bring back")
     .option(...BACKGROUND)
     .action(action(spawn));
   startsWork(program.command("send"))

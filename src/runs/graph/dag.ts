@@ -58,7 +58,7 @@ export function checkDag(session: Session, given: readonly DagNode[], rules: Dag
 
   for (const node of given) {
     if (problems.length > MOST_PROBLEMS) break;
-    const { id, instance, permissions, model, timeout, mcps } = node;
+    const { id, instance, permissions, model, timeout, mcps, isolation } = node;
     const name = id.toLowerCase();
     if (rules.sharesNames && session.state.names.has(name)) report("this id is taken in the session. Pick a new one.");
     if ((spellings.get(name) ?? id) !== id) report(`this id differs from "${spellings.get(name)}" only in case.`);
@@ -74,7 +74,7 @@ export function checkDag(session: Session, given: readonly DagNode[], rules: Dag
       if (typeof part !== "string" && "node" in part) citations.push([at, topology.index.get(part.node) ?? 0]);
     }
     const plan = { id, agent: agent?.name ?? "", label: node.node_summary, dependsOn: node.depends_on };
-    const options = model || timeout || mcps ? { model, timeout, mcps } : undefined;
+    const options = model || timeout || mcps || isolation ? { model, timeout, mcps, isolation } : undefined;
     checked.nodes.push({
       id,
       agent: plan.agent,

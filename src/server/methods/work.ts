@@ -106,7 +106,7 @@ function listedNodes(work: Work): Result<"tasks.list">["tasks"][number]["nodes"]
   }));
 }
 
-function locate(request: Request, id: string): Session {
+export function locate(request: Request, id: string): Session {
   const session = request.namesSession ? request.session : request.sessionOf(id);
   if (session) return session;
   throw new RookeryError("not_found", `There is no task or run "${oneLine(id)}".`);

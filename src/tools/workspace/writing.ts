@@ -47,7 +47,7 @@ async function change(turn: Turn, path: string, rewrite: (before: string | undef
   }
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, after);
-  return { ok: true, text: `${before === undefined ? "Created" : "Changed"} ${name}.`, diff };
+  return { ok: true, text: `${before === undefined ? "Created" : "Changed"} ${name}.`, diff, changed: [file] };
 }
 
 const write_file = workspaceTool({
