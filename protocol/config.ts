@@ -70,6 +70,12 @@ export interface FunctionCall {
 }
 export type AgentFunction = (call: FunctionCall) => string | Promise<string>;
 
+/** A function that flows can name. What it returns must be JSON. */
+export type FlowFunction = (params: Record<string, unknown>, call: Pick<FunctionCall, "workdir" | "signal">) => unknown;
+
+const callable = <Type>() =>
+  z.custom<Type>((value) => typeof value === "function", "must be a function, given to createHost");
+
 const row = {
   name: z.string().regex(/^[A-Za-z0-9][\w.-]{0,63}$/, "use 1 to 64 letters, digits, _, . and -"),
   description: optionalText,
@@ -119,7 +125,7 @@ const agentRow = z.discriminatedUnion("kind", [
   z.strictObject({
     ...row,
     kind: z.literal("function"),
-    run: z.custom<AgentFunction>((value) => typeof value === "function", "must be a function, given to createHost"),
+    run: callable<AgentFunction>(),
   }),
 ]);
 export type AgentRow = z.output<typeof agentRow>;
@@ -131,6 +137,12 @@ export const configFile = z.strictObject({
   defaultAgent: optionalText,
   agents: z.array(agentRow).optional(),
   mcpServers: z.record(text, mcpServerRow).optional(),
+  functions: z
+    .record(
+      text,
+      z.union([callable<FlowFunction>(), z.strictObject({ run: callable<FlowFunction>(), readOnly: optionalFlag })]),
+    )
+    .optional(),
   limits: limits.optional(),
   /** What needs no approval in `ask` and `edit`: exact commands, web hosts, tool names. */
   allow: z.strictObject({ commands: names.optional(), hosts: names.optional(), tools: names.optional() }).optional(),

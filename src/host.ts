@@ -28,7 +28,7 @@ import { dispatch } from "./server/dispatch.ts";
 import type { Listener } from "./server/http.ts";
 import type { HostParts, Peer } from "./server/request.ts";
 
-export type { AgentFunction, ConfigFile, FunctionCall } from "../protocol/config.ts";
+export type { AgentFunction, ConfigFile, FlowFunction, FunctionCall } from "../protocol/config.ts";
 export { RookeryError } from "../protocol/errors.ts";
 export type { Notification, SessionEvent } from "../protocol/events.ts";
 export type { MethodName, Params, Result } from "../protocol/methods.ts";

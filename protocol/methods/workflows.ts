@@ -28,6 +28,11 @@ export const workflowMethods = {
       ),
     }),
   ),
+  "workflow.save": method(
+    "Checks a workflow file, and stores it in the home as the next version of `NAMESPACE/NAME`.",
+    { ...inSession, name: text, file: text },
+    { reference: text, version: z.number(), path: text, notices: z.array(text) },
+  ),
   "workflow.definitions": scoped(
     method("The workflows that can be run by name.", inSession, {
       workflows: z.array(

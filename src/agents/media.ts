@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { lookup } from "mrmime";
+import { binaryTypeOf } from "../core/media-types.ts";
 
 export type Attachment = { path: string } & ({ text: string } | { mediaType: string; base64: string });
 
@@ -8,9 +8,8 @@ export function readAttachments(paths: readonly string[] = []): Promise<Attachme
   return Promise.all(
     paths.map(async (path) => {
       const bytes = await readFile(path);
-      const mediaType = lookup(path) ?? "";
-      if (/^image\/(png|jpeg|gif|webp)$|^application\/pdf$/.test(mediaType))
-        return { path, mediaType, base64: bytes.toString("base64") };
+      const mediaType = binaryTypeOf(path);
+      if (mediaType) return { path, mediaType, base64: bytes.toString("base64") };
       if (bytes.includes(0)) throw new Error(`${path} is neither text, a PDF, nor a PNG, JPEG, GIF or WebP image.`);
       return { path, text: `${path}:\n${new TextDecoder().decode(bytes)}` };
     }),

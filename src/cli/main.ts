@@ -8,6 +8,7 @@ import { addSetupCommands } from "./commands/setup.ts";
 import { addWatchingCommands } from "./commands/watching.ts";
 import { addWorkCommands } from "./commands/work.ts";
 import { addWorkflowCommands } from "./commands/workflow.ts";
+import { addSaveCommand } from "./commands/workflow-save.ts";
 import { EXIT, printJson, progress } from "./output.ts";
 
 const program = new Command("rookery")
@@ -22,6 +23,7 @@ for (const add of [
   addChatCommand,
   addWorkCommands,
   addWorkflowCommands,
+  addSaveCommand,
   addWatchingCommands,
   addSetupCommands,
   addHostCommands,

@@ -55,6 +55,8 @@ export interface TaskOptions {
   /** An effort tier, in place of the session's. */
   effort?: string;
   maxToolCalls?: number;
+  /** For a builtin agent's model calls. */
+  sampling?: { temperature?: number; maxOutputTokens?: number };
   /** The reply must hold JSON that fits this JSON Schema. If it doesn't, the agent is told why, twice at most. */
   schema?: Record<string, unknown>;
   /** A command, subject to the mode, that must exit 0. */

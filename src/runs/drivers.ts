@@ -2,4 +2,7 @@ import type { Driver } from "./driver.ts";
 import { graphDriver } from "./graph/graph-driver.ts";
 
 /** By the name that runs store. A heavy one is imported when it is first needed. */
-export const drivers: Record<string, () => Driver | Promise<Driver>> = { graph: () => graphDriver };
+export const drivers: Record<string, () => Driver | Promise<Driver>> = {
+  graph: () => graphDriver,
+  flow: async () => (await import("./flow/flow-driver.ts")).flowDriver,
+};

@@ -100,12 +100,15 @@ export class Exchange implements Route {
 
   async #opening(): Promise<ContentBlock[]> {
     const turn = this.#turn;
-    const takesImages = this.#greeting.agentCapabilities?.promptCapabilities?.image;
+    const takes = this.#greeting.agentCapabilities?.promptCapabilities;
     const attachments = (await readAttachments(turn.options.media)).map((file): ContentBlock => {
       if ("text" in file) return textBlock(file.text);
-      if (takesImages && file.mediaType.startsWith("image/"))
+      if (takes?.image && file.mediaType.startsWith("image/"))
         return { type: "image", data: file.base64, mimeType: file.mediaType };
-      return { type: "resource_link", uri: pathToFileURL(file.path).href, name: file.path, mimeType: file.mediaType };
+      const uri = pathToFileURL(file.path).href;
+      if (takes?.embeddedContext)
+        return { type: "resource", resource: { uri, blob: file.base64, mimeType: file.mediaType } };
+      return { type: "resource_link", uri, name: file.path, mimeType: file.mediaType };
     });
     const context = [this.#session.unsentSystemPrompt, turn.preamble].flatMap((text) =>
       text ? [textBlock(`${text}\n\n`)] : [],

@@ -129,6 +129,7 @@ export class Model {
             strict: this.route.api === "openai" ? false : undefined,
           }))
         : undefined,
+      ...(!silent && turn.options.sampling),
       providerOptions: options(effort, turn.conversation),
       abortSignal: turn.signal,
     });

@@ -1,4 +1,5 @@
+import { flowFormat } from "../flow/format.ts";
 import type { Format } from "./format.ts";
 
 /** The first that claims a file reads it. */
-export const formats: Format[] = [];
+export const formats: Format[] = [flowFormat];

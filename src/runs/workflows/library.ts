@@ -11,7 +11,7 @@ import { parseDataFile } from "./document.ts";
 import type { Workflow, WorkflowFile } from "./format.ts";
 import { formats } from "./formats.ts";
 
-const EXTENSION = /\.(jsonc?|ya?ml|m?js)$|\/playbook\.md$/i;
+export const EXTENSION = /\.(jsonc?|ya?ml|m?js)$|\/playbook\.md$/i;
 const DATA = /\.(jsonc?|ya?ml)$/i;
 const VERSION = /@(\d+)$/;
 
@@ -86,15 +86,26 @@ export function listDefinitions(session: Session) {
   );
 }
 
-const versionOf = ({ name }: Listed) => Number(VERSION.exec(name)?.[1] ?? 0);
+/** Newest first. */
+export function versionsOf(all: readonly Listed[], name: string): (Listed & { version: number })[] {
+  return all
+    .filter((each) => each.name.replace(VERSION, "") === name)
+    .map((each) => ({ ...each, version: Number(VERSION.exec(each.name)?.[1] ?? 0) }))
+    .sort((a, b) => b.version - a.version);
+}
 
 async function findByName(session: Session, name: string): Promise<Listed> {
   const all = listFiles(session);
-  const newest = all
-    .filter((each) => each.name.replace(VERSION, "") === name)
-    .sort((a, b) => versionOf(b) - versionOf(a));
-  const found = all.find((each) => each.name === name) ?? newest[0];
+  const found = all.find((each) => each.name === name) ?? versionsOf(all, name)[0];
   if (found) return found;
+  const [bare = "", version] = name.split("@");
+  const versions = versionsOf(all, bare).flatMap((each) => each.version || []);
+  if (versions.length) {
+    throw new RookeryError(
+      "not_found",
+      `"${bare}" has no version ${oneLine(version ?? "")}. It has: ${versions.slice(0, 20).join(", ")}.`,
+    );
+  }
   for (const each of all) {
     const declared = await loadFile(each.name, each.path).catch(() => undefined);
     if (declared?.workflow.name === name) return each;

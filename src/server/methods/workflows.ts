@@ -1,6 +1,7 @@
 import { RookeryError } from "../../../protocol/errors.ts";
 import type { workflowMethods } from "../../../protocol/methods/workflows.ts";
 import { listDefinitions } from "../../runs/workflows/library.ts";
+import { saveWorkflow } from "../../runs/workflows/save.ts";
 import { planFor, startPlanned } from "../../runs/workflows/start.ts";
 import type { Handlers } from "../request.ts";
 
@@ -31,6 +32,8 @@ export const workflowHandlers: Handlers<keyof typeof workflowMethods> = {
       return { errors: [...error.problems], notices: [], nodes: [] };
     }
   },
+
+  "workflow.save": ({ name, file }, request) => saveWorkflow(request.freshSession, name, file),
 
   "workflow.definitions": async (_params, { session }) => ({ workflows: await listDefinitions(session) }),
 };

@@ -1,0 +1,1 @@
+export default ({ amount, estimate }) => ({ claimed_amount: amount, estimate });

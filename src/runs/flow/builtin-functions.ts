@@ -1,0 +1,56 @@
+// The functions that come with Rookery. Unlike others, each can give any number of messages.
+import { statSync } from "node:fs";
+import { relative } from "node:path";
+import { overLimit } from "../../../protocol/errors.ts";
+import { suggest } from "../../../protocol/text.ts";
+import { redact } from "../../core/environment.ts";
+import { binaryTypeOf } from "../../core/media-types.ts";
+import { readablePath, realPath } from "../../core/paths.ts";
+import type { Session } from "../../core/session.ts";
+import { readUserFile } from "../../core/trust.ts";
+import type { Content, Fields, Message } from "./flow.ts";
+import { fieldAt } from "./memory.ts";
+
+type Builtin = (params: Fields, selected: readonly Message[], session: Session) => Content[];
+
+/** The param that `field` names. */
+function chosenField(params: Fields, usual: string): [name: string, value: unknown] {
+  const name = typeof params.field === "string" ? params.field : usual;
+  const value = fieldAt(params, name);
+  if (value !== undefined) return [name, value];
+  const given = Object.keys(params).filter((key) => !["node_outputs", "input_list", "field"].includes(key));
+  throw new Error(`Its input has no "${name}". Name another with prefilled_params.field. ${suggest(name, given)}`);
+}
+
+const readFiles: Builtin = (params, _selected, session) => {
+  const [name, value] = chosenField(params, "paths");
+  const paths = [value].flat();
+  if (!paths.every((path) => typeof path === "string")) throw new Error(`"${name}" must be a path or a list of paths.`);
+  const { messageBytes } = session.setup.config.limits;
+  const reach = { workdir: realPath(session.state.workdir), home: realPath(session.services.home.root), records: [] };
+  let bytes = 0;
+  return paths.map((given) => {
+    const file = readablePath(reach, given);
+    const stat = statSync(file, { throwIfNoEntry: false });
+    if (!stat?.isFile()) throw new Error(`There is no file ${given} in ${reach.workdir}.`);
+    bytes += stat.size;
+    if (bytes > messageBytes) throw overLimit("messageBytes", messageBytes, "The files are too large");
+    const type = binaryTypeOf(file);
+    return type
+      ? { value: { file: relative(reach.workdir, file), type }, file }
+      : { value: redact(readUserFile(file) ?? "", session.setup.secrets) };
+  });
+};
+
+const split: Builtin = (params, selected) => {
+  const last = (params.input_list as unknown[] | undefined)?.[selected.length - 1];
+  const [name, items] = Array.isArray(last) && params.field === undefined ? ["", last] : chosenField(params, "items");
+  if (!Array.isArray(items)) throw new Error(`"${name}" must be a list.`);
+  return items.map((value) => ({ value }));
+};
+
+export const BUILTINS: Record<string, Builtin> = {
+  passthrough: (_params, selected) => selected.map(({ value, file }) => ({ value, file })),
+  read_files: readFiles,
+  split,
+};

@@ -1,0 +1,69 @@
+import { isRecord } from "../../../protocol/validate.ts";
+import { findJson } from "../../core/structured.ts";
+import type { Content, Fields, Message } from "./flow.ts";
+
+/** One flow's messages, by tag. No other flow can read them. */
+export class Memory {
+  readonly #all: Message[] = [];
+  readonly #positions = new Map<string, number[]>();
+
+  add(tag: string, messages: readonly Message[]): void {
+    const positions = this.#positions.get(tag) ?? [];
+    this.#positions.set(tag, positions);
+    for (const message of messages) positions.push(this.#all.push(message) - 1);
+  }
+
+  /** Oldest first. Undefined if none of the filter's nodes has run. */
+  select(filter: readonly string[] | undefined): Message[] | undefined {
+    if (!filter) return [...this.#all];
+    if (!filter.some((tag) => this.#positions.has(tag))) return undefined;
+    return filter
+      .flatMap((tag) => this.#positions.get(tag) ?? [])
+      .sort((a, b) => a - b)
+      .map((position) => this.#all[position] as Message);
+  }
+}
+
+export function asText(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+/** The JSON in a message, or else its text. */
+export function dataOf({ value }: Content): unknown {
+  if (typeof value !== "string") return value;
+  const found = findJson(value)?.value;
+  return isRecord(found) || Array.isArray(found) ? found : value;
+}
+
+/** A lone message reads as it is; several say who wrote each. */
+export function transcriptOf(messages: readonly Message[]): string {
+  const [only] = messages;
+  if (only && messages.length === 1) return asText(only.value);
+  return messages
+    .map(({ from, value }) => `<message from=${JSON.stringify(from)}>\n${asText(value)}\n</message>`)
+    .join("\n\n");
+}
+
+/** What a function is called with. Later sources win. */
+export function paramsOf(messages: readonly Message[], variables: Fields, prefilled: Fields | undefined): Fields {
+  const list = messages.map(dataOf);
+  const byProducer = new Map<string, unknown[]>();
+  messages.forEach(({ from }, i) => {
+    if (!byProducer.get(from)?.push(list[i])) byProducer.set(from, [list[i]]);
+  });
+  const merged = list.flatMap((data, i) => (isRecord(data) && !messages[i]?.file ? Object.entries(data) : []));
+  return {
+    ...Object.fromEntries(merged),
+    node_outputs: Object.fromEntries(byProducer),
+    input_list: list,
+    ...variables,
+    ...prefilled,
+  };
+}
+
+/** `a.b.0` in some data. A key that has dots in it comes first. */
+export function fieldAt(data: unknown, path: string): unknown {
+  const step = (value: unknown, key: string) =>
+    typeof value === "object" && value !== null && Object.hasOwn(value, key) ? (value as Fields)[key] : undefined;
+  return step(data, path) ?? path.split(".").reduce(step, data);
+}

@@ -1,0 +1,54 @@
+// What the parts of one flow are read against, and the variables in its prompts.
+import { nearest } from "../../../protocol/text.ts";
+import { MODES, type Mode } from "../../../protocol/words.ts";
+import type { Invocation, WorkflowFile, WorkflowPlan } from "../workflows/format.ts";
+import { entryOf, type Fields } from "./flow.ts";
+import { asText } from "./memory.ts";
+import type { Spot } from "./spot.ts";
+
+/** What a whole file asks of its run, sub-workflows included. */
+export type Needs = Pick<WorkflowPlan, "grant" | "confirm"> & { agents: Set<string>; notices: string[] };
+
+export interface Scope {
+  invocation: Invocation;
+  file: WorkflowFile;
+  needs: Needs;
+  variables: Fields;
+  /** The sub-workflow, this one or one around it, that shuts out the run's variables. */
+  sealedBy?: string;
+  /** The nodes of the flows around this one. */
+  outerNodes: ReadonlySet<string>;
+}
+
+export function widest(modes: readonly (Mode | undefined)[]): Mode {
+  return MODES.findLast((mode) => modes.includes(mode)) ?? "read-only";
+}
+
+export function askForGrant(needs: Needs, mode: Mode | undefined): void {
+  if (mode) needs.grant = widest([needs.grant, mode]);
+}
+
+const VARIABLE = /<(\w+)>/g;
+
+/** A `<name>` that the same text closes with `</name>` is markup. */
+export function variablesIn(text: string): string[] {
+  const closed = new Set(Array.from(text.matchAll(/<\/(\w+)>/g), ([, name]) => name));
+  return [...new Set(Array.from(text.matchAll(VARIABLE), ([, name = ""]) => name))].filter((name) => !closed.has(name));
+}
+
+function reportMissing(name: string, spot: Spot, { variables, sealedBy, invocation }: Scope): void {
+  const near = nearest(name, Object.keys(variables));
+  const missing = `the variable <${name}> has no value.${near ? ` Did you mean <${near}>?` : ""}`;
+  if (sealedBy) spot.problem(`${missing} "${sealedBy}" has inherit_variables: false, so set it under its "variables".`);
+  else spot[invocation.checkOnly ? "notice" : "problem"](`${missing} Give it with --var ${name}=VALUE.`);
+}
+
+/** One pass, so a value is never scanned for variables itself. */
+export function fillIn(text: string, spot: Spot, scope: Scope): string {
+  const names = new Set(variablesIn(text));
+  for (const name of names) if (entryOf(scope.variables, name) === undefined) reportMissing(name, spot, scope);
+  return text.replace(VARIABLE, (token, name: string) => {
+    const value = names.has(name) ? entryOf(scope.variables, name) : undefined;
+    return value === undefined ? token : asText(value);
+  });
+}
