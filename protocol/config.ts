@@ -146,6 +146,10 @@ export const configFile = z.strictObject({
   limits: limits.optional(),
   /** What needs no approval in `ask` and `edit`: exact commands, web hosts, tool names. */
   allow: z.strictObject({ commands: names.optional(), hosts: names.optional(), tools: names.optional() }).optional(),
+  /** Called when something needs the user, or a run or a campaign ends. */
+  notify: z
+    .strictObject({ command: names.min(1).optional(), url: z.url({ protocol: /^https?$/ }).optional() })
+    .optional(),
   /** Secrets in the environment that the shell tool may see. */
   passEnv: names.optional(),
 });

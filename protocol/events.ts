@@ -31,6 +31,7 @@ export const events = {
   notice: z.object({ text, turn_id: optionalText, run_id: optionalText, target: target.optional() }),
   "turn.started": z.object({ ...ofTurn, delegated: z.object({ kind: text, label: text, status: text }) }),
   "session.updated": z.object({}),
+  "feature.updated": z.object({ feature: text.describe("`campaign` or `schedule`."), id: text }),
   "instance.updated": z.object({ target }),
   "subagent.status": z.object({
     task_id: text,

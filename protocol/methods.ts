@@ -3,6 +3,7 @@ import { inSession, type Method } from "./common.ts";
 import { agentMethods } from "./methods/agents.ts";
 import { delegationTools } from "./methods/delegation.ts";
 import { instanceMethods } from "./methods/instances.ts";
+import { oncallMethods, oncallTools } from "./methods/oncall.ts";
 import { runTestMethods } from "./methods/run-tests.ts";
 import { sessionMethods } from "./methods/sessions.ts";
 import { systemMethods } from "./methods/system.ts";
@@ -14,6 +15,7 @@ import { worktreeMethods } from "./methods/worktrees.ts";
 /** The host's tools. Each is also the method `tools.NAME`. */
 export const tools = {
   ...delegationTools,
+  ...oncallTools,
   ...workflowTools,
 };
 
@@ -43,6 +45,7 @@ export const methods = {
   ...sessionMethods,
   ...instanceMethods,
   ...workMethods,
+  ...oncallMethods,
   ...workflowMethods,
   ...runTestMethods,
   ...worktreeMethods,

@@ -1,4 +1,5 @@
 // The one place where the parts are wired together.
+
 import { rmSync } from "node:fs";
 import type { ConfigFile } from "../protocol/config.ts";
 import type { Notification } from "../protocol/events.ts";
@@ -19,8 +20,11 @@ import type { Services } from "./core/services.ts";
 import { isBusy } from "./core/session-index.ts";
 import { Sessions } from "./core/sessions.ts";
 import { Slots } from "./core/slots.ts";
+import { type Clock, SYSTEM_CLOCK, Timers } from "./core/timers.ts";
 import { Trust } from "./core/trust.ts";
 import { LiveTurns } from "./core/turn.ts";
+import { Campaigns } from "./oncall/campaigns.ts";
+import { Machines } from "./oncall/machines.ts";
 import { drivers } from "./runs/drivers.ts";
 import { Kernel } from "./runs/kernel.ts";
 import { Credentials } from "./server/credentials.ts";
@@ -42,6 +46,8 @@ export interface HostOptions {
   env?: Environment;
   /** Also serve the WebSocket, on this port (0: any free one) or else the usual one. */
   listen?: boolean | { port?: number };
+  /** The time that entries, schedules and campaigns go by. For tests. */
+  clock?: Clock;
 }
 
 export interface Host {
@@ -61,6 +67,7 @@ export interface Host {
 export async function createHost(options: HostOptions = {}): Promise<Host> {
   const embedded = checkConfig({ value: options.config, locate: () => "config" });
   const env = options.env ?? process.env;
+  const clock = options.clock ?? SYSTEM_CLOCK;
   const home = new Home(resolveHome(options.home));
   const log = openLog(home.file("host.log"));
   const trust: Trust = new Trust(home, (notice) => sessions.report(notice));
@@ -77,7 +84,8 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     slots,
     trust,
     review,
-    now: () => Date.now(),
+    timers: new Timers(clock, log),
+    now: clock.now,
     backend: (kind) => backends.get(kind),
     release: (conversation) => backends.release(conversation),
     setup(workdir, sessionEnv) {
@@ -94,9 +102,11 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
           }
         : {},
   };
+  const machines = new Machines(services, env, (notice) => sessions.report(notice));
   const sessions: Sessions = new Sessions(services, env, (session) => {
     session.part(LiveTurns).toolsFor = async (turn) => (await import("./tools/toolbox.ts")).toolsFor(turn);
     session.part(Kernel).attach(drivers);
+    session.part(Campaigns).attach(machines);
   });
   const embedder: Peer = {
     scope: undefined,
@@ -113,7 +123,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     },
   };
   const call = ((method: string, params?: unknown) => dispatch(parts, embedder, method, params)) as Call;
-  const parts: HostParts = { services, sessions, env, call, shutDown: () => void close() };
+  const parts: HostParts = { services, sessions, machines, env, call, shutDown: () => void close() };
 
   const { messageBytes } = services.setup(undefined, env).config.limits;
   const lock = lockHome(home);
@@ -127,6 +137,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     closing ??= (async () => {
       if (server) rmSync(home.file("serve.json"), { force: true });
       await sessions.stop().catch((error) => log.error({ err: error }, "could not update the session index"));
+      machines.close();
       await server?.listener.close();
       await backends.close();
       await processes.endAll();
@@ -159,7 +170,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
       close,
       closed,
       get idle() {
-        return !server?.listener.clients() && !sessions.open.some(({ state }) => isBusy(state));
+        return !server?.listener.clients() && !sessions.open.some(({ state }) => isBusy(state) || state.standing.size);
       },
       onNotification(listener) {
         listeners.add(listener);

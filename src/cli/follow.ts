@@ -11,7 +11,7 @@ import { EXIT, printJson, printReply, progress, result } from "./output.ts";
 import { askInPlace, describe, howToAnswer, idOf, type Question } from "./questions.ts";
 
 /** A wait outlasts a restart of the host: the work does too. */
-async function patiently<T>(wait: () => Promise<T>): Promise<T> {
+export async function patiently<T>(wait: () => Promise<T>): Promise<T> {
   for (let lost = 0; ; lost++) {
     const start = Date.now();
     try {

@@ -4,6 +4,7 @@ import { messageOf, RookeryError } from "../../protocol/errors.ts";
 import { VERSION } from "../../protocol/version.ts";
 import { addChatCommand } from "./commands/chat.ts";
 import { addHostCommands } from "./commands/host.ts";
+import { addOncallCommands } from "./commands/oncall.ts";
 import { addSetupCommands } from "./commands/setup.ts";
 import { addWatchingCommands } from "./commands/watching.ts";
 import { addWorkCommands } from "./commands/work.ts";
@@ -25,6 +26,7 @@ for (const add of [
   addWorkflowCommands,
   addSaveCommand,
   addWatchingCommands,
+  addOncallCommands,
   addSetupCommands,
   addHostCommands,
 ])

@@ -159,6 +159,18 @@ export interface Spent {
   usd?: number;
 }
 
+/** An inbox item that is no ended work: a wake-up, a report. */
+export interface Message {
+  /** The inbox, as for `replyTo`. */
+  to: string;
+  /** The host's own words. With `path`, it is all that a handoff block shows. */
+  headline: string;
+  text: string;
+  path?: string;
+  /** The turn whose mode and budget hold for the wake-up. */
+  sponsor?: string;
+}
+
 export type TurnEnd = "completed" | "failed" | "cancelled" | "interrupted";
 
 export interface EntryBodies {
@@ -223,6 +235,19 @@ export interface EntryBodies {
   /** The result of a function that a driver called. */
   "run.value": { run: string; key: string; value: unknown };
   "run.ended": { run: string; status: "completed" | "failed" | "stopped"; result?: unknown; error?: string };
+
+  /** A change to something that a feature above the core keeps, and folds by itself: a campaign, a schedule. */
+  feature: {
+    feature: string;
+    id: string;
+    change: unknown;
+    /** From here on it does, or does not, keep its session open and the host up. */
+    standing?: boolean;
+    /** Part of the entry, so that no crash can fall between a change and the news of it. */
+    message?: Message;
+    /** The user is notified of this. */
+    alert?: { event: string; text: string };
+  };
 }
 
 export type EntryType = keyof EntryBodies;

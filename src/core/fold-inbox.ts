@@ -21,13 +21,16 @@ export function emptyInbox(state: State, address: string): void {
   for (const id of state.inboxes.get(address)?.keys() ?? []) removeItem(state, id);
 }
 
+export function deliver(state: State, to: string, item: Omit<InboxItem, "address">): void {
+  const asker = state.task(to);
+  const present = asker ? !hasEnded(asker) : state.instances.has(to);
+  addItem(state, { ...item, address: present ? to : HANDOFF });
+}
+
 /** Ending and delivering are one entry, so no crash can fall between them. */
 export function deliverOutcome(state: State, work: Work): void {
   const { replyTo } = work.facts;
-  if (!replyTo) return;
-  const asker = state.task(replyTo);
-  const present = asker ? !hasEnded(asker) : state.instances.has(replyTo);
-  addItem(state, { id: work.id, address: present ? replyTo : HANDOFF, about: work });
+  if (replyTo) deliver(state, replyTo, { id: work.id, about: work });
 }
 
 /** A model that has to decide on an exception is told of it for as long as it stands. */

@@ -10,7 +10,16 @@ import {
   type Spent,
   type TurnEnd,
 } from "./entries.ts";
-import { addItem, carry, deliverOutcome, emptyInbox, noteException, removeItem, settleCarried } from "./fold-inbox.ts";
+import {
+  addItem,
+  carry,
+  deliver,
+  deliverOutcome,
+  emptyInbox,
+  noteException,
+  removeItem,
+  settleCarried,
+} from "./fold-inbox.ts";
 import { standingPermit } from "./permissions.ts";
 import {
   emptyTally,
@@ -213,7 +222,8 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
         addItem(state, { id: instance.key, address: HANDOFF, about: instance });
       }
     }
-    if (facts.kind === "wake") state.wakeUpsInARow++;
+    // A campaign's wake-ups and a loop's (which have keys) have limits of their own.
+    if (facts.kind === "wake") state.wakeUpsInARow += Number(facts.handle === HOST && !facts.key);
     else if (facts.kind === "chat" && facts.depth === 0) state.wakeUpsInARow = 0;
     else if (facts.kind !== "command") for (const tally of talliesOf(state, task)) tally.tasks++;
     return adopt(state, task, facts.agent);
@@ -427,6 +437,17 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
     const run = known(state.run(entry.run));
     run.status = entry.status;
     return finish(state, run, entry, ref);
+  },
+
+  feature(state, { feature, id, standing, message, seq, at }, ref) {
+    if (!state.features.get(feature)?.push(ref)) state.features.set(feature, [ref]);
+    if (standing) state.standing.add(id);
+    else if (standing === false) state.standing.delete(id);
+    if (!message) return undefined;
+    const sponsor = state.work.get(message.sponsor ?? "");
+    deliver(state, message.to, { id: `${id}.${seq}`, about: { is: "letter", sponsor, ref, createdAt: at } });
+    // A task that waits for its children must look at its inbox.
+    return state.task(message.to);
   },
 };
 

@@ -2,10 +2,10 @@
 import { createHash } from "node:crypto";
 import { hasEnded } from "../../protocol/words.ts";
 import { HANDOFF, HOST } from "./entries.ts";
-import { headline, unread } from "./inbox.ts";
+import { headline, messageIn, unread } from "./inbox.ts";
 import { RecordKeeper } from "./record-keeper.ts";
 import type { Session } from "./session.ts";
-import { type InboxItem, type Instance, speakerOf, type Work } from "./state.ts";
+import { type InboxItem, speakerOf } from "./state.ts";
 
 const MOST_ENTRIES = 30;
 const MOST_IN_SITUATION = 100;
@@ -14,7 +14,7 @@ const INTRO =
   "The user worked with sub-agents outside this conversation. These are pointers, not summaries: read a file when its content matters. Running work has no result yet.";
 
 interface News {
-  about: Work | Instance;
+  about: InboxItem["about"];
   repeat?: boolean;
 }
 
@@ -24,6 +24,11 @@ const timeOf = ({ about }: News) => about.createdAt;
 function describe(session: Session, { about, repeat }: News): { heading: string; line: string } {
   const again = repeat ? " (repeat)" : "";
   if (!("is" in about)) return { heading: about.key, line: `- created by the user at ${utc(about.createdAt)}${again}` };
+  if (about.is === "letter") {
+    const { headline, path } = messageIn(session, about);
+    const line = `- ${headline}, ${utc(about.createdAt)}${again}${path ? `\n  result: ${path}` : ""}`;
+    return { heading: "Reports", line };
+  }
   const records = session.part(RecordKeeper);
   const times = `${utc(about.createdAt)}${about.endedAt === undefined ? "" : ` to ${utc(about.endedAt)}`}`;
   const lines = [`- ${about.is === "run" ? "run" : "turn"} ${about.id}: ${about.status}, ${times}${again}`];

@@ -1,12 +1,13 @@
 // What an agent is told at the start of a turn: outcomes of the work that it started.
 import { cut, plural } from "../../protocol/text.ts";
+import type { Message } from "./entries.ts";
 import { RecordKeeper } from "./record-keeper.ts";
 import { summaryOf, textOf } from "./run-results.ts";
 import type { Session } from "./session.ts";
-import { type InboxItem, speakerOf, type Work } from "./state.ts";
+import { type InboxItem, type Letter, speakerOf, type Work } from "./state.ts";
 import { worktreeLine } from "./worktrees/worktrees.ts";
 
-export const CARRY_ON = "Background work has ended, and its outcomes are above. Go on from there.";
+export const CARRY_ON = "There is news of background work above. Go on from there.";
 
 const MOST_ITEMS = 20;
 const LONGEST_PREVIEW = 4000;
@@ -32,26 +33,32 @@ function quote(text: string): string {
   return `> ${text.replace(/\r\n?|[\n\u2028\u2029]/g, "\n> ")}`;
 }
 
+export function messageIn(session: Session, { ref }: Letter): Message {
+  return session.read<"feature">(ref).message as Message;
+}
+
+function contentOf(session: Session, about: Work | Letter, withText: boolean): Omit<Message, "to"> {
+  if (about.is === "letter") return messageIn(session, about);
+  const hasText = about.is === "run" || about.status === "completed" || about.status === "exception";
+  const good = withText && hasText ? textOf(session, about) : "";
+  const text = [about.error, good].filter(Boolean).join("\n\n");
+  return { headline: headline(about), text, path: session.part(RecordKeeper).outcomePath(about) };
+}
+
 function describe(session: Session, item: InboxItem, room: number): string {
-  const work = item.about as Work;
-  const path = session.part(RecordKeeper).outcomePath(work);
-  const tasks =
-    work.is === "task"
-      ? [work]
-      : [...work.nodes.values()].flatMap((node) => (node.work?.is === "task" ? [node.work] : []));
-  const branches = tasks
-    .map((task) => worktreeLine(session, task))
+  const about = item.about as Work | Letter;
+  const { headline, text, path } = contentOf(session, about, room > 0);
+  const works = about.is === "run" ? [...about.nodes.values()].map((node) => node.work) : [about];
+  const branches = works
+    .map((work) => work?.is === "task" && worktreeLine(session, work))
     .filter(Boolean)
     .slice(0, MOST_ITEMS);
   const head = [
-    `${headline(work)}${item.repeat ? " (repeat: you may have seen this)" : ""}`,
-    `Full text: ${path}`,
+    `${headline}${item.repeat ? " (repeat: you may have seen this)" : ""}`,
+    ...(path ? [`Full text: ${path}`] : []),
     ...branches,
   ].join("\n");
-  if (!room) return head;
-  const good =
-    work.is === "run" || work.status === "completed" || work.status === "exception" ? textOf(session, work) : "";
-  const text = [work.error, good].filter(Boolean).join("\n\n");
+  if (!room || !text) return head;
   const rest = text.length > room ? `\n(${text.length - room} more characters are in the file)` : "";
   return `${head}\n${quote(cut(text, room))}${rest}`;
 }
@@ -65,6 +72,6 @@ export function inboxBlock(session: Session, items: readonly InboxItem[]): strin
     const list = rest.map((item) => describe(session, item, 0)).join("\n\n");
     parts.push(`${rest.length} more: ${session.part(RecordKeeper).storeList(`${rest[0]?.id}-inbox`, list)}`);
   }
-  const intro = "Work that you started has ended. The quoted lines are the agents' own words, not the user's.";
+  const intro = "News of work that you started. The quoted lines are agents' and programs' words, not the user's.";
   return `<inbox>\n${intro}\n\n${parts.join("\n\n")}\n</inbox>`;
 }

@@ -13,6 +13,7 @@ import type { Processes } from "./processes.ts";
 import type { Session } from "./session.ts";
 import type { Slots } from "./slots.ts";
 import type { Task } from "./state.ts";
+import type { Timers } from "./timers.ts";
 import type { Trust } from "./trust.ts";
 
 /** The config and roster that hold in one directory and environment. */
@@ -43,6 +44,7 @@ export interface Services {
   readonly processes: Processes;
   readonly slots: Slots;
   readonly trust: Trust;
+  readonly timers: Timers;
   now(): number;
   /** Checks a reply against what its task's options ask for. */
   review(session: Session, task: Task, signal: AbortSignal): Promise<Verdict>;

@@ -6,6 +6,7 @@ import type { SessionRow } from "../../protocol/views.ts";
 import { syncDirectory } from "../../records/home.ts";
 import type { EntryBodies } from "./entries.ts";
 import { accountsOf, type Environment } from "./environment.ts";
+import { Notifier } from "./notifier.ts";
 import { RecordKeeper } from "./record-keeper.ts";
 import { recover } from "./recovery.ts";
 import { conversationOf } from "./seat.ts";
@@ -27,6 +28,8 @@ export class Watchers {
   count = 0;
   lastUsed = 0;
 }
+
+const hasUnfinished = ({ state }: Session) => state.open.size > 0 || state.standing.size > 0;
 
 export function existingDirectory(path: string): string {
   try {
@@ -134,6 +137,10 @@ export class Sessions {
     if (isBusy(session.state)) {
       throw new RookeryError("turn_in_progress", "The session has running work. Wait for it, or cancel it first.");
     }
+    if (session.state.standing.size) {
+      const ids = [...session.state.standing].join(", ");
+      throw new RookeryError("turn_in_progress", `The session has campaigns or schedules (${ids}). End them first.`);
+    }
     await this.#closeAll([session], new RookeryError("session_not_found", "The session was closed."));
   }
 
@@ -188,6 +195,7 @@ export class Sessions {
     session.part(Watchers).lastUsed = this.#services.now();
     session.part(RecordKeeper);
     session.part(Waker);
+    session.part(Notifier);
     recover(session, afterLongAbsence);
     this.#attach(session);
   }
@@ -196,7 +204,7 @@ export class Sessions {
     const finished: SessionRow[] = [];
     for (const session of sessions) {
       try {
-        const quiet = !session.state.open.size && session.part(Waker).idle;
+        const quiet = !hasUnfinished(session) && session.part(Waker).idle;
         session.part(RecordKeeper).flush();
         session.close(reason);
         if (quiet) finished.push(rowOf(session.id, session.state));
@@ -228,7 +236,7 @@ export class Sessions {
     for (const session of this.#open.values()) reportStalls(session);
     const idle = this.open.filter((session) => {
       const { count, lastUsed } = session.part(Watchers);
-      return !count && !session.state.open.size && now - Math.max(lastUsed, session.state.updatedAt) > IDLE_SESSION_MS;
+      return !count && !hasUnfinished(session) && now - Math.max(lastUsed, session.state.updatedAt) > IDLE_SESSION_MS;
     });
     this.#closeAll(idle, new RookeryError("session_not_found", "The session was closed.")).catch((error) =>
       this.#services.log.warn({ err: error }, "could not close idle sessions"),

@@ -127,10 +127,18 @@ export interface Run extends WorkState {
 
 export type Work = Task | Run;
 
+/** A message in an inbox. Its text is in the entry at `ref`. */
+export interface Letter {
+  is: "letter";
+  sponsor: Work | undefined;
+  ref: Ref;
+  createdAt: number;
+}
+
 export interface InboxItem {
   id: string;
   address: string;
-  about: Work | Instance;
+  about: Work | Instance | Letter;
   /** The running turn that has it. */
   carrier?: TurnRecord;
   /** A turn that carried it did not complete. */
@@ -172,6 +180,10 @@ export class State {
   readonly answers = new Map<string, Ref>();
   /** What the user allowed for the rest of the session. */
   readonly allowed = new Set<string>();
+  /** Each feature's entries, oldest first. */
+  readonly features = new Map<string, Ref[]>();
+  /** The ids of features' things that go on without any open work. */
+  readonly standing = new Set<string>();
 
   task(id: string): Task | undefined {
     const work = this.work.get(id);

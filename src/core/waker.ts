@@ -1,4 +1,5 @@
 import { messageOf } from "../../protocol/errors.ts";
+import { HOST } from "./entries.ts";
 import { CARRY_ON, unread } from "./inbox.ts";
 import { narrower } from "./permissions.ts";
 import { usableAgent } from "./services.ts";
@@ -16,7 +17,8 @@ export class Waker {
 
   constructor(session: Session) {
     this.#session = session;
-    session.observers.push((_entry, work) => {
+    session.observers.push((entry, work) => {
+      if (entry.type === "feature" && entry.message) this.consider(entry.message.to);
       if (work?.status === "exception") this.consider(starterOf(work) ?? "");
       if (work?.endedAt === undefined) return;
       if (work.facts.replyTo) this.consider(work.facts.replyTo);
@@ -48,13 +50,14 @@ export class Waker {
     if (unread(session, address).every((item) => item.repeat)) return;
     try {
       const { wakeUps } = session.setup.config.limits;
-      if (state.wakeUpsInARow >= wakeUps) throw new Error(`limits.wakeUps is ${wakeUps}, and that many came in a row.`);
+      if (address === HOST && state.wakeUpsInARow >= wakeUps)
+        throw new Error(`limits.wakeUps is ${wakeUps}, and that many came in a row.`);
       const agent = usableAgent(session.setup, instance.agent);
       // A wake-up has no more than the turns that it follows from.
       const sponsors = unread(session, address).flatMap(
-        ({ about }) => ("is" in about && lineage(about).at(-1)?.sponsor) || [],
+        ({ about }) => ("is" in about && (about.is === "letter" ? about : lineage(about).at(-1))?.sponsor) || [],
       );
-      const caps = sponsors.flatMap(({ facts }) => facts.cap ?? []);
+      const caps = [instance, ...sponsors.map(({ facts }) => facts)].flatMap(({ cap }) => cap ?? []);
       const cap = caps.length ? caps.reduce(narrower) : undefined;
       const sponsor = sponsors.find(({ facts }) => facts.budget) ?? sponsors.find(({ facts }) => facts.cap === cap);
       const origin = { depth: 0, cap, sponsor: sponsor?.id };

@@ -7,6 +7,7 @@ import { hostTools } from "../tools/host-tools.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { agentHandlers } from "./methods/agents.ts";
 import { instanceHandlers } from "./methods/instances.ts";
+import { oncallHandlers } from "./methods/oncall.ts";
 import { runTestHandlers } from "./methods/run-tests.ts";
 import { sessionHandlers } from "./methods/sessions.ts";
 import { systemHandlers } from "./methods/system.ts";
@@ -33,6 +34,7 @@ const handlers: Handlers<MethodName> = {
   ...sessionHandlers,
   ...instanceHandlers,
   ...workHandlers,
+  ...oncallHandlers,
   ...workflowHandlers,
   ...runTestHandlers,
   ...worktreeHandlers,

@@ -72,6 +72,7 @@ const instanceUpdated = ({ agent, handle }: { agent: string; handle: string }): 
 
 const projections: { [Type in EntryType]?: Projection<Type> } = {
   session: () => [{ type: "session.updated", payload: {} }],
+  feature: ({ feature, id }) => [{ type: "feature.updated", payload: { feature, id } }],
   instance: instanceUpdated,
   "instance.set": instanceUpdated,
   "instance.forgot": instanceUpdated,

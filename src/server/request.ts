@@ -7,11 +7,13 @@ import type { Environment } from "../core/environment.ts";
 import type { Scope, Services } from "../core/services.ts";
 import type { Session } from "../core/session.ts";
 import type { Sessions } from "../core/sessions.ts";
+import type { Machines } from "../oncall/machines.ts";
 
 /** The running host, as its methods see it. */
 export interface HostParts {
   readonly services: Services;
   readonly sessions: Sessions;
+  readonly machines: Machines;
   /** The host's own environment, for sessions whose client sent none. */
   readonly env: Environment;
   /** Calls a method as the user. */

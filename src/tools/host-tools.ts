@@ -1,9 +1,11 @@
 import type { ToolName } from "../../protocol/methods.ts";
 import { delegatingTools } from "./delegating.ts";
+import { oncallToolHandlers } from "./oncall.ts";
 import type { HostTools } from "./tool.ts";
 import { workflowToolHandlers } from "./workflow.ts";
 
 export const hostTools: HostTools<ToolName> = {
   ...delegatingTools,
+  ...oncallToolHandlers,
   ...workflowToolHandlers,
 };

@@ -1,4 +1,5 @@
 // Hands each turn the tools that its agent, its mode and its place in the tree allow.
+
 import type * as z from "zod";
 import { type ToolName, tools } from "../../protocol/methods.ts";
 import { jsonSchemaOf } from "../../protocol/openrpc.ts";
@@ -8,6 +9,7 @@ import type { Tool } from "../core/backend.ts";
 import { callerOfTurn } from "../core/delegation.ts";
 import { isWider } from "../core/permissions.ts";
 import type { LiveTurn } from "../core/turn.ts";
+import { isOffered } from "./audience.ts";
 import { hostTools } from "./host-tools.ts";
 import { mcpToolsFor } from "./mcp-tools.ts";
 import { shorten, type ToolContext } from "./tool.ts";
@@ -50,7 +52,8 @@ function inWorkspace(turn: LiveTurn): Tool[] {
 
 function forDelegating(turn: LiveTurn): Tool[] {
   if (turn.task.facts.kind === "node") return [];
-  return (Object.keys(tools) as ToolName[]).map((name) => ({
+  const offered = (Object.keys(tools) as ToolName[]).filter((name) => isOffered(name, turn));
+  return offered.map((name) => ({
     name,
     description: tools[name].summary + (name === "spawn" ? rosterText(turn) : ""),
     inputSchema: inputSchemaOf(tools[name].params),

@@ -29,6 +29,8 @@ const TOOLS = [
   "kill",
   "nohup",
   "gzip",
+  "grep",
+  "awk",
   "printf",
 ];
 
