@@ -14,6 +14,8 @@ export const message = z.string().regex(/\S/, "must not be empty");
 
 export const nodeId = z.string().regex(/^[\w-]{1,128}$/, "use 1 to 128 letters, digits, _ and -");
 
+export const revision = text.regex(/^[\w@][\w./@^~-]*$/, "must be a commit, a branch or a range such as main...HEAD");
+
 export const handle = z
   .string()
   .regex(/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]{0,127}$/u, "use 1 to 128 letters, digits, _, . and -");

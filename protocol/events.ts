@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { count, flag, optionalText, target, text } from "./common.ts";
+import { progressEvents } from "./progress.ts";
 import { approvalRequest, clarifyRequest, nodeFile, nodeStatus, runStatus, runSummary, taskStatus } from "./views.ts";
 import { RECEIPTS } from "./words.ts";
 
@@ -8,6 +9,7 @@ const ofTurn = { turn_id: text, target: target.optional() };
 const nodes = z.array(z.object({ id: text, subagent: text, depends_on: z.array(text), node_summary: text }));
 
 export const events = {
+  ...progressEvents,
   "message.start": z.object({ ...ofTurn, task_id: text, content: text, preamble: optionalText }),
   "message.injected": z.object({ ...ofTurn, steer_id: text, content: text }),
   "message.receipt": z.object({ ...ofTurn, steer_id: text, receipt: z.enum(RECEIPTS) }),

@@ -5,6 +5,7 @@ import { delegationTools } from "./methods/delegation.ts";
 import { instanceMethods } from "./methods/instances.ts";
 import { oncallMethods, oncallTools } from "./methods/oncall.ts";
 import { runTestMethods } from "./methods/run-tests.ts";
+import { scriptMethods, scriptTools } from "./methods/scripts.ts";
 import { sessionMethods } from "./methods/sessions.ts";
 import { systemMethods } from "./methods/system.ts";
 import { workMethods } from "./methods/work.ts";
@@ -17,6 +18,7 @@ export const tools = {
   ...delegationTools,
   ...oncallTools,
   ...workflowTools,
+  ...scriptTools,
 };
 
 export type ToolName = keyof typeof tools;
@@ -47,6 +49,7 @@ export const methods = {
   ...workMethods,
   ...oncallMethods,
   ...workflowMethods,
+  ...scriptMethods,
   ...runTestMethods,
   ...worktreeMethods,
   ...agentMethods,

@@ -45,7 +45,7 @@ export function check<S extends z.ZodType>(schema: S, value: unknown): Checked<z
   };
 }
 
-function decode(value: unknown): unknown {
+export function decode(value: unknown): unknown {
   try {
     return typeof value === "string" ? JSON.parse(value) : value;
   } catch {

@@ -151,6 +151,7 @@ export const runRow = z.object({
   started_at: count,
   ended_at: optionalCount,
   result: z.unknown().optional(),
+  caveat: optionalText.describe("What went wrong in a run that still completed."),
   error: optionalText,
 });
 

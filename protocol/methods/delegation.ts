@@ -38,6 +38,7 @@ export const runReport = z.object({
   task_summary: optionalText,
   error: optionalText,
   result: z.unknown().optional().describe("What a script or a flow returned."),
+  caveat: optionalText.describe("What went wrong in a run that still completed."),
   summary: runSummary.optional(),
   terminal_outputs: terminalOutputs.optional(),
   unfinished: z

@@ -1,4 +1,5 @@
 // Agent types that users write: frontmatter, and a body that is the prompt.
+
 import { readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
@@ -8,6 +9,7 @@ import { messageOf } from "../../protocol/errors.ts";
 import type { Mode } from "../../protocol/words.ts";
 import type { Home } from "../../records/home.ts";
 import { readFrontmatter } from "../core/frontmatter.ts";
+import { ownToolNames } from "../core/tool-names.ts";
 import { readUserFile, type Trust } from "../core/trust.ts";
 import type { AgentType } from "./agent-types.ts";
 
@@ -20,21 +22,6 @@ const PROFILES: Record<string, Mode> = {
   "full-workspace": "full",
   "trusted-local": "full",
 };
-
-/** What Carina and Claude Code call our tools. */
-const TOOL_NAMES = new Map([
-  ["read", ["read_file"]],
-  ["list", ["list_files"]],
-  ["glob", ["list_files"]],
-  ["search", ["grep"]],
-  ["grep", ["grep"]],
-  ["patch", ["edit_file", "write_file"]],
-  ["edit", ["edit_file"]],
-  ["write", ["write_file"]],
-  ["run", ["shell"]],
-  ["bash", ["shell"]],
-  ["webfetch", ["web_fetch"]],
-]);
 
 const names = z
   .union([z.array(text), text.transform((list) => list.split(/[\s,]+/).filter(Boolean))], {
@@ -68,7 +55,7 @@ function parseAgent(file: string, content: string, unstated: Mode | undefined): 
     systemPrompt: body,
     permissions: head.permissions ?? PROFILES[head.profile ?? ""] ?? unstated,
     model: head.model === "inherit" ? undefined : head.model,
-    tools: tools && [...new Set(tools.flatMap((tool) => TOOL_NAMES.get(tool.toLowerCase()) ?? tool))],
+    tools: tools && ownToolNames(tools),
     mcps: head.mcps,
     timeout: head.timeout,
   };

@@ -40,8 +40,8 @@ export function checkBudgets(state: State, work: Work | undefined, newTasks = 0)
   }
 }
 
-export function secondsLeft(state: State, work: Work): number {
-  const left = budgetsOver(state, work).map(({ budget, used }) => (budget.seconds ?? Infinity) - USED.seconds(used));
+export function budgetLeft(state: State, work: Work, unit: keyof Budget): number {
+  const left = budgetsOver(state, work).map(({ budget, used }) => (budget[unit] ?? Infinity) - USED[unit](used));
   return Math.min(Infinity, ...left);
 }
 

@@ -87,7 +87,7 @@ export function originFor(session: Session, caller: Caller, wanted?: Mode): Orig
   };
 }
 
-function isUnconfined(agent: Agent): boolean {
+export function isUnconfined(agent: Agent): boolean {
   return !agent.confined && !agent.readOnly;
 }
 

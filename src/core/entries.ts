@@ -1,6 +1,8 @@
 // The journal's vocabulary. This is a stored format: add to it, but never change what a field means.
+
 import type { Budget } from "../../protocol/common.ts";
 import type { McpServerRow } from "../../protocol/config.ts";
+import type { RunNote } from "../../protocol/progress.ts";
 import { HOST_HANDLE } from "../../protocol/target.ts";
 import type { ApprovalChoice, Mode, Receipt, RunStatus } from "../../protocol/words.ts";
 
@@ -48,6 +50,8 @@ export interface TaskOptions {
   media?: string[];
   /** Records passed to it, which it may read. */
   readable?: string[];
+  /** A builtin agent edits nothing but these files and folders of the workdir. */
+  writable?: string[];
   /** Added to the agent's own. */
   systemPrompt?: string;
   /** A builtin agent gets no tool but these. */
@@ -106,6 +110,9 @@ export interface NodePlan {
   agent: string;
   label?: string;
   dependsOn?: string[];
+  phase?: string;
+  /** Its output is for the driver, and no part of the run's result. */
+  internal?: boolean;
   /** The key of the instance that it was told to use. */
   lane?: string;
 }
@@ -234,6 +241,7 @@ export interface EntryBodies {
   "run.node": { run: string; node: string; status: "completed" | "skipped" | "failed"; error?: string };
   /** The result of a function that a driver called. */
   "run.value": { run: string; key: string; value: unknown };
+  "run.note": { run: string; note: RunNote };
   "run.ended": { run: string; status: "completed" | "failed" | "stopped"; result?: unknown; error?: string };
 
   /** A change to something that a feature above the core keeps, and folds by itself: a campaign, a schedule. */

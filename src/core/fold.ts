@@ -396,6 +396,8 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
       confirmed: !facts.confirm,
       attemptStart: ref,
       values: new Map(),
+      notes: [],
+      phases: new Set(),
     };
     for (const plan of nodes) addNode(state, run, plan);
     return adopt(state, run, facts.label);
@@ -427,6 +429,16 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
 
   "run.value"(state, entry, ref) {
     known(state.run(entry.run)).values.set(entry.key, ref);
+  },
+
+  "run.note"(state, { run: id, note }, ref) {
+    const run = known(state.run(id));
+    if (note.kind === "caveat") run.caveat = note.text;
+    else if (note.kind === "agents") for (const { title } of note.phases) run.phases.add(title);
+    else run.notes.push(ref);
+    if (note.kind !== "phase") return;
+    run.phase = note.title;
+    run.phases.add(note.title);
   },
 
   "run.node"(state, entry) {

@@ -23,7 +23,7 @@ function capture(command: string, args: string[], where: Inspection): Promise<st
 
 /** Runs git with every setting off by which a repository could make it run a program. */
 export async function readGit(
-  subcommand: "status" | "diff" | "log" | "show",
+  subcommand: "status" | "diff" | "log" | "show" | "merge-base" | "ls-files",
   args: string[],
   where: Inspection,
 ): Promise<string> {
@@ -46,8 +46,15 @@ export async function readGit(
     env[`GIT_CONFIG_KEY_${i}`] = name;
     env[`GIT_CONFIG_VALUE_${i}`] = value;
   });
-  const drivers = subcommand === "status" ? [] : ["--no-ext-diff", "--no-textconv", "--submodule=short"];
-  const always = ["--no-pager", "--no-optional-locks", "--literal-pathspecs", subcommand, "--ignore-submodules=dirty"];
+  const plumbing = subcommand === "merge-base" || subcommand === "ls-files";
+  const drivers = plumbing || subcommand === "status" ? [] : ["--no-ext-diff", "--no-textconv", "--submodule=short"];
+  const always = [
+    "--no-pager",
+    "--no-optional-locks",
+    "--literal-pathspecs",
+    subcommand,
+    ...(plumbing ? [] : ["--ignore-submodules=dirty"]),
+  ];
   return capture("git", [...always, ...drivers, ...args], { ...where, env });
 }
 

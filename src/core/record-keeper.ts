@@ -137,7 +137,7 @@ export class RecordKeeper {
       .filter((node) => nodeStatus(node) !== "completed")
       .map((node) => `- ${node.plan.id}: ${[nodeStatus(node), errorOf(node)].filter(Boolean).join(". ")}`);
     const parts = [
-      run.status === "completed" ? "" : `The run ended as ${run.status}. ${run.error ?? ""}`,
+      run.status === "completed" ? run.caveat : `The run ended as ${run.status}. ${run.error ?? ""}`,
       textOf(this.#session, run),
       problems.length ? `## Not completed\n\n${problems.join("\n")}` : "",
     ];

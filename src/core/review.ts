@@ -9,7 +9,7 @@ import { Questions } from "./questions.ts";
 import { SessionSeat } from "./seat.ts";
 import { agentForModel, usableAgent } from "./services.ts";
 import type { Session } from "./session.ts";
-import type { Task } from "./state.ts";
+import type { Task, Work } from "./state.ts";
 import { findJson, schemaProblems } from "./structured.ts";
 import { startTask } from "./tasks.ts";
 
@@ -23,8 +23,8 @@ const JUDGEMENT = {
   required: ["accomplished"],
 };
 
-async function runCheck(session: Session, task: Task, command: string, signal: AbortSignal): Promise<Verdict> {
-  const seat = new SessionSeat(session, usableAgent(session.setup, task.facts.agent), task.instance, task.facts);
+export async function runCheck(seat: SessionSeat, task: Work, command: string, signal: AbortSignal): Promise<Verdict> {
+  const { session } = seat;
   const action = { kind: "shell", subject: command, description: `Check the result of "${task.facts.label}"` } as const;
   const ruling = judge(action, seat.mode, session.state.allowed, seat.config);
   if (ruling === "deny") return { verdict: "unverified", missing: `The check can't run: the task is ${seat.mode}.` };
@@ -37,7 +37,7 @@ async function runCheck(session: Session, task: Task, command: string, signal: A
   }
   await session.journal.synced();
   const owned = seat.processes.start(SHELL, ["-c", command], {
-    cwd: task.worktree?.workdir ?? seat.workdir,
+    cwd: (task.is === "task" ? task.worktree : undefined)?.workdir ?? seat.workdir,
     env: seat.childEnv(seat.config.passEnv, true),
   });
   const { ok, text } = await awaitCommand(owned, CHECK_SECONDS, signal).finally(owned.end);
@@ -94,7 +94,8 @@ export async function review(session: Session, task: Task, signal: AbortSignal):
   const { schema, check, verify } = task.facts.options ?? {};
   const missing = schema && (await schemaProblems(schema, session.outputOf(task)));
   if (missing) return { verdict: "not_accomplished", missing, malformed: true };
-  const checked: Verdict = check ? await runCheck(session, task, check, signal) : { verdict: "accomplished" };
+  const seat = () => new SessionSeat(session, usableAgent(session.setup, task.facts.agent), task.instance, task.facts);
+  const checked: Verdict = check ? await runCheck(seat(), task, check, signal) : { verdict: "accomplished" };
   if (!verify || checked.verdict === "not_accomplished" || signal.aborted) return checked;
   const judged = await askJudge(session, task);
   return judged.verdict === "accomplished" ? checked : judged;

@@ -23,7 +23,9 @@ export function errorOf(node: RunNode): string | undefined {
 export function terminalNodes(run: Run): RunNode[] {
   const needed = new Set<string>();
   for (const { plan } of run.nodes.values()) for (const id of plan.dependsOn ?? []) needed.add(id);
-  return [...run.nodes.values()].filter((node) => !needed.has(node.plan.id) && nodeStatus(node) === "completed");
+  return [...run.nodes.values()].filter(
+    (node) => !needed.has(node.plan.id) && !node.plan.internal && nodeStatus(node) === "completed",
+  );
 }
 
 /** The value that the driver returned, if it returned one. */

@@ -123,6 +123,12 @@ export interface Run extends WorkState {
   /** The entry that started it, or that last resumed it after it had ended. */
   attemptStart: Ref;
   values: Map<string, Ref>;
+  /** Its phase changes and log lines. */
+  notes: Ref[];
+  phases: Set<string>;
+  phase?: string;
+  /** What went wrong although it completed. */
+  caveat?: string;
 }
 
 export type Work = Task | Run;

@@ -12,7 +12,7 @@ import {
   type ToolOutput,
   type Turn,
 } from "./backend.ts";
-import { checkBudgets, secondsLeft } from "./budgets.ts";
+import { budgetLeft, checkBudgets } from "./budgets.ts";
 import { type Action, type Body, HOST, type Spent, type TurnEnd } from "./entries.ts";
 import { possibleSecretAtEnd, redact } from "./environment.ts";
 import type { Gate, Hold } from "./gates.ts";
@@ -164,7 +164,9 @@ export class LiveTurn extends SessionSeat implements Turn {
     if (this.#stopped) return Promise.resolve(this.#stopped);
     const limit = this.task.facts.options?.timeout ?? this.agent.timeout ?? Infinity;
     const seconds =
-      this.task.facts.kind === "command" ? Infinity : Math.min(limit, secondsLeft(this.session.state, this.task));
+      this.task.facts.kind === "command"
+        ? Infinity
+        : Math.min(limit, budgetLeft(this.session.state, this.task, "seconds"));
     if (seconds < Infinity) {
       const error =
         seconds === limit ? `Timed out after ${limit} s of work.` : "The budget is spent: budget.seconds ran out.";

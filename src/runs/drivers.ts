@@ -5,4 +5,5 @@ import { graphDriver } from "./graph/graph-driver.ts";
 export const drivers: Record<string, () => Driver | Promise<Driver>> = {
   graph: () => graphDriver,
   flow: async () => (await import("./flow/flow-driver.ts")).flowDriver,
+  script: async () => (await import("./script/script-driver.ts")).scriptDriver,
 };

@@ -9,6 +9,7 @@ import { agentHandlers } from "./methods/agents.ts";
 import { instanceHandlers } from "./methods/instances.ts";
 import { oncallHandlers } from "./methods/oncall.ts";
 import { runTestHandlers } from "./methods/run-tests.ts";
+import { scriptHandlers } from "./methods/scripts.ts";
 import { sessionHandlers } from "./methods/sessions.ts";
 import { systemHandlers } from "./methods/system.ts";
 import { workHandlers } from "./methods/work.ts";
@@ -36,6 +37,7 @@ const handlers: Handlers<MethodName> = {
   ...workHandlers,
   ...oncallHandlers,
   ...workflowHandlers,
+  ...scriptHandlers,
   ...runTestHandlers,
   ...worktreeHandlers,
   ...agentHandlers,

@@ -156,6 +156,9 @@ const projections: { [Type in EntryType]?: Projection<Type> } = {
   "run.node": ({ run, node, status, error }) => [
     { type: "dag.node_updated", payload: { run_id: run, node, status, error } },
   ],
+  "run.note": ({ run, note: { kind, ...rest } }) => [
+    { type: `workflow.${kind}`, payload: { run_id: run, ...rest } } as EventBody,
+  ],
   "run.status": ({ run, status }) => [{ type: "dag.run_updated", payload: { run_id: run, status } }],
   "run.ended"({ run: id, status, error }, session) {
     const run = session.state.run(id);

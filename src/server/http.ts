@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net";
 import { WebSocketServer } from "ws";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { Credentials } from "./credentials.ts";
+import { workflowsRoute } from "./methods/scripts.ts";
 import type { HostParts } from "./request.ts";
 import { healthRoute, type Route, sendJson } from "./routes.ts";
 import { serveSocket } from "./socket.ts";
@@ -15,7 +16,7 @@ const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 const FRAME_SLACK = 2;
 
 /** The first whose pattern matches answers. */
-const ROUTES: Route[] = [healthRoute];
+const ROUTES: Route[] = [healthRoute, workflowsRoute];
 
 export interface Listener {
   url: string;

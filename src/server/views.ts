@@ -118,6 +118,7 @@ export function runRow(session: Session, run: Run) {
     attempt: facts.attempt,
     started_at: createdAt,
     ended_at: endedAt,
+    caveat: run.caveat,
     error,
   };
 }

@@ -1,6 +1,7 @@
 import type { ToolName } from "../../protocol/methods.ts";
 import { delegatingTools } from "./delegating.ts";
 import { oncallToolHandlers } from "./oncall.ts";
+import { scriptToolHandlers } from "./scripts.ts";
 import type { HostTools } from "./tool.ts";
 import { workflowToolHandlers } from "./workflow.ts";
 
@@ -8,4 +9,5 @@ export const hostTools: HostTools<ToolName> = {
   ...delegatingTools,
   ...oncallToolHandlers,
   ...workflowToolHandlers,
+  ...scriptToolHandlers,
 };

@@ -60,6 +60,7 @@ export function runReport(session: Session, run: Run): RunReport {
     task_summary: run.facts.label,
     error: run.error,
     result: returnedBy(session, run),
+    caveat: run.caveat,
     summary: summaryOf(run),
     terminal_outputs: terminalOutputs(session, run),
     unfinished,

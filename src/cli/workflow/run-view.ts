@@ -9,6 +9,9 @@ type Style = Parameters<typeof progress>[1];
 
 /** The line that an event of the run adds to its progress. An event for phases or logs needs only an entry here. */
 const LINES: { [Type in EventType]?: (payload: Payload<Type>) => [text: string, style?: Style] } = {
+  "workflow.phase": ({ title }) => [`── ${oneLine(title, 200)}`, "cyan"],
+  "workflow.log": ({ text, warning }) => [text, warning ? "yellow" : undefined],
+  "workflow.caveat": ({ text }) => [text, "yellow"],
   notice: ({ text }) => [text, "yellow"],
   "dag.run_updated": ({ status }) => [`The run is ${status}.`],
 };

@@ -46,7 +46,7 @@ export interface Delivery {
 export type Said =
   | { type: "returned"; value?: unknown }
   | ({ type: "threw" } & Fault)
-  | { type: "call"; id: number; name: "agent" | "workflow" | "changes"; args: unknown[]; phase?: string }
+  | { type: "call"; id: number; name: "agent" | "workflow" | "changes" | "runCheck"; args: unknown[]; phase?: string }
   | { type: "phase" | "log" | "warning"; text: string }
   | ({ type: "dropped" } & Fault);
 

@@ -39,7 +39,7 @@ const allSaid: z.ZodType<Said[]> = z.array(
     z.object({
       type: z.literal("call"),
       id: z.number(),
-      name: z.enum(["agent", "workflow", "changes"]),
+      name: z.enum(["agent", "workflow", "changes", "runCheck"]),
       args: z.array(z.unknown()),
       phase: z.string().max(200).optional(),
     }),

@@ -27,7 +27,7 @@ export interface Invocation extends WorkflowArguments {
   /** It is only being looked at, so an argument that is missing is no problem. */
   checkOnly: boolean;
   /** Plans a workflow that this one names, of any format. A cycle of references is refused with its path. */
-  plan(reference: string, given?: WorkflowArguments): Promise<WorkflowPlan>;
+  plan(reference: string, given?: WorkflowArguments & { checkOnly?: boolean }): Promise<WorkflowPlan>;
 }
 
 export interface WorkflowPlan<Definition = unknown> extends RunPlan<Definition> {
@@ -39,6 +39,8 @@ export interface WorkflowPlan<Definition = unknown> extends RunPlan<Definition> 
   grant?: Mode;
   /** The user must agree before it starts, whatever it may do. */
   confirm?: boolean;
+  /** Where the user can read it, if `source` is no real file. */
+  readAt?: string;
   notices?: string[];
 }
 

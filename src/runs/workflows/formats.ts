@@ -1,5 +1,6 @@
 import { flowFormat } from "../flow/format.ts";
+import { scriptFormat } from "../script/format.ts";
 import type { Format } from "./format.ts";
 
 /** The first that claims a file reads it. */
-export const formats: Format[] = [flowFormat];
+export const formats: Format[] = [flowFormat, scriptFormat];

@@ -35,8 +35,8 @@ export async function planLoaded(
       `These workflows refer to each other in a cycle: ${trail.join(" → ")}`,
     );
   }
-  const plan = (reference: string, inner: WorkflowArguments = {}) =>
-    planReference({ ...planning, trail }, reference, inner);
+  const plan = (reference: string, inner: WorkflowArguments & { checkOnly?: boolean } = {}) =>
+    planReference({ ...planning, trail, checkOnly: inner.checkOnly ?? checkOnly }, reference, inner);
   return {
     ...(await workflow.plan({ session, access, checkOnly, input: given.input, args: given.args, plan })),
     source: file.path,
@@ -51,7 +51,7 @@ async function planReference(planning: Planning, reference: string, given: Workf
   );
 }
 
-/** @public Plans a workflow as a node of a running one: `context.subRun(node, () => planWithin(context, name, given))`. */
+/** Plans a workflow as a node of a running one: `context.subRun(node, () => planWithin(context, name, given))`. */
 export function planWithin(
   { session, run }: RunContext,
   reference: string,
@@ -113,10 +113,9 @@ export async function startPlanned(
       `"${plan.label}" has to change files, and this ${caller.agent ? "task" : "session"} is read-only.`,
     );
   }
+  const file = plan.readAt ?? plan.source;
   const confirm =
-    grant || plan.confirm
-      ? `Run "${plan.label}"${plan.source ? ` (${plan.source})` : ""}?${grant ? GRANTS[grant] : ""}`
-      : undefined;
+    grant || plan.confirm ? `Run "${plan.label}"${file ? ` (${file})` : ""}?${grant ? GRANTS[grant] : ""}` : undefined;
   const budget = plan.budget || options.budget ? { ...plan.budget, ...options.budget } : undefined;
   const { key, concurrency = plan.concurrency } = options;
   const run = session

@@ -2,7 +2,7 @@ import { createReadStream, statSync } from "node:fs";
 import { relative } from "node:path";
 import { createInterface } from "node:readline";
 import * as z from "zod";
-import { optionalFlag, optionalText, positive, text } from "../../../protocol/common.ts";
+import { optionalFlag, optionalText, positive, revision, text } from "../../../protocol/common.ts";
 import type { Turn } from "../../core/backend.ts";
 import { type Inspection, readGit, ripgrep } from "../../core/inspect.ts";
 import { isInside, readablePath } from "../../core/paths.ts";
@@ -99,7 +99,7 @@ const git_read = workspaceTool({
   description: "Look at the repository: status, diff (against HEAD, or `revision`), log, or show (one commit).",
   params: z.object({
     command: z.enum(["status", "diff", "log", "show"]),
-    revision: text.regex(/^[\w@][\w./@^~-]*$/, "must be a commit, a branch or a range such as main...HEAD").optional(),
+    revision: revision.optional(),
     path: optionalText,
     limit: positive.optional().describe("Commits for log; 20 if left out."),
   }),

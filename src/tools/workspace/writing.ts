@@ -4,7 +4,7 @@ import * as z from "zod";
 import { optionalFlag, text } from "../../../protocol/common.ts";
 import type { ToolOutput, Turn } from "../../core/backend.ts";
 import { unifiedDiff } from "../../core/diff.ts";
-import { inWorkdir, isGuarded, realPath } from "../../core/paths.ts";
+import { inWorkdir, isGuarded, isInside, realPath } from "../../core/paths.ts";
 import { workspaceTool } from "../tool.ts";
 
 const LARGEST_EDIT = 16 * 1024 * 1024;
@@ -12,6 +12,9 @@ const LARGEST_EDIT = 16 * 1024 * 1024;
 function writablePath(turn: Turn, path: string): string {
   const real = realPath(resolve(turn.workdir, path));
   if (!inWorkdir(turn.reach, real)) throw new Error(`${path} is outside the working directory (${turn.workdir}).`);
+  const { writable } = turn.options;
+  if (writable && !writable.some((own) => isInside(realPath(resolve(turn.workdir, own)), real)))
+    throw new Error(`${path} is not yours to change. You may write only: ${writable.join(", ")}.`);
   return real;
 }
 

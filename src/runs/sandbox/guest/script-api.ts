@@ -84,6 +84,7 @@ export function installScriptApi(start: ScriptStart): (delivery: Delivery) => vo
     agent: (prompt: unknown, options: unknown) => call("agent", [prompt, options]),
     workflow: (which: unknown, args: unknown) => call("workflow", args === undefined ? [which] : [which, args]),
     changes: (options: unknown) => call("changes", [options]),
+    runCheck: (command: unknown) => call("runCheck", [command]),
     parallel(thunks: unknown) {
       checkList("parallel", thunks);
       checkFunctions(thunks, "parallel() takes functions, such as () => agent(…)");

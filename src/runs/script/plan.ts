@@ -1,0 +1,101 @@
+import { relative } from "node:path";
+import { RookeryError } from "../../../protocol/errors.ts";
+import { isRecord } from "../../../protocol/validate.ts";
+import { hasEnded, MODES } from "../../../protocol/words.ts";
+import { packageFile } from "../../core/package-files.ts";
+import { isInside } from "../../core/paths.ts";
+import { findAgent } from "../../core/services.ts";
+import type { Session } from "../../core/session.ts";
+import { nodeStatus, type Run } from "../../core/state.ts";
+import type { Invocation, Workflow, WorkflowFile, WorkflowPlan } from "../workflows/format.ts";
+import { argsSchemaOf, argumentsFor } from "./arguments.ts";
+import { BEGINNING, type Beginning, type ScriptDefinition } from "./definition.ts";
+import { readScript, type Script } from "./source.ts";
+import { BUILDER, modeForTools } from "./workers.ts";
+
+export type ScriptPlan = WorkflowPlan<ScriptDefinition>;
+
+/** What the `workflow` tool can set for a whole run. */
+export interface ScriptSettings {
+  model?: string;
+  allowedTools?: string[];
+  editOf?: Run;
+}
+
+const widest = (modes: WorkflowPlan["grant"][]) => MODES.findLast((mode) => modes.includes(mode));
+
+function knownAgents({ setup }: Session, names: unknown[]): string[] {
+  const named = names.flatMap((name) => (typeof name === "string" && findAgent(setup, name)?.name) || []);
+  return [...new Set(named)];
+}
+
+function shortPath({ state }: Session, path: string): string {
+  const folder = [packageFile("workflows"), state.workdir].find((each) => isInside(each, path));
+  return folder ? relative(folder, path) : path;
+}
+
+async function plan(file: WorkflowFile, { meta, mentions }: Script, invocation: Invocation): Promise<ScriptPlan> {
+  const { session, checkOnly } = invocation;
+  const args = argumentsFor(meta, invocation, checkOnly);
+  // One that can't be planned throws when the script reaches it, where the script may catch that.
+  const inner = await Promise.all(
+    [...mentions.workflows].map((name) => invocation.plan(name, { checkOnly: true }).catch(() => undefined)),
+  );
+  const agents = knownAgents(session, [
+    "general",
+    session.setup.config.models?.workflow,
+    ...mentions.agents,
+    ...(isRecord(args) ? Object.values(args) : []),
+    ...inner.flatMap((each) => each?.agents ?? []),
+  ]);
+  const grant = widest([
+    modeForTools([...mentions.tools]),
+    mentions.agents.has(BUILDER) ? "edit" : undefined,
+    ...inner.map((each) => each?.grant),
+  ]);
+  const definition = { file: shortPath(session, file.path), text: file.text, args, agents };
+  return { driver: "script", label: meta.name, definition, agents, grant };
+}
+
+export function parseScript(file: WorkflowFile): Workflow {
+  const script = readScript(file.path, file.text);
+  const { name, description, args } = script.meta;
+  return {
+    name,
+    description,
+    argsSchema: args && argsSchemaOf(args),
+    plan: (invocation) => plan(file, script, invocation),
+  };
+}
+
+export function definitionOf(session: Session, run: Run): ScriptDefinition {
+  if (run.facts.driver === "script") return session.read<"run">(run.ref).definition as ScriptDefinition;
+  throw new RookeryError("invalid_params", `Run ${run.id} is not a script's.`);
+}
+
+function reusableFrom(session: Session, run: Run): ScriptDefinition["reuse"] {
+  const earlier = definitionOf(session, run).reuse?.outcomes;
+  if (!hasEnded(run)) throw new RookeryError("invalid_params", `Run ${run.id} is ${run.status}. Stop it first.`);
+  const outcomes: Record<string, string> = {};
+  for (const [key, node] of run.nodes) {
+    const id = node.work?.id ?? earlier?.[key];
+    if (id && nodeStatus(node) === "completed") outcomes[key] = id;
+  }
+  const ref = run.values.get(BEGINNING);
+  return { outcomes, beginning: ref === undefined ? undefined : (session.read<"run.value">(ref).value as Beginning) };
+}
+
+export function withSettings(session: Session, given: WorkflowPlan, settings: ScriptSettings): WorkflowPlan {
+  const { model, allowedTools, editOf } = settings;
+  if (!model && !allowedTools && !editOf) return given;
+  if (given.driver !== "script")
+    throw new RookeryError("invalid_params", "model, allowedTools and resumeFromRunId are for scripts only.");
+  const agents = knownAgents(session, [model, ...(given.agents ?? [])]);
+  const reuse = editOf && reusableFrom(session, editOf);
+  return {
+    ...given,
+    agents,
+    grant: widest([given.grant, modeForTools(allowedTools)]),
+    definition: { ...(given as ScriptPlan).definition, model, allowedTools, agents, reuse },
+  };
+}

@@ -1,0 +1,56 @@
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { RookeryError } from "../../protocol/errors.ts";
+import type { scriptTools } from "../../protocol/methods/scripts.ts";
+import { listModels } from "../agents/models.ts";
+import { unifiedDiff } from "../core/diff.ts";
+import { packageFile } from "../core/package-files.ts";
+import { readUserFile } from "../core/trust.ts";
+import { listDefinitions } from "../runs/workflows/library.ts";
+import { findRun } from "./reports.ts";
+import type { HostTools } from "./tool.ts";
+
+const shipped = (name: string) => readFileSync(packageFile("workflows", name), "utf8");
+
+export const scriptToolHandlers: HostTools<keyof typeof scriptTools> = {
+  async workflow_guide(_args, { session }) {
+    const { config, agents } = session.setup;
+    return {
+      guide: `${shipped("guide.md")}\n## The API\n\n\`\`\`ts\n${shipped("script.d.ts")}\`\`\`\n`,
+      models: listModels(config, session.env).flatMap(({ id, ready, roles }) => (ready ? [{ id, roles }] : [])),
+      agents: [...agents.values()].flatMap(({ name, description, enabled, unavailable }) =>
+        enabled === false || unavailable ? [] : [{ name, description }],
+      ),
+      workflows: (await listDefinitions(session)).flatMap((each) =>
+        "format" in each ? [{ name: each.name, description: each.description, args: each.args_schema }] : [],
+      ),
+    };
+  },
+
+  async save_workflow({ run_id, name, scope, overwrite }, { session, caller }) {
+    const { home, trust } = session.services;
+    const run = findRun(session, run_id);
+    const { text } = (await import("../runs/script/plan.ts")).definitionOf(session, run);
+    if (run.status !== "completed")
+      throw new RookeryError("invalid_params", `Run ${run.id} is ${run.status}. Only a script that worked is saved.`);
+    const path = join(
+      scope === "home" ? home.root : join(session.state.workdir, ".rookery"),
+      "workflows",
+      `${name}.js`,
+    );
+    const before = readUserFile(path);
+    if (before !== undefined && before !== text && !overwrite)
+      throw new RookeryError("invalid_params", `${path} exists. Pick another name, or set overwrite.`);
+    if (caller.agent) {
+      // What is saved runs later by its name alone, so it is never a free edit.
+      const action = { subject: path, description: `Save the workflow "${name}"`, guarded: true };
+      const diff = unifiedDiff(path, before ?? "", text);
+      const decision = await caller.turn?.authorize({ kind: "edit", ...action, diff });
+      if (!decision?.allowed) throw new RookeryError("forbidden", decision?.reason ?? "Only the user can save it.");
+    }
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+    if (scope === "project") trust.accept(trust.list(session.state.workdir).filter((file) => file.path === path));
+    return { name, path };
+  },
+};

@@ -1,0 +1,14 @@
+import { expect } from "vitest";
+
+export const META = 'export const meta = { name: "t" };';
+
+export const startScript = (s, body, more = {}) => s.call("tools.workflow", { script: `${META} ${body}`, ...more });
+export const runScript = (s, body, more = {}) => startScript(s, body, { wait: true, ...more });
+
+/** Agrees to the one open question, and returns it. */
+export async function confirm(s) {
+  await expect.poll(async () => (await s.call("approval.pending")).questions.length).toBe(1);
+  const [{ request_id, question }] = (await s.call("approval.pending")).questions;
+  await s.call("clarify.respond", { request_id, answer: "Run it" });
+  return question;
+}
