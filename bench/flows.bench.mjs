@@ -2,13 +2,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { KILOBYTE, median, ms, timed, withHost } from "./support.mjs";
+import { inTempDir, KILOBYTE, median, timed, withHost } from "./support.mjs";
 
 const WARM_UPS = 3;
 const ROUNDS = 11;
 
 const config = {
-  limits: { tasksPerRun: 20_000 },
   agents: [{ name: "instant", kind: "function", readOnly: true, run: () => KILOBYTE }],
 };
 
@@ -37,34 +36,43 @@ function check({ status }) {
   if (status !== "completed") throw new Error(`The run ended as ${status}.`);
 }
 
-function round(names) {
-  return withHost(config, async ({ call }, workdir) => {
-    const session = async () => (await call("session.create", { workdir })).session_id;
-    const finish = async ({ run_id }) => check((await call("workflow.wait", { run_id })).run);
-    const fromFile = async (workflow, text) => {
-      writeFileSync(join(workdir, workflow), text);
-      const session_id = await session();
-      return timed(async () => finish(await call("workflow.run", { session_id, workflow, input: "go" })));
-    };
-    const dag = { session_id: await session(), task_summary: "bench", nodes: dagOf(names), background: false };
-    return {
-      dag: await timed(async () => check(await call("tools.run_subagent_dag", dag))),
-      json: await fromFile("chain.json", JSON.stringify(flowOf(names))),
-      yaml: await fromFile("chain.yaml", stringify(flowOf(names))),
-    };
+/** A host of its own, so that no run pays for writing an earlier one's records. */
+const inSession = (measure) =>
+  withHost(config, async ({ call }, workdir) => measure(call, (await call("session.create", { workdir })).session_id));
+
+const timeDag = (nodes) =>
+  inSession((call, session_id) =>
+    timed(async () =>
+      check(await call("tools.run_subagent_dag", { session_id, task_summary: "bench", nodes, background: false })),
+    ),
+  );
+
+const timeFlow = (workflow) =>
+  inSession((call, session_id) =>
+    timed(async () => {
+      const { run_id } = await call("workflow.run", { session_id, workflow, input: "go" });
+      check((await call("workflow.wait", { run_id })).run);
+    }),
+  );
+
+/** The first run of a file also parses its YAML. The DAG's nodes arrive as objects, so it parses nothing. */
+const round = (names) =>
+  inTempDir(async (directory) => {
+    const file = join(directory, "chain.yaml");
+    writeFileSync(file, stringify(flowOf(names)));
+    return { first: await timeFlow(file), dag: await timeDag(dagOf(names)), flow: await timeFlow(file) };
   });
-}
 
 export default async function (report) {
-  for (const steps of [200, 2000]) {
+  for (const steps of [200, 1000]) {
     const rounds = [];
     for (let i = 0; i < WARM_UPS + ROUNDS; i++) rounds.push(await round(namesOf(steps)));
     const kept = rounds.slice(WARM_UPS);
-    const of = (way) =>
-      `${ms(median(kept.map((times) => times[way])))} (${median(kept.map((times) => times[way] / times.dag)).toFixed(2)}×)`;
+    const step = (way) => `${((median(kept.map((times) => times[way])) / steps) * 1000).toFixed(0)} µs`;
+    const ratio = (way) => `${median(kept.map((times) => times[way] / times.dag)).toFixed(2)}×`;
     report(
-      `Chain of ${steps}, reading and checks included`,
-      `DAG ${of("dag")}, flow in JSON ${of("json")}, in YAML ${of("yaml")}`,
+      `A step in a chain of ${steps}, checks included`,
+      `DAG ${step("dag")}, flow ${step("flow")} (${ratio("flow")}), flow whose file is yet to be parsed ${step("first")} (${ratio("first")})`,
     );
   }
 }

@@ -67,6 +67,43 @@ test("the shape of the graph is checked", async () => {
   expect(await errors(inline)).toMatch(/flow.yaml:7:\d+: agent.jbo: unknown key "jbo"/);
 });
 
+test("a trusted flow can't bring in a project file that has changed since", async () => {
+  const s = await flowHost({ agents: [echo] });
+  const parts = {
+    ".rookery/parts/sub.yaml": flow({ agents: ["echo"], workflow: line("echo") }),
+    ".rookery/parts/agent.yaml": "agent: { agent: echo }\n",
+  };
+  const main = flow({
+    agents: [{ name: "a", yaml_file: "../parts/agent.yaml" }],
+    ariums: [{ name: "sub", yaml_file: "../parts/sub.yaml", input_filter: "a" }],
+    workflow: line("a", "sub"),
+  });
+  for (const [name, text] of Object.entries(parts)) {
+    await s.trust({ ...parts, ".rookery/workflows/main.yaml": main });
+    expect((await s.runNamed("main", { input: "hi" })).result).toBe("hi");
+    writeFiles(s.workdir, { [name]: `${text}# changed\n` });
+    await expect(s.runNamed("main")).rejects.toThrow(`${name} is not trusted yet`);
+  }
+});
+
+test("a file reads the same with a byte order mark, any line ending, or a key left blank", async () => {
+  const s = await flowHost({ agents: [echo] });
+  const text = `\ufeff${flow({ agents: ["echo"], workflow: line("echo") })}  routers:\n`;
+  for (const ending of ["\n", "\r\n", "\r"])
+    expect((await s.run(text.replaceAll("\n", ending), { input: "hi" })).result).toBe("hi");
+});
+
+test("with no model, a flow can be checked but not run, and that is said once", async () => {
+  const s = await flowHost({}, { workdir: claimProject() });
+  await s.trust();
+  const params = { workflow: "full-review", args: { language: "Welsh" } };
+  expect(await s.call("workflow.validate", params)).toMatchObject({
+    errors: [],
+    notices: [expect.stringContaining("No model")],
+  });
+  await expect(s.call("workflow.run", params)).rejects.toMatchObject({ kind: "model_not_available" });
+});
+
 test("whatever the checks let through without a word runs to its end or its step limit", async () => {
   const names = ["a", "b", "constructor", "__proto__"];
   const name = fc.constantFrom(...names);

@@ -35,6 +35,7 @@ test("the claim review: the photos and the brief reach the inspector, and the pa
 
   const nodes = await s.nodes(run.id);
   expect(nodes.map(({ node }) => node)).toEqual(["load_claim", "photo_review", "decide"]);
+  expect((await s.call("dag.node", { run_id: run.id, node: "decide" })).node.output).toContain('"payout": 930');
   expect((await s.waitFor(nodes[1].task_id)).result).toEqual(VERDICT);
   expect((await s.nodes(nodes[1].task_id)).map(({ node }) => node)).toEqual(["brief", "photos", "photo_inspector"]);
 });

@@ -4,11 +4,15 @@ import { join } from "node:path";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { Home } from "../../records/home.ts";
 import { Registry } from "../../records/registry.ts";
+import { isInside } from "./paths.ts";
 
 const LARGEST_FILE = 16 * 1024 * 1024;
 
 /** Where a project can keep things that change what the host does. */
 const PROJECT_FOLDERS = [".rookery", ".carina/agents", ".carina/workflows", ".claude/workflows"];
+
+export const needsTrust = (workdir: string, path: string) =>
+  PROJECT_FOLDERS.some((folder) => isInside(join(workdir, folder), path));
 
 const sha256 = (content: string) => createHash("sha256").update(content).digest("hex");
 

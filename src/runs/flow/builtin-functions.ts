@@ -19,7 +19,8 @@ function chosenField(params: Fields, usual: string): [name: string, value: unkno
   const value = fieldAt(params, name);
   if (value !== undefined) return [name, value];
   const given = Object.keys(params).filter((key) => !["node_outputs", "input_list", "field"].includes(key));
-  throw new Error(`Its input has no "${name}". Name another with prefilled_params.field. ${suggest(name, given)}`);
+  const fix = `Give it with --var ${name}=VALUE, or name another in prefilled_params.field.`;
+  throw new Error(`Its input has no "${name}". ${fix}${given.length ? ` ${suggest(name, given)}` : ""}`);
 }
 
 const readFiles: Builtin = (params, _selected, session) => {

@@ -119,7 +119,7 @@ class Walk {
     const task = await this.#context.task(id, () => {
       const media = [...new Set(input.flatMap(({ file }) => file ?? []))];
       const options = media.length ? { ...worker.options, media } : worker.options;
-      return { ...worker, label: worker.label ?? id, prompt: transcriptOf(input) || NO_INPUT, options };
+      return { ...worker, label: id, prompt: transcriptOf(input) || NO_INPUT, options };
     });
     const reply = textOf(this.#context.session, completed(task));
     return [{ value: worker.options?.schema ? findJson(reply)?.value : reply }];

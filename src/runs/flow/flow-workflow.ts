@@ -71,6 +71,7 @@ export function flowWorkflow(file: WorkflowFile, document: Document): Workflow {
         ...flowPlan(name ?? file.name, flow, input),
         ...needs,
         agents: [...needs.agents],
+        notices: [...new Set(needs.notices)],
         modes: Object.fromEntries(modes),
       };
     },

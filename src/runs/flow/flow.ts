@@ -51,7 +51,6 @@ export interface FunctionNode extends Selecting {
   kind: "function";
   callee: Callee;
   prefilled?: Fields;
-  description?: string;
 }
 
 export interface SubFlowNode extends Selecting {

@@ -4,11 +4,11 @@ import type { RunPlan } from "../driver.ts";
 import { entryOf, type Flow, type FlowNode, type FlowRun, type Message } from "./flow.ts";
 
 export function planOf(id: string, node: FlowNode, dependsOn: string[]): NodePlan {
-  if (node.kind === "agent") return { id, agent: node.worker.agent, label: node.worker.label, dependsOn };
-  if (node.kind === "function")
-    return { id, agent: "function", label: node.description ?? node.callee.name, dependsOn };
-  if (node.kind === "iterator") return { id, agent: "iterator", label: `${node.each}, for each message`, dependsOn };
-  return { id, agent: "workflow", label: node.kind === "workflow" ? node.reference : undefined, dependsOn };
+  return {
+    id,
+    agent: node.kind === "agent" ? node.worker.agent : node.kind === "flow" ? "workflow" : node.kind,
+    dependsOn,
+  };
 }
 
 /** Each node's first visit, parents first. An edge that closes a cycle is left out: a second visit is a new node. */

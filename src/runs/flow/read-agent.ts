@@ -1,13 +1,10 @@
-import { dirname, join, resolve } from "node:path";
-import { RookeryError } from "../../../protocol/errors.ts";
 import type { Mode } from "../../../protocol/words.ts";
 import { checkConfinement } from "../../core/delegation.ts";
 import type { TaskOptions } from "../../core/entries.ts";
 import { checkDocument, type Document } from "../../core/json-document.ts";
-import { isInside, realPath } from "../../core/paths.ts";
 import { agentForModel, findAgent, type Setup, usableAgent } from "../../core/services.ts";
-import { readUserFile } from "../../core/trust.ts";
 import { parseYamlDocument } from "../workflows/document.ts";
+import { readReferred } from "../workflows/referred.ts";
 import { entryOf, type Worker } from "./flow.ts";
 import { asText } from "./memory.ts";
 import { objectSchema } from "./parser-schema.ts";
@@ -39,7 +36,7 @@ export async function workerFor(choice: Choice, atMost: Mode, options: TaskOptio
   // A file can be checked, and saved, on a machine that has no model.
   const lack = scope.invocation.checkOnly && findAgent(setup, agent)?.unavailable;
   if (!lack) await spot.attempt(() => checkConfinement(usableAgent(setup, agent), atMost));
-  else if (!scope.needs.agents.has(agent)) spot.notice(`"${agent}" can't run yet. ${lack}`);
+  else if (!scope.needs.agents.has(agent)) scope.needs.notices.push(`"${agent}" can't run yet. ${lack}`);
   scope.needs.agents.add(agent);
   if (choice.base_url || choice.model?.base_url || choice.model?.api_key) {
     spot.notice("base_url and api_key are not applied. Addresses and keys come from providers in config.json.");
@@ -84,22 +81,11 @@ async function readDefinition(agent: AgentSyntax, spot: Spot, scope: Scope): Pro
     schema: agent.parser && objectSchema(agent.parser.fields, spot.at("parser", "fields")),
   };
   const choice = hasJob ? agent : { ...agent, agent: agent.agent ?? agent.name };
-  return { ...(await workerFor(choice, atMost, options, spot, scope)), label: agent.description };
+  return workerFor(choice, atMost, options, spot, scope);
 }
 
-/** It must lie in the workdir or beside the flow, and a flow that counts by trust can't bring in what doesn't. */
 function openAgentFile(given: string, { file, invocation }: Scope): Promise<Document> {
-  const { state, services } = invocation.session;
-  const path = resolve(dirname(file.path), given);
-  if (![dirname(file.path), state.workdir].some((folder) => isInside(realPath(folder), realPath(path)))) {
-    throw new RookeryError("forbidden", `${given} is outside the working directory.`);
-  }
-  const text = readUserFile(path);
-  if (text === undefined) throw new RookeryError("not_found", `There is no file ${path}.`);
-  const needsTrust = isInside(join(state.workdir, ".rookery"), path) && services.trust.covers(file.path, file.text);
-  if (needsTrust && !services.trust.covers(path, text)) {
-    throw new RookeryError("forbidden", `${path} is not trusted yet. Read it and run \`rookery trust\`.`);
-  }
+  const { path, text } = readReferred(invocation.session, given, { path: file.path, isUser: false });
   return parseYamlDocument(path, text);
 }
 

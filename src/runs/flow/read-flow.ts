@@ -80,7 +80,7 @@ function declarationsOf(body: BodySyntax, top: Spot, scope: Scope, all: Readonly
     }),
     ...under("function_nodes", body.function_nodes, async (node, spot) => {
       const callee = await findFunction(node, spot, scope);
-      return callee && { kind: "function", callee, prefilled: node.prefilled_params, description: node.description };
+      return callee && { kind: "function", callee, prefilled: node.prefilled_params };
     }),
     ...under("ariums", body.ariums, (sub, spot) => readSub(sub, spot, scope, all.keys())),
     ...iterators("iterators"),

@@ -45,12 +45,12 @@ export class Spot {
     if (notices.length < MOST_NOTICES) notices.push(`${this.place}: ${message}`);
   }
 
-  /** A refusal from `step` becomes a problem here. */
+  /** A refusal from `step` becomes a problem here. That no model is connected is no fault of the file's. */
   async attempt<Value>(step: () => Value | Promise<Value>): Promise<Value | undefined> {
     try {
       return await step();
     } catch (error) {
-      if (!(error instanceof RookeryError)) throw error;
+      if (!(error instanceof RookeryError) || error.kind === "model_not_available") throw error;
       for (const problem of error.problems) this.problem(problem);
       return undefined;
     }

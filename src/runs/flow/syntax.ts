@@ -1,6 +1,7 @@
 // What a flow file may say. The keys are flo-ai's, plus `agent`, `permissions`, `variables` and `max_steps`.
 import * as z from "zod";
 import { mode, optionalFlag, optionalText, positive, text } from "../../../protocol/common.ts";
+import { isRecord } from "../../../protocol/validate.ts";
 
 const name = text.min(1).max(200);
 const fields = z.record(text, z.unknown());
@@ -14,7 +15,7 @@ const listOf = <Item extends z.ZodType>(item: Item) =>
 const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
   z.preprocess(
     (value) =>
-      typeof value === "object" && value !== null && !Array.isArray(value)
+      isRecord(value) && Object.values(value).includes(null)
         ? Object.fromEntries(Object.entries(value).filter(([, each]) => each !== null))
         : value,
     z.strictObject(shape),

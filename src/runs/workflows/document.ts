@@ -4,7 +4,8 @@ import { type Document, parseJsonDocument, placeIn } from "../../core/json-docum
 /** `firstLine` is for YAML that stands inside another file, such as frontmatter or a fenced block. */
 export async function parseYamlDocument(file: string, text: string, firstLine = 1): Promise<Document> {
   const { isMap, isNode, isScalar, isSeq, parseDocument } = await import("yaml");
-  const parsed = parseDocument(text, { merge: true, prettyErrors: false });
+  // A lone CR ends a line in YAML, but not for this parser.
+  const parsed = parseDocument(text.replace(/\r(?!\n)/g, "\n"), { merge: true, prettyErrors: false });
   const place = (offset = 0) => placeIn(file, text, offset, firstLine);
   const [error] = parsed.errors;
   if (error) throw refusal("config_validation_error", [`${place(error.pos[0])}: not valid YAML: ${error.message}.`]);
@@ -32,6 +33,16 @@ export async function parseYamlDocument(file: string, text: string, firstLine = 
   };
 }
 
+/** Parsing can cost more than a run, and a workflow that is a node of another is read again at each call. */
+const recent: { file: string; text: string; document: Document }[] = [];
+const MOST_KEPT = 16;
+const LARGEST_KEPT = 256 * 1024;
+
+/** The document may be shared, so it must not be changed. */
 export async function parseDataFile(file: string, text: string): Promise<Document> {
-  return /\.jsonc?$/i.test(file) ? parseJsonDocument(file, text) : parseYamlDocument(file, text);
+  const kept = recent.find((each) => each.file === file && each.text === text);
+  if (kept) return kept.document;
+  const document = /\.jsonc?$/i.test(file) ? parseJsonDocument(file, text) : await parseYamlDocument(file, text);
+  if (text.length <= LARGEST_KEPT && recent.push({ file, text, document }) > MOST_KEPT) recent.shift();
+  return document;
 }

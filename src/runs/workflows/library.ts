@@ -1,15 +1,15 @@
 // Finds workflows by name or path, and reads them.
 import { homedir } from "node:os";
-import { basename, dirname, join, relative, resolve } from "node:path";
+import { basename, join, relative } from "node:path";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { oneLine, suggest } from "../../../protocol/text.ts";
 import { packageFile } from "../../core/package-files.ts";
-import { isInside, realPath } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
 import { filesUnder, readUserFile } from "../../core/trust.ts";
 import { parseDataFile } from "./document.ts";
 import type { Workflow, WorkflowFile } from "./format.ts";
 import { formats } from "./formats.ts";
+import { type Referrer, readReferred } from "./referred.ts";
 
 export const EXTENSION = /\.(jsonc?|ya?ml|m?js)$|\/playbook\.md$/i;
 const DATA = /\.(jsonc?|ya?ml)$/i;
@@ -114,13 +114,6 @@ async function findByName(session: Session, name: string): Promise<Listed> {
   throw new RookeryError("not_found", `There is no workflow "${oneLine(name)}". ${suggest(name, names)}`);
 }
 
-export interface Referrer {
-  /** The file that holds the reference, which a path is relative to. */
-  path?: string;
-  /** The user typed it. Anyone else's path must stay in the workdir, or beside the referring file. */
-  isUser: boolean;
-}
-
 export async function findWorkflow(
   session: Session,
   reference: string,
@@ -135,11 +128,7 @@ export async function findWorkflow(
       `${listed.path} is not trusted yet. Read it and run \`rookery trust\`, or name it by its path.`,
     );
   }
-  const base = referrer.path ? dirname(referrer.path) : session.state.workdir;
-  const path = resolve(base, reference);
-  if (!referrer.isUser && ![base, session.state.workdir].some((folder) => isInside(realPath(folder), realPath(path)))) {
-    throw new RookeryError("forbidden", `${reference} is outside the working directory.`);
-  }
-  const loaded = await loadFile(basename(path.replace(EXTENSION, "")), path);
-  return { ...loaded, trusted: referrer.isUser || session.services.trust.covers(path, loaded.file.text) };
+  const { path, text } = readReferred(session, reference, referrer);
+  const loaded = await loadFile(basename(path.replace(EXTENSION, "")), path, text);
+  return { ...loaded, trusted: referrer.isUser || session.services.trust.covers(path, text) };
 }

@@ -225,7 +225,11 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
         `Run ${run.id} has no node "${oneLine(id)}". ${suggest(id, run.nodes.keys())}`,
       );
     const { work } = node;
-    const output = work?.status === "completed" ? textOf(session, work) : undefined;
+    // A node that is a function has no work, and its result is stored under its id.
+    const called = run.values.get(id);
+    const returned =
+      called === undefined ? undefined : JSON.stringify(session.read<"run.value">(called).value, null, 2);
+    const output = work?.status === "completed" ? textOf(session, work) : returned;
     return {
       node: {
         ...nodeFile(session, node, true),
