@@ -4,6 +4,7 @@ import { agentMethods } from "./methods/agents.ts";
 import { delegationTools } from "./methods/delegation.ts";
 import { instanceMethods } from "./methods/instances.ts";
 import { oncallMethods, oncallTools } from "./methods/oncall.ts";
+import { panelMethods } from "./methods/panel.ts";
 import { runTestMethods } from "./methods/run-tests.ts";
 import { scriptMethods, scriptTools } from "./methods/scripts.ts";
 import { sessionMethods } from "./methods/sessions.ts";
@@ -46,6 +47,7 @@ export const methods = {
   ...systemMethods,
   ...sessionMethods,
   ...instanceMethods,
+  ...panelMethods,
   ...workMethods,
   ...oncallMethods,
   ...workflowMethods,

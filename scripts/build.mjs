@@ -56,3 +56,5 @@ await build({
   target: "es2023",
   logLevel: "warning",
 });
+
+await import("./build-panel.mjs");

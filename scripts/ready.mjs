@@ -16,3 +16,4 @@ if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json"
 }
 const sources = ["package.json", ...["protocol", "records", "src", "scripts"].flatMap(tree)];
 if (sources.some((path) => changedAt(path) > changedAt("dist/cli.js"))) await import("./build.mjs");
+else await import("./build-panel.mjs");

@@ -31,6 +31,7 @@ import { Credentials } from "./server/credentials.ts";
 import { dispatch } from "./server/dispatch.ts";
 import type { Listener } from "./server/http.ts";
 import type { HostParts, Peer } from "./server/request.ts";
+import { Nonces } from "./server/sign-in.ts";
 
 export type { AgentFunction, ConfigFile, FlowFunction, FunctionCall } from "../protocol/config.ts";
 export { RookeryError } from "../protocol/errors.ts";
@@ -123,7 +124,15 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     },
   };
   const call = ((method: string, params?: unknown) => dispatch(parts, embedder, method, params)) as Call;
-  const parts: HostParts = { services, sessions, machines, env, call, shutDown: () => void close() };
+  const parts: HostParts = {
+    services,
+    sessions,
+    machines,
+    nonces: new Nonces(),
+    env,
+    call,
+    shutDown: () => void close(),
+  };
 
   const { messageBytes } = services.setup(undefined, env).config.limits;
   const lock = lockHome(home);

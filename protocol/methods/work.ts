@@ -93,20 +93,24 @@ export const workMethods = {
     { ok: flag, task_id: text },
   ),
   "dag.get": scoped(
-    method("A run with all its nodes.", ofRun, {
-      run: z.object({
-        run_id: text,
-        status: runStatus,
-        dir: text,
-        finalized: flag,
-        task_summary: text,
-        error: optionalText,
-        files: z.array(nodeFile),
-        terminal_outputs: terminalOutputs,
-        summary: runSummary,
-      }),
-      seq,
-    }),
+    method(
+      "A run with all its nodes. `brief` leaves out their paths and outputs.",
+      { ...ofRun, brief: flag.optional() },
+      {
+        run: z.object({
+          run_id: text,
+          status: runStatus,
+          dir: text,
+          finalized: flag,
+          task_summary: text,
+          error: optionalText,
+          files: z.array(nodeFile),
+          terminal_outputs: terminalOutputs,
+          summary: runSummary,
+        }),
+        seq,
+      },
+    ),
   ),
   "dag.node": scoped(
     method(

@@ -5,6 +5,7 @@ import { VERSION } from "../../protocol/version.ts";
 import { addChatCommand } from "./commands/chat.ts";
 import { addHostCommands } from "./commands/host.ts";
 import { addOncallCommands } from "./commands/oncall.ts";
+import { addPanelCommands } from "./commands/panel.ts";
 import { addSetupCommands } from "./commands/setup.ts";
 import { addWatchingCommands } from "./commands/watching.ts";
 import { addWorkCommands } from "./commands/work.ts";
@@ -21,6 +22,7 @@ const program = new Command("rookery")
   .exitOverride();
 
 for (const add of [
+  addPanelCommands,
   addChatCommand,
   addWorkCommands,
   addWorkflowCommands,

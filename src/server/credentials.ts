@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { nanoid } from "nanoid";
 import { type Home, writeDurably } from "../../records/home.ts";
 import type { Scope } from "../core/services.ts";
+import { expectedFor } from "./sign-in.ts";
 
 const digest = (token: string) => createHash("sha256").update(token).digest();
 
@@ -30,7 +31,7 @@ export class Credentials {
 
   /** Undefined for a token that is nobody's. */
   identify(token: string): { scope: Scope | undefined } | undefined {
-    if (timingSafeEqual(digest(token), digest(this.token))) return { scope: undefined };
+    if (timingSafeEqual(digest(token), digest(expectedFor(token, this.token)))) return { scope: undefined };
     const scope = this.#scopes.get(token);
     return scope && { scope };
   }

@@ -8,6 +8,7 @@ import type { ToolContext } from "../tools/tool.ts";
 import { agentHandlers } from "./methods/agents.ts";
 import { instanceHandlers } from "./methods/instances.ts";
 import { oncallHandlers } from "./methods/oncall.ts";
+import { panelHandlers } from "./methods/panel.ts";
 import { runTestHandlers } from "./methods/run-tests.ts";
 import { scriptHandlers } from "./methods/scripts.ts";
 import { sessionHandlers } from "./methods/sessions.ts";
@@ -34,6 +35,7 @@ const handlers: Handlers<MethodName> = {
   ...systemHandlers,
   ...sessionHandlers,
   ...instanceHandlers,
+  ...panelHandlers,
   ...workHandlers,
   ...oncallHandlers,
   ...workflowHandlers,

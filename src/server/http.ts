@@ -5,6 +5,7 @@ import { WebSocketServer } from "ws";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { Credentials } from "./credentials.ts";
 import { workflowsRoute } from "./methods/scripts.ts";
+import { panelRoute, signInRoute } from "./panel.ts";
 import type { HostParts } from "./request.ts";
 import { healthRoute, type Route, sendJson } from "./routes.ts";
 import { serveSocket } from "./socket.ts";
@@ -16,7 +17,7 @@ const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 const FRAME_SLACK = 2;
 
 /** The first whose pattern matches answers. */
-const ROUTES: Route[] = [healthRoute, workflowsRoute];
+const ROUTES: Route[] = [healthRoute, workflowsRoute, panelRoute, signInRoute];
 
 export interface Listener {
   url: string;
@@ -30,7 +31,10 @@ function isLocal({ headers: { host = "", origin } }: IncomingMessage): boolean {
 }
 
 function tokenOf({ headers }: IncomingMessage): string {
-  return /^Bearer +(.+)$/i.exec(headers.authorization ?? "")?.[1] ?? String(headers["x-raven-token"] ?? "");
+  const fromBrowser = headers["sec-websocket-protocol"]?.split(/, */)[1];
+  return (
+    /^Bearer +(.+)$/i.exec(headers.authorization ?? "")?.[1] ?? String(headers["x-raven-token"] ?? fromBrowser ?? "")
+  );
 }
 
 const pathOf = ({ url = "" }: IncomingMessage) => url.split("?", 1).join("");

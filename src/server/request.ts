@@ -8,12 +8,14 @@ import type { Scope, Services } from "../core/services.ts";
 import type { Session } from "../core/session.ts";
 import type { Sessions } from "../core/sessions.ts";
 import type { Machines } from "../oncall/machines.ts";
+import type { Nonces } from "./sign-in.ts";
 
 /** The running host, as its methods see it. */
 export interface HostParts {
   readonly services: Services;
   readonly sessions: Sessions;
   readonly machines: Machines;
+  readonly nonces: Nonces;
   /** The host's own environment, for sessions whose client sent none. */
   readonly env: Environment;
   /** Calls a method as the user. */

@@ -8,9 +8,11 @@ import type { Host } from "../../host.ts";
 import type { Flags } from "../context.ts";
 import { connectIfRunning, type StartReport, startInBackground } from "../host-process.ts";
 import { progress, result } from "../output.ts";
+import { openPanel, panelLink } from "../panel-link.ts";
 
 interface ServeFlags extends Flags {
   port?: number;
+  open?: boolean;
   detach?: boolean;
   idleExit?: number;
 }
@@ -22,8 +24,13 @@ function parsePort(text: string): number {
   throw new InvalidArgumentError("A port is a number from 0 to 65535.");
 }
 
-function announce(json: boolean | undefined, { url, pid, version }: ServeFile): void {
-  result(json, { url, pid, version }, url);
+async function announce(flags: ServeFlags, { call }: Pick<Host, "call">): Promise<void> {
+  const { url, pid, version } = readServeFile(resolveHome());
+  const place = { directory: process.cwd() };
+  const panel = await panelLink(call, place);
+  result(flags.json, { url, panel, pid, version }, panel);
+  // A script that starts a host wants no window.
+  if (flags.open && (process.stdout.isTTY || process.env.BROWSER)) await openPanel(call, place);
 }
 
 function tellStarter(report: StartReport): Promise<unknown> | undefined {
@@ -67,15 +74,16 @@ async function serveHere(flags: ServeFlags): Promise<void> {
   if (flags.idleExit) leaveWhenIdle(host, flags.idleExit);
   const inBackground = process.connected;
   await tellStarter({ ok: true });
-  if (host.server) announce(flags.json, host.server);
+  await announce(flags, host);
   if (!inBackground) await sayWhatWasFound(host).catch((error) => progress(messageOf(error), "yellow"));
   await host.closed;
   process.exit(0);
 }
 
 async function serveDetached(flags: ServeFlags, port: number | undefined): Promise<void> {
-  (await startInBackground(port === undefined ? [] : ["--port", String(port)])).close();
-  announce(flags.json, readServeFile(resolveHome()));
+  const client =
+    (await connectIfRunning()) ?? (await startInBackground(port === undefined ? [] : ["--port", String(port)]));
+  await announce(flags, client).finally(() => client.close());
 }
 
 /** Stops the running host, waits until it is gone, and returns what it was. */
@@ -106,10 +114,7 @@ export function addHostCommands(program: Command): void {
     .addOption(new Option("--idle-exit <seconds>", "leave after this long without work or a client").argParser(Number))
     .action(async function () {
       const flags = this.optsWithGlobals<ServeFlags>();
-      if (!flags.detach) return serveHere(flags);
-      const running = await connectIfRunning();
-      running?.close();
-      return running ? announce(flags.json, readServeFile(resolveHome())) : serveDetached(flags, flags.port);
+      return flags.detach ? serveDetached(flags, flags.port) : serveHere(flags);
     });
 
   program

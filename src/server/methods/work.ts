@@ -202,7 +202,7 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
     return { ok: true, task_id: task.id };
   },
 
-  "dag.get": onRun((session, run) => ({
+  "dag.get": onRun((session, run, { brief }) => ({
     run: {
       run_id: run.id,
       status: run.status,
@@ -210,8 +210,8 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
       finalized: hasEnded(run),
       task_summary: run.facts.label,
       error: run.error,
-      files: [...run.nodes.values()].map((node) => nodeFile(session, node, true)),
-      terminal_outputs: terminalOutputs(session, run),
+      files: [...run.nodes.values()].map((node) => nodeFile(session, node, !brief)),
+      terminal_outputs: brief ? [] : terminalOutputs(session, run),
       summary: summaryOf(run),
     },
     seq: session.checkpoint(),

@@ -1,0 +1,45 @@
+import sirv from "sirv";
+import { SIGN_IN_PATH } from "../../protocol/panel.ts";
+import { packageFile } from "../core/package-files.ts";
+import { type Route, sendJson } from "./routes.ts";
+import { browserCredential } from "./sign-in.ts";
+
+/** Whatever agents' text gets onto the page, it can run nothing, load nothing and send nothing. */
+const policyFor = (host: string | undefined) =>
+  [
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    "img-src 'self'",
+    `connect-src 'self' ws://${host}`,
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+  ].join("; ");
+
+// `dev` looks at the disk each time, so an upgrade under a running host serves the new files.
+const files = sirv(packageFile("dist", "panel"), { dev: true, etag: true });
+
+export const panelRoute: Route = {
+  path: /^\/(icon\.svg|assets\/[\w.-]+)?$/,
+  handle({ request, response }) {
+    response.setHeader("content-security-policy", policyFor(request.headers.host));
+    response.setHeader("x-content-type-options", "nosniff");
+    response.setHeader("referrer-policy", "no-referrer");
+    response.setHeader("cross-origin-opener-policy", "same-origin");
+    // Nothing here is worth fetching in parts, and sirv throws on a range that runs backwards.
+    request.headers.range = undefined;
+    files(request, response);
+  },
+};
+
+export const signInRoute: Route = {
+  path: new RegExp(`^${SIGN_IN_PATH}$`),
+  handle({ request, response, host, credentials, identity }) {
+    if (request.method !== "POST") return sendJson(response, 405, { error: "Use POST." });
+    if (identity && !identity.scope) return sendJson(response, 200, {});
+    if (host.nonces.redeem(request.headers.authorization?.replace(/^Bearer +/i, "") ?? ""))
+      return sendJson(response, 200, { credential: browserCredential(credentials.token) });
+    sendJson(response, 401, { error: "This link has been used or has expired. `rookery url` makes a new one." });
+  },
+};

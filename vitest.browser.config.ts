@@ -1,0 +1,13 @@
+import { defineConfig } from "vitest/config";
+import base from "./vitest.config.ts";
+
+export default defineConfig({
+  test: {
+    ...base.test,
+    include: ["test/browser/**/*.suite.ts"],
+    globalSetup: "test/browser/find-browser.ts",
+    testTimeout: 120_000,
+    maxWorkers: 2,
+    expect: { poll: { timeout: 20_000, interval: 50 } },
+  },
+});

@@ -1,0 +1,175 @@
+import { ArrowUp, CornerDownRight, ListPlus, Square, X } from "lucide-react";
+import { type KeyboardEvent, useId, useRef, useState } from "react";
+import type { Target } from "../../../protocol/common.ts";
+import { messageOf } from "../../../protocol/errors.ts";
+import { call } from "../lib/connection.ts";
+import { useEvents } from "../lib/events.ts";
+import { useQuery } from "../lib/query.ts";
+import { addressOf } from "../lib/route.ts";
+import { remember } from "../lib/store.ts";
+import { Button } from "../ui/Button.tsx";
+import { Completion, useChoices } from "./Completion.tsx";
+import { deliver, type Refusal, type Way } from "./delivery.ts";
+
+const WAYS = {
+  send: { verb: "Send", icon: ArrowUp, promise: "Enter sends a new turn" },
+  steer: { verb: "Steer", icon: CornerDownRight, promise: "Enter steers the running turn" },
+  queue: { verb: "Queue", icon: ListPlus, promise: "Enter queues it as the next turn" },
+};
+
+const REFUSALS: Record<Refusal, string> = {
+  no_turn: "No turn was running any more, so nothing was sent.",
+  unsupported: "This agent can't be steered, so nothing was sent.",
+  busy: "A turn had just begun, so nothing was sent.",
+};
+
+interface Props {
+  sessionId: string;
+  /** None for the host. */
+  target?: Target;
+  busy: boolean;
+}
+
+/** Messages that wait for the lane. History shows each once its turn begins. */
+function useQueued(sessionId: string) {
+  const [queued, setQueued] = useState<{ taskId: string; text: string }[]>([]);
+  const drop = (taskId: string) =>
+    setQueued((all) =>
+      all.some((each) => each.taskId === taskId) ? all.filter((each) => each.taskId !== taskId) : all,
+    );
+  useEvents(sessionId, ({ type, payload }) => {
+    if (type === "message.start" || type === "task.ended") drop(payload.task_id);
+  });
+  async function add(taskId: string, text: string) {
+    setQueued((all) => [...all, { taskId, text }]);
+    // It may have begun before its id got here.
+    const { tasks } = await call("tasks.list", { session_key: sessionId, id: taskId });
+    if (tasks[0]?.status !== "queued") drop(taskId);
+  }
+  return { queued, add };
+}
+
+export function Composer({ sessionId, target, busy }: Props) {
+  const name = target ? addressOf(target) : "the host";
+  const draftKey = `rookery.draft.${sessionId}.${name}`;
+  const [text, setText] = useState(() => sessionStorage.getItem(draftKey) ?? "");
+  const [refusal, setRefusal] = useState<Refusal>();
+  const [error, setError] = useState<string>();
+  const [sending, setSending] = useState(false);
+  const [active, setActive] = useState<number | undefined>(0);
+  const box = useRef<HTMLTextAreaElement>(null);
+  const attempt = useRef({ text: "", key: "" });
+  const id = useId();
+  const { queued, add } = useQueued(sessionId);
+  const commands = useQuery("commands.list", target ? undefined : {}).data?.commands ?? [];
+  const offered = useChoices(sessionId, text, commands);
+  const choices = active === undefined ? [] : offered;
+
+  const isCommand = commands.some((command) => `/${command.name}` === text.trim().split(/\s/, 1)[0]);
+  const notSteering = refusal === "unsupported" || refusal === "no_turn";
+  const way: Way = isCommand || !(busy || refusal === "busy") ? "send" : notSteering ? "queue" : "steer";
+
+  function edit(next: string) {
+    setText(next);
+    remember(sessionStorage, draftKey, next);
+    setActive(0);
+    setError(undefined);
+    if (!next) setRefusal(undefined);
+  }
+
+  async function submit(how: Way) {
+    if (!text.trim() || sending) return;
+    if (attempt.current.text !== text) attempt.current = { text, key: crypto.randomUUID() };
+    setSending(true);
+    setError(undefined);
+    try {
+      const outcome = await deliver(how, { sessionId, target, ...attempt.current });
+      setRefusal(outcome.refusal);
+      if (outcome.refusal) return;
+      attempt.current = { text: "", key: "" };
+      // Whatever was typed in the meantime stays.
+      const now = box.current?.value ?? text;
+      edit(now.startsWith(text) ? now.slice(text.length) : now);
+      if (how === "queue" && outcome.taskId) add(outcome.taskId, text).catch(() => {});
+    } catch (cause) {
+      setError(messageOf(cause));
+    } finally {
+      setSending(false);
+    }
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    if (event.nativeEvent.isComposing || event.shiftKey) return;
+    const choice = choices[active ?? 0];
+    const step = { ArrowDown: 1, ArrowUp: choices.length - 1 }[event.key];
+    if (choice && step !== undefined) setActive(((active ?? 0) + step) % choices.length);
+    else if (choice && event.key === "Escape") setActive(undefined);
+    else if (choice && choice.text !== text && (event.key === "Tab" || event.key === "Enter")) edit(choice.text);
+    else if (event.key === "Enter") void submit(event.altKey && busy ? "queue" : way);
+    else return;
+    event.preventDefault();
+  }
+
+  return (
+    <div className="composer" data-way={way}>
+      {queued.map(({ taskId, text }) => (
+        <div key={taskId} className="queued">
+          <span className="tag">Queued</span>
+          <span className="clip grow">{text}</span>
+          <Button
+            icon={X}
+            label="Take it off the queue"
+            action={() => call("subagent.interrupt", { subagent_id: taskId })}
+          />
+        </div>
+      ))}
+      {(error ?? refusal) && (
+        <p className={`composer-problem ${error ? "bad" : "waiting"}`} role="alert">
+          {error ?? `${refusal && REFUSALS[refusal]} Your text is kept: ${WAYS[way].promise}.`}
+        </p>
+      )}
+      <div className="composer-box">
+        {choices.length > 0 && (
+          <Completion id={id} choices={choices} active={active ?? 0} onPick={(choice) => edit(choice.text)} />
+        )}
+        <textarea
+          ref={box}
+          rows={1}
+          value={text}
+          aria-label={`Message ${name}`}
+          aria-describedby={`${id}-promise`}
+          aria-autocomplete={target ? undefined : "list"}
+          aria-controls={choices.length ? id : undefined}
+          aria-activedescendant={choices.length ? `${id}-${active}` : undefined}
+          placeholder={
+            way === "steer" ? `Steer ${name}…` : `Message ${name}${target ? "…" : ", or type / for commands"}`
+          }
+          onChange={(event) => edit(event.target.value)}
+          onKeyDown={onKeyDown}
+        />
+        <footer>
+          <small id={`${id}-promise`} className="clip grow">
+            {isCommand ? "Enter runs the command" : WAYS[way].promise}
+            {way === "steer" && <span className="aside"> · Alt+Enter queues</span>}
+          </small>
+          {busy && (
+            <Button
+              icon={Square}
+              label="Stop this turn"
+              action={() => call("turn.cancel", { session_key: sessionId, target })}
+            />
+          )}
+          <Button
+            kind="primary"
+            icon={WAYS[way].icon}
+            disabled={!text.trim()}
+            aria-busy={sending || undefined}
+            onClick={() => submit(way)}
+          >
+            {WAYS[way].verb}
+          </Button>
+        </footer>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,158 @@
+import { Check, CheckCheck, CircleAlert, CornerDownRight, Inbox, X } from "lucide-react";
+import { memo, useState } from "react";
+import { oneLine } from "../../../protocol/text.ts";
+import type { Receipt } from "../../../protocol/words.ts";
+import { features } from "../lib/features.ts";
+import { Button } from "../ui/Button.tsx";
+import { Code, Diff, DiffCounts } from "../ui/Code.tsx";
+import { Fold } from "../ui/Fold.tsx";
+import { Markdown } from "../ui/Markdown.tsx";
+import { Boundary, Notice } from "../ui/States.tsx";
+import { Status } from "../ui/Status.tsx";
+import type { Item, ToolCall } from "./items.ts";
+
+/** A streaming reply is laid out again many times a second, so less of it is shown. */
+const LONGEST_SHOWN = { live: 16_000, ended: 64_000 };
+const LONGEST_PROMPT_SHOWN = 1500;
+
+const RECEIPTS: Record<Receipt | "none", [typeof Check, string]> = {
+  none: [Check, "accepted, not read yet"],
+  read: [CheckCheck, "read by the model"],
+  delivered: [CheckCheck, "delivered to the agent"],
+  unread: [CircleAlert, "unread: the turn was cut off first"],
+};
+
+function parsed(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return json;
+  }
+}
+
+/** The argument that best says what a call is about. */
+function gist(json: string): string {
+  const given: Record<string, unknown> = Object(parsed(json));
+  const candidates = [given.task_summary, given.command, given.pattern, given.path, given.url, ...Object.values(given)];
+  return oneLine(String(candidates.find((value) => typeof value === "string") ?? ""), 120);
+}
+
+function Tool({ sessionId, call, live }: { sessionId: string; call: ToolCall; live: boolean }) {
+  const Card = features.find(({ toolCards = {} }) => Object.hasOwn(toolCards, call.name))?.toolCards?.[call.name];
+  const summary = (
+    <>
+      <b className="clip">{call.name || "Tool result"}</b>
+      <span className="clip grow">{gist(call.arguments)}</span>
+      {call.diff && <DiffCounts diff={call.diff} />}
+      {call.result === undefined ? (
+        <Status status={live ? "running" : "cut off"} markOnly={live} />
+      ) : call.ok === false ? (
+        <X size={13} className="bad" role="img" aria-label="failed" />
+      ) : (
+        <Check size={13} role="img" aria-label="done" />
+      )}
+    </>
+  );
+  return (
+    <>
+      <Fold className="tool" summary={summary}>
+        {call.diff ? (
+          <Diff diff={call.diff} />
+        ) : (
+          call.arguments && <Code>{JSON.stringify(parsed(call.arguments), null, 2)}</Code>
+        )}
+        {call.result && <Code>{call.result}</Code>}
+      </Fold>
+      {Card && (
+        <Boundary>
+          <Card sessionId={sessionId} call={call} />
+        </Boundary>
+      )}
+    </>
+  );
+}
+
+function Reply({ text, clipped, live }: { text: string; clipped?: boolean; live: boolean }) {
+  const [all, setAll] = useState(false);
+  const most = LONGEST_SHOWN[live ? "live" : "ended"];
+  if (text.length <= most) return <Markdown>{text}</Markdown>;
+  // The cut moves in steps, so that the text above the end stays where it is.
+  const from = all && !live ? 0 : Math.ceil((text.length - most) / (most / 2)) * (most / 2);
+  return (
+    <>
+      {(from > 0 || clipped) && (
+        <Notice>
+          This reply is long, so only its end is shown. The task's record has all of it.{" "}
+          {!live && !all && <Button onClick={() => setAll(true)}>Show more</Button>}
+        </Notice>
+      )}
+      <p className="verbatim">{text.slice(from)}</p>
+    </>
+  );
+}
+
+function Prompt({ text }: { text: string }) {
+  const [all, setAll] = useState(false);
+  const long = !all && text.length > LONGEST_PROMPT_SHOWN;
+  return (
+    <div className="bubble">
+      <p className="verbatim">{long ? `${text.slice(0, LONGEST_PROMPT_SHOWN)}…` : text}</p>
+      {long && <Button onClick={() => setAll(true)}>Show all</Button>}
+    </div>
+  );
+}
+
+function body(item: Item, sessionId: string, live: boolean) {
+  switch (item.kind) {
+    case "prompt": {
+      const summary = (
+        <>
+          <Inbox size={13} aria-hidden />
+          {item.wake ? "Background work reported back" : "Sent with a handoff or news of background work"}
+        </>
+      );
+      return (
+        <>
+          {!item.wake && <Prompt text={item.text} />}
+          {item.preamble && (
+            <Fold summary={summary}>
+              <Code>{item.preamble}</Code>
+            </Fold>
+          )}
+        </>
+      );
+    }
+    case "steer": {
+      const [Icon, receipt] = RECEIPTS[item.receipt ?? "none"];
+      return (
+        <div className="bubble steered">
+          <p className="verbatim">{item.text}</p>
+          <small className={item.receipt === "unread" ? "bad" : undefined}>
+            <CornerDownRight size={12} aria-hidden /> Steer <Icon size={13} aria-hidden /> {receipt}
+          </small>
+        </div>
+      );
+    }
+    case "reply":
+      return <Reply text={item.text} clipped={item.clipped} live={live} />;
+    case "thinking":
+      return (
+        <Fold className="thought" summary="Thinking">
+          <Reply text={item.text} clipped={item.clipped} live={live} />
+        </Fold>
+      );
+    case "tool":
+      return <Tool sessionId={sessionId} call={item} live={live} />;
+    case "notice":
+      return <Notice>{item.text}</Notice>;
+    case "failure":
+      return <Notice tone={item.stopped ? "waiting" : "bad"}>{item.text || "This turn was cut off."}</Notice>;
+  }
+}
+
+/** `live`: its turn is still running. */
+export const ItemView = memo(({ item, sessionId, live }: { item: Item; sessionId: string; live: boolean }) => (
+  <div className="item" data-kind={item.kind}>
+    <Boundary>{body(item, sessionId, live)}</Boundary>
+  </div>
+));

@@ -1,0 +1,138 @@
+import { useEffect, useMemo } from "react";
+import type { Target } from "../../../protocol/common.ts";
+import { messageOf } from "../../../protocol/errors.ts";
+import type { SessionEvent } from "../../../protocol/events.ts";
+import { call, onReconnect } from "../lib/connection.ts";
+import { type Listening, listen } from "../lib/events.ts";
+import { isDisconnection } from "../lib/query.ts";
+import { createStore } from "../lib/store.ts";
+import { apply, type Conversation, type Item, itemsOf, prepend } from "./items.ts";
+
+const PAGE_ROWS = 150;
+/** While the reader is at the end, older items are let go. Scrolling up fetches them again. */
+const MOST_ITEMS = 600;
+const REDRAW_MS = 50;
+
+export interface Shown {
+  /** None until the first page has come. */
+  items?: Item[];
+  running: ReadonlySet<string>;
+  hasEarlier: boolean;
+  /** This change was at the start of the list. */
+  shifted?: boolean;
+  error?: string;
+}
+
+/** A lane's conversation: a page of history, then each event after it, exactly once. */
+export class History {
+  readonly shown = createStore<Shown>({ running: new Set(), hasEarlier: false });
+  /** The reader is at the end. */
+  following = true;
+  readonly #sessionId: string;
+  readonly #target: Target | undefined;
+  #conversation: Conversation = { items: [], running: new Set() };
+  #listening: Listening | undefined;
+  /** Events that arrive while the snapshot is on its way. */
+  #held: SessionEvent[] | undefined;
+  #seq = Infinity;
+  #before: number | undefined;
+  #paging = false;
+  #redraw: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(sessionId: string, target: Target | undefined) {
+    this.#sessionId = sessionId;
+    this.#target = target;
+  }
+
+  /** Returns the way to stop. */
+  start(): () => void {
+    const listening = listen(this.#sessionId, (event) => this.#hear(event));
+    this.#listening = listening;
+    // A host that was killed may have streamed text that it never stored, so catching up isn't enough.
+    const stopReloading = onReconnect(this.load);
+    void this.load();
+    return () => {
+      stopReloading();
+      listening.stop();
+    };
+  }
+
+  readonly load = async (): Promise<void> => {
+    const held: SessionEvent[] = [];
+    this.#held = held;
+    try {
+      await this.#listening?.ready();
+      const { rows, seq, before } = await this.#page();
+      if (this.#held !== held) return;
+      const running = new Set(rows.filter((row) => row.live).map((row) => row.call_id));
+      this.#conversation = { items: itemsOf(rows), running };
+      [this.#seq, this.#before, this.#held, this.following] = [seq, before, undefined, true];
+      for (const event of held) this.#hear(event);
+      this.#show();
+    } catch (error) {
+      if (this.#held === held) [this.#held, this.#seq] = [undefined, Infinity];
+      if (!isDisconnection(error)) this.shown.set({ ...this.shown.get(), error: messageOf(error) });
+    }
+  };
+
+  readonly loadEarlier = async (): Promise<void> => {
+    const [conversation, from] = [this.#conversation, this.#before];
+    if (from === undefined || this.#paging) return;
+    this.#paging = true;
+    const { rows, before } = await this.#page(from).finally(() => {
+      this.#paging = false;
+    });
+    if (conversation !== this.#conversation || from !== this.#before) return;
+    conversation.items = prepend(itemsOf(rows), conversation.items);
+    this.#before = before;
+    this.#show(true);
+  };
+
+  async #page(before?: number) {
+    const page = { session_key: this.#sessionId, limit: PAGE_ROWS, before };
+    const { turns: rows, seq } = this.#target
+      ? await call("subagents.instance.history", { ...page, ...this.#target })
+      : await call("session.resume", page).then(({ messages, seq }) => ({
+          turns: messages.map((message) => ({ ...message, content: message.text })),
+          seq,
+        }));
+    return { rows, seq, before: rows.length === PAGE_ROWS ? rows[0]?.seq : undefined };
+  }
+
+  #hear(event: SessionEvent): void {
+    const { payload } = event;
+    if (!("turn_id" in payload) || !payload.turn_id) return;
+    if (payload.target?.agent !== this.#target?.agent || payload.target?.handle !== this.#target?.handle) return;
+    if (this.#held) this.#held.push(event);
+    else if (event.seq > this.#seq) {
+      apply(this.#conversation, event);
+      this.#redraw ??= setTimeout(() => this.#show(), REDRAW_MS);
+    }
+  }
+
+  #show(shifted = false): void {
+    clearTimeout(this.#redraw);
+    this.#redraw = undefined;
+    const { items, running } = this.#conversation;
+    if (this.following && !shifted && items.length > MOST_ITEMS) {
+      // A prompt starts a row of history, so the next page ends just where this one begins.
+      const first = items.findLastIndex((item, i) => item.kind === "prompt" && i <= items.length - MOST_ITEMS / 2);
+      if (first > 0) {
+        this.#before = items[first]?.seq;
+        items.splice(0, first);
+      }
+    }
+    this.shown.set({ items: [...items], running: new Set(running), hasEarlier: this.#before !== undefined, shifted });
+  }
+}
+
+/** With no `target`, the main conversation. */
+export function useHistory(sessionId: string, target?: Target): History {
+  const { agent, handle } = target ?? {};
+  const history = useMemo(
+    () => new History(sessionId, agent && handle ? { agent, handle } : undefined),
+    [sessionId, agent, handle],
+  );
+  useEffect(() => history.start(), [history]);
+  return history;
+}

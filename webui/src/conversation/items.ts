@@ -1,0 +1,140 @@
+// A conversation as it is shown. History's rows and live events both become the same items.
+import type { SessionEvent } from "../../../protocol/events.ts";
+import type { TurnRow } from "../../../protocol/views.ts";
+import type { Receipt } from "../../../protocol/words.ts";
+
+/** Of one streaming reply. The record has all of it. */
+const MOST_KEPT = 1_000_000;
+
+export interface ToolCall {
+  name: string;
+  /** As JSON. */
+  arguments: string;
+  /** The start of what it returned, once it has. */
+  result?: string;
+  ok?: boolean;
+  diff?: string;
+}
+
+type Body =
+  | { kind: "prompt"; text: string; preamble?: string; wake?: boolean }
+  | { kind: "steer"; text: string; receipt?: Receipt }
+  | { kind: "reply" | "thinking" | "notice"; text: string; clipped?: boolean }
+  | { kind: "failure"; text: string; stopped: boolean }
+  | ({ kind: "tool" } & ToolCall);
+
+export type Item = Body & { key: string; turn: string; seq: number };
+
+export interface Conversation {
+  items: Item[];
+  /** The turns that have begun and not ended. */
+  running: Set<string>;
+  /** The turn that the inbox is about to start. */
+  waking?: string;
+}
+
+const toolKey = (turn: string, call: string) => `${turn}:${call}`;
+
+function change(items: Item[], key: string, changes: object): boolean {
+  const at = items.findLastIndex((item) => item.key === key);
+  if (at >= 0) items[at] = { ...items[at], ...changes } as Item;
+  return at >= 0;
+}
+
+export function itemsOf(rows: Omit<TurnRow, "at_ms">[]): Item[] {
+  const items: Item[] = [];
+  for (const row of rows) {
+    const { call_id: turn, seq, content: text } = row;
+    const add = (body: Body, key = `${seq}:${body.kind}`) => items.push({ ...body, key, turn, seq });
+    if (row.role === "tool") {
+      const key = toolKey(turn, row.tool_call_id ?? "");
+      const outcome = { result: text, ok: row.ok, diff: row.diff };
+      // Its call is on the page before this one.
+      if (!change(items, key, outcome)) add({ kind: "tool", name: "", arguments: "", ...outcome }, key);
+    } else if (row.steer) add({ kind: "steer", text, receipt: row.receipt }, row.steer_id);
+    else if (row.role === "user") add({ kind: "prompt", text, preamble: row.preamble, wake: row.wake });
+    else {
+      if (row.reasoning_content) add({ kind: "thinking", text: row.reasoning_content });
+      if (text) add({ kind: "reply", text });
+      for (const { id, ...call } of row.tool_calls ?? []) add({ kind: "tool", ...call }, toolKey(turn, id));
+      if (row.notices) add({ kind: "notice", text: row.notices.join("\n") });
+      if (row.error || row.interrupted)
+        add({ kind: "failure", text: row.error ?? "", stopped: Boolean(row.interrupted) });
+    }
+  }
+  return items;
+}
+
+/** Puts an earlier page in front, and joins the calls whose results the page break cut off. */
+export function prepend(earlier: Item[], items: Item[]): Item[] {
+  const rest = items.filter((item) => {
+    if (item.kind !== "tool" || item.name) return true;
+    return !change(earlier, item.key, { result: item.result, ok: item.ok, diff: item.diff });
+  });
+  return [...earlier, ...rest];
+}
+
+function stream({ items }: Conversation, kind: "reply" | "thinking", turn: string, text: string, seq: number): void {
+  const at = items.findLastIndex((item) => item.turn === turn);
+  const last = items[at];
+  if (last?.kind !== kind) {
+    if (text) items.push({ kind, text, key: `${seq}:${kind}`, turn, seq });
+    return;
+  }
+  const whole = last.text + text;
+  items[at] =
+    whole.length > MOST_KEPT ? { ...last, text: whole.slice(-MOST_KEPT / 2), clipped: true } : { ...last, text: whole };
+}
+
+/** Changes the conversation in place. An item that changes is replaced, so that the others needn't be drawn again. */
+export function apply(conversation: Conversation, { type, payload, seq }: SessionEvent): void {
+  const { items, running } = conversation;
+  const turn = ("turn_id" in payload && payload.turn_id) || "";
+  const add = (body: Body, key = `${seq}:${body.kind}`) => items.push({ ...body, key, turn, seq });
+  switch (type) {
+    case "turn.started":
+      conversation.waking = turn;
+      break;
+    case "message.start":
+      running.add(turn);
+      add({
+        kind: "prompt",
+        text: payload.content,
+        preamble: payload.preamble,
+        wake: conversation.waking === turn || undefined,
+      });
+      break;
+    case "message.injected":
+      add({ kind: "steer", text: payload.content }, payload.steer_id);
+      break;
+    case "message.receipt":
+      change(items, payload.steer_id, { receipt: payload.receipt });
+      break;
+    case "token.delta":
+      stream(conversation, "reply", turn, payload.text, seq);
+      break;
+    case "thinking.delta":
+      stream(conversation, "thinking", turn, payload.text, seq);
+      break;
+    case "tool.start":
+      add(
+        { kind: "tool", name: payload.name, arguments: JSON.stringify(payload.arguments) ?? "" },
+        toolKey(turn, payload.tool_call_id),
+      );
+      break;
+    case "tool.complete": {
+      const result = payload.result_preview + (payload.truncated ? "…" : "");
+      change(items, toolKey(turn, payload.tool_call_id), { result, ok: payload.ok, diff: payload.diff });
+      break;
+    }
+    case "notice":
+      add({ kind: "notice", text: payload.text });
+      break;
+    case "error":
+      running.delete(turn);
+      add({ kind: "failure", text: payload.detail, stopped: payload.reason !== "failed" });
+      break;
+    case "message.complete":
+      running.delete(turn);
+  }
+}

@@ -1,0 +1,170 @@
+import { Hourglass, Pause, Play, RotateCcw, Square } from "lucide-react";
+import { lazy, useMemo } from "react";
+import type { NodeFile, RunDetail } from "../../../../protocol/views.ts";
+import { hasEnded } from "../../../../protocol/words.ts";
+import { call } from "../../lib/connection.ts";
+import { usageText } from "../../lib/format.ts";
+import { useQuery } from "../../lib/query.ts";
+import { navigate } from "../../lib/route.ts";
+import { Button } from "../../ui/Button.tsx";
+import { Code } from "../../ui/Code.tsx";
+import { Markdown } from "../../ui/Markdown.tsx";
+import { Page, Section } from "../../ui/Page.tsx";
+import { Slot } from "../../ui/Slot.tsx";
+import { Boundary, Empty, Failure, Loaded, Loading, Notice } from "../../ui/States.tsx";
+import { Status } from "../../ui/Status.tsx";
+import { Elapsed } from "../../ui/Time.tsx";
+import { Requests } from "../../waiting/Requests.tsx";
+import { foldGraph } from "./folding.ts";
+import { FoldDetail, NodeDetail } from "./NodeDetail.tsx";
+import { concerns, countsText, labelOf, Progress, runHref, tally } from "./shared.tsx";
+import { Timeline } from "./Timeline.tsx";
+
+const Graph = lazy(async () => ({ default: (await import("./Graph.tsx")).Graph }));
+
+const TABS = { graph: "Graph", timeline: "Timeline", result: "Result" };
+const MOST_OUTPUTS_SHOWN = 50;
+
+function Controls({ run }: { run: RunDetail["run"] }) {
+  const params = { run_id: run.id };
+  const restart = async () =>
+    navigate({ sessionId: run.session_id, view: "runs", path: [(await call("workflow.restart", params)).run_id] });
+  return (
+    <>
+      {run.status === "running" && (
+        <Button icon={Pause} action={() => call("workflow.pause", params)}>
+          Pause
+        </Button>
+      )}
+      {["paused", "interrupted", "failed", "stopped"].includes(run.status) && (
+        <Button icon={Play} action={() => call("workflow.resume", params)}>
+          Resume
+        </Button>
+      )}
+      {hasEnded(run) ? (
+        <Button icon={RotateCcw} action={restart}>
+          Run again
+        </Button>
+      ) : (
+        <Button icon={Square} action={() => call("workflow.stop", params)}>
+          Stop
+        </Button>
+      )}
+    </>
+  );
+}
+
+function Outputs({ run, nodes }: { run: RunDetail["run"]; nodes: NodeFile[] }) {
+  const query = useQuery("dag.get", { run_id: run.id });
+  const labels = new Map(nodes.map((node) => [node.node, labelOf(node)]));
+  return (
+    <Loaded query={query}>
+      {({ run: { terminal_outputs: outputs, dir } }) => {
+        // A graph's result is its last nodes' outputs. Any other driver returns one of its own.
+        const joined =
+          typeof run.result === "string" &&
+          outputs.length > 0 &&
+          outputs.every(({ text }) => (run.result as string).includes(text.slice(0, 200)));
+        return (
+          <Page>
+            {joined ? (
+              outputs.slice(0, MOST_OUTPUTS_SHOWN).map(({ node, text }) => (
+                <Section
+                  key={node}
+                  title={labels.get(node) ?? node}
+                  actions={<a href={runHref(run.session_id, run.id, "graph", node)}>Open the node</a>}
+                >
+                  <div className="card">
+                    <Markdown>{text}</Markdown>
+                  </div>
+                </Section>
+              ))
+            ) : typeof run.result === "string" ? (
+              <Markdown>{run.result || "It returned nothing."}</Markdown>
+            ) : (
+              <Code>{JSON.stringify(run.result ?? null, null, 2)}</Code>
+            )}
+            <small>
+              The whole result is in <code>{dir}</code>.
+            </small>
+          </Page>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+interface Props {
+  sessionId: string;
+  runId: string;
+  tab: string;
+  /** A node's id, or a fold's. */
+  picked: string | undefined;
+}
+
+export function RunScreen({ sessionId, runId, tab, picked }: Props) {
+  const live = { sessionId, on: concerns(runId) };
+  const detail = useQuery("workflow.detail", { run_id: runId }, live);
+  const graph = useQuery("dag.get", { run_id: runId, brief: true }, live);
+  const nodes = graph.data?.run.files;
+  const units = useMemo(() => foldGraph(nodes ?? []), [nodes]);
+  const error = detail.error ?? graph.error;
+  if (error) return <Failure error={error} />;
+  if (!detail.data || !nodes) return <Loading />;
+
+  const { run, unmetered_steps } = detail.data;
+  const counts = tally(nodes);
+  const linkTo = (id?: string) => runHref(sessionId, runId, tab, ...(id ? [id] : []));
+  const node = nodes.find((each) => each.node === picked);
+  const fold = node ? undefined : units.find(({ id }) => id === picked);
+  const drawing =
+    tab === "result" ? (
+      hasEnded(run) ? (
+        <Outputs run={run} nodes={nodes} />
+      ) : (
+        <Empty icon={Hourglass} title="The result comes when the run ends" />
+      )
+    ) : !nodes.length ? (
+      <Empty icon={Hourglass} title={hasEnded(run) ? "It ran no nodes" : "No nodes yet"} />
+    ) : tab === "timeline" ? (
+      <Timeline run={run} nodes={nodes} picked={picked} linkTo={linkTo} />
+    ) : (
+      <Graph units={units} picked={picked} linkTo={linkTo} />
+    );
+  return (
+    <div className="run">
+      <header className="run-head">
+        <div className="line">
+          <h2 className="clip">{run.name}</h2>
+          <Status status={run.status} />
+          <span className="grow" />
+          <Controls run={run} />
+        </div>
+        <div className="line wrap">
+          <small className="grow">
+            {[countsText(counts), usageText({ ...detail.data, unmetered_turns: unmetered_steps })]
+              .filter(Boolean)
+              .join(" · ")}{" "}
+            · <Elapsed from={run.started_at} to={run.ended_at} />
+          </small>
+          <nav className="segments" aria-label="Views of this run">
+            {Object.entries(TABS).map(([id, title]) => (
+              <a key={id} href={runHref(sessionId, runId, id)} aria-current={id === tab ? "page" : undefined}>
+                {title}
+              </a>
+            ))}
+          </nav>
+        </div>
+        <Progress counts={counts} />
+      </header>
+      <div className="run-details">
+        {run.error && <Notice tone={run.status === "failed" ? "bad" : "still"}>{run.error}</Notice>}
+        <Requests sessionId={sessionId} workId={runId} />
+        <Slot name="runDetails" props={{ sessionId, runId }} />
+      </div>
+      <Boundary fallback={<Loading />}>{drawing}</Boundary>
+      {node && <NodeDetail key={node.node} sessionId={sessionId} runId={runId} node={node} linkTo={linkTo} />}
+      {fold && <FoldDetail fold={fold} linkTo={linkTo} />}
+    </div>
+  );
+}

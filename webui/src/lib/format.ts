@@ -1,0 +1,31 @@
+import type { InstanceView } from "../../../protocol/views.ts";
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+export function duration(ms: number): string {
+  const seconds = Math.max(0, ms) / 1000;
+  if (seconds < 1) return `${Math.round(seconds * 1000)}ms`;
+  if (seconds < 60) return `${seconds < 10 ? Number(seconds.toFixed(1)) : Math.floor(seconds)}s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)}m ${Math.floor(seconds % 60)}s`;
+  return `${Math.floor(seconds / 3600)}h ${Math.floor((seconds % 3600) / 60)}m`;
+}
+
+export function age(ms: number): string {
+  const minutes = Math.floor(ms / 60_000);
+  if (minutes < 1) return "now";
+  if (minutes < 60) return `${minutes}m`;
+  return minutes < 1440 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / 1440)}d`;
+}
+
+/** What an agent didn't report is unknown, never zero. */
+export function usageText({ input_tokens, output_tokens, cost_usd, unmetered_turns }: InstanceView["usage"]): string {
+  const metered = input_tokens !== undefined || output_tokens !== undefined;
+  const known = [
+    metered && `${compact.format((input_tokens ?? 0) + (output_tokens ?? 0))} tokens`,
+    cost_usd !== undefined && `$${cost_usd.toFixed(cost_usd < 0.1 ? 3 : 2)}`,
+  ].filter(Boolean);
+  if (!unmetered_turns) return known.join(" · ");
+  return known.length ? `at least ${known.join(" · ")}` : "usage unknown";
+}
+
+export const lastPart = (path: string) => path.split("/").findLast(Boolean) ?? path;
