@@ -6,6 +6,7 @@ const seconds = z.number().positive().max(2_000_000);
 
 export const DEFAULT_LIMITS = {
   concurrency: 16,
+  vendorConcurrency: 4,
   tasksPerRun: 1000,
   depth: 4,
   fanOut: 4096,
@@ -113,6 +114,17 @@ export const mcpServerRow = z
   .refine(({ command, url }) => (command === undefined) !== (url === undefined), 'needs either "command" or "url"');
 export type McpServerRow = z.output<typeof mcpServerRow>;
 
+export const presetName = z.enum(["claude", "codex", "gemini", "opencode", "qwen"]);
+export type PresetName = z.output<typeof presetName>;
+
+const pattern = text.refine((source) => {
+  try {
+    return new RegExp(source);
+  } catch {
+    return false;
+  }
+}, "is not a regular expression");
+
 const agentRow = z.discriminatedUnion("kind", [
   z.strictObject({ ...row, kind: z.literal("builtin"), tools: names.optional() }),
   z.strictObject({
@@ -121,6 +133,17 @@ const agentRow = z.discriminatedUnion("kind", [
     kind: z.literal("acp"),
     /** What the token counts in its replies cover. ACP says the session; some agents give the turn. */
     usage: z.enum(["session", "turn"]).optional(),
+    /** Whose agent it is, where the command's name doesn't tell. */
+    preset: presetName.optional(),
+  }),
+  z.strictObject({
+    ...row,
+    ...program,
+    kind: z.literal("cli"),
+    /** In place of `args` from the second turn on. They make the agent stateful. */
+    resumeArgs: names.optional(),
+    outputPattern: pattern.optional(),
+    sessionIdPattern: pattern.optional(),
   }),
   z.strictObject({
     ...row,

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { lines, read, tempDir } from "./support/files.ts";
 import { embedded, isAlive, scripted, served } from "./support/hosts.ts";
@@ -39,6 +40,20 @@ test.each(["refuses", "can't"])(
     expect((await s.say(one, "recall")).output).toBe("recall");
   },
 );
+
+test("an agent that can't load a session keeps its conversation through a new mode, idleness and its first tools", async () => {
+  const s = await host([], { readOnly: false }, { limits: { agentIdleSeconds: 1 } });
+  await s.dag([{ id: "n", subagent: "acp", instance: "one", prompt_template: "plum" }]);
+  for (const permissions of ["full", "edit"]) {
+    await s.call("session.configure", { permissions });
+    await s.say(one, permissions);
+  }
+  await sleep(1100);
+  expect((await s.say(one, "recall")).output).toBe("plum | full | edit | recall");
+  const { output: pid } = await s.say(one, "pid");
+  await s.call("subagents.instance.forget", one);
+  await expect.poll(() => isAlive(pid)).toBe(false);
+});
 
 test("a steer that the agent just missed goes in as the next prompt", async () => {
   const s = await host(["--steering=late"]);

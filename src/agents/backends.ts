@@ -7,6 +7,7 @@ type Kind = Agent["kind"];
 const LOADERS: { [K in Kind]: () => Promise<Backend<K>> } = {
   function: async () => functionBackend,
   builtin: async () => (await import("./builtin/backend.ts")).builtinBackend,
+  cli: async () => (await import("./command/backend.ts")).cliBackend,
   acp: async () => new (await import("./acp/backend.ts")).AcpBackend(),
 };
 

@@ -8,6 +8,8 @@ import { packageFile } from "../core/package-files.ts";
 import type { Setup } from "../core/services.ts";
 import { type AgentType, rowOfType, SHIPPED_TYPES } from "./agent-types.ts";
 import { routeFor } from "./models.ts";
+import { acpAgent, discoverAgents } from "./vendors/discovery.ts";
+import { presetOf } from "./vendors/presets.ts";
 
 const GENERAL = "general";
 
@@ -28,8 +30,10 @@ function surveyorRow(home: Home): AgentRow {
   };
 }
 
-function withTraits(row: AgentRow, config: Config, env: Environment): Agent {
-  if (row.kind !== "builtin") return { ...row, stateful: row.kind === "acp", confined: false };
+function withTraits(row: AgentRow, home: Home, config: Config, env: Environment): Agent {
+  if (row.kind === "acp") return acpAgent(row, home, config, env);
+  if (row.kind !== "builtin")
+    return { ...row, stateful: row.kind === "cli" && row.resumeArgs !== undefined, confined: false };
   const { route, problem } = routeFor(row.model, config, env);
   return {
     ...row,
@@ -44,7 +48,11 @@ function withTraits(row: AgentRow, config: Config, env: Environment): Agent {
 
 export function buildSetup(home: Home, config: Config, env: Environment, notices: string[], types: AgentType[]): Setup {
   const rows = new Map((config.agents ?? []).map((row) => [row.name, row]));
-  const chosen = config.defaultAgent === undefined ? undefined : rows.get(config.defaultAgent);
+  for (const row of discoverAgents(home, env)) if (!rows.has(row.name)) rows.set(row.name, row);
+  const chosen =
+    config.defaultAgent === undefined
+      ? firstVendor([...rows.values()], home, config, env)
+      : rows.get(config.defaultAgent);
   if (config.defaultAgent !== undefined && config.defaultAgent !== GENERAL && !chosen) {
     throw new RookeryError(
       "config_validation_error",
@@ -58,13 +66,14 @@ export function buildSetup(home: Home, config: Config, env: Environment, notices
     ? { ...chosen, name: GENERAL, description }
     : { name: GENERAL, kind: "builtin", model: base?.model, description };
   for (const row of [general, surveyorRow(home)]) if (!rows.has(row.name)) rows.set(row.name, row);
-  const agents = new Map([...rows].map(([name, row]) => [name, withTraits(row, config, env)]));
+  const agents = new Map([...rows].map(([name, row]) => [name, withTraits(row, home, config, env)]));
+  if (chosen && rows.get(GENERAL) === general) Object.assign(agents.get(GENERAL) as Agent, { basedOn: chosen.name });
   for (const type of [...SHIPPED_TYPES, ...types]) {
     if (config.agents?.some(({ name }) => name === type.name)) continue;
     const named = rows.get(type.model ?? "");
     const on = named ?? chosen ?? (rows.get(GENERAL) as AgentRow);
     const row = rowOfType(named ? { ...type, model: undefined } : type, on);
-    agents.set(row.name, { ...withTraits(row, config, env), basedOn: on.name });
+    agents.set(row.name, { ...withTraits(row, home, config, env), basedOn: on.name });
   }
   const host = agents.get(chosen?.name ?? GENERAL) as Agent;
   if (!host.stateful) {
@@ -74,6 +83,18 @@ export function buildSetup(home: Home, config: Config, env: Environment, notices
     );
   }
   return { config, agents, aliases: ALIASES, host, secrets: secretValues(env, config), notices };
+}
+
+/** For someone with a vendor's login and no model key. One that lacks its adapter says so when it is used. */
+function firstVendor(rows: AgentRow[], home: Home, config: Config, env: Environment): AgentRow | undefined {
+  if (
+    config.models?.default ||
+    routeFor(undefined, config, env).route ||
+    rows.some((row) => hasOwnModel(row) || row.name === GENERAL)
+  )
+    return undefined;
+  const vendors = rows.filter((row) => presetOf(row) && row.enabled !== false);
+  return vendors.find((row) => !withTraits(row, home, config, env).unavailable) ?? vendors[0];
 }
 
 function hasOwnModel(row: AgentRow): boolean {

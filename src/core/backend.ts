@@ -75,7 +75,7 @@ export interface Tool {
   call(input: unknown, patience?: AbortSignal): Promise<ToolOutput>;
 }
 
-export type Decision = { allowed: true } | { allowed: false; reason: string };
+export type Decision = { allowed: true } | { allowed: false; reason: string; feedback?: string };
 
 /** One prompt, and everything that a backend may do while it answers. */
 export interface Turn<Kind extends AgentRow["kind"] = AgentRow["kind"]> extends Seat<Kind> {

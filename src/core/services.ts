@@ -58,7 +58,7 @@ export interface Services {
 }
 
 export const HOW_TO_CONNECT =
-  "Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY, or name a model or an agent in config.json.";
+  "Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY, run `rookery agents add claude` (or codex) to use your login, or name a model or an agent in config.json.";
 
 export function findAgent(setup: Setup, name: string): Agent | undefined {
   return setup.agents.get(name) ?? setup.agents.get(setup.aliases.get(name) ?? "");

@@ -291,6 +291,7 @@ export class LiveTurn extends SessionSeat implements Turn {
       if (choice !== "allow" && choice !== "allow_session") {
         return {
           allowed: false,
+          feedback: text,
           reason: choice ? `The user denied this.${text ? ` They said: ${text}` : ""}` : "Nobody approved this.",
         };
       }

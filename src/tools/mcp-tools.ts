@@ -13,9 +13,9 @@ import { shorten } from "./tool.ts";
 const unreachable = new WeakMap<LiveTurn, Set<string>>();
 
 /** An outside agent has its own servers, and gets only those named for it. No task gets more than one above it. */
-function serversOf({ session, task, agent, options, config, workdir }: LiveTurn): McpServer[] {
+function serversOf({ session, task, agent, options, workdir }: LiveTurn): McpServer[] {
   const own = options.mcpServers ?? {};
-  const all = Object.keys({ ...(agent.kind === "builtin" ? config.mcpServers : {}), ...own });
+  const all = Object.keys({ ...(agent.kind === "builtin" ? session.part(McpServers).rows : {}), ...own });
   const limits = lineage(task).flatMap((work) =>
     work.is === "task" ? [work.facts.options?.mcps, findAgent(session.setup, work.facts.agent)?.mcps] : [],
   );

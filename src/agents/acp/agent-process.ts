@@ -17,6 +17,7 @@ import { VERSION } from "../../../protocol/version.ts";
 import { CutOff, type Place } from "../../core/backend.ts";
 import { redact, secretValues } from "../../core/environment.ts";
 import type { OwnedProcess } from "../../core/processes.ts";
+import { presetOf } from "../vendors/presets.ts";
 import { frameStream } from "./framing.ts";
 
 const DIAGNOSTICS_KEPT = 2000;
@@ -28,6 +29,8 @@ const AUTH_REQUIRED = -32000;
 export interface Route {
   update(update: SessionUpdate): void;
   permission(request: RequestPermissionRequest): Promise<RequestPermissionResponse>;
+  /** Hands over the pending steers, to an agent that comes for them. */
+  drain(): string[];
 }
 
 /** The agent answered a request with an error. Its process is still there. */
@@ -45,35 +48,55 @@ export class AgentProcess {
   readonly gone: Promise<void>;
   /** Why it can't be used any more. */
   failure: Error | undefined;
+  /** Resolves if it ever says whether it is logged in. */
+  readonly loggedOut: Promise<boolean>;
+  /** What its preset wants each session opened with. */
+  readonly sessionMeta: Record<string, unknown> | undefined;
   readonly #name: string;
   readonly #owned: OwnedProcess;
   readonly #connection: ClientConnection;
   readonly #startSeconds: number;
   readonly #secrets: string[];
   #loginHint = "";
+  #onLoginNews: (loggedOut: boolean) => void = () => {};
   #diagnostics = "";
 
   constructor(place: Place<"acp">, env: Record<string, string>) {
-    const { name, command, args = [] } = place.agent;
+    const { name, basedOn, command, args = [] } = place.agent;
+    const preset = presetOf(place.agent);
+    const added = place.mode === "full" ? undefined : preset?.restrain?.(place);
+    const kept = Object.entries(env).filter(([variable]) => !preset?.unsetEnv?.includes(variable));
+    this.sessionMeta = added?.sessionMeta;
+    this.loggedOut = new Promise((resolve) => {
+      this.#onLoginNews = resolve;
+    });
     const { messageBytes, agentStartSeconds } = place.config.limits;
-    this.#name = name;
+    this.#name = basedOn ?? name;
     this.#startSeconds = agentStartSeconds;
     this.#secrets = secretValues(place.env, place.config);
-    this.#owned = place.processes.start(command, args, { cwd: place.workdir, env });
+    this.#owned = place.processes.start(command, [...args, ...(added?.args ?? [])], {
+      cwd: place.workdir,
+      env: { ...Object.fromEntries(kept), ...added?.env },
+    });
     const { child } = this.#owned;
-    const note = (text: string) => {
-      this.#diagnostics = (this.#diagnostics + text.slice(-DIAGNOSTICS_KEPT * 2)).slice(-DIAGNOSTICS_KEPT * 2);
-    };
-    child.stderr.setEncoding("utf8").on("data", note);
+    child.stderr.setEncoding("utf8").on("data", (text) => this.#note(text));
     const stream = frameStream(child.stdout, child.stdin, messageBytes, {
       intercept: (frame) => this.#intercept(frame),
-      noise: (line) => note(`${line}\n`),
+      noise: (line) => this.#note(`${line}\n`),
       broken: (error) => void this.kill(this.#explain(`was stopped: ${error.message}`)),
     });
     this.#connection = client({ name: "rookery" })
       .onRequest(
         "session/request_permission",
         ({ params }) => this.routes.get(params.sessionId)?.permission(params) ?? { outcome: { outcome: "cancelled" } },
+      )
+      .onRequest(
+        "craft/drainMidTurnQueue",
+        (params) => params as { sessionId?: string },
+        ({ params }) => ({
+          messages: this.routes.get(String(params?.sessionId))?.drain() ?? [],
+          hasQueuedPrompt: false,
+        }),
       )
       .connect(stream);
     this.gone = this.#watchExit(place);
@@ -84,7 +107,10 @@ export class AgentProcess {
     });
     this.ready.then(
       ({ authMethods }) => {
-        this.#loginHint = (authMethods ?? []).map((method) => ` ${method.description ?? method.name}`).join(";");
+        const methods = Array.isArray(authMethods) ? authMethods : [];
+        this.#loginHint = preset
+          ? ` ${preset.login}`
+          : methods.map((method) => ` ${method?.description ?? method?.name}`).join(";");
       },
       (error) => this.kill(error),
     );
@@ -97,7 +123,7 @@ export class AgentProcess {
     } catch (error) {
       if (this.failure || !(error instanceof RequestError)) throw this.failure ?? error;
       const details = error.data === undefined ? "" : ` ${cut(messageOf(error.data), DIAGNOSTICS_KEPT)}`;
-      const needsLogin = error.code === AUTH_REQUIRED && /auth|log.?in/i.test(error.message);
+      const needsLogin = error.code === AUTH_REQUIRED && /auth|log.?in|api key/i.test(error.message);
       const hint = needsLogin ? ` Log in first.${this.#loginHint}` : "";
       throw Object.assign(
         new Refused(`"${this.#name}" answered ${method} with an error: ${error.message}${details}${hint}`),
@@ -136,12 +162,13 @@ export class AgentProcess {
   }
 
   #intercept({ method, params }: Record<string, unknown>): boolean {
+    if (method === "auth/status_update" && isRecord(params)) this.#onLoginNews(params.state === "unauthenticated");
     if (method !== "session/update") return false;
     if (isRecord(params) && isRecord(params.update)) {
       try {
         this.routes.get(String(params.sessionId))?.update(params.update as SessionUpdate);
       } catch (error) {
-        this.#diagnostics += `A malformed update was ignored: ${messageOf(error)}\n`;
+        this.#note(`A malformed update was ignored: ${messageOf(error)}\n`);
       }
     }
     return true;
@@ -155,7 +182,10 @@ export class AgentProcess {
       // A grandchild can hold the pipes open, so its last output is not waited for long.
       await Promise.race([closed, sleep(LAST_WORDS_MS)]);
       await new Promise(setImmediate);
-      this.#fail(this.#explain(`exited ${signal ? `on ${signal}` : `with code ${code}`}.`));
+      const node = presetOf(place.agent)?.npm.node;
+      const hint =
+        node && /SyntaxError/.test(this.#diagnostics) ? ` It needs Node ${node} or later as the \`node\` on PATH.` : "";
+      this.#fail(this.#explain(`exited ${signal ? `on ${signal}` : `with code ${code}`}.${hint}`));
     } catch (error) {
       const missing = (error as NodeJS.ErrnoException).code === "ENOENT";
       const { command } = place.agent;
@@ -170,6 +200,10 @@ export class AgentProcess {
       "agent process ended",
     );
     await this.#owned.end();
+  }
+
+  #note(text: string): void {
+    this.#diagnostics = (this.#diagnostics + text.slice(-DIAGNOSTICS_KEPT * 2)).slice(-DIAGNOSTICS_KEPT * 2);
   }
 
   #explain(what: string): Error {

@@ -1,8 +1,9 @@
-import type { InitializeResponse, SessionUpdate } from "@agentclientprotocol/sdk";
+import type { InitializeResponse, McpServer, SessionUpdate } from "@agentclientprotocol/sdk";
 import { suggest } from "../../../protocol/text.ts";
 import type { Seat } from "../../core/backend.ts";
+import { presetOf } from "../vendors/presets.ts";
 import { type AgentProcess, Refused, type Route } from "./agent-process.ts";
-import { isWithin, type Menu, modelMenu, modeMenu, type Offer } from "./menus.ts";
+import { effortMenu, type Menu, modelMenu, modeMenu, modesWithin, type Offer } from "./menus.ts";
 import type { Totals } from "./usage.ts";
 
 /** What is kept in the instance's memory. */
@@ -11,7 +12,7 @@ export interface Saved {
   /** A turn has completed in it, so losing it loses something. */
   hasContext?: boolean;
   /** The agent's own choices at the start, to go back to when an override is cleared. */
-  defaults?: { mode?: string; model?: string };
+  defaults?: { mode?: string; model?: string; effort?: string };
   totals?: Totals;
 }
 
@@ -35,6 +36,7 @@ export class AgentSession implements Route {
   readonly id: string;
   readonly mode: Menu | undefined;
   readonly model: Menu | undefined;
+  effort: Menu | undefined;
   /** The running turn's listener. Between turns there is nobody to tell, or to ask. */
   turn: Route | undefined;
   /** The system prompt that the agent had no way to take, so that the first prompt must hold it. */
@@ -45,17 +47,19 @@ export class AgentSession implements Route {
     this.id = id;
     this.mode = modeMenu(offer);
     this.model = modelMenu(offer);
+    this.effort = effortMenu(offer);
     process.routes.set(id, this);
   }
 
   /** Loads the seat's saved session, or starts one. Lost context is an error, once: never a silent blank. */
-  static async open(process: AgentProcess, seat: Seat<"acp">): Promise<AgentSession> {
+  static async open(process: AgentProcess, seat: Seat<"acp">, mcpServers: McpServer[]): Promise<AgentSession> {
     const greeting = await process.ready;
     const { systemPrompt, name } = seat.agent;
     const takesSystemPrompt = systemPrompt && greeting.agentCapabilities?.sessionCapabilities?.systemPrompt;
     const params = {
       cwd: seat.workdir,
-      mcpServers: [],
+      mcpServers,
+      _meta: process.sessionMeta,
       systemPrompt: takesSystemPrompt ? { mode: "append", content: [{ type: "text", text: systemPrompt }] } : undefined,
     };
     const saved = savedOf(seat);
@@ -84,33 +88,62 @@ export class AgentSession implements Route {
       const offer = await process.starting<Offer & { sessionId?: unknown }>("session/new", params);
       if (typeof offer.sessionId !== "string") throw new Error(`"${name}" answered session/new without a sessionId.`);
       session = new AgentSession(process, offer.sessionId, offer);
-      save(seat, { sessionId: session.id, defaults: { mode: session.mode?.current, model: session.model?.current } });
+      save(seat, {
+        sessionId: session.id,
+        defaults: { mode: session.mode?.current, model: session.model?.current, effort: session.effort?.current },
+      });
     }
+    // What an agent says of its mode after a load has not always been so.
+    if (session.mode && presetOf(seat.agent)) session.mode.current = "";
     if (!takesSystemPrompt && !saved.hasContext) session.unsentSystemPrompt = systemPrompt;
     return session;
   }
 
   update(update: SessionUpdate): void {
     if (update.sessionUpdate === "current_mode_update" && this.mode) this.mode.current = update.currentModeId;
+    if (update.sessionUpdate === "config_option_update" && this.mode)
+      this.mode.current = modeMenu(update)?.current ?? this.mode.current;
     this.turn?.update(update);
   }
 
   permission: Route["permission"] = async (request) =>
     this.turn?.permission(request) ?? { outcome: { outcome: "cancelled" } };
 
-  modesWithin(seat: Seat): Menu["choices"] {
-    return this.mode?.choices.filter(({ id }) => isWithin(id, seat.mode)) ?? [];
+  drain(): string[] {
+    return this.turn?.drain() ?? [];
+  }
+
+  /** The agent's own mode for this seat. A preset that lacks the one in which it asks is not run at all. */
+  async setMode(seat: Seat): Promise<void> {
+    const offered = modesWithin(this.mode, seat).map(({ id }) => id);
+    const start = presetOf(seat.agent)?.startMode;
+    const usual = start
+      ? [seat.mode === "full" ? start.full : undefined, start.asking]
+      : [savedOf(seat).defaults?.mode];
+    const mode = [seat.agentMode, seat.tier, ...usual].find((id) => id && offered.includes(id));
+    if (start && !mode && seat.mode !== "full")
+      throw new Error(
+        `"${seat.agent.name}" has no mode "${start.asking}", so it can't be held to ${seat.mode}. See \`rookery doctor\`.`,
+      );
+    await this.#pick(this.mode, mode);
   }
 
   /** Sets the mode and model that this turn should have. Returns what it couldn't do. */
   async configure(seat: Seat): Promise<string[]> {
     const { defaults } = savedOf(seat);
-    const offered = this.modesWithin(seat).map(({ id }) => id);
-    const mode = [seat.agentMode, seat.tier].find((id) => id && offered.includes(id)) ?? defaults?.mode;
     const models = this.model?.choices.map(({ id }) => id) ?? [];
     const known = seat.model === undefined || models.includes(seat.model);
-    await this.#pick(this.mode, mode);
-    await this.#pick(this.model, (known ? seat.model : undefined) ?? defaults?.model);
+    const afterModel = await this.#pick(
+      this.model,
+      (known ? seat.model : undefined) ?? models.find((id) => id === defaults?.model),
+    );
+    // Each model has its own levels of effort.
+    if (afterModel?.configOptions) this.effort = effortMenu(afterModel);
+    await this.#pick(
+      this.effort,
+      [seat.tier, defaults?.effort].find((level) => this.effort?.choices.some(({ id }) => id === level)),
+    );
+    await this.setMode(seat);
     return known
       ? []
       : [
@@ -120,16 +153,17 @@ export class AgentSession implements Route {
 
   async close(): Promise<void> {
     const { agentCapabilities } = await this.process.ready;
-    if (!agentCapabilities?.sessionCapabilities?.close) return;
+    if (!agentCapabilities?.sessionCapabilities?.close || this.process.failure) return;
     this.process.routes.delete(this.id);
     // Closing only frees memory, which the end of the process does too.
     await this.process.starting("session/close", { sessionId: this.id }).catch(() => {});
   }
 
-  async #pick(menu: Menu | undefined, id: string | undefined): Promise<void> {
-    if (!menu || id === undefined || menu.current === id) return;
+  async #pick(menu: Menu | undefined, id: string | undefined): Promise<Offer | undefined> {
+    if (!menu || id === undefined || menu.current === id) return undefined;
     const { method, params } = menu.pick(id);
-    await this.process.starting(method, { sessionId: this.id, ...params });
+    const answer = await this.process.starting<Offer>(method, { sessionId: this.id, ...params });
     menu.current = id;
+    return answer;
   }
 }

@@ -1,19 +1,24 @@
 import { once } from "node:events";
-import { messageOf } from "../../../protocol/errors.ts";
-import type { Backend, Menus, Place, Probe, Seat, Turn } from "../../core/backend.ts";
-import { findProgram } from "../programs.ts";
-import { NotInstalled } from "./agent-process.ts";
+import { existsSync } from "node:fs";
+import type { Backend, Menus, Place, Probe, Seat, Tool, Turn } from "../../core/backend.ts";
+import { missingProgram } from "../programs.ts";
+import { presetOf } from "../vendors/presets.ts";
 import { AgentSession, reopenMethod } from "./agent-session.ts";
 import { Exchange } from "./exchange.ts";
+import { modelMenu, modeMenu, modesWithin } from "./menus.ts";
 import { launchOf, Pool, type Pooled } from "./pool.ts";
+import { examine, sampleOffer } from "./probe.ts";
 import { dialectOf } from "./steering.ts";
+import { Grant, ToolEndpoint } from "./tool-endpoint.ts";
 
 const SESSIONS_PER_PROCESS = 8;
 
 interface Attached {
   pooled: Pooled;
   session: Promise<AgentSession>;
-  users: number;
+  /** Unset for a conversation that has no tools, such as a run's worker. */
+  grant: Grant | undefined;
+  busy: boolean;
 }
 
 function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
@@ -21,49 +26,71 @@ function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return Promise.race([work, aborted.then(() => Promise.reject(signal.reason))]);
 }
 
+/** A new mode or a first need of tools calls for a new session, but not at the price of the conversation. */
+function canStay({ pooled, grant }: Attached, turn: Turn<"acp">, tools: Tool[]): boolean {
+  if (pooled.process.failure || pooled.launch !== launchOf(turn)) return false;
+  if (pooled.replaceable) return pooled.mode === turn.mode && (grant !== undefined || !tools.length);
+  // A preset's process that was started in `full` lacks what holds it to less.
+  return !presetOf(turn.agent) || pooled.mode !== "full" || turn.mode === "full";
+}
+
+const commandLine = ({ agent }: Place<"acp">) => JSON.stringify([agent.command, agent.args]);
+
 export class AcpBackend implements Backend<"acp"> {
   readonly cancelGraceMs = 8000;
   readonly #pool = new Pool();
+  readonly #endpoint = new ToolEndpoint();
   /** By conversation, least recently used first. */
   readonly #attached = new Map<string, Attached>();
   /** A conversation that comes back must wait until its old session has closed. */
   readonly #closing = new Map<string, Promise<void>>();
+  /** Where each running turn is, or is about to be. */
+  readonly #arriving = new WeakMap<Seat, Promise<Attached>>();
   /** What each agent showed when it last started, by its command line. */
   readonly #known = new Map<string, Probe>();
 
-  run(turn: Turn<"acp">): Promise<string> {
-    return this.#withSession(turn, async ({ session: opening }) => {
-      const session = await unlessAborted(opening, turn.signal);
+  async run(turn: Turn<"acp">): Promise<string> {
+    const attached = await this.#arrive(turn);
+    const { pooled, grant } = attached;
+    try {
+      const session = await unlessAborted(attached.session, turn.signal);
       for (const notice of await unlessAborted(session.configure(turn), turn.signal)) turn.notice(notice);
-      return new Exchange(turn, session, await session.process.ready).run();
-    });
+      const reply = await new Exchange(turn, session, await session.process.ready, grant).run();
+      const excuse = turn.isHost && grant && !grant.used && presetOf(turn.agent)?.withoutTools;
+      if (excuse) turn.notice(`"${turn.agent.name}" has not taken Rookery's tools, so it can't delegate. ${excuse}`);
+      return reply;
+    } finally {
+      attached.busy = false;
+      if (grant) grant.turn = undefined;
+      if (turn.signal.aborted && presetOf(turn.agent)?.closeAfterCancel) await this.release(turn.conversation);
+      pooled.leave();
+    }
   }
 
-  steerable(seat: Seat<"acp">): Promise<boolean> {
-    return this.#withSession(seat, async ({ pooled }) => Boolean(dialectOf(await pooled.process.ready))).catch(
-      () => false,
-    );
+  /** Asked only about a running turn, which may not have reached its process yet. */
+  async steerable(seat: Seat<"acp">): Promise<boolean> {
+    const preset = presetOf(seat.agent);
+    const arriving = this.#arriving.get(seat)?.then(({ pooled }) => pooled) ?? this.#pool.pick(seat);
+    try {
+      return Boolean(dialectOf(await (await arriving).greeting(), preset));
+    } catch {
+      return false;
+    }
   }
 
-  menus(seat: Seat<"acp">): Promise<Menus> {
-    return this.#withSession(seat, async (attached) => {
-      const session = await attached.session;
-      return {
-        modes: session.modesWithin(seat),
-        models: session.model?.choices.map(({ id, name }) => ({ value: id, name })) ?? [],
-      };
-    });
+  async menus(seat: Seat<"acp">): Promise<Menus> {
+    const pooled = this.#pool.pick(seat);
+    const offer = pooled.offer ?? (await pooled.use(() => sampleOffer(pooled.process, seat)));
+    pooled.offer = offer;
+    return {
+      modes: modesWithin(modeMenu(offer), seat),
+      models: modelMenu(offer)?.choices.map(({ id, name }) => ({ value: id, name })) ?? [],
+    };
   }
 
   async probe(place: Place<"acp">, start: boolean): Promise<Probe> {
-    const { command, env } = place.agent;
-    if (!findProgram(command, { ...place.env, ...env }, place.workdir)) {
-      return {
-        status: "missing",
-        detail: `"${command}" was not found. Install it, or give its full path as the row's command.`,
-        steerable: false,
-      };
-    }
+    const missing = missingProgram(place);
+    if (missing) return missing;
     if (!start)
       return (
         this.#known.get(commandLine(place)) ?? {
@@ -73,84 +100,86 @@ export class AcpBackend implements Backend<"acp"> {
         }
       );
     const pooled = this.#pool.pick(place);
-    const probe = await pooled.use(() => this.#observe(place, pooled));
+    // Rows that run on one agent are probed together, and one look serves them all.
+    pooled.examined ??= pooled.use(() => examine(pooled.process, place, true)).finally(() => pooled.retire());
+    const probe = await pooled.examined;
+    this.#known.set(commandLine(place), probe);
     if (!pooled.users) await pooled.process.shutDown();
     return probe;
   }
 
-  async release(conversation: string): Promise<void> {
+  release(conversation: string): Promise<void> {
     const attached = this.#attached.get(conversation);
-    this.#attached.delete(conversation);
-    await attached?.session.then(
-      (session) => session.close(),
+    if (!attached) return this.#closing.get(conversation) ?? Promise.resolve();
+    this.#forget(conversation, attached);
+    const closing = this.#close(attached).finally(
+      () => this.#closing.get(conversation) === closing && this.#closing.delete(conversation),
+    );
+    this.#closing.set(conversation, closing);
+    return closing;
+  }
+
+  async close(): Promise<void> {
+    await this.#pool.close();
+    await this.#endpoint.close();
+  }
+
+  async #close({ session, pooled }: Attached): Promise<void> {
+    await session.then(
+      (open) => open.close(),
       () => {},
     );
+    const isEmpty = ![...this.#attached.values()].some((each) => each.pooled === pooled);
+    if (pooled.owner || !existsSync(pooled.workdir) || (isEmpty && !pooled.replaceable)) pooled.retire();
   }
 
-  close(): Promise<void> {
-    return this.#pool.close();
+  #forget(conversation: string, attached: Attached): void {
+    this.#endpoint.revoke(attached.grant);
+    if (this.#attached.get(conversation) === attached) this.#attached.delete(conversation);
   }
 
-  async #observe(place: Place<"acp">, { process }: Pooled): Promise<Probe> {
-    const probe = await process.ready.then(
-      (greeting): Probe => {
-        const { name = "It", version = "" } = greeting.agentInfo ?? {};
-        return {
-          status: "ready",
-          detail: `${`${name} ${version}`.trim()} answered.`,
-          steerable: Boolean(dialectOf(greeting)),
-        };
-      },
-      (error): Probe => ({
-        status: error instanceof NotInstalled ? "missing" : "attention",
-        detail: messageOf(error),
-        steerable: false,
-      }),
-    );
-    this.#known.set(commandLine(place), probe);
-    return probe;
+  #arrive(turn: Turn<"acp">): Promise<Attached> {
+    const arriving = turn.tools().then((tools) => {
+      const before = this.#attached.get(turn.conversation);
+      const attached = before && canStay(before, turn, tools) ? before : this.#attach(turn, tools);
+      this.#attached.delete(turn.conversation);
+      this.#attached.set(turn.conversation, attached);
+      attached.busy = true;
+      attached.pooled.enter();
+      if (attached.grant) Object.assign(attached.grant, { turn, tools });
+      return attached;
+    });
+    this.#arriving.set(turn, arriving);
+    return arriving;
   }
 
-  async #withSession<T>(seat: Seat<"acp">, work: (attached: Attached) => Promise<T>): Promise<T> {
-    const attached = this.#attach(seat);
-    attached.users++;
-    try {
-      return await attached.pooled.use(() => work(attached));
-    } finally {
-      attached.users--;
-    }
-  }
-
-  #attach(seat: Seat<"acp">): Attached {
+  #attach(seat: Seat<"acp">, tools: Tool[]): Attached {
     const { conversation } = seat;
-    let attached = this.#attached.get(conversation);
-    if (
-      !attached ||
-      attached.pooled.process.failure ||
-      (!attached.users && attached.pooled.launch !== launchOf(seat))
-    ) {
-      const leaving = Promise.all([this.release(conversation), this.#closing.get(conversation)]);
-      const pooled = this.#pool.pick(seat);
-      const fresh: Attached = {
-        pooled,
-        users: 0,
-        session: leaving.then(() => AgentSession.open(pooled.process, seat)),
-      };
-      const forget = () => this.#attached.get(conversation) === fresh && this.#attached.delete(conversation);
-      fresh.session.then(() => this.#trim(pooled), forget);
-      if (!pooled.process.routes.size) this.#adopt(seat, pooled);
-      attached = fresh;
-    }
-    this.#attached.delete(conversation);
-    this.#attached.set(conversation, attached);
+    const grant = tools.length ? new Grant() : undefined;
+    const left = this.#attached.get(conversation)?.pooled;
+    const leaving = this.release(conversation);
+    const owner = grant && presetOf(seat.agent)?.sharesMcpServers ? conversation : undefined;
+    const pooled = this.#pool.pick(seat, { owner, avoid: left });
+    const open = async () => {
+      const [greeting] = await Promise.all([pooled.process.ready, leaving]);
+      const server = grant && (await this.#endpoint.admit(grant, greeting, seat.config.limits.messageBytes * 2));
+      return AgentSession.open(pooled.process, seat, server ? [server] : []);
+    };
+    const attached: Attached = { pooled, grant, busy: false, session: open() };
+    attached.session.then(
+      () => this.#trim(pooled),
+      () => this.#forget(conversation, attached),
+    );
+    if (!pooled.adopted) this.#adopt(seat, pooled);
     return attached;
   }
 
   #adopt(place: Place<"acp">, pooled: Pooled): void {
-    void this.#observe(place, pooled);
+    pooled.adopted = true;
+    void examine(pooled.process, place, false).then((probe) => this.#known.set(commandLine(place), probe));
     pooled.process.gone.finally(() => {
       for (const [conversation, attached] of this.#attached)
-        if (attached.pooled === pooled) this.#attached.delete(conversation);
+        if (attached.pooled === pooled) this.#forget(conversation, attached);
     });
   }
 
@@ -159,17 +188,7 @@ export class AcpBackend implements Backend<"acp"> {
     const greeting = await pooled.process.ready;
     if (!greeting.agentCapabilities?.sessionCapabilities?.close || !reopenMethod(greeting)) return;
     const its = [...this.#attached].filter(([, attached]) => attached.pooled === pooled);
-    for (const [conversation] of its
-      .filter(([, { users }]) => !users)
-      .slice(0, Math.max(0, its.length - SESSIONS_PER_PROCESS))) {
-      this.#closing.set(
-        conversation,
-        this.release(conversation).finally(() => this.#closing.delete(conversation)),
-      );
-    }
+    const spare = its.filter(([, { busy }]) => !busy).slice(0, Math.max(0, its.length - SESSIONS_PER_PROCESS));
+    for (const [conversation] of spare) void this.release(conversation);
   }
-}
-
-function commandLine({ agent }: Place<"acp">): string {
-  return JSON.stringify([agent.command, agent.args]);
 }

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { pathToFileURL } from "node:url";
 import type {
   ContentBlock,
   InitializeResponse,
@@ -7,18 +6,27 @@ import type {
   SessionUpdate,
   ToolCallUpdate,
 } from "@agentclientprotocol/sdk";
-import type { PendingSteer, Turn } from "../../core/backend.ts";
+import { messageOf, overLimit } from "../../../protocol/errors.ts";
+import { isRecord } from "../../../protocol/validate.ts";
+import { type PendingSteer, QuotaSpent, type Turn } from "../../core/backend.ts";
 import type { Spent } from "../../core/entries.ts";
-import { readAttachments } from "../media.ts";
-import type { Route } from "./agent-process.ts";
+import { backoffMs, isRateLimit, isSpentQuota, LONGEST_WAIT_MS, statedWaitMs } from "../rate-limits.ts";
+import type { Preset } from "../vendors/preset.ts";
+import { presetOf } from "../vendors/presets.ts";
+import { Refused, type Route } from "./agent-process.ts";
 import { type AgentSession, save, savedOf } from "./agent-session.ts";
+import { isWithin } from "./menus.ts";
+import { asText, openingOf, textBlock } from "./prompts.ts";
 import { dialectOf } from "./steering.ts";
 import { decide, nameOf, outputOf } from "./tool-calls.ts";
+import type { Grant } from "./tool-endpoint.ts";
 import { growth, type ReportedUsage, tokensOf } from "./usage.ts";
 
 const CANCEL_PATIENCE_MS = 4000;
 /** A turn that the agent started by itself has no end that we are told of, so silence has to do. */
 const STRAY_TURN_QUIET_MS = 5000;
+const MOST_REPROMPTS = 3;
+const AFTER_RATE_LIMIT = "A rate limit stopped you. Go on with the task.";
 
 const UNFINISHED: Record<string, string> = {
   max_tokens: "The reply was cut off at the model's output limit.",
@@ -27,7 +35,7 @@ const UNFINISHED: Record<string, string> = {
   cancelled: "The agent cancelled the turn by itself.",
 };
 
-const textBlock = (text: string): ContentBlock => ({ type: "text", text });
+type Response = PromptResponse & { usage?: ReportedUsage };
 
 /** One turn on an ACP session: prompts and steers go out, updates and permission requests come back. */
 export class Exchange implements Route {
@@ -35,6 +43,18 @@ export class Exchange implements Route {
   readonly #session: AgentSession;
   readonly #greeting: InitializeResponse;
   readonly #calls = new Map<string, ToolCallUpdate>();
+  readonly #preset: Preset | undefined;
+  readonly #grant: Grant | undefined;
+  readonly #overlaps: Promise<Response>[] = [];
+  readonly #denials: { what: string; reason: string; feedback?: string }[] = [];
+  #spokeSinceDenial = false;
+  #usedTools = false;
+  #reprompts = 0;
+  #retries = 0;
+  /** Where in the reply an error's text begins. */
+  #failedAt: number | undefined;
+  #breach: Error | undefined;
+  #killer: NodeJS.Timeout | undefined;
   #reply = "";
   #needsBreak = false;
   #heardAt = 0;
@@ -42,7 +62,9 @@ export class Exchange implements Route {
   #strayTurn = false;
   #deliveries: Promise<void> = Promise.resolve();
 
-  constructor(turn: Turn<"acp">, session: AgentSession, greeting: InitializeResponse) {
+  constructor(turn: Turn<"acp">, session: AgentSession, greeting: InitializeResponse, grant: Grant | undefined) {
+    this.#grant = grant;
+    this.#preset = presetOf(turn.agent);
     this.#turn = turn;
     this.#session = session;
     this.#greeting = greeting;
@@ -51,30 +73,25 @@ export class Exchange implements Route {
   async run(): Promise<string> {
     const turn = this.#turn;
     const session = this.#session;
-    let blocks = await this.#opening();
+    let blocks = await openingOf(turn, session, this.#greeting);
     turn.signal.throwIfAborted();
-    let killer: NodeJS.Timeout | undefined;
-    const cancel = () => {
-      session.process.notify("session/cancel", { sessionId: session.id });
-      killer = setTimeout(() => session.process.kill(), CANCEL_PATIENCE_MS);
-    };
-    turn.signal.addEventListener("abort", cancel);
+    turn.signal.addEventListener("abort", this.#cancel);
     turn.onSteer((steer) => {
       this.#deliveries = this.#deliveries.then(() => this.#deliver(steer));
     });
     session.turn = this;
     try {
       // A steer that the agent missed goes in as the next prompt, which keeps the promise of `injected`.
-      do {
-        await this.#prompt(blocks);
-        blocks = [];
-      } while (!turn.finish());
+      do blocks = await this.#prompt(blocks);
+      while (blocks.length || !turn.finish());
       save(turn, { hasContext: true });
       return this.#reply;
+    } catch (error) {
+      throw this.#breach ?? error;
     } finally {
       session.turn = undefined;
-      turn.signal.removeEventListener("abort", cancel);
-      clearTimeout(killer);
+      turn.signal.removeEventListener("abort", this.#cancel);
+      clearTimeout(this.#killer);
       if (session.process.failure) await session.process.gone;
     }
   }
@@ -82,73 +99,158 @@ export class Exchange implements Route {
   update(update: SessionUpdate): void {
     const turn = this.#turn;
     this.#heardAt = performance.now();
-    if (update.sessionUpdate === "agent_message_chunk" || update.sessionUpdate === "agent_thought_chunk") {
+    if (update._meta && this.#preset?.signalsFailure?.(update._meta)) this.#failedAt ??= this.#reply.length;
+    if (update.sessionUpdate === "current_mode_update" || update.sessionUpdate === "config_option_update") {
+      this.#holdToMode();
+    } else if (update.sessionUpdate === "agent_message_chunk" || update.sessionUpdate === "agent_thought_chunk") {
+      // Qwen counts each model call here, and nothing on the response.
+      if (isRecord(update._meta?.usage)) this.#account(tokensOf(update._meta.usage), false);
       if (update.content.type !== "text" || typeof update.content.text !== "string") return;
       if (update.sessionUpdate === "agent_thought_chunk") turn.thinking(update.content.text);
       else this.#say(update.content.text);
     } else if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update") {
       const call = this.#track(update);
       if (call.status !== "completed" && call.status !== "failed") return;
-      turn.toolEnded(call.toolCallId, outputOf(call));
+      turn.toolEnded(call.toolCallId, outputOf(call, turn.workdir));
       this.#calls.delete(call.toolCallId);
     } else if (update.sessionUpdate === "usage_update" && update.cost?.currency === "USD") {
       this.#account({ usd: update.cost.amount }, true);
     }
   }
 
-  permission: Route["permission"] = (request) => decide(this.#turn, this.#track(request.toolCall), request);
+  permission: Route["permission"] = async (request) => {
+    const call = this.#track(request.toolCall);
+    const { decision, response } = await decide(this.#turn, call, request, this.#grant?.tools ?? []);
+    if (!decision.allowed) {
+      this.#denials.push({ what: nameOf(call), ...decision });
+      this.#spokeSinceDenial = false;
+    }
+    return response;
+  };
 
-  async #opening(): Promise<ContentBlock[]> {
-    const turn = this.#turn;
-    const takes = this.#greeting.agentCapabilities?.promptCapabilities;
-    const attachments = (await readAttachments(turn.options.media)).map((file): ContentBlock => {
-      if ("text" in file) return textBlock(file.text);
-      if (takes?.image && file.mediaType.startsWith("image/"))
-        return { type: "image", data: file.base64, mimeType: file.mediaType };
-      const uri = pathToFileURL(file.path).href;
-      if (takes?.embeddedContext)
-        return { type: "resource", resource: { uri, blob: file.base64, mimeType: file.mediaType } };
-      return { type: "resource_link", uri, name: file.path, mimeType: file.mediaType };
-    });
-    const context = [this.#session.unsentSystemPrompt, turn.preamble].flatMap((text) =>
-      text ? [textBlock(`${text}\n\n`)] : [],
-    );
-    this.#session.unsentSystemPrompt = undefined;
-    return [...context, textBlock(turn.prompt), ...attachments];
+  drain(): string[] {
+    const steers = this.#preset?.steering === "drain" ? this.#turn.steers : [];
+    for (const steer of steers) this.#turn.receipt(steer, "delivered");
+    return steers.map(({ text }) => text);
   }
 
-  async #prompt(blocks: ContentBlock[]): Promise<void> {
+  /** Sends one prompt, with the steers that are pending, and returns what must be said next, if anything. */
+  async #prompt(blocks: ContentBlock[]): Promise<ContentBlock[]> {
     const turn = this.#turn;
-    const { process, id } = this.#session;
     turn.signal.throwIfAborted();
+    turn.checkBudget();
     const { steers } = turn;
     const prompt = [...blocks, ...steers.map(({ text }, i) => textBlock(blocks.length || i ? `\n\n${text}` : text))];
-    const responding = process.request<PromptResponse & { usage?: ReportedUsage }>("session/prompt", {
-      sessionId: id,
-      prompt,
-    });
+    const replyBefore = this.#reply.length;
+    const responding = this.#send(prompt);
     for (const steer of steers) turn.receipt(steer, "delivered");
+    try {
+      const stopReason = await this.#ending(responding);
+      const again = this.#afterDenial(stopReason);
+      if (again) return [textBlock(again)];
+      if (stopReason !== "end_turn")
+        throw new Error(UNFINISHED[stopReason] ?? `The agent ended its turn with "${stopReason}".`);
+      return [];
+    } catch (error) {
+      await this.#outlast(error);
+      this.#reply = this.#reply.slice(0, replyBefore);
+      return this.#usedTools ? [textBlock(AFTER_RATE_LIMIT)] : prompt;
+    }
+  }
+
+  #send(prompt: ContentBlock[]): Promise<Response> {
+    const { process, id } = this.#session;
+    return process.request<Response>("session/prompt", { sessionId: id, prompt: asText(prompt, this.#turn) });
+  }
+
+  /** Waits for a prompt's response, and for all that its steers set going. */
+  async #ending(responding: Promise<Response>): Promise<string> {
+    const turn = this.#turn;
     this.#prompting = true;
-    const { stopReason, usage } = await responding.finally(() => {
+    this.#failedAt = undefined;
+    let response: Response;
+    try {
+      response = await responding;
+    } finally {
       this.#prompting = false;
-    });
-    if (usage) this.#account(tokensOf(usage), turn.agent.usage !== "turn");
+      this.#needsBreak = true;
+      for (let settled: unknown; settled !== this.#deliveries; await settled) settled = this.#deliveries;
+      await Promise.allSettled(this.#overlaps);
+    }
+    // Prompts that overlap end together, and each response tells of the whole turn.
+    for (const overlap of this.#overlaps.splice(0)) response = await overlap;
+    if (isRecord(response.usage)) this.#account(tokensOf(response.usage), turn.agent.usage !== "turn");
     turn.signal.throwIfAborted();
-    if (stopReason !== "end_turn")
-      throw new Error(UNFINISHED[stopReason] ?? `The agent ended its turn with "${stopReason}".`);
-    this.#needsBreak = true;
-    for (let settled: unknown; settled !== this.#deliveries; await settled) settled = this.#deliveries;
+    if (this.#breach) throw this.#breach;
+    if (this.#failedAt !== undefined)
+      throw new Refused(`"${turn.agent.name}" failed: ${this.#reply.slice(this.#failedAt).trim()}`);
     while (this.#strayTurn && (this.#calls.size || performance.now() - this.#heardAt < STRAY_TURN_QUIET_MS)) {
-      if (process.failure) throw process.failure;
+      if (this.#session.process.failure) throw this.#session.process.failure;
       await sleep(50, undefined, { signal: turn.signal });
     }
     this.#strayTurn = false;
+    return response.stopReason;
   }
 
+  /** Some agents take a denial for the end of the turn, and ACP has no place for the user's reason. */
+  #afterDenial(stopReason: string): string | undefined {
+    const denials = this.#denials.splice(0);
+    const gaveUp = stopReason === "cancelled" || (stopReason === "end_turn" && !this.#spokeSinceDenial);
+    if (!denials.length || !(gaveUp || denials.some(({ feedback }) => feedback))) return undefined;
+    if (this.#reprompts++ < MOST_REPROMPTS)
+      return `${denials.map(({ what, reason }) => `${what}: ${reason}`).join("\n")}\nGo on without that, or say what you could not do.`;
+    if (gaveUp) throw new Error(`The agent kept trying what it may not do. ${denials.at(-1)?.reason}`);
+    return undefined;
+  }
+
+  /** Waits out a rate limit that the agent's own retries didn't, and throws any other error. */
+  async #outlast(error: unknown): Promise<void> {
+    const turn = this.#turn;
+    if (!(error instanceof Refused) || turn.signal.aborted) throw error;
+    const { message } = error;
+    const stated = statedWaitMs(message);
+    const waitMs = stated ?? backoffMs(this.#retries + 2);
+    if (isSpentQuota(message) || (isRateLimit(message) && waitMs > LONGEST_WAIT_MS))
+      throw Object.assign(new QuotaSpent(message), { waitMs: stated });
+    if (!isRateLimit(message) || this.#retries++ >= MOST_REPROMPTS) throw error;
+    turn.notice(`${message} Trying again in ${(waitMs / 1000).toFixed(1)} s.`);
+    await sleep(waitMs, undefined, { signal: turn.signal });
+  }
+
+  /** An agent can change its own mode, as when it leaves a plan. If it won't go back, it is stopped. */
+  #holdToMode(): void {
+    const session = this.#session;
+    if (!this.#preset || !session.mode || isWithin(session.mode.current, this.#turn)) return;
+    session
+      .setMode(this.#turn)
+      .catch((error) =>
+        this.#stop(new Error(`The agent went into a mode wider than ${this.#turn.mode}. ${messageOf(error)}`)),
+      );
+  }
+
+  /** Ends the turn for a fault of the agent's. */
+  #stop(breach: Error): void {
+    this.#breach ??= breach;
+    this.#cancel();
+  }
+
+  readonly #cancel = (): void => {
+    if (this.#killer) return;
+    const { process, id } = this.#session;
+    process.notify("session/cancel", { sessionId: id });
+    this.#killer = setTimeout(() => process.kill(), CANCEL_PATIENCE_MS);
+  };
+
   async #deliver(steer: PendingSteer): Promise<void> {
-    const dialect = dialectOf(this.#greeting);
+    const dialect = dialectOf(this.#greeting, this.#preset);
     if (!dialect || !this.#prompting || !this.#turn.steers.includes(steer)) return;
-    const delivery = await dialect.deliver(this.#session, steer.text).catch(() => "missed");
+    const overlap = (text: string) => {
+      const responding = this.#send([textBlock(text)]);
+      // Its failure is seen when the first prompt has ended.
+      responding.catch(() => {});
+      this.#overlaps.push(responding);
+    };
+    const delivery = await dialect.deliver(this.#session, steer.text, overlap).catch(() => "missed");
     if (delivery === "missed") return;
     this.#turn.receipt(steer, "delivered");
     this.#heardAt = performance.now();
@@ -156,11 +258,17 @@ export class Exchange implements Route {
   }
 
   #say(text: string): void {
+    if (!text) return;
+    this.#spokeSinceDenial = true;
     const delta = this.#needsBreak && this.#reply && !this.#reply.endsWith("\n") ? `\n\n${text}` : text;
     this.#needsBreak = false;
-    // Past the limit the turn fails anyway, so the rest needn't be held.
-    if (this.#reply.length <= this.#turn.config.limits.messageBytes) this.#reply += delta;
-    this.#turn.text(delta);
+    const { messageBytes } = this.#turn.config.limits;
+    if (this.#reply.length + delta.length > messageBytes) {
+      this.#stop(overLimit("messageBytes", messageBytes, "The reply is too long"));
+    } else if (!this.#breach) {
+      this.#reply += delta;
+      this.#turn.text(delta);
+    }
   }
 
   #track(update: ToolCallUpdate): ToolCallUpdate {
@@ -169,6 +277,7 @@ export class Exchange implements Route {
     const given = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
     const call = { ...known, ...Object.fromEntries(given), toolCallId: id };
     this.#calls.set(id, call);
+    this.#usedTools = true;
     this.#needsBreak = true;
     if (!known) this.#turn.toolStarted(id, nameOf(call), update.rawInput ?? {});
     return call;

@@ -1,6 +1,8 @@
 import type { NewSessionResponse, SessionConfigOption } from "@agentclientprotocol/sdk";
 import type { Mode } from "../../../protocol/words.ts";
+import type { Place } from "../../core/backend.ts";
 import { isWider } from "../../core/permissions.ts";
+import { presetOf } from "../vendors/presets.ts";
 
 /** `models` is from before config options, and some agents still have only that. */
 export type Offer = Pick<NewSessionResponse, "modes" | "configOptions"> & {
@@ -46,12 +48,22 @@ export function modelMenu({ models, configOptions }: Offer): Menu | undefined {
   };
 }
 
-/** ACP doesn't say what a mode permits, so its name has to. */
-export function isWithin(agentMode: string, permissions: Mode): boolean {
-  const needs = /bypass|yolo|full|danger|^auto$/i.test(agentMode)
-    ? "full"
-    : /edit|write/i.test(agentMode)
-      ? "edit"
-      : "read-only";
-  return !isWider(needs, permissions);
+export const effortMenu = ({ configOptions }: Offer) => fromConfig(configOptions, "thought_level");
+
+/** ACP doesn't say what a mode permits, so without a preset its name has to. */
+function guessNeeds(agentMode: string): Mode {
+  if (/bypass|yolo|full|danger|^auto$/i.test(agentMode)) return "full";
+  return /edit|write/i.test(agentMode) ? "edit" : "read-only";
+}
+
+export function isWithin(agentMode: string, { agent, mode }: Place): boolean {
+  const known = presetOf(agent)?.modes;
+  return !isWider(
+    known ? (Object.hasOwn(known, agentMode) && known[agentMode]) || "full" : guessNeeds(agentMode),
+    mode,
+  );
+}
+
+export function modesWithin(menu: Menu | undefined, place: Place): Menu["choices"] {
+  return menu?.choices.filter(({ id }) => isWithin(id, place)) ?? [];
 }

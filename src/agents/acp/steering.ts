@@ -1,4 +1,5 @@
 import type { InitializeResponse } from "@agentclientprotocol/sdk";
+import type { Preset } from "../vendors/preset.ts";
 import type { AgentSession } from "./agent-session.ts";
 
 /** `missed`: the agent had just finished. `new_turn`: it had, and is now answering in a turn that no response will end. */
@@ -6,8 +7,9 @@ export type Delivery = "delivered" | "missed" | "new_turn";
 
 /** ACP has no steer method, so each agent that can be steered has its own. */
 export interface SteeringDialect {
-  offeredBy(greeting: InitializeResponse): boolean;
-  deliver(session: AgentSession, text: string): Promise<Delivery>;
+  offeredBy(greeting: InitializeResponse, preset: Preset | undefined): boolean;
+  /** `overlap` sends a prompt beside the running one. The turn then waits for both. */
+  deliver(session: AgentSession, text: string, overlap: (text: string) => void): Promise<Delivery>;
 }
 
 const DIALECTS: SteeringDialect[] = [
@@ -29,8 +31,20 @@ const DIALECTS: SteeringDialect[] = [
       return status === "injected" ? "delivered" : "missed";
     },
   },
+  {
+    offeredBy: (_greeting, preset) => preset?.steering === "second-prompt",
+    async deliver(_session, text, overlap) {
+      overlap(text);
+      return "delivered";
+    },
+  },
+  {
+    // The steer stays pending, and the agent comes for it after its next batch of tools.
+    offeredBy: (_greeting, preset) => preset?.steering === "drain",
+    deliver: async () => "missed",
+  },
 ];
 
-export function dialectOf(greeting: InitializeResponse): SteeringDialect | undefined {
-  return DIALECTS.find((dialect) => dialect.offeredBy(greeting));
+export function dialectOf(greeting: InitializeResponse, preset: Preset | undefined): SteeringDialect | undefined {
+  return DIALECTS.find((dialect) => dialect.offeredBy(greeting, preset));
 }

@@ -1,11 +1,13 @@
 // Reads an ACP tool call as what Rookery shows, and as what it asks the user about.
+import { resolve } from "node:path";
 import type { RequestPermissionRequest, RequestPermissionResponse, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { cut } from "../../../protocol/text.ts";
 import { isRecord } from "../../../protocol/validate.ts";
-import type { ToolOutput, Turn } from "../../core/backend.ts";
+import type { Decision, Tool, ToolOutput, Turn } from "../../core/backend.ts";
 import { unifiedDiff } from "../../core/diff.ts";
 import type { Action } from "../../core/entries.ts";
-import { isGuarded, readablePath } from "../../core/paths.ts";
+import { isGuarded, readablePath, realPath } from "../../core/paths.ts";
+import { SERVER_NAME } from "./tool-endpoint.ts";
 
 const LONGEST_SUBJECT = 20_000;
 
@@ -23,12 +25,32 @@ function diffOf(call: ToolCallUpdate): string | undefined {
   );
 }
 
-export function outputOf(call: ToolCallUpdate): ToolOutput {
+const pathsOf = (call: ToolCallUpdate) => [
+  ...new Set([...(call.locations ?? []), ...diffsOf(call)].map(({ path }) => path)),
+];
+const isEdit = ({ kind }: ToolCallUpdate) => kind === "edit" || kind === "delete" || kind === "move";
+
+/** The name that the agent's program gives a call, in each vendor's spelling. A title can hold the model's own words. */
+function programName({ _meta, name, kind, title, rawInput }: ToolCallUpdate): unknown {
+  if (_meta?.is_mcp_tool_call && isRecord(rawInput)) return `mcp__${rawInput.server}__${rawInput.tool}`;
+  const gemini = (_meta?.["gemini-cli"] as { mcp?: Record<string, string> } | undefined)?.mcp;
+  if (gemini) return `mcp__${gemini.server_name}__${gemini.tool_name}`;
+  return name ?? _meta?.toolName ?? ((kind ?? "other") === "other" ? title : undefined);
+}
+
+/** Rookery's own tools ask by themselves, where there is anything to ask. */
+function isOwnTool(call: ToolCallUpdate, tools: readonly Tool[]): boolean {
+  const called = programName(call);
+  return tools.some(({ name }) => called === `mcp__${SERVER_NAME}__${name}` || called === `${SERVER_NAME}_${name}`);
+}
+
+export function outputOf(call: ToolCallUpdate, workdir: string): ToolOutput {
   const texts = (call.content ?? []).flatMap((part) =>
     part.type === "content" && part.content.type === "text" ? [part.content.text] : [],
   );
   const raw = typeof call.rawOutput === "string" ? call.rawOutput : (JSON.stringify(call.rawOutput ?? undefined) ?? "");
-  return { ok: call.status === "completed", text: texts.join("\n") || raw, diff: diffOf(call) };
+  const changed = isEdit(call) ? pathsOf(call).map((path) => realPath(resolve(workdir, path))) : undefined;
+  return { ok: call.status === "completed", text: texts.join("\n") || raw, diff: diffOf(call), changed };
 }
 
 function inReach(turn: Turn, path: string): boolean {
@@ -43,16 +65,16 @@ function inReach(turn: Turn, path: string): boolean {
 function actionOf(turn: Turn, call: ToolCallUpdate): Action | undefined {
   const description = nameOf(call);
   const input = isRecord(call.rawInput) ? call.rawInput : {};
-  const paths = [...new Set([...(call.locations ?? []), ...diffsOf(call)].map(({ path }) => path))];
+  const paths = pathsOf(call);
   const exact = cut(`${description} ${JSON.stringify(call.rawInput) ?? ""}`.trim(), LONGEST_SUBJECT);
   if (call.kind === "think") return undefined;
   if ((call.kind === "read" || call.kind === "search") && paths.length && paths.every((path) => inReach(turn, path)))
     return undefined;
-  if (call.kind === "edit" || call.kind === "delete" || call.kind === "move") {
+  if (isEdit(call)) {
     const guarded = !paths.length || paths.some((path) => isGuarded(turn.reach, path));
     return { kind: "edit", subject: paths.join(", ") || exact, description, diff: diffOf(call), guarded };
   }
-  if (call.kind === "execute")
+  if (call.kind === "execute" && !call._meta?.is_mcp_tool_call)
     return { kind: "shell", subject: input.command ? [input.command].flat().join(" ") : exact, description };
   if (call.kind === "fetch")
     return { kind: "network", subject: typeof input.url === "string" ? input.url : exact, description };
@@ -64,11 +86,16 @@ export async function decide(
   turn: Turn,
   call: ToolCallUpdate,
   { options }: RequestPermissionRequest,
-): Promise<RequestPermissionResponse> {
-  const action = actionOf(turn, call);
-  const allowed = !action || (await turn.authorize(action)).allowed;
+  ownTools: readonly Tool[],
+): Promise<{ decision: Decision; response: RequestPermissionResponse }> {
+  const action = isOwnTool(call, ownTools) ? undefined : actionOf(turn, call);
+  const decision: Decision = action ? await turn.authorize(action) : { allowed: true };
+  const { allowed } = decision;
   const option = turn.signal.aborted
     ? undefined
     : options.find(({ kind }) => kind === (allowed ? "allow_once" : "reject_once"));
-  return { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } };
+  return {
+    decision,
+    response: { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } },
+  };
 }

@@ -16,6 +16,8 @@ const amount = (value: unknown) =>
 
 export function tokensOf(usage: ReportedUsage & { totalTokens?: number }): Spent {
   const [input, output] = [amount(usage.inputTokens), amount(usage.outputTokens)];
+  // Every request has some input, so all zeros means that nothing was counted.
+  if (!input && !output && !amount(usage.totalTokens)) return {};
   const cached = (amount(usage.cachedReadTokens) ?? 0) + (amount(usage.cachedWriteTokens) ?? 0);
   // Some agents count cached tokens as input and some beside it. The total tells which.
   const beside = input !== undefined && (amount(usage.totalTokens) ?? Infinity) >= input + cached + (output ?? 0);

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { createInterface } from "node:readline/promises";
 import type { Command } from "commander";
+import type { PresetName } from "../../../protocol/config.ts";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { plural } from "../../../protocol/text.ts";
 import { VERSION } from "../../../protocol/version.ts";
@@ -47,6 +48,27 @@ async function agents(context: Context<Flags & { probe?: boolean }>): Promise<vo
   const { client, flags } = context;
   const reply = await client.call(flags.probe ? "subagents.probe" : "subagents.list", here(context));
   result(flags.json, reply, () => printRoster(reply.rows));
+}
+
+async function add(context: Context, name: string): Promise<number> {
+  const { client, flags } = context;
+  progress(`Installing "${name}" with npm. That can take a minute.`);
+  const installed = await client.call("subagents.install", { agent: name as PresetName, env: environment() });
+  const row = (await client.call("subagents.probe", here(context))).rows.find((each) => each.name === name);
+  const next =
+    row?.probe_status === "ready" ? `Try: rookery spawn ${name} "Say what this project is"` : row?.probe_detail;
+  result(flags.json, { ...installed, row }, `Installed ${installed.package} in ${installed.directory}.\n${next}`);
+  return EXIT.ok;
+}
+
+async function resume({ client, flags }: Context, agent: string): Promise<number> {
+  const reply = await client.call("subagents.resume", { session_id: flags.session, agent });
+  result(
+    flags.json,
+    reply,
+    reply.resumed ? `The work of "${agent}" goes on.` : `Nothing waits for the quota of "${agent}".`,
+  );
+  return reply.resumed ? EXIT.ok : EXIT.failed;
 }
 
 async function confirm(question: string): Promise<boolean> {
@@ -108,11 +130,21 @@ async function doctor(context: Context): Promise<number> {
 
 export function addSetupCommands(program: Command): void {
   addMergeCommand(program);
-  program
+  const roster = program
     .command("agents")
-    .description("show the roster")
+    .description("show the roster, or add a vendor's agent to it")
     .option("--probe", "start each agent to see if it answers")
     .action(action(agents));
+  roster
+    .command("add")
+    .description("install a vendor's agent, or its ACP adapter, into the home")
+    .argument("<name>", "claude, codex, gemini, opencode or qwen")
+    .action(action(add));
+  roster
+    .command("resume")
+    .description("let work go on that waits for an agent's quota")
+    .argument("<name>")
+    .action(action(resume));
   program
     .command("trust")
     .description("let a project's own config, agents and workflows take effect")

@@ -32,6 +32,8 @@ function withVariables(row: McpServerRow, env: Environment): McpServerRow {
 
 /** A session's connections to MCP servers: opened on first use, shared by its tasks, closed when idle. */
 export class McpServers {
+  /** Servers that a client, such as an editor, gave this session. */
+  added: Record<string, McpServerRow> = {};
   readonly #session: Session;
   readonly #held = new Map<string, Held>();
 
@@ -40,6 +42,10 @@ export class McpServers {
     session.onClose(() => {
       for (const key of this.#held.keys()) this.#drop(key);
     });
+  }
+
+  get rows(): Record<string, McpServerRow> {
+    return { ...this.#session.setup.config.mcpServers, ...this.added };
   }
 
   tools(server: McpServer): Promise<McpTool[]> {
@@ -53,7 +59,7 @@ export class McpServers {
 
   async #use<T>({ name, row: given, workdir }: McpServer, work: (connection: McpConnection) => Promise<T>): Promise<T> {
     const { setup, state, env } = this.#session;
-    const rows = setup.config.mcpServers ?? {};
+    const { rows } = this;
     const row = given ?? (Object.hasOwn(rows, name) ? rows[name] : undefined);
     if (!row)
       throw new RookeryError(

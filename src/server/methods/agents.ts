@@ -1,5 +1,9 @@
 import { RookeryError } from "../../../protocol/errors.ts";
 import type { agentMethods } from "../../../protocol/methods/agents.ts";
+import { adapterDirectory } from "../../agents/vendors/discovery.ts";
+import { installPreset } from "../../agents/vendors/install.ts";
+import { PRESETS } from "../../agents/vendors/presets.ts";
+import { McpServers } from "../../core/mcp/servers.ts";
 import { Quotas } from "../../core/quotas.ts";
 import { findAgent } from "../../core/services.ts";
 import type { Handlers } from "../request.ts";
@@ -11,6 +15,17 @@ export const agentHandlers: Handlers<keyof typeof agentMethods> = {
       return agent && session.part(Quotas).resume(agent);
     });
     return { resumed: resumed.length > 0 };
+  },
+
+  async "subagents.install"({ agent, env }, { host }) {
+    await installPreset(host.services, agent, env ?? host.env);
+    const { name, version } = PRESETS[agent].npm;
+    return { package: `${name}@${version}`, directory: adapterDirectory(host.services.home, agent) };
+  },
+
+  "session.set_mcp_servers"({ servers }, { session }) {
+    session.part(McpServers).added = servers;
+    return { ok: true };
   },
 
   "session.agent_token"({ permissions }, { session }) {

@@ -1,0 +1,101 @@
+// Serves Rookery's tools to ACP agents over MCP, on a loopback port of its own.
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import type { InitializeResponse, McpServer } from "@agentclientprotocol/sdk";
+import { nanoid } from "nanoid";
+import type { ServedTool } from "../../../protocol/mcp.ts";
+import type { Tool, Turn } from "../../core/backend.ts";
+import { packageFile } from "../../core/package-files.ts";
+
+export const SERVER_NAME = "rookery";
+/** Many MCP clients give up on a call after a minute, and the outcome would be lost with it. */
+const PATIENCE_MS = 45_000;
+const INSTRUCTIONS = `Rookery runs sub-agents for you, of any vendor. Delegate work that is large, parallel or best done by a specialist, and give each sub-agent all that it needs: it sees none of this conversation. Background results come by themselves, in an <inbox> block of a later message, so after starting background work, say what you started and end your turn. A <handoff> block points at what the user did with sub-agents directly.`;
+
+/** One conversation's right to its tools. It acts as that conversation's running turn, and as nothing in between. */
+export class Grant {
+  readonly token = `rks_${nanoid(32)}`;
+  /** The agent has come for its tools. */
+  used = false;
+  /** As they last were. An agent may list them between turns. */
+  tools: Tool[] = [];
+  turn: Turn | undefined;
+
+  async served(): Promise<ServedTool[]> {
+    const { turn } = this;
+    this.used = true;
+    if (turn) this.tools = await turn.tools();
+    return this.tools.map((tool) => ({
+      ...tool,
+      async call(input, signal) {
+        if (!turn || turn.signal.aborted) throw new Error("No turn is running, so nothing was done.");
+        const patience = new AbortController();
+        const timer = setTimeout(() => patience.abort(), PATIENCE_MS);
+        signal.addEventListener("abort", () => patience.abort());
+        const { ok, text } = await tool.call(input, patience.signal).finally(() => clearTimeout(timer));
+        return { ok, text: turn.redact(text) };
+      },
+    }));
+  }
+}
+
+export class ToolEndpoint {
+  readonly #grants = new Map<string, { grant: Grant; mostBytes: number }>();
+  #listening: Promise<Server> | undefined;
+
+  /** Makes a grant good, and says how this agent reaches it. */
+  async admit(grant: Grant, { agentCapabilities }: InitializeResponse, mostBytes: number): Promise<McpServer> {
+    this.#grants.set(`Bearer ${grant.token}`, { grant, mostBytes });
+    this.#listening ??= this.#listen();
+    const url = `http://127.0.0.1:${((await this.#listening).address() as AddressInfo).port}/mcp`;
+    const name = SERVER_NAME;
+    if (agentCapabilities?.mcpCapabilities?.http)
+      return { type: "http", name, url, headers: [{ name: "Authorization", value: `Bearer ${grant.token}` }] };
+    const args = [packageFile("dist", "cli.js"), "mcp", "--relay", url];
+    return { name, command: process.execPath, args, env: [{ name: "ROOKERY_MCP_TOKEN", value: grant.token }] };
+  }
+
+  revoke(grant: Grant | undefined): void {
+    this.#grants.delete(`Bearer ${grant?.token}`);
+  }
+
+  async close(): Promise<void> {
+    (await this.#listening)?.close().closeAllConnections();
+  }
+
+  async #listen(): Promise<Server> {
+    const server = createServer((request, response) => this.#answer(request, response).catch(() => response.destroy()));
+    await once(server.listen(0, "127.0.0.1").unref(), "listening");
+    return server;
+  }
+
+  async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { method, headers } = request;
+    const admitted = this.#grants.get(headers.authorization ?? "");
+    // No web page has any business here.
+    if (!admitted || headers.origin) return void response.writeHead(admitted ? 403 : 401).end();
+    const [{ createMcpHandler }, { toolServer }] = await Promise.all([
+      import("@modelcontextprotocol/server"),
+      import("../../../protocol/mcp.ts"),
+    ]);
+    const handler = createMcpHandler(() => toolServer(INSTRUCTIONS, () => admitted.grant.served()), {
+      maxRequestBodySize: admitted.mostBytes,
+    });
+    const gone = new AbortController();
+    response.once("close", () => gone.abort());
+    const body = method === "POST" ? (Readable.toWeb(request) as ReadableStream) : undefined;
+    const init = {
+      method,
+      headers: headers as Record<string, string>,
+      body,
+      duplex: "half",
+      signal: gone.signal,
+    } as const;
+    const answer = await handler.fetch(new Request("http://127.0.0.1/mcp", init));
+    response.writeHead(answer.status, Object.fromEntries(answer.headers)).flushHeaders();
+    await pipeline(answer.body ?? [], response);
+  }
+}

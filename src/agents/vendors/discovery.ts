@@ -1,0 +1,55 @@
+// Finds the agents that the user already has.
+import type { AgentRow, Config, PresetName } from "../../../protocol/config.ts";
+import type { Home } from "../../../records/home.ts";
+import type { Agent } from "../../core/backend.ts";
+import type { Environment } from "../../core/environment.ts";
+import { findProgram } from "../programs.ts";
+import { LAUNCH_COMMANDS, PRESETS, presetNameOf } from "./presets.ts";
+
+type AcpRow = Extract<AgentRow, { kind: "acp" }>;
+
+export const adapterDirectory = (home: Home, name: PresetName) => home.file(`adapters/${name}`);
+
+/** What `rookery agents add` installed comes before PATH. */
+function locate(home: Home, name: PresetName, env: Environment): string | undefined {
+  const { command } = PRESETS[name];
+  return (
+    findProgram(`${adapterDirectory(home, name)}/node_modules/.bin/${command}`, env, "/") ??
+    findProgram(command, env, "/")
+  );
+}
+
+/** A row for each known agent on PATH, the presets first. One that lacks its adapter is there to say so. */
+export function discoverAgents(home: Home, env: Environment): AcpRow[] {
+  const presets = (Object.keys(PRESETS) as PresetName[]).flatMap((name): AcpRow[] => {
+    const { title, command, args, adapts } = PRESETS[name];
+    const isThere = locate(home, name, env) || (adapts && findProgram(adapts, env, "/"));
+    return isThere ? [{ name, kind: "acp", description: `${title}, a general coding agent.`, command, args }] : [];
+  });
+  const others = Object.entries(LAUNCH_COMMANDS).flatMap(([name, [program, ...args]]): AcpRow[] => {
+    const command = findProgram(program, env, "/");
+    return command ? [{ name, kind: "acp", description: `The coding agent ${program}.`, command, args }] : [];
+  });
+  return [...presets, ...others];
+}
+
+export function acpAgent(row: AcpRow, home: Home, config: Config, env: Environment): Agent<"acp"> {
+  const name = presetNameOf(row);
+  if (!name) return { ...row, stateful: true, confined: false };
+  const preset = PRESETS[name];
+  const command = row.command === preset.command ? locate(home, name, { ...env, ...row.env }) : row.command;
+  const lacking = preset.adapts ? `${preset.title} needs its ACP adapter.` : `${preset.title} is not installed.`;
+  return {
+    ...row,
+    preset: name,
+    command: command ?? row.command,
+    args: row.args ?? preset.args,
+    passEnv: [...preset.passEnv, ...(row.passEnv ?? [])],
+    permissions: row.readOnly ? "read-only" : row.permissions,
+    concurrency: row.concurrency ?? config.limits.vendorConcurrency,
+    usage: row.usage ?? "turn",
+    stateful: true,
+    confined: true,
+    unavailable: command ? undefined : `${lacking} Run \`rookery agents add ${name}\`.`,
+  };
+}

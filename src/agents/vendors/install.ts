@@ -1,0 +1,53 @@
+import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { PresetName } from "../../../protocol/config.ts";
+import { messageOf, RookeryError } from "../../../protocol/errors.ts";
+import { awaitCommand } from "../../core/command.ts";
+import { type Environment, redact, secretValues, withoutSecrets } from "../../core/environment.ts";
+import type { Services } from "../../core/services.ts";
+import { adapterDirectory } from "./discovery.ts";
+import { isOlder, PRESETS } from "./presets.ts";
+
+const INSTALL_SECONDS = 900;
+const OUTPUT_SHOWN = 2000;
+
+const underWay = new Map<string, Promise<void>>();
+
+async function install(services: Services, name: PresetName, userEnv: Environment): Promise<void> {
+  const { title, npm, command } = PRESETS[name];
+  const { config } = services.setup(undefined, userEnv);
+  const env = withoutSecrets(userEnv, config, ["NPM_TOKEN", "NODE_AUTH_TOKEN"]);
+  const refuse = (detail: string) => new RookeryError("config_validation_error", `Nothing was installed. ${detail}`);
+  const run = async (program: string, args: string[], cwd: string) => {
+    const owned = services.processes.start(program, args, { cwd, env });
+    const { ok, text } = await awaitCommand(owned, INSTALL_SECONDS, new AbortController().signal)
+      .catch((error) => ({ ok: false, text: messageOf(error) }))
+      .finally(owned.end);
+    if (ok) return text;
+    throw refuse(`${program} failed:\n${redact(text, secretValues(userEnv, config)).slice(-OUTPUT_SHOWN)}`);
+  };
+  const node = await run("node", ["--print", "process.versions.node"], "/");
+  if (npm.node && isOlder(node, npm.node))
+    throw refuse(`${title}'s adapter needs Node ${npm.node} or later, and the \`node\` on your PATH is ${node}.`);
+  // An installation that works stays until the new one is whole.
+  const directory = adapterDirectory(services.home, name);
+  const draft = `${directory}.new`;
+  try {
+    mkdirSync(draft, { recursive: true });
+    writeFileSync(join(draft, "package.json"), "{}");
+    await run("npm", ["install", "--no-audit", "--no-fund", "--save-exact", `${npm.name}@${npm.version}`], draft);
+    if (!existsSync(join(draft, "node_modules", ".bin", command))) throw refuse(`npm left no "${command}".`);
+    rmSync(directory, { recursive: true, force: true });
+    renameSync(draft, directory);
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+}
+
+/** Installs a preset's pinned package into the home. */
+export function installPreset(services: Services, name: PresetName, env: Environment): Promise<void> {
+  const key = adapterDirectory(services.home, name);
+  const installing = underWay.get(key) ?? install(services, name, env).finally(() => underWay.delete(key));
+  underWay.set(key, installing);
+  return installing;
+}

@@ -1,0 +1,44 @@
+import type { Mode } from "../../../protocol/words.ts";
+import type { Place } from "../../core/backend.ts";
+
+/** What is added to an agent's launch and to each of its sessions. */
+export interface Additions {
+  args?: string[];
+  env?: Record<string, string>;
+  sessionMeta?: Record<string, unknown>;
+}
+
+/** All that is particular to one vendor's ACP agent. */
+export interface Preset {
+  title: string;
+  command: string;
+  args: string[];
+  /** What `rookery agents add` installs: the version that `npm run test:agents` runs. */
+  npm: { name: string; version: string; node?: string };
+  /** The vendor's own program, where ACP takes an adapter beside it. */
+  adapts?: string;
+  /** What to do when it is logged out. */
+  login: string;
+  /** It opens sessions while logged out, and only says so in an `auth/status_update`. */
+  announcesLogin?: boolean;
+  /** Its own vendor's secrets. */
+  passEnv: string[];
+  /** Variables by which it would take itself for part of another session of its own. */
+  unsetEnv?: string[];
+  /** Its own mode in which it asks before any change, and one for `full` if that is not to be used there too. */
+  startMode: { asking: string; full?: string };
+  /** The narrowest of Rookery's modes that each of its own stays within. Any other needs `full`. */
+  modes: Record<string, Mode>;
+  /** Below `full`: keeps allow-lists in its own settings from skipping the question. */
+  restrain?(place: Place): Additions;
+  /** A way of steering that it doesn't advertise. */
+  steering?: "second-prompt" | "drain";
+  /** All sessions of a process see each one's MCP servers, and so its credential. */
+  sharesMcpServers?: boolean;
+  /** Why it may not take Rookery's tools. */
+  withoutTools?: string;
+  /** A cancelled turn's command goes on until its session is closed. */
+  closeAfterCancel?: boolean;
+  /** Whether an update's `_meta` says that the turn failed, though it will end as if it hadn't. */
+  signalsFailure?(meta: Record<string, unknown>): boolean;
+}
