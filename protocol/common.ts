@@ -20,6 +20,8 @@ export const handle = z
   .string()
   .regex(/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]{0,127}$/u, "use 1 to 128 letters, digits, _, . and -");
 
+export const pool = z.string().regex(/^([\w-]{1,64}|\*)$/, "use 1 to 64 letters, digits, _ and -, or * for any pool");
+
 /** The two spellings are one value; a call needs either. */
 export const inSession = { session_id: optionalText, session_key: optionalText };
 

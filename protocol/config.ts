@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { mode, optionalFlag, optionalText, positive, text } from "./common.ts";
+import { mode, optionalFlag, optionalText, pool, positive, text } from "./common.ts";
 
 const names = z.array(text);
 const seconds = z.number().positive().max(2_000_000);
@@ -91,6 +91,8 @@ const row = {
   mcps: names.optional(),
   /** The agent that takes its unstarted tasks while its quota is spent. */
   fallback: optionalText,
+  /** It runs on a worker of this pool, as that worker's agent of the same name. */
+  pool: pool.optional(),
 };
 
 const program = {
@@ -150,8 +152,23 @@ const agentRow = z.discriminatedUnion("kind", [
     kind: z.literal("function"),
     run: callable<AgentFunction>(),
   }),
+  z.strictObject({
+    ...row,
+    kind: z.literal("remote").optional().default("remote"),
+    pool: z.string({ error: 'is required of a row with no "kind"' }).pipe(pool),
+  }),
 ]);
 export type AgentRow = z.output<typeof agentRow>;
+
+const isNatsUrl = (url: string) => /^(nats|tls):\/\/[^/]/.test(url.trim()) && URL.canParse(url);
+
+export const clusterSettings = z.strictObject({
+  nats: text.refine((urls) => urls.split(",").every(isNatsUrl), "must be nats://HOST:PORT or tls://HOST:PORT"),
+  /** Paths of files. */
+  creds: optionalText,
+  tls: z.strictObject({ ca: optionalText, cert: optionalText, key: optionalText }).optional(),
+});
+export type ClusterSettings = z.output<typeof clusterSettings>;
 
 export const configFile = z.strictObject({
   $schema: optionalText,
@@ -167,6 +184,8 @@ export const configFile = z.strictObject({
     )
     .optional(),
   limits: limits.optional(),
+  /** Read from the home's config alone, when the host starts. */
+  cluster: clusterSettings.optional(),
   /** What needs no approval in `ask` and `edit`: exact commands, web hosts, tool names. */
   allow: z.strictObject({ commands: names.optional(), hosts: names.optional(), tools: names.optional() }).optional(),
   /** Called when something needs the user, or a run or a campaign ends. */

@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import { inSession, type Method } from "./common.ts";
 import { agentMethods } from "./methods/agents.ts";
+import { clusterMethods } from "./methods/cluster.ts";
 import { delegationTools } from "./methods/delegation.ts";
 import { instanceMethods } from "./methods/instances.ts";
 import { oncallMethods, oncallTools } from "./methods/oncall.ts";
@@ -50,6 +51,7 @@ export const methods = {
   ...panelMethods,
   ...workMethods,
   ...oncallMethods,
+  ...clusterMethods,
   ...workflowMethods,
   ...scriptMethods,
   ...runTestMethods,

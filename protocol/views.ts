@@ -58,6 +58,8 @@ export const instanceView = z.object({
   taskId: optionalText,
   runId: optionalText,
   nodeId: optionalText,
+  pool: optionalText,
+  worker: optionalText.describe("Where its latest turn ran, if not on the host."),
   step: optionalText.describe("The tool that is running now."),
   usage,
   createdAtMs: count,

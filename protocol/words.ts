@@ -58,3 +58,7 @@ export const STEER_REPLIES = {
   no_turn: "No turn is running, so nothing was sent. Send it as a turn if you still want it.",
   unsupported: "This agent can't be steered, so nothing was sent. Queue it as a turn, or cancel this one.",
 };
+
+export const POOL_NAME = /^[\w-]{1,64}$/;
+/** In place of a pool's name: whichever has room. */
+export const ANY_POOL = "*";

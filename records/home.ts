@@ -14,15 +14,18 @@ import { dirname, join } from "node:path";
 export class Home {
   readonly root: string;
   readonly sessions: string;
+  readonly #state: string;
 
-  constructor(root: string) {
-    mkdirSync(join(root, "sessions"), { recursive: true, mode: 0o700 });
+  /** A worker keeps its files in `state`, a folder of its own below the home that it shares. */
+  constructor(root: string, state = root) {
+    mkdirSync(join(state, "sessions"), { recursive: true, mode: 0o700 });
     this.root = realpathSync(root);
-    this.sessions = join(this.root, "sessions");
+    this.#state = realpathSync(state);
+    this.sessions = this.file("sessions");
   }
 
   file(name: string): string {
-    return join(this.root, name);
+    return join(this.#state, name);
   }
 
   session(id: string): string {

@@ -1,7 +1,7 @@
 // The one place where the parts are wired together.
 
 import { rmSync } from "node:fs";
-import type { ConfigFile } from "../protocol/config.ts";
+import type { Config, ConfigFile } from "../protocol/config.ts";
 import type { Notification } from "../protocol/events.ts";
 import type { Call } from "../protocol/methods.ts";
 import { resolveHome, type ServeFile } from "../protocol/serve-file.ts";
@@ -65,15 +65,27 @@ export interface Host {
   readonly closed: Promise<void>;
 }
 
-export async function createHost(options: HostOptions = {}): Promise<Host> {
+/** What makes a host the engine of `rookery worker`. */
+interface WorkerRole {
+  /** Where its files go. The config is still the home's. */
+  state: string;
+  /** The one project whose config counts. */
+  workdir: string;
+  adjust(config: Config): Config;
+  wired(parts: HostParts): void;
+}
+
+export async function createHost(options: HostOptions = {}, worker?: WorkerRole): Promise<Host> {
   const embedded = checkConfig({ value: options.config, locate: () => "config" });
   const env = options.env ?? process.env;
   const clock = options.clock ?? SYSTEM_CLOCK;
-  const home = new Home(resolveHome(options.home));
+  const configHome = new Home(resolveHome(options.home));
+  const home = worker ? new Home(configHome.root, worker.state) : configHome;
   const log = openLog(home.file("host.log"));
-  const trust: Trust = new Trust(home, (notice) => sessions.report(notice));
+  const trust: Trust = new Trust(configHome, (notice) => sessions.report(notice));
+  const { cluster } = loadConfig(configHome, trust, undefined, embedded).config;
   const backends = new Backends();
-  const processes = new Processes(home.root);
+  const processes = new Processes(worker?.state ?? home.root);
   const slots = new Slots();
   const listeners = new Set<(notification: Notification) => void>();
   let server: (ServeFile & { listener: Listener; credentials: Credentials }) | undefined;
@@ -89,10 +101,12 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     now: clock.now,
     backend: (kind) => backends.get(kind),
     release: (conversation) => backends.release(conversation),
-    setup(workdir, sessionEnv) {
-      const { config, hostLimits, notices } = loadConfig(home, trust, workdir, embedded);
+    setup(sessionWorkdir, sessionEnv) {
+      const workdir = worker?.workdir ?? sessionWorkdir;
+      const { config: read, hostLimits, notices } = loadConfig(configHome, trust, workdir, embedded);
+      const config = { ...(worker?.adjust(read) ?? read), cluster };
       slots.resize(hostLimits.concurrency);
-      return buildSetup(home, config, sessionEnv, notices, loadMarkdownAgents(home, trust, workdir, notices));
+      return buildSetup(home, config, sessionEnv, notices, loadMarkdownAgents(configHome, trust, workdir, notices));
     },
     credentials: (scope): Record<string, string> =>
       server
@@ -156,6 +170,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
   }
 
   try {
+    const remote = cluster && !worker ? await import("./agents/remote/backend.ts") : undefined;
     if (lock.afterCrash) await processes.reapOrphans();
     if (options.listen) {
       const credentials = new Credentials(home);
@@ -170,7 +185,10 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
         credentials,
       };
     }
+    if (cluster && remote)
+      backends.put("remote", new remote.RemoteBackend({ settings: cluster, services, env, sessions }));
     sessions.start();
+    worker?.wired(parts);
     const address = server && { url: server.url, token: server.token, pid: server.pid, version: server.version };
     if (address) writeDurably(home.file("serve.json"), JSON.stringify(address));
     return {

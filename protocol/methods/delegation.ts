@@ -1,5 +1,17 @@
 import * as z from "zod";
-import { budget, flag, handle, message, method, mode, nodeId, optionalFlag, optionalText, text } from "../common.ts";
+import {
+  budget,
+  flag,
+  handle,
+  message,
+  method,
+  mode,
+  nodeId,
+  optionalFlag,
+  optionalText,
+  pool,
+  text,
+} from "../common.ts";
 import { nodeStatus, runStatus, runSummary, taskReport, terminalOutputs } from "../views.ts";
 
 const input = z.union([text, z.strictObject({ file: text }), z.strictObject({ node: text })], {
@@ -19,6 +31,7 @@ const assignment = {
     .literal("worktree")
     .optional()
     .describe("Works on a git branch of its own. Use it for edits made in parallel."),
+  pool: pool.optional().describe("Run it on another machine, on a worker of this pool. Only if the user names one."),
   timeout: z.number().positive().max(2_000_000).optional().describe("Seconds of work before it is stopped."),
 };
 

@@ -1,10 +1,12 @@
 import type { Agent, Backend } from "../core/backend.ts";
 import { functionBackend } from "./function.ts";
+import { absentBackend } from "./remote/absent.ts";
 
 type Kind = Agent["kind"];
 
 /** A backend's code, and its SDK, load when an agent of its kind is first used. */
 const LOADERS: { [K in Kind]: () => Promise<Backend<K>> } = {
+  remote: async () => absentBackend,
   function: async () => functionBackend,
   builtin: async () => (await import("./builtin/backend.ts")).builtinBackend,
   cli: async () => (await import("./command/backend.ts")).cliBackend,
@@ -24,6 +26,11 @@ export class Backends {
       this.#loaded.set(kind, backend);
     }
     return backend;
+  }
+
+  /** For a backend that has to be there from the start. */
+  put(kind: Kind, backend: Backend): void {
+    this.#loaded.set(kind, backend);
   }
 
   async release(conversation: string): Promise<void> {

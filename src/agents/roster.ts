@@ -5,6 +5,7 @@ import type { Home } from "../../records/home.ts";
 import type { Agent } from "../core/backend.ts";
 import { type Environment, secretValues } from "../core/environment.ts";
 import { packageFile } from "../core/package-files.ts";
+import { remoteAgent } from "../core/placement.ts";
 import type { Setup } from "../core/services.ts";
 import { type AgentType, rowOfType, SHIPPED_TYPES } from "./agent-types.ts";
 import { routeFor } from "./models.ts";
@@ -31,6 +32,7 @@ function surveyorRow(home: Home): AgentRow {
 }
 
 function withTraits(row: AgentRow, home: Home, config: Config, env: Environment): Agent {
+  if (row.pool) return remoteAgent(row, row.pool, config);
   if (row.kind === "acp") return acpAgent(row, home, config, env);
   if (row.kind !== "builtin")
     return { ...row, stateful: row.kind === "cli" && row.resumeArgs !== undefined, confined: false };

@@ -9,6 +9,7 @@ import { addPanelCommands } from "./commands/panel.ts";
 import { addSetupCommands } from "./commands/setup.ts";
 import { addWatchingCommands } from "./commands/watching.ts";
 import { addWorkCommands } from "./commands/work.ts";
+import { addWorkerCommand } from "./commands/worker.ts";
 import { addWorkflowCommands } from "./commands/workflow.ts";
 import { addSaveCommand } from "./commands/workflow-save.ts";
 import { EXIT, printJson, progress } from "./output.ts";
@@ -31,6 +32,7 @@ for (const add of [
   addOncallCommands,
   addSetupCommands,
   addHostCommands,
+  addWorkerCommand,
 ])
   add(program);
 

@@ -46,6 +46,10 @@ export interface TaskOptions {
   mcpServers?: Record<string, McpServerRow>;
   /** Its instance, and what it starts, work in a git worktree of their own. */
   isolation?: "worktree";
+  /** It runs on a worker of this pool. */
+  pool?: string;
+  /** If that worker has no agent of this name, its default one will do. */
+  anyAgent?: boolean;
   /** Files sent with the prompt. */
   media?: string[];
   /** Records passed to it, which it may read. */
@@ -178,6 +182,14 @@ export interface Message {
   sponsor?: string;
 }
 
+/** Where a remote turn is, and how many of the worker's reports on it are in the journal. */
+export interface Placement {
+  worker: string;
+  name: string;
+  lease: string;
+  seen: number;
+}
+
 export type TurnEnd = "completed" | "failed" | "cancelled" | "interrupted";
 
 export interface EntryBodies {
@@ -218,6 +230,8 @@ export interface EntryBodies {
 
   /** `safe`: the turn can change nothing without an `effect` entry being synced first. */
   turn: { id: string; task: string; safe: boolean; preamble?: string; carries?: string[] };
+  /** From here on the turn outlives the host: the next one rejoins it. */
+  "turn.placed": { turn: string; placed: Placement };
   /** `cuts` holds each streamed delta's seq and length in turn, so that a replay can start between two. */
   text: { turn: string; text: string; thinking?: boolean; cuts: number[] };
   tool: { turn: string; call: string; name: string; input: unknown };
@@ -228,7 +242,7 @@ export interface EntryBodies {
   steer: { id: string; turn: string; text: string; key?: string };
   receipt: { steer: string; turn: string; receipt: Receipt };
   "turn.ended": { turn: string; status: TurnEnd; output?: string; error?: string };
-  notice: { text: string; turn?: string; run?: string; quietMs?: number };
+  notice: { text: string; turn?: string; task?: string; run?: string; quietMs?: number };
 
   question: { facts: QuestionFacts };
   answer: { question: string; kind: "approval" | "clarify" } & Answer;

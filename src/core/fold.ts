@@ -313,6 +313,10 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
     for (const id of entry.carries ?? []) carry(state, turn, id);
   },
 
+  "turn.placed"(state, entry) {
+    known(state.turns.get(entry.turn)).placed = entry.placed;
+  },
+
   text(state, entry, ref) {
     shownIn(state, entry.turn, ref).streamed ||= !entry.thinking;
   },

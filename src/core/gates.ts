@@ -96,9 +96,14 @@ export class Hold {
       full.park(request);
       return false;
     }
-    for (const gate of request.gates) gate.inside++;
-    this.#held.push(...request.gates);
+    this.seize(request.gates);
     return true;
+  }
+
+  /** Enters whether or not there is room, for a turn that is running already. */
+  seize(gates: readonly Gate[]): void {
+    for (const gate of gates) gate.inside++;
+    this.#held.push(...gates);
   }
 
   withdraw(): void {

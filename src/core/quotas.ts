@@ -50,7 +50,7 @@ export class Quotas {
   }
 
   holdsBack(task: Task, agent: Agent): boolean {
-    return task.facts.depth > 0 && this.#paused.has(loginOf(agent));
+    return task.facts.depth > 0 && !agent.pool && this.#paused.has(loginOf(agent));
   }
 
   /** Resolves once the task may have somewhere to run. */

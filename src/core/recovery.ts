@@ -2,7 +2,7 @@ import { accountsOf } from "./environment.ts";
 import { Questions } from "./questions.ts";
 import { findAgent } from "./services.ts";
 import type { Session } from "./session.ts";
-import { lineage } from "./state.ts";
+import { lineage, type Task } from "./state.ts";
 import { TaskRunner } from "./task-runner.ts";
 import { recordTurnEnd } from "./turn.ts";
 import { Waker } from "./waker.ts";
@@ -44,7 +44,7 @@ export function recover(session: Session, afterLongAbsence: boolean): void {
   const open = [...state.open];
   for (const work of open) {
     const last = work.is === "task" ? work.turns.at(-1) : undefined;
-    if (last?.status === "running") {
+    if (last?.status === "running" && (!last.placed || work.cancelling)) {
       recordTurnEnd(session, last, { status: "interrupted", error: "The host stopped during this turn." });
     }
     // Holding a run holds all that is in it.
@@ -58,6 +58,10 @@ export function recover(session: Session, afterLongAbsence: boolean): void {
       session.append({ type: "task.status", task: work.id, status: "interrupted", error: holdFor });
     }
   }
-  for (const work of open) if (work.is === "task") new TaskRunner(session, work).run().catch(session.background);
+  const tasks = open.filter((work) => work.is === "task");
+  // Turns that are still running on a worker take their lanes and slots back first.
+  const isAway = (task: Task) => Number(task.turns.at(-1)?.status === "running");
+  for (const task of tasks.sort((a, b) => isAway(b) - isAway(a)))
+    new TaskRunner(session, task).run().catch(session.background);
   if (!holdFor) for (const address of state.inboxes.keys()) session.part(Waker).consider(address);
 }

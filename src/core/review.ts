@@ -5,6 +5,7 @@ import { awaitCommand, SHELL } from "./command.ts";
 import type { Verdict } from "./entries.ts";
 import { redact } from "./environment.ts";
 import { judge } from "./permissions.ts";
+import { agentOf } from "./placement.ts";
 import { Questions } from "./questions.ts";
 import { SessionSeat } from "./seat.ts";
 import { agentForModel, usableAgent } from "./services.ts";
@@ -25,6 +26,8 @@ const JUDGEMENT = {
 
 export async function runCheck(seat: SessionSeat, task: Work, command: string, signal: AbortSignal): Promise<Verdict> {
   const { session } = seat;
+  if (seat.agent.pool && !(task.is === "task" && task.worktree))
+    return { verdict: "unverified", missing: 'Checks run on the host, so a remote task needs isolation: "worktree".' };
   const action = { kind: "shell", subject: command, description: `Check the result of "${task.facts.label}"` } as const;
   const ruling = judge(action, seat.mode, session.state.allowed, seat.config);
   if (ruling === "deny") return { verdict: "unverified", missing: `The check can't run: the task is ${seat.mode}.` };
@@ -94,7 +97,7 @@ export async function review(session: Session, task: Task, signal: AbortSignal):
   const { schema, check, verify } = task.facts.options ?? {};
   const missing = schema && (await schemaProblems(schema, session.outputOf(task)));
   if (missing) return { verdict: "not_accomplished", missing, malformed: true };
-  const seat = () => new SessionSeat(session, usableAgent(session.setup, task.facts.agent), task.instance, task.facts);
+  const seat = () => new SessionSeat(session, agentOf(session, task), task.instance, task.facts);
   const checked: Verdict = check ? await runCheck(seat(), task, check, signal) : { verdict: "accomplished" };
   if (!verify || checked.verdict === "not_accomplished" || signal.aborted) return checked;
   const judged = await askJudge(session, task);

@@ -46,7 +46,8 @@ export class Scheduler {
       own.push(admission);
       if (share) slots.push(share);
     }
-    slots.push(this.#share, ...this.#session.services.slots.gatesFor(agent));
+    if (!agent.pool) slots.push(this.#share);
+    slots.push(...this.#session.services.slots.gatesFor(agent));
     return { line: line ? [line] : [], all: [...own, ...slots], slots };
   }
 

@@ -2,7 +2,7 @@ import type { Agent } from "./backend.ts";
 import { Gate } from "./gates.ts";
 
 class Resizable {
-  #size = 1;
+  #size = 0;
   readonly gate = new Gate(() => this.#size);
 
   resize(size: number): Gate {
@@ -16,17 +16,30 @@ class Resizable {
 /** The slots that all of a host's sessions share. */
 export class Slots {
   readonly #all = new Resizable();
+  readonly #pools = new Map<string, Resizable>();
   readonly #byAgent = new Map<string, Resizable>();
 
   resize(size: number): void {
     this.#all.resize(size);
   }
 
+  /** A pool has its workers' slots, and none until one is heard from. */
+  resizePool(name: string, size: number): void {
+    this.#pool(name).resize(size);
+  }
+
   /** The gates that a working task of this agent holds, narrowest first. */
-  gatesFor({ name: own, basedOn: name = own, concurrency }: Agent): Gate[] {
-    if (!concurrency) return [this.#all.gate];
+  gatesFor({ name: own, basedOn: name = own, concurrency, pool }: Agent): Gate[] {
+    const { gate } = pool ? this.#pool(pool) : this.#all;
+    if (!concurrency) return [gate];
     const share = this.#byAgent.get(name) ?? new Resizable();
     this.#byAgent.set(name, share);
-    return [share.resize(concurrency), this.#all.gate];
+    return [share.resize(concurrency), gate];
+  }
+
+  #pool(name: string): Resizable {
+    const pool = this.#pools.get(name) ?? new Resizable();
+    this.#pools.set(name, pool);
+    return pool;
   }
 }

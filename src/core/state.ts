@@ -5,6 +5,7 @@ import type { Ref } from "../../records/journal.ts";
 import {
   HOST,
   type NodePlan,
+  type Placement,
   type QuestionFacts,
   type RunFacts,
   type Spent,
@@ -58,6 +59,7 @@ export interface TurnRecord {
   streamed: boolean;
   spent?: Spent;
   carried?: InboxItem[];
+  placed?: Placement;
   /** The tool that is running. */
   step?: string;
 }

@@ -9,12 +9,12 @@ import { handoffBlock } from "./handoff.ts";
 import { CARRY_ON, headline, inboxBlock, unread } from "./inbox.ts";
 import { cancelAll, Live } from "./live.ts";
 import { modeOf, narrower } from "./permissions.ts";
+import { agentOf } from "./placement.ts";
 import { Quotas } from "./quotas.ts";
 import { Scheduler, type TurnGates } from "./scheduler.ts";
-import { usableAgent } from "./services.ts";
 import type { Session } from "./session.ts";
 import type { Task, TurnRecord } from "./state.ts";
-import { LiveTurn, LiveTurns, recordTurnEnd } from "./turn.ts";
+import { LiveTurn, LiveTurns, recordTurnEnd, type TurnStart } from "./turn.ts";
 import { afterRejection, timeToDecide, wantsReview } from "./verdicts.ts";
 import { enterWorktree, isIsolated, leaveWorktree } from "./worktrees/worktrees.ts";
 
@@ -81,6 +81,7 @@ export class TaskRunner {
     const task = this.#task;
     const last = task.turns.at(-1);
     if (session.closed) throw session.closed;
+    if (last?.status === "running") return this.#rejoin(last);
     if (task.cancelling) return this.#end(task.cancelling.abandon ? "failed" : "cancelled", task.cancelling.reason);
     if (session.state.stuck.has(task)) return this.#awaitDecision();
     if (task.status === "queued" || !last) return this.#takeTurn();
@@ -145,7 +146,7 @@ export class TaskRunner {
     const task = this.#task;
     let agent: Agent;
     try {
-      agent = this.#agent ?? fittedTo(task, usableAgent(session.setup, task.facts.agent));
+      agent = this.#agent ?? fittedTo(task, agentOf(session, task));
     } catch (error) {
       // It was there when the task was accepted. The user can put it back, so the task isn't lost.
       return this.#interrupt(messageOf(error));
@@ -177,17 +178,49 @@ export class TaskRunner {
       if (task.cancelling) return;
       const turn = this.#begin(agent, backend, hold, gates);
       await (turn.record.safe ? session.journal.written() : session.journal.synced());
-      const outcome = await turn.run();
-      turn.end();
-      if (turn.cleanups.length) await Promise.allSettled(turn.cleanups.map((cleanup) => cleanup()));
-      recordTurnEnd(session, turn.record, outcome);
-      if (outcome.quota) session.part(Quotas).spent(turn.record, agent, outcome.error ?? "", outcome.quota);
+      await this.#see(turn);
     } finally {
-      this.#turn?.end();
-      this.#turn = undefined;
-      session.part(LiveTurns).byTask.delete(task);
-      hold.leave();
+      this.#letGo(hold);
     }
+  }
+
+  /** Takes up a turn that went on elsewhere while no host was running. Its backend has it before anything is awaited. */
+  async #rejoin(record: TurnRecord): Promise<void> {
+    const session = this.#session;
+    const hold = new Hold(this.#task.parent?.id ?? session.id);
+    try {
+      const agent = fittedTo(this.#task, agentOf(session, this.#task));
+      const { all, slots } = session.part(Scheduler).gatesFor(this.#task, agent);
+      hold.seize(all);
+      const backend = session.services.backend(agent.kind) as Backend;
+      await this.#see(this.#open({ record, agent, backend, preamble: undefined, hold, slots }));
+    } catch (error) {
+      recordTurnEnd(session, record, { status: "interrupted", error: messageOf(error) });
+    } finally {
+      this.#letGo(hold);
+    }
+  }
+
+  async #see(turn: LiveTurn): Promise<void> {
+    const session = this.#session;
+    const outcome = await turn.run();
+    turn.end();
+    if (turn.cleanups.length) await Promise.allSettled(turn.cleanups.map((cleanup) => cleanup()));
+    recordTurnEnd(session, turn.record, outcome);
+    if (outcome.quota) session.part(Quotas).spent(turn.record, turn.agent, outcome.error ?? "", outcome.quota);
+  }
+
+  #open(start: TurnStart): LiveTurn {
+    this.#turn = new LiveTurn(this.#session, start);
+    this.#session.part(LiveTurns).byTask.set(this.#task, this.#turn);
+    return this.#turn;
+  }
+
+  #letGo(hold: Hold): void {
+    this.#turn?.end();
+    this.#turn = undefined;
+    this.#session.part(LiveTurns).byTask.delete(this.#task);
+    hold.leave();
   }
 
   #begin(agent: Agent, backend: Backend, hold: Hold, gates: TurnGates): LiveTurn {
@@ -199,9 +232,7 @@ export class TaskRunner {
     const id = task.turns.length ? `${task.id}.${task.turns.length + 1}` : task.id;
     session.append({ type: "turn", id, task: task.id, safe, preamble, carries });
     const record = task.turns.at(-1) as TurnRecord;
-    this.#turn = new LiveTurn(session, { record, agent, backend, preamble, hold, slots: gates.slots });
-    session.part(LiveTurns).byTask.set(task, this.#turn);
-    return this.#turn;
+    return this.#open({ record, agent, backend, preamble, hold, slots: gates.slots });
   }
 
   /** What this turn carries: its inbox, the handoff block, and after a cut-off the children that it already has. */

@@ -6,6 +6,7 @@ import { checkConfinement } from "./delegation.ts";
 import type { Origin, TaskFacts, TaskOptions } from "./entries.ts";
 import { cancel } from "./live.ts";
 import { modeOf, narrower } from "./permissions.ts";
+import { PATHS_STAY_HERE } from "./placement.ts";
 import type { Session } from "./session.ts";
 import { instanceKey, type Task } from "./state.ts";
 import { askForJson } from "./structured.ts";
@@ -52,7 +53,10 @@ function withinInstance({ state }: Session, { agent, handle, origin }: TaskReque
 
 /** The one way that any work reaches an agent. It is journaled when this returns, and then runs by itself. */
 export function startTask(session: Session, request: TaskRequest): Task {
-  const { kind, agent, options } = request;
+  const { kind, agent } = request;
+  const options = agent.pool ? { ...request.options, pool: agent.pool } : request.options;
+  if (agent.pool && options?.readable?.length)
+    throw new RookeryError("config_validation_error", `The prompt holds a path, and ${PATHS_STAY_HERE}`);
   const origin = kind === "chat" ? request.origin : withinInstance(session, request);
   const prompt = options?.schema ? `${request.prompt}\n\n${askForJson(options.schema)}` : request.prompt;
   const { state } = session;

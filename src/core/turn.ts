@@ -1,6 +1,6 @@
 import { messageOf, overLimit } from "../../protocol/errors.ts";
 import { cut } from "../../protocol/text.ts";
-import type { Receipt } from "../../protocol/words.ts";
+import type { Mode, Receipt } from "../../protocol/words.ts";
 import {
   type Agent,
   type Backend,
@@ -19,7 +19,7 @@ import type { Gate, Hold } from "./gates.ts";
 import { situation } from "./handoff.ts";
 import { cancel } from "./live.ts";
 import type { Reach } from "./paths.ts";
-import { judge } from "./permissions.ts";
+import { judge, narrower } from "./permissions.ts";
 import { Questions } from "./questions.ts";
 import { RecordKeeper } from "./record-keeper.ts";
 import { SessionSeat } from "./seat.ts";
@@ -49,10 +49,17 @@ export interface TurnStart {
   slots: readonly Gate[];
 }
 
+/** On a worker: the host whose turn it is. It has the say that mode, user and budgets have here. */
+export interface Overseer {
+  readonly overBudget: string | undefined;
+  authorize(turn: LiveTurn, action: Action): Promise<Decision>;
+}
+
 /** A session's running turns, and the way from each to its tools. */
 export class LiveTurns {
   readonly byTask = new Map<Task, LiveTurn>();
   toolsFor: (turn: LiveTurn) => Promise<Tool[]> = async () => [];
+  overseer: ((turn: LiveTurn) => Overseer | undefined) | undefined;
 
   on(instanceKey: string, session: Session): LiveTurn | undefined {
     const task = session.state.instances.get(instanceKey)?.turns.at(-1)?.task;
@@ -94,10 +101,12 @@ export class LiveTurn extends SessionSeat implements Turn {
     this.preamble = start.preamble;
     this.#start = start;
     this.quietSince = start.record.startedAt;
-    if (task.turns.at(-2)?.status !== "interrupted") return;
+    const afterCutOff = task.turns.at(-2)?.status === "interrupted";
+    if (!afterCutOff && !start.record.placed) return;
     // Only `read` proves that a steer is in the conversation; an outside agent may have lost one that it accepted.
     for (const { id, ref, receipt } of task.steers ?? []) {
-      if (receipt !== "read") this.steers.push({ id, text: session.read<"steer">(ref).text });
+      const owed = start.record.placed ? !receipt : receipt !== "read";
+      if (owed) this.steers.push({ id, text: session.read<"steer">(ref).text });
     }
   }
 
@@ -258,6 +267,8 @@ export class LiveTurn extends SessionSeat implements Turn {
   }
 
   checkBudget(): void {
+    const overBudget = this.session.part(LiveTurns).overseer?.(this)?.overBudget;
+    if (overBudget) throw new Error(overBudget);
     checkBudgets(this.session.state, this.task);
   }
 
@@ -273,9 +284,12 @@ export class LiveTurn extends SessionSeat implements Turn {
     return this.isHost ? situation(this.session) : "";
   }
 
-  async authorize(action: Action): Promise<Decision> {
-    const { session, task, mode } = this;
-    const ruling = judge(action, mode, session.state.allowed, this.config);
+  async authorize(action: Action, ceiling?: Mode): Promise<Decision> {
+    const { session, task } = this;
+    const mode = narrower(this.mode, ceiling);
+    const decided = await session.part(LiveTurns).overseer?.(this)?.authorize(this, action);
+    if (decided && !decided.allowed) return decided;
+    const ruling = decided ? "allow" : judge(action, mode, session.state.allowed, this.config);
     if (ruling === "deny") return { allowed: false, reason: `Not allowed: this task is ${mode}.` };
     if (ruling === "ask" && !this.stopped) {
       const shown = {

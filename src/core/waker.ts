@@ -2,7 +2,7 @@ import { messageOf } from "../../protocol/errors.ts";
 import { HOST } from "./entries.ts";
 import { CARRY_ON, unread } from "./inbox.ts";
 import { narrower } from "./permissions.ts";
-import { usableAgent } from "./services.ts";
+import { agentFor } from "./placement.ts";
 import type { Session } from "./session.ts";
 import { lineage, starterOf } from "./state.ts";
 import { startTask } from "./tasks.ts";
@@ -52,7 +52,7 @@ export class Waker {
       const { wakeUps } = session.setup.config.limits;
       if (address === HOST && state.wakeUpsInARow >= wakeUps)
         throw new Error(`limits.wakeUps is ${wakeUps}, and that many came in a row.`);
-      const agent = usableAgent(session.setup, instance.agent);
+      const agent = agentFor(session, instance.agent, instance);
       // A wake-up has no more than the turns that it follows from.
       const sponsors = unread(session, address).flatMap(
         ({ about }) => ("is" in about && (about.is === "letter" ? about : lineage(about).at(-1))?.sponsor) || [],

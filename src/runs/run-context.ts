@@ -3,8 +3,8 @@ import { hasEnded } from "../../protocol/words.ts";
 import { accessUnder } from "../core/delegation.ts";
 import type { NodePlan, Origin } from "../core/entries.ts";
 import { narrower } from "../core/permissions.ts";
+import { agentFor } from "../core/placement.ts";
 import { Questions } from "../core/questions.ts";
-import { usableAgent } from "../core/services.ts";
 import type { Session } from "../core/session.ts";
 import { lineage, type Run, type Work } from "../core/state.ts";
 import { startTask } from "../core/tasks.ts";
@@ -116,7 +116,7 @@ export class JournaledContext implements RunContext {
   #startTask(node: string, request: WorkerRequest): Work {
     return startTask(this.session, {
       kind: "node",
-      agent: usableAgent(this.session.setup, request.agent),
+      agent: agentFor(this.session, request.agent, { pool: request.options?.pool, handle: request.instance }),
       prompt: request.prompt,
       label: request.label,
       handle: request.instance,

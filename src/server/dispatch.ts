@@ -6,6 +6,7 @@ import { parseArguments } from "../../protocol/validate.ts";
 import { hostTools } from "../tools/host-tools.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { agentHandlers } from "./methods/agents.ts";
+import { clusterHandlers } from "./methods/cluster.ts";
 import { instanceHandlers } from "./methods/instances.ts";
 import { oncallHandlers } from "./methods/oncall.ts";
 import { panelHandlers } from "./methods/panel.ts";
@@ -38,6 +39,7 @@ const handlers: Handlers<MethodName> = {
   ...panelHandlers,
   ...workHandlers,
   ...oncallHandlers,
+  ...clusterHandlers,
   ...workflowHandlers,
   ...scriptHandlers,
   ...runTestHandlers,

@@ -135,9 +135,12 @@ const projections: { [Type in EntryType]?: Projection<Type> } = {
       ? [complete]
       : [{ type: "token.delta", payload: { ...ofTurn(turn), text: entry.output ?? "" } }, complete];
   }),
-  notice({ text, turn: turnId, run, quietMs }, { state }) {
+  notice({ text, turn: turnId, task, run, quietMs }, { state }) {
     const turn = state.turns.get(turnId ?? "");
-    const notice: EventBody = { type: "notice", payload: { ...(turn && ofTurn(turn)), text, run_id: run } };
+    const notice: EventBody = {
+      type: "notice",
+      payload: { turn_id: task, ...(turn && ofTurn(turn)), text, run_id: run },
+    };
     if (!quietMs || turn?.task.parent?.is !== "run") return [notice];
     return [
       notice,

@@ -7,6 +7,7 @@ import { accessFor, type Caller, grantUnconfined, originFor } from "../core/dele
 import { HANDOFF, HOST, type Origin } from "../core/entries.ts";
 import { readablePath } from "../core/paths.ts";
 import { narrower } from "../core/permissions.ts";
+import { agentFor } from "../core/placement.ts";
 import { HOW_TO_CONNECT, usableAgent } from "../core/services.ts";
 import type { Session } from "../core/session.ts";
 import { type Instance, instanceKey, type Task } from "../core/state.ts";
@@ -67,7 +68,7 @@ export async function sendTurn(params: Params, request: Request): Promise<Sent> 
   if (command)
     return sent(startTask(session, { kind: "command", agent: command, prompt: content, origin: { depth: 0, key } }));
 
-  const agent = target ? usableAgent(session.setup, target.agent) : hostAgent(session);
+  const agent = target ? agentFor(session, target.agent, target) : hostAgent(session);
   checkStateful(agent);
   const handle = target?.handle ?? HOST;
   const lane = instanceKey(agent.name, handle);

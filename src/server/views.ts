@@ -64,18 +64,21 @@ export function instanceView(session: Session, instance: Instance): InstanceView
   const agent = findAgent(session.setup, instance.agent);
   const first = instance.turns[0]?.task ?? instance.latest;
   const last = instance.turns.at(-1);
+  const pool = instance.latest?.facts.options?.pool;
   return {
     sessionKey: session.id,
     agent: instance.agent,
     handle: instance.handle,
-    kind: agent?.kind ?? "unknown",
+    kind: pool ? "remote" : (agent?.kind ?? "unknown"),
     status: instanceStatus(instance),
-    resumable: Boolean(agent?.stateful && agent.enabled !== false),
+    resumable: Boolean((pool || agent?.stateful) && agent?.enabled !== false),
     permissions: narrower(modeOf({ cap: instance.cap }, session.state.mode), agent?.permissions),
     title: first?.facts.label,
     taskId: (instance.open[0] ?? instance.latest)?.id,
     runId: first?.parent?.is === "run" ? first.parent.id : undefined,
     nodeId: first?.facts.node,
+    pool,
+    worker: last?.placed?.name,
     step: last?.step,
     usage: usageOf(instance.used),
     createdAtMs: instance.createdAt,

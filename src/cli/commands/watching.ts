@@ -8,6 +8,7 @@ import { action, type Context, type Flags, positiveNumber } from "../context.ts"
 import { belongsTo, LiveView } from "../live-view.ts";
 import { age, paint, plain, print, printJson, printTable, progress, result } from "../output.ts";
 import { howToAnswer } from "../questions.ts";
+import { printCluster } from "./worker.ts";
 
 type AllFlags = Flags & { all?: boolean };
 type LogFlags = Flags & { follow?: boolean; limit?: number };
@@ -16,13 +17,13 @@ const RECENT = 20;
 
 async function ps(context: Context<AllFlags>): Promise<void> {
   const { client, flags } = context;
-  const session_key = await context.findSession();
+  const [session_key, status] = await Promise.all([context.findSession(), client.call("cluster.status")]);
+  const cluster = status.nats ? status : undefined;
   if (!session_key)
-    return result(
-      flags.json,
-      { instances: [], tasks: [], requests: [], questions: [] },
-      "This directory has no session yet.",
-    );
+    return result(flags.json, { instances: [], tasks: [], requests: [], questions: [], cluster }, () => {
+      print("This directory has no session yet.");
+      printCluster(status);
+    });
   const [{ instances }, { tasks }, { requests, questions }] = await Promise.all([
     client.call("subagents.instances", { session_key }),
     client.call("tasks.list", { session_key }),
@@ -30,10 +31,10 @@ async function ps(context: Context<AllFlags>): Promise<void> {
   ]);
   const recent = <Row extends { status: string }>(rows: Row[]) =>
     rows.filter((row, i) => flags.all || i < RECENT || !hasEnded(row));
-  result(flags.json, { session_id: session_key, instances, tasks, requests, questions }, () => {
+  result(flags.json, { session_id: session_key, instances, tasks, requests, questions, cluster }, () => {
     if (!instances.length && !tasks.length) print("Nothing has been delegated in this session.");
     const instanceRows = recent(instances).map((row) => [
-      `${row.agent}/${row.handle}`,
+      `${row.agent}/${row.handle}${row.worker ? ` on ${row.worker}` : ""}`,
       row.status,
       age(row.turnStartedAtMs ?? row.updatedAtMs),
       row.step ?? row.title ?? "",
@@ -49,6 +50,7 @@ async function ps(context: Context<AllFlags>): Promise<void> {
       row.task_summary,
     ]);
     if (taskRows.length) printTable(["ID", "KIND", "STATUS", "DONE", "AGE", "SUMMARY"], taskRows);
+    printCluster(status);
     const stuck = tasks.flatMap((row) => [...(row.kind === "dag" ? [{ ...row, task_id: row.id }] : []), ...row.nodes]);
     for (const { status, task_id } of stuck) {
       if (status === "interrupted" || status === "exception")

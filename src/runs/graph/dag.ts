@@ -7,7 +7,7 @@ import { checkConfinement } from "../../core/delegation.ts";
 import type { Access, NodePlan } from "../../core/entries.ts";
 import type { Reach } from "../../core/paths.ts";
 import { modeOf } from "../../core/permissions.ts";
-import { usableAgent } from "../../core/services.ts";
+import { agentFor, PATHS_STAY_HERE } from "../../core/placement.ts";
 import type { Session } from "../../core/session.ts";
 import { instanceKey } from "../../core/state.ts";
 import { checkStateful } from "../../core/tasks.ts";
@@ -58,12 +58,12 @@ export function checkDag(session: Session, given: readonly DagNode[], rules: Dag
 
   for (const node of given) {
     if (problems.length > MOST_PROBLEMS) break;
-    const { id, instance, permissions, model, timeout, mcps, isolation } = node;
+    const { id, instance, permissions, model, timeout, mcps, isolation, pool } = node;
     const name = id.toLowerCase();
     if (rules.sharesNames && session.state.names.has(name)) report("this id is taken in the session. Pick a new one.");
     if ((spellings.get(name) ?? id) !== id) report(`this id differs from "${spellings.get(name)}" only in case.`);
     spellings.set(name, id);
-    const agent = attempt(() => usableAgent(session.setup, node.subagent));
+    const agent = attempt(() => agentFor(session, node.subagent, { pool, handle: instance }));
     const access = attempt(() => rules.accessFor(permissions));
     if (agent && access) attempt(() => checkConfinement(agent, modeOf(access, session.state.mode)));
     if (agent && instance) attempt(() => checkStateful(agent));
@@ -71,10 +71,12 @@ export function checkDag(session: Session, given: readonly DagNode[], rules: Dag
     if (node.skills?.length) checked.notices.push(`${id}: skills are not applied.`);
     const template = parseTemplate(node.prompt_template, node.inputs, scope);
     for (const part of template) {
+      if (agent?.pool && typeof part !== "string" && part.path) report(PATHS_STAY_HERE);
       if (typeof part !== "string" && "node" in part) citations.push([at, topology.index.get(part.node) ?? 0]);
     }
     const plan = { id, agent: agent?.name ?? "", label: node.node_summary, dependsOn: node.depends_on };
-    const options = model || timeout || mcps || isolation ? { model, timeout, mcps, isolation } : undefined;
+    const options =
+      model || timeout || mcps || isolation || pool ? { model, timeout, mcps, isolation, pool } : undefined;
     checked.nodes.push({
       id,
       agent: plan.agent,

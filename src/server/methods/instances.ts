@@ -9,6 +9,7 @@ import { HANDOFF, HOST } from "../../core/entries.ts";
 import { handoffBlock } from "../../core/handoff.ts";
 import { unread } from "../../core/inbox.ts";
 import { cancelAll } from "../../core/live.ts";
+import { agentFor } from "../../core/placement.ts";
 import { conversationOf, SessionSeat } from "../../core/seat.ts";
 import { usableAgent } from "../../core/services.ts";
 import type { Session } from "../../core/session.ts";
@@ -21,7 +22,7 @@ import { instanceView, keyOf } from "../views.ts";
 
 async function menusOf(session: Session, target: Target): Promise<Menus & { instance: Instance; seat: SessionSeat }> {
   const instance = session.state.instances.get(keyOf(session, target));
-  const agent = usableAgent(session.setup, instance?.agent ?? target.agent);
+  const agent = agentFor(session, instance?.agent ?? target.agent, target);
   checkStateful(agent);
   if (!instance) {
     const handles = [...session.state.instances.values()].flatMap((each) =>

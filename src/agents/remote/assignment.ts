@@ -1,0 +1,67 @@
+// What a worker is told of a turn, and what the host keeps of an instance that lives on a worker.
+import { readFile } from "node:fs/promises";
+import { basename, relative } from "node:path";
+import type { Seat } from "../../core/backend.ts";
+import { HANDOFF } from "../../core/entries.ts";
+import { lineage, type Task } from "../../core/state.ts";
+import type { LiveTurn } from "../../core/turn.ts";
+import { gitIn } from "../../core/worktrees/worktrees.ts";
+import type { Assignment, RemoteSeat } from "./wire.ts";
+
+/** The instance's memory on the host. The conversation itself is the worker's. */
+export interface Residence {
+  worker: string;
+  name: string;
+  conversation: string;
+  /** The task that began it. */
+  task: string;
+  steerable?: boolean;
+}
+
+export function residenceOf(seat: Seat): Residence | undefined {
+  return (seat.recall().at(-1) as Residence | null | undefined) ?? undefined;
+}
+
+export function remoteSeat({ agent, mode, model, agentMode, tier }: Seat, conversation: string): RemoteSeat {
+  return { agent: agent.basedOn ?? agent.name, conversation, mode, model, agentMode, tier };
+}
+
+function startedByModel(task: Task): boolean {
+  const line = lineage(task);
+  return line.some(({ facts }) => (facts.replyTo ?? HANDOFF) !== HANDOFF) || (line.at(-1)?.facts.depth ?? 0) > 1;
+}
+
+/** The parts of an assignment that come from the host's disk. */
+export async function baggageOf(turn: LiveTurn): Promise<Pick<Assignment, "media" | "checkout">> {
+  const tree = turn.task.worktree;
+  const read = async (path: string) => ({ name: basename(path), base64: await readFile(path, "base64") });
+  return {
+    media: await Promise.all((turn.options.media ?? []).map(read)),
+    checkout: tree && {
+      commit: await gitIn(turn.session, tree.path).run("rev-parse", "HEAD"),
+      folder: relative(tree.path, tree.workdir),
+    },
+  };
+}
+
+export function assignmentOf(turn: LiveTurn, host: string, lease: string): Omit<Assignment, "media"> {
+  const { agent, task } = turn;
+  const { mcps = agent.mcps, maxToolCalls, anyAgent } = turn.options;
+  const inherited = task.facts.tools;
+  const tools = turn.options.tools?.filter((name) => inherited?.includes(name) ?? true) ?? inherited;
+  return {
+    ...remoteSeat(turn, residenceOf(turn)?.conversation ?? lease),
+    anyAgent,
+    host,
+    lease,
+    turn: turn.record.id,
+    task: task.id,
+    label: task.facts.label || task.id,
+    prompt: turn.prompt,
+    preamble: turn.preamble,
+    steers: turn.steers,
+    direct: task.facts.depth === 0,
+    byModel: startedByModel(task),
+    options: { systemPrompt: agent.systemPrompt, mcps, tools, maxToolCalls },
+  };
+}

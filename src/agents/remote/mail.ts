@@ -1,0 +1,118 @@
+import { nanoid } from "nanoid";
+import type * as z from "zod";
+import { type Link, MAIL } from "./link.ts";
+import { SUBJECTS } from "./wire.ts";
+
+/** Letters that were read stay at least this long: a reader that crashes reads them again. */
+const KEPT_AFTER_READING_MS = 60_000;
+
+interface Bag<Out> {
+  letters: Out[];
+  stored: Promise<void>;
+}
+
+/** Letters between hosts and workers. They arrive in order, and wait in JetStream for a reader that is away. */
+export class Mail<Out> {
+  /** Nothing is known to be stuck on its way to this reader. */
+  flowing = false;
+  readonly #link: Link;
+  readonly #subject: string;
+  /** By address: the letters that go when those before them are stored. */
+  readonly #filling = new Map<string, Bag<Out>>();
+  readonly #last = new Map<string, Promise<void>>();
+  #read = 0;
+  #objects: string[] = [];
+
+  constructor(link: Link, address: string) {
+    this.#link = link;
+    this.#subject = SUBJECTS.mail(address);
+  }
+
+  /** Resolves once NATS has the letter, or the link has closed. */
+  post(address: string, letter: Out): Promise<void> {
+    let bag = this.#filling.get(address);
+    if (!bag) {
+      const letters: Out[] = [];
+      const stored: Promise<void> = Promise.resolve(this.#last.get(address))
+        .then(() => this.#send(address, letters))
+        .catch(this.#link.background)
+        .then(() => {
+          if (this.#last.get(address) === stored) this.#last.delete(address);
+        });
+      bag = { letters, stored };
+      this.#filling.set(address, bag);
+      this.#last.set(address, stored);
+    }
+    bag.letters.push(letter);
+    return bag.stored;
+  }
+
+  /** Reads until the link closes. */
+  async listen<Schema extends z.ZodType>(schema: Schema, receive: (letter: z.output<Schema>) => void): Promise<void> {
+    const link = this.#link;
+    let old = { read: 0, objects: [] as string[] };
+    const tidier = setInterval(() => {
+      this.#discard(old.read, old.objects).catch(link.background);
+      old = { read: this.#read, objects: this.#objects.splice(0) };
+    }, KEPT_AFTER_READING_MS).unref();
+    const open = (letter: unknown) => {
+      try {
+        receive(schema.parse(letter));
+      } catch (error) {
+        link.background(error);
+      }
+    };
+    while (!link.closed) await link.persist(() => this.#consume(open)).catch(link.background);
+    clearInterval(tidier);
+  }
+
+  /** For a reader that will never be back. */
+  discardAll(): Promise<void> {
+    return this.#discard(this.#read, this.#objects);
+  }
+
+  async #send(address: string, letters: Out[]): Promise<void> {
+    this.#filling.delete(address);
+    const link = this.#link;
+    const data = await link.pack(letters);
+    const msgID = nanoid();
+    await link.persist(() => link.streams.publish(SUBJECTS.mail(address), data, { msgID }));
+  }
+
+  async #consume(open: (letter: unknown) => void): Promise<void> {
+    const link = this.#link;
+    const { epoch } = link;
+    this.flowing = false;
+    // A server that lost its disk numbers from the start again.
+    if ((await link.manager.streams.info(MAIL)).state.last_seq < this.#read) this.#read = 0;
+    const consumer = await link.streams.consumers.get(MAIL, {
+      filter_subjects: this.#subject,
+      opt_start_seq: this.#read + 1,
+    });
+    const messages = await consumer.consume({ max_messages: 256 });
+    const stop = () => messages.stop();
+    if (epoch.aborted) return stop();
+    epoch.addEventListener("abort", stop);
+    this.flowing = true;
+    try {
+      for await (const { seq, data } of messages) {
+        this.flowing = false;
+        const unpacked = await link.unpack(data).catch(link.background);
+        if (epoch.aborted) return;
+        this.flowing = true;
+        if (seq <= this.#read) continue;
+        this.#read = seq;
+        if (unpacked?.object) this.#objects.push(unpacked.object);
+        if (Array.isArray(unpacked?.value)) unpacked.value.forEach(open);
+      }
+    } finally {
+      epoch.removeEventListener("abort", stop);
+    }
+  }
+
+  async #discard(upTo: number, objects: string[]): Promise<void> {
+    if (!upTo || this.#link.problem) return;
+    for (const object of objects) this.#link.discard(object);
+    await this.#link.manager.streams.purge(MAIL, { filter: this.#subject, seq: upTo + 1 });
+  }
+}

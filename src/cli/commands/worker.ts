@@ -1,0 +1,74 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Result } from "../../../protocol/methods.ts";
+import { plural } from "../../../protocol/text.ts";
+import { MODES, POOL_NAME } from "../../../protocol/words.ts";
+import type { WorkerOptions } from "../../worker/worker.ts";
+import type { Flags } from "../context.ts";
+import { print, printTable, progress, result } from "../output.ts";
+
+function parsePool(text: string): string {
+  if (POOL_NAME.test(text)) return text;
+  throw new InvalidArgumentError("Use 1 to 64 letters, digits, _ and -.");
+}
+
+function parseSlots(text: string): number {
+  if (/^[1-9]\d{0,4}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Give a whole number, 1 or more.");
+}
+
+/** The cluster's part of `rookery ps`. */
+export function printCluster({ nats, problem, pools, workers }: Result<"cluster.status">): void {
+  if (!nats) return;
+  print("");
+  const poolRows = pools.map((pool) => [pool.name, pool.workers, pool.slots, pool.running, pool.waiting].map(String));
+  if (pools.length) printTable(["POOL", "WORKERS", "SLOTS", "RUNNING", "WAITING"], poolRows);
+  else if (!problem) print(`No workers. Start one: rookery worker --nats ${nats}`);
+  if (workers.length) {
+    print("");
+    printTable(
+      ["WORKER", "POOL", "STATUS", "RUNNING", "CEILING", "DIRECTORY"],
+      workers.map((row) => [
+        row.name,
+        row.pool,
+        row.status,
+        `${row.running}/${row.slots}`,
+        row.permissions,
+        row.workdir,
+      ]),
+    );
+  }
+  for (const text of [problem, ...pools.map((pool) => pool.problem)]) if (text) progress(text, "yellow");
+}
+
+async function work({ json, ...options }: Flags & WorkerOptions): Promise<void> {
+  const { Worker } = await import("../../worker/worker.ts");
+  const worker = await Worker.start(options, progress);
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => worker.leave());
+  const { name, pool, concurrency, permissions, workdir, agents } = worker.describe();
+  result(
+    json,
+    { name, pool, concurrency, permissions, workdir, agents },
+    `${name} serves the pool "${pool}" in ${workdir}: ${plural(concurrency, "slot")}, ${permissions} at most. Agents: ${agents.join(", ")}.`,
+  );
+  await worker.ended;
+  process.exit(0);
+}
+
+export function addWorkerCommand(program: Command): void {
+  program
+    .command("worker")
+    .description("run tasks for hosts on other machines, with this machine's agents and keys")
+    .option("--nats <url>", "the NATS server, or several with commas between (default: the config's cluster.nats)")
+    .option("--pool <name>", "the pool that it serves", parsePool, "default")
+    .option("--concurrency <number>", "tasks at a time", parseSlots, 4)
+    .option("--workdir <directory>", "where its tasks work (default: here)")
+    .addOption(new Option("--permissions <mode>", "the most that any task may do").choices(MODES).default("edit"))
+    .option("--name <name>", "what hosts call it (default: the machine's name and a number)")
+    .option("--creds <file>", "a NATS credentials file")
+    .option("--tlsca <file>", "the authority that signed the server's certificate")
+    .option("--tlscert <file>", "this worker's certificate")
+    .option("--tlskey <file>", "its key")
+    .action(function () {
+      return work(this.optsWithGlobals<Flags & WorkerOptions>());
+    });
+}
