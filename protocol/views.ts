@@ -132,6 +132,7 @@ export const nodeFile = z.object({
   depends_on: z.array(text),
   node_summary: optionalText,
   task_id: optionalText,
+  sub_run_id: optionalText.describe("Set once a node that is a workflow has started."),
   instance: optionalText,
   queued_at: optionalCount,
   started_at: optionalCount,
@@ -159,6 +160,10 @@ export const runRow = z.object({
 
 export const runDetail = z.object({
   run: runRow,
+  within: z
+    .array(z.object({ run_id: text, name: text }))
+    .optional()
+    .describe("The runs that a sub-workflow is part of, outermost first."),
   ...runSummary.shape,
   progress: count.describe("From 0 to 1."),
   input_tokens: optionalCount,

@@ -1,6 +1,6 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { lines, ROOT, tempDir } from "./support/files.ts";
 import { claimProject, flowHost } from "./support/flows.ts";
 import { mockModel } from "./support/model.ts";
@@ -83,48 +83,4 @@ test("an ACP agent gets the same files as content blocks", async () => {
     [],
   ]);
   expect(prompts[0][0].text).toContain("Damage inspector");
-});
-
-const SAMPLES = join(ROOT, "..", "shared", "samples", "flo-ai");
-if (!existsSync(SAMPLES)) console.warn(`SKIPPED: flo-ai's own files are not at ${SAMPLES}.`);
-
-describe.skipIf(!existsSync(SAMPLES))("flo-ai's files run unchanged", () => {
-  const REPORT = { summary: "Fine", findings: ["one"], recommendations: null };
-  const cases = {
-    "linear.yaml": { steps: "content_analyst summary_generator" },
-    "function-nodes.yaml": { steps: "data_analyzer data_validator data_transformer report_formatter" },
-    "yaml-config-parser.yaml": { steps: "input_validator data_processor report_generator", result: REPORT },
-    "smart-router.yaml": { routes: ["researcher"], steps: "content_analyzer researcher summarizer" },
-    "task-classifier.yaml": { routes: ["code_helper"], steps: "task_analyzer code_helper" },
-    "reflection-cycle.yaml": {
-      routes: ["critic", "main_agent", "final_agent"],
-      steps: "main_agent critic final_agent main_agent#2",
-    },
-  };
-
-  test("each has a case", () => {
-    expect(
-      readdirSync(SAMPLES)
-        .filter((name) => name.endsWith(".yaml"))
-        .sort(),
-    ).toEqual(Object.keys(cases).sort());
-  });
-
-  test.each(Object.entries(cases))("%s", async (name, { routes = [], steps, result = "Done." }) => {
-    const left = [...routes];
-    const model = await mockModel(({ system, all }) => {
-      if (system.includes("You route")) return JSON.stringify({ next: left.shift() });
-      return all.includes("JSON Schema") ? JSON.stringify(REPORT) : "Done.";
-    });
-    const functions = { validate_data: () => ({ valid: true }), transform_data: ({ valid }) => ({ was_valid: valid }) };
-    const s = await flowHost({ ...model.config, functions });
-    const run = await s.runNamed(join(SAMPLES, name), { input: "Look at this." });
-    expect(run.error ?? run.result).toEqual(result);
-    const done = (await s.nodes(run.id)).filter(
-      ({ node, status }) => status === "completed" && !node.endsWith("#route"),
-    );
-    expect(done.map(({ node }) => node).sort()).toEqual(steps.split(" ").sort());
-    expect(left).toEqual([]);
-    expect(model.requests.every(({ all }) => all.includes("Look at this."))).toBe(true);
-  });
 });

@@ -99,6 +99,7 @@ export function nodeFile(session: Session, node: RunNode, withPaths: boolean): N
     depends_on: plan.dependsOn ?? [],
     node_summary: plan.label,
     task_id: work?.id,
+    sub_run_id: work?.is === "run" ? work.id : undefined,
     instance: task?.facts.handle,
     queued_at: work?.createdAt,
     started_at: task ? task.turns[0]?.startedAt : work?.createdAt,
@@ -133,7 +134,18 @@ export function runDetail(session: Session, run: Run): RunDetail {
   const returned = returnedBy(session, run);
   const result = returned !== undefined || !hasEnded(run) ? returned : textOf(session, run);
   const progress = hasEnded(run) ? 1 : ended / (summary.total || 1);
-  return { run: { ...runRow(session, run), result }, ...summary, ...usage, progress, unmetered_steps: unmetered_turns };
+  const above = lineage(run.parent)
+    .filter(({ is }) => is === "run")
+    .reverse();
+  const within = above.length ? above.map(({ id, facts }) => ({ run_id: id, name: facts.label ?? id })) : undefined;
+  return {
+    run: { ...runRow(session, run), result },
+    within,
+    ...summary,
+    ...usage,
+    progress,
+    unmetered_steps: unmetered_turns,
+  };
 }
 
 export function questionNotice(session: Session, question: QuestionFacts): QuestionNotice {

@@ -11,7 +11,7 @@ import {
   useReactFlow,
   useViewportStore,
 } from "@xyflow/react";
-import { Layers, Maximize, Minus, Plus } from "lucide-react";
+import { ChevronRight, Layers, Maximize, Minus, Plus } from "lucide-react";
 import { useEffect, useMemo } from "react";
 import { Button } from "../../ui/Button.tsx";
 import { Status, toneOf } from "../../ui/Status.tsx";
@@ -46,6 +46,7 @@ function BoxView({ data: { unit, href, picked } }: NodeProps<Box>) {
         <span className="line">
           {counts ? <Layers size={13} aria-hidden /> : <Status status={node.status} markOnly />}
           <b className="clip">{counts ? `${counts.total} × ${node.subagent}` : labelOf(node)}</b>
+          {!counts && node.sub_run_id && <ChevronRight size={14} aria-label="opens its own graph" />}
         </span>
         <small className="line">
           {counts ? <Progress counts={counts} /> : <span className="clip grow">{node.subagent}</span>}

@@ -1,4 +1,4 @@
-import { Hourglass, Pause, Play, RotateCcw, Square } from "lucide-react";
+import { ChevronRight, Hourglass, Pause, Play, RotateCcw, Square } from "lucide-react";
 import { lazy, useMemo } from "react";
 import type { NodeFile, RunDetail } from "../../../../protocol/views.ts";
 import { hasEnded } from "../../../../protocol/words.ts";
@@ -112,9 +112,14 @@ export function RunScreen({ sessionId, runId, tab, picked }: Props) {
   if (error) return <Failure error={error} />;
   if (!detail.data || !nodes) return <Loading />;
 
-  const { run, unmetered_steps } = detail.data;
+  const { run, within, unmetered_steps } = detail.data;
   const counts = tally(nodes);
   const linkTo = (id?: string) => runHref(sessionId, runId, tab, ...(id ? [id] : []));
+  const subRunOf = new Map(nodes.map((each) => [each.node, each.sub_run_id]));
+  const open = (id: string) => {
+    const subRun = subRunOf.get(id);
+    return subRun ? runHref(sessionId, subRun) : linkTo(id);
+  };
   const node = nodes.find((each) => each.node === picked);
   const fold = node ? undefined : units.find(({ id }) => id === picked);
   const drawing =
@@ -129,11 +134,23 @@ export function RunScreen({ sessionId, runId, tab, picked }: Props) {
     ) : tab === "timeline" ? (
       <Timeline run={run} nodes={nodes} picked={picked} linkTo={linkTo} />
     ) : (
-      <Graph units={units} picked={picked} linkTo={linkTo} />
+      <Graph units={units} picked={picked} linkTo={open} />
     );
   return (
     <div className="run">
       <header className="run-head">
+        {within && (
+          <nav className="line wrap" aria-label="The runs that this is part of">
+            {within.map(({ run_id, name }) => (
+              <small key={run_id} className="line">
+                <a className="clip" href={runHref(sessionId, run_id)}>
+                  {name}
+                </a>
+                <ChevronRight size={12} aria-hidden />
+              </small>
+            ))}
+          </nav>
+        )}
         <div className="line">
           <h2 className="clip">{run.name}</h2>
           <Status status={run.status} />
