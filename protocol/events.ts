@@ -63,6 +63,7 @@ export const events = {
   }),
   "dag.node_stalled": z.object({ run_id: text, node: text, quiet_ms: count }),
   "dag.run_updated": z.object({ run_id: text, status: runStatus }),
+  "dag.run_replanned": z.object({ run_id: text, replan_run_id: text }),
   "dag.run_completed": z.object({
     run_id: text,
     status: runStatus,

@@ -6,6 +6,7 @@ import { delegationTools } from "./methods/delegation.ts";
 import { instanceMethods } from "./methods/instances.ts";
 import { oncallMethods, oncallTools } from "./methods/oncall.ts";
 import { panelMethods } from "./methods/panel.ts";
+import { playbookMethods, playbookTools } from "./methods/playbooks.ts";
 import { runTestMethods } from "./methods/run-tests.ts";
 import { scriptMethods, scriptTools } from "./methods/scripts.ts";
 import { sessionMethods } from "./methods/sessions.ts";
@@ -21,6 +22,7 @@ export const tools = {
   ...oncallTools,
   ...workflowTools,
   ...scriptTools,
+  ...playbookTools,
 };
 
 export type ToolName = keyof typeof tools;
@@ -54,6 +56,7 @@ export const methods = {
   ...clusterMethods,
   ...workflowMethods,
   ...scriptMethods,
+  ...playbookMethods,
   ...runTestMethods,
   ...worktreeMethods,
   ...agentMethods,

@@ -56,7 +56,7 @@ export function decode(value: unknown): unknown {
 const snakeCase = (key: string) => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 
 /** Undoes what models and generated clients do to arguments: JSON text for a list, camelCase, null for "absent". */
-function tidy(schema: z.core.$ZodType, value: unknown): unknown {
+export function tidy(schema: z.core.$ZodType, value: unknown): unknown {
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault) return tidy(schema.unwrap(), value);
   if (schema instanceof z.ZodRecord) return decode(value);
   if (schema instanceof z.ZodArray) {

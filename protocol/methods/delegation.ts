@@ -18,15 +18,10 @@ const input = z.union([text, z.strictObject({ file: text }), z.strictObject({ no
   error: 'must be a string, {"file": PATH} or {"node": ID}',
 });
 
-const assignment = {
-  subagent: text.describe("A name from the roster."),
-  prompt_template: message.describe(
-    "The whole task: the agent sees nothing else. Placeholders: {{ ID.output }} and {{ ID.output_path }} for another node's result; {{ inputs.K }} and {{ inputs.K.path }}; {{ ref:PATH }} and {{ ref_path:PATH }} for a file in the working directory.",
-  ),
-  inputs: z.record(text, input).optional().describe("Named values for the template: text, {file} or {node}."),
+const placement = {
   instance: handle.optional().describe("A handle. Use an earlier one to go on with that conversation."),
   permissions: mode.optional().describe("Narrows what it may do. Use read-only for reviews and research."),
-  model: optionalText,
+  model: optionalText.describe("A model, or a roster agent to run on."),
   isolation: z
     .literal("worktree")
     .optional()
@@ -35,12 +30,35 @@ const assignment = {
   timeout: z.number().positive().max(2_000_000).optional().describe("Seconds of work before it is stopped."),
 };
 
-const dagNode = z.strictObject({
+/** What a DAG node and a step can both say about their task. */
+export const workerFields = {
+  ...placement,
+  mcps: z.array(text).optional().describe("The MCP servers that it may use."),
+  schema: z.record(text, z.unknown()).optional().describe("A JSON Schema that the reply must fit."),
+  check: message.optional().describe("A shell command that must exit 0 afterwards, such as the tests."),
+  verify: optionalFlag.describe("A model judges whether the task was accomplished."),
+};
+export type WorkerFields = z.output<z.ZodObject<typeof workerFields>>;
+
+const assignment = {
+  subagent: text.describe("A name from the roster."),
+  prompt_template: message.describe(
+    "The whole task: the agent sees nothing else. Placeholders: {{ ID.output }} and {{ ID.output_path }} for another node's result; {{ inputs.K }} and {{ inputs.K.path }}; {{ ref:PATH }} and {{ ref_path:PATH }} for a file in the working directory.",
+  ),
+  inputs: z.record(text, input).optional().describe("Named values for the template: text, {file} or {node}."),
+};
+
+export const dagNode = z.strictObject({
   id: nodeId.describe("Unique in the session."),
-  ...assignment,
+  ...z.object(assignment).partial().shape,
+  workflow: text
+    .min(1)
+    .optional()
+    .describe("A saved workflow to run in place of `subagent`. The template is its input."),
+  args: z.record(text, z.unknown()).optional().describe("That workflow's arguments. Placeholders work in them."),
   node_summary: optionalText,
   depends_on: z.array(text).optional(),
-  mcps: z.array(text).optional(),
+  ...workerFields,
   skills: z.array(text).optional(),
 });
 export type DagNode = z.output<typeof dagNode>;
@@ -57,6 +75,7 @@ export const runReport = z.object({
   unfinished: z
     .array(z.object({ node: text, status: nodeStatus, task_id: optionalText, error: optionalText }))
     .optional(),
+  unverified: z.array(z.object({ node: text, reason: optionalText })).optional(),
   branches: z.array(text).optional().describe("Where isolated nodes left their changes."),
   notices: z.array(text).optional(),
 });
@@ -68,6 +87,7 @@ export const delegationTools = {
     "Give one bounded task to a sub-agent. It runs in the background and its result arrives by itself in a later message, so end your turn or do other work: don't poll. Set `wait` only when you can't go on without the answer. For several tasks that depend on each other, use run_subagent_dag.",
     {
       ...assignment,
+      ...placement,
       task_summary: optionalText.describe("A few words for the user's task list."),
       node_id: nodeId.optional().describe("A name that later tasks can cite, as {{ ID.output }}."),
       wait: optionalFlag,
@@ -82,6 +102,7 @@ export const delegationTools = {
       nodes: z.array(dagNode).min(1),
       background: flag.default(true).describe("false waits for the result."),
       confirm: optionalFlag.describe("Ask the user before anything runs."),
+      verify: optionalFlag.describe("A model judges each node that doesn't say."),
       permissions: mode.optional().describe("The mode of every node that names none."),
       budget: budget.optional(),
     },
@@ -91,6 +112,17 @@ export const delegationTools = {
     "Look at a run's progress, or without `run_id` list the live runs. Use it when the user asks; results arrive without it.",
     { run_id: optionalText },
     { ...runReport.partial().shape, runs: z.array(runReport).optional() },
+  ),
+  resolve_dag_node: method(
+    "Decide on a node that is an `exception`: it replied, but failed its schema, its check or its judge. `continue` sends `message` to the same agent as a correction, twice at most. `abandon` fails the node and skips what depends on it. `replan` ends the run and starts `nodes` in its place; they need new ids, and can cite the old run's completed nodes. The run's result arrives by itself.",
+    {
+      run_id: text,
+      node_id: text,
+      decision: z.enum(["continue", "abandon", "replan"]),
+      message: optionalText,
+      nodes: z.array(dagNode).min(1).optional(),
+    },
+    { ...runReport.shape, replan_run_id: optionalText },
   ),
   cancel_dag: method(
     "Stop a run and all its running nodes. Finished outputs are kept.",

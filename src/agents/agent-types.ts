@@ -9,6 +9,8 @@ export interface AgentType {
   systemPrompt?: string;
   /** The widest mode that its tasks get. */
   permissions?: Mode;
+  /** What it asks for in a workflow, if that isn't `permissions`. */
+  requests?: Mode;
   /** A model, or the row whose backend to run on. */
   model?: string;
   tools?: string[];
@@ -55,6 +57,7 @@ export const SHIPPED_TYPES: AgentType[] = [
   {
     name: "builder",
     description: "Makes a change in the project, as far as its mode allows, and checks it.",
+    requests: "full",
     systemPrompt:
       "You make changes to a codebase. Read the code around a change first and follow its style. Change only what the task needs: others may be at work in the same directory. Run the checks that cover your change if you can. End with the files that you changed, what you ran and how it went, and what is left.",
   },

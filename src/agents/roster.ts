@@ -75,7 +75,11 @@ export function buildSetup(home: Home, config: Config, env: Environment, notices
     const named = rows.get(type.model ?? "");
     const on = named ?? chosen ?? (rows.get(GENERAL) as AgentRow);
     const row = rowOfType(named ? { ...type, model: undefined } : type, on);
-    agents.set(row.name, { ...withTraits(row, home, config, env), basedOn: on.name });
+    agents.set(row.name, {
+      ...withTraits(row, home, config, env),
+      basedOn: on.name,
+      requests: type.requests ?? type.permissions,
+    });
   }
   const host = agents.get(chosen?.name ?? GENERAL) as Agent;
   if (!host.stateful) {

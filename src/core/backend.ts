@@ -14,6 +14,8 @@ export type Agent<Kind extends AgentRow["kind"] = AgentRow["kind"]> = AgentRow &
   stateful: boolean;
   /** For an agent type: the row whose backend, login and concurrency it shares. */
   basedOn?: string;
+  /** For an agent type: the mode that it asks for in a workflow whose step names none. */
+  requests?: Mode;
   /** It can be held to a permission mode. */
   confined: boolean;
   /** It changes nothing except through `Turn.authorize`, so the journal shows all its side effects. */

@@ -73,6 +73,8 @@ export interface TaskOptions {
   verify?: boolean;
   /** A reply that fails one of those makes the task an `exception`, for its starter to decide on, and not a failure. */
   adjudicate?: boolean;
+  /** Set for a step, which may publish on any channel of its run and read these. */
+  channels?: string[];
 }
 
 export interface Worktree {
@@ -134,6 +136,8 @@ export interface RunFacts extends Origin {
   confirm?: string;
   /** Its nodes' ids are names in the session, which later templates can cite. */
   sharesNames?: boolean;
+  /** The run that was ended to make way for this one. */
+  replans?: string;
 }
 
 export interface Action {

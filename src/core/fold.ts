@@ -26,6 +26,7 @@ import {
   type Instance,
   inMainConversation,
   instanceKey,
+  nodeStatus,
   openTree,
   payers,
   type Run,
@@ -419,9 +420,9 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
     open(state, run);
     removeItem(state, run.id);
     for (const node of run.nodes.values()) {
-      if (node.mark?.status !== "completed") node.mark = undefined;
       // A sub-run stays, so that it too does only what is unfinished.
-      if (node.work?.is === "task" && node.work.status !== "completed") node.work = undefined;
+      if (node.work?.is === "task" && nodeStatus(node) !== "completed") node.work = undefined;
+      if (node.mark?.status !== "completed") node.mark = undefined;
     }
     return run;
   },

@@ -9,7 +9,7 @@ import type { Session } from "./session.ts";
 import { instanceKey, type Task } from "./state.ts";
 
 const NO_CLUSTER =
-  'It runs in a pool, and this host has none. Put "cluster": {"nats": URL} in the home\'s config.json, then run `rookery restart`.';
+  'It needs a worker, and this host has no cluster. Put "cluster": {"nats": URL} in the home\'s config.json, then run `rookery restart`.';
 
 export const PATHS_STAY_HERE =
   "a remote task can't read this machine's paths. Cite the content instead: {{ ID.output }}, {{ inputs.K }} or {{ ref:PATH }}.";

@@ -250,6 +250,8 @@ export function asNodeStatus(status: TaskStatus | RunStatus): NodeStatus {
 }
 
 export function nodeStatus(node: RunNode): NodeStatus {
+  // A driver can refuse what a completed task gave.
+  if (node.mark?.status === "failed") return "failed";
   if (node.work) return asNodeStatus(node.work.status);
   if (node.mark) return node.mark.status;
   if (node.run.endedAt === undefined) return "pending";

@@ -14,8 +14,12 @@ export interface WorkerRequest {
   permissions?: Mode;
   /** In place of `permissions`: this mode, or the run's if that is narrower. */
   atMost?: Mode;
+  /** The user gave this mode to this one node, so it holds even above the run's. */
+  granted?: Mode;
   options?: TaskOptions;
 }
+
+export type NodeAccess = Pick<WorkerRequest, "permissions" | "atMost" | "granted">;
 
 /** A driver and its input. The definition is stored with the run, so it must be plain JSON. */
 export interface RunPlan<Definition = unknown> {
@@ -40,7 +44,7 @@ export interface RunContext {
   readonly signal: AbortSignal;
   /** Resolves with the ended task, whatever its outcome. `request` is called only if it has yet to start. */
   task(node: string, request: () => WorkerRequest): Promise<Work>;
-  subRun(node: string, plan: () => RunPlan | Promise<RunPlan>): Promise<Work>;
+  subRun(node: string, plan: () => RunPlan | Promise<RunPlan>, access?: NodeAccess): Promise<Work>;
   /** Calls a function and stores its JSON result. One that is cut off before it returns is called again. */
   call<Value>(key: string, compute: () => Value | Promise<Value>): Promise<Value>;
   /** Asks the user. The question, and its answer, outlive a restart. */

@@ -11,10 +11,12 @@ import type { Run } from "../core/state.ts";
 import type { Driver, RunPlan } from "./driver.ts";
 import { checkRunSize, JournaledContext } from "./run-context.ts";
 
-export type RunSettings = Origin & Partial<Pick<RunFacts, "attempt" | "concurrency" | "confirm" | "sharesNames">>;
+export type RunSettings = Origin &
+  Partial<Pick<RunFacts, "attempt" | "concurrency" | "confirm" | "sharesNames" | "replans">>;
 type Drivers = Record<string, () => Driver | Promise<Driver>>;
 
-const CONFIRM_CHOICES = ["Run it", "Not now"];
+export const CONFIRM_CHOICES = ["Run it", "Not now"];
+export const isYes = (answer: string) => /^(run it|run|y|yes)$/i.test(answer.trim());
 
 function wrongStatus(run: Run, action: string): RookeryError {
   return new RookeryError("invalid_params", `Run ${run.id} is ${run.status}, so it can't be ${action}.`);
@@ -125,7 +127,7 @@ export class Kernel {
     const context = new JournaledContext(session, run, signal, this);
     if (run.status === "queued") {
       const answer = await context.ask("confirm", run.facts.confirm ?? "", CONFIRM_CHOICES);
-      if (!/^(run it|run|y|yes)$/i.test(answer.trim())) {
+      if (!isYes(answer)) {
         return { status: "stopped" as const, error: `The user did not confirm it: ${oneLine(answer, 500)}` };
       }
       session.append({ type: "run.status", run: run.id, status: "running" });

@@ -8,7 +8,7 @@ import { Questions } from "../core/questions.ts";
 import type { Session } from "../core/session.ts";
 import { lineage, type Run, type Work } from "../core/state.ts";
 import { startTask } from "../core/tasks.ts";
-import type { RunContext, RunPlan, WorkerRequest } from "./driver.ts";
+import type { NodeAccess, RunContext, RunPlan, WorkerRequest } from "./driver.ts";
 
 export interface SubRuns {
   start(plan: RunPlan, origin: Origin): Run;
@@ -40,7 +40,7 @@ export class JournaledContext implements RunContext {
     return work;
   }
 
-  async subRun(node: string, plan: () => RunPlan | Promise<RunPlan>): Promise<Work> {
+  async subRun(node: string, plan: () => RunPlan | Promise<RunPlan>, access?: NodeAccess): Promise<Work> {
     let work = this.#existing(node);
     if (!work) {
       const { depth } = this.session.setup.config.limits;
@@ -48,7 +48,7 @@ export class JournaledContext implements RunContext {
       const planned = await plan();
       this.signal.throwIfAborted();
       this.#checkRoom(planned.nodes?.length ?? 0);
-      work = this.#subRuns.start(planned, { ...this.#originOf(node), depth: this.run.facts.depth + 1 });
+      work = this.#subRuns.start(planned, { ...this.#originOf(node, access), depth: this.run.facts.depth + 1 });
     } else if (work.is === "run" && work.status !== "completed" && (work.end ?? Infinity) < this.run.attemptStart) {
       // It ended badly before this run was resumed, so it too has something unfinished.
       this.#subRuns.resume(work);
@@ -107,8 +107,9 @@ export class JournaledContext implements RunContext {
     checkRunSize(this.session, root.size + more);
   }
 
-  #originOf(node: string, { permissions, atMost }: Partial<WorkerRequest> = {}): Origin {
+  #originOf(node: string, { permissions, atMost, granted: grant }: NodeAccess = {}): Origin {
     const { id, facts } = this.run;
+    if (grant) return { parent: id, node, depth: facts.depth, cap: grant, granted: true };
     const { cap, granted, tools } = accessUnder(this.session, facts, permissions);
     return { parent: id, node, depth: facts.depth, cap: atMost ? narrower(atMost, cap) : cap, granted, tools };
   }

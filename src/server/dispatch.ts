@@ -10,6 +10,7 @@ import { clusterHandlers } from "./methods/cluster.ts";
 import { instanceHandlers } from "./methods/instances.ts";
 import { oncallHandlers } from "./methods/oncall.ts";
 import { panelHandlers } from "./methods/panel.ts";
+import { playbookHandlers } from "./methods/playbooks.ts";
 import { runTestHandlers } from "./methods/run-tests.ts";
 import { scriptHandlers } from "./methods/scripts.ts";
 import { sessionHandlers } from "./methods/sessions.ts";
@@ -42,6 +43,7 @@ const handlers: Handlers<MethodName> = {
   ...clusterHandlers,
   ...workflowHandlers,
   ...scriptHandlers,
+  ...playbookHandlers,
   ...runTestHandlers,
   ...worktreeHandlers,
   ...agentHandlers,

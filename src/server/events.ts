@@ -154,6 +154,9 @@ const projections: { [Type in EntryType]?: Projection<Type> } = {
   run: ({ facts, nodes }, { state }) => [
     { type: "dag.run_started", payload: { run_id: facts.id, task_summary: facts.label, nodes: nodes.map(planView) } },
     ...statusEvents(state.work.get(facts.id), "running"),
+    ...(facts.replans
+      ? [{ type: "dag.run_replanned", payload: { run_id: facts.replans, replan_run_id: facts.id } } as const]
+      : []),
   ],
   "run.nodes": ({ run, nodes }) => [{ type: "dag.nodes_added", payload: { run_id: run, nodes: nodes.map(planView) } }],
   "run.node": ({ run, node, status, error }) => [

@@ -1,6 +1,7 @@
 import type { ToolName } from "../../protocol/methods.ts";
 import { delegatingTools } from "./delegating.ts";
 import { oncallToolHandlers } from "./oncall.ts";
+import { playbookToolHandlers } from "./playbooks.ts";
 import { scriptToolHandlers } from "./scripts.ts";
 import type { HostTools } from "./tool.ts";
 import { workflowToolHandlers } from "./workflow.ts";
@@ -10,4 +11,5 @@ export const hostTools: HostTools<ToolName> = {
   ...oncallToolHandlers,
   ...workflowToolHandlers,
   ...scriptToolHandlers,
+  ...playbookToolHandlers,
 };

@@ -54,6 +54,10 @@ export function runReport(session: Session, run: Run): RunReport {
   const branches = [...run.nodes.values()].flatMap(
     ({ work }) => (work?.is === "task" && worktreeLine(session, work)) || [],
   );
+  const unverified = [...run.nodes.values()].flatMap(({ plan, work }) => {
+    const last = work?.is === "task" ? work.verdicts?.at(-1) : undefined;
+    return last?.verdict === "unverified" ? { node: plan.id, reason: last.missing } : [];
+  });
   return {
     run_id: run.id,
     status: run.status,
@@ -64,6 +68,7 @@ export function runReport(session: Session, run: Run): RunReport {
     summary: summaryOf(run),
     terminal_outputs: terminalOutputs(session, run),
     unfinished,
+    unverified: unverified.length ? unverified : undefined,
     branches: branches.length ? branches : undefined,
   };
 }

@@ -10,9 +10,11 @@ import { callerOfTurn } from "../core/delegation.ts";
 import { isWider } from "../core/permissions.ts";
 import type { LiveTurn } from "../core/turn.ts";
 import { isOffered } from "./audience.ts";
+import { channelTools } from "./channels.ts";
 import { hostTools } from "./host-tools.ts";
 import { mcpToolsFor } from "./mcp-tools.ts";
-import { shorten, type ToolContext } from "./tool.ts";
+import { playbookText } from "./playbooks.ts";
+import { shorten, type ToolContext, type WorkspaceTool } from "./tool.ts";
 import { outsideTools } from "./workspace/outside.ts";
 import { readingTools } from "./workspace/reading.ts";
 import { writingTools } from "./workspace/writing.ts";
@@ -34,8 +36,8 @@ function rosterText({ session }: LiveTurn): string {
   return `\n\nThe roster:\n${usable.map(({ name, description, kind }) => `- ${name}: ${description ?? `a ${kind} agent`}`).join("\n")}`;
 }
 
-function inWorkspace(turn: LiveTurn): Tool[] {
-  return Object.entries(workspaceTools)
+function onTurn(turn: LiveTurn, table: Record<string, WorkspaceTool>): Tool[] {
+  return Object.entries(table)
     .filter(([, { needs }]) => !isWider(needs, turn.mode))
     .map(([name, { description, params, needs, run }]) => ({
       name,
@@ -50,12 +52,16 @@ function inWorkspace(turn: LiveTurn): Tool[] {
     }));
 }
 
-function forDelegating(turn: LiveTurn): Tool[] {
+async function forDelegating(turn: LiveTurn): Promise<Tool[]> {
   if (turn.task.facts.kind === "node") return [];
+  const listings: Partial<Record<ToolName, string>> = {
+    spawn: rosterText(turn),
+    load_playbook: await playbookText(turn),
+  };
   const offered = (Object.keys(tools) as ToolName[]).filter((name) => isOffered(name, turn));
   return offered.map((name) => ({
     name,
-    description: tools[name].summary + (name === "spawn" ? rosterText(turn) : ""),
+    description: tools[name].summary + (listings[name] ?? ""),
     inputSchema: inputSchemaOf(tools[name].params),
     concurrent: true,
     async call(input, patience) {
@@ -78,7 +84,10 @@ export async function toolsFor(turn: LiveTurn): Promise<Tool[]> {
         turn.notice(`There is no tool "${name}". ${suggest(name, ALL_NAMES)}`);
   }
   // An outside agent has file and shell tools of its own.
-  const own = turn.agent.kind === "builtin" ? inWorkspace(turn) : [];
+  const own = turn.agent.kind === "builtin" ? onTurn(turn, workspaceTools) : [];
+  const channels = onTurn(turn, channelTools(turn));
   const served = named?.every((name) => !name.startsWith("mcp__")) ? [] : await mcpToolsFor(turn);
-  return [...own, ...forDelegating(turn), ...served].filter(({ name }) => named?.includes(name) ?? true);
+  return [...own, ...(await forDelegating(turn)), ...served]
+    .filter(({ name }) => named?.includes(name) ?? true)
+    .concat(channels);
 }

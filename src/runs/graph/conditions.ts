@@ -15,7 +15,8 @@ const OPERATORS = new Set([
 /** An output as data: the JSON in it, or else its text under `raw`. */
 export function dataOf(output: string): unknown {
   const found = findJson(output)?.value;
-  return isRecord(found) ? { raw: output, ...found } : Array.isArray(found) ? found : { raw: output };
+  // Prose can hold something like JSON by chance, as in "see [1]", so `raw` is always there.
+  return Array.isArray(found) ? Object.assign(found, { raw: output }) : { raw: output, ...(isRecord(found) && found) };
 }
 
 /** The value at a dotted path. Throws if there is none, and says what there is. */

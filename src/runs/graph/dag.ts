@@ -1,105 +1,64 @@
-// Checks what a model or a client wrote as DAG nodes, and turns it into the graph driver's input.
-import { type ErrorName, messageOf, RookeryError, refusal } from "../../../protocol/errors.ts";
+// Checks what a model, a client or a playbook wrote as DAG nodes, and turns it into the graph driver's input.
+import { refusal } from "../../../protocol/errors.ts";
 import type { DagNode } from "../../../protocol/methods/delegation.ts";
-import type { Mode } from "../../../protocol/words.ts";
-import type { Agent } from "../../core/backend.ts";
-import { checkConfinement } from "../../core/delegation.ts";
-import type { Access, NodePlan } from "../../core/entries.ts";
-import type { Reach } from "../../core/paths.ts";
-import { modeOf } from "../../core/permissions.ts";
-import { agentFor, PATHS_STAY_HERE } from "../../core/placement.ts";
+import type { TaskOptions } from "../../core/entries.ts";
 import type { Session } from "../../core/session.ts";
-import { instanceKey } from "../../core/state.ts";
-import { checkStateful } from "../../core/tasks.ts";
-import type { GraphNode } from "./graph-driver.ts";
-import { parseTemplate } from "./template.ts";
-import { Topology } from "./topology.ts";
+import { GraphCheck, type GraphRules } from "./check.ts";
+import { type PlaceholderScope, parsePlaceholders } from "./placeholders.ts";
+import { parseData } from "./template.ts";
 
-/** Past this many, the rest of a hopeless graph isn't worth the time. */
-const MOST_PROBLEMS = 100;
-
-export interface DagRules {
-  reach: Reach;
-  /** A node's access, given the mode that it asks for. Throws if that is too wide. */
-  accessFor(wanted: Mode | undefined): Access;
-  /** Its ids must be new to the session. */
-  sharesNames: boolean;
+export interface DagRules extends GraphRules, Pick<PlaceholderScope, "reach" | "replanned" | "fillParams"> {
+  /** Whether a model judges the nodes that don't say. */
+  verify?: boolean;
+  /** Options that the format adds to a node. */
+  optionsFor?(node: DagNode): TaskOptions | undefined;
 }
 
-export interface CheckedDag {
-  nodes: GraphNode[];
-  plans: NodePlan[];
-  agents: Set<Agent>;
-  notices: string[];
-}
-
-/** Throws one refusal with every problem. A node without an id is a lone spawn. */
-export function checkDag(session: Session, given: readonly DagNode[], rules: DagRules): CheckedDag {
-  const topology = new Topology(given.map(({ id, depends_on }) => ({ id, dependsOn: depends_on })));
-  const problems = [...topology.problems];
-  const kinds = new Set<ErrorName>(problems.length ? ["config_validation_error"] : []);
-  const checked: CheckedDag = { nodes: [], plans: [], agents: new Set(), notices: [] };
-  const citations: [node: number, cited: number][] = [];
+/** A node without an id is a lone spawn. */
+export function checkDagNodes(session: Session, given: readonly DagNode[], rules: DagRules): GraphCheck {
+  const links = given.map(({ id, depends_on }) => ({ id, dependsOn: depends_on }));
+  const check = new GraphCheck(session, links, rules, { agent: "subagent", needs: "depends_on" });
   const spellings = new Map<string, string>();
-  let at = 0;
-  const report = (message: string, kind: ErrorName = "config_validation_error") => {
-    problems.push({ node: at, message });
-    kinds.add(kind);
-  };
-  const attempt = <T>(step: () => T): T | undefined => {
-    try {
-      return step();
-    } catch (error) {
-      report(messageOf(error), error instanceof RookeryError ? error.kind : undefined);
-      return undefined;
-    }
-  };
-  const scope = { session, reach: rules.reach, siblings: topology.index, report };
-
-  for (const node of given) {
-    if (problems.length > MOST_PROBLEMS) break;
-    const { id, instance, permissions, model, timeout, mcps, isolation, pool } = node;
+  const scopeOf = (field: string): PlaceholderScope => ({
+    ...rules,
+    session,
+    siblings: check.topology.index,
+    citeSibling: (id) => check.cite(field, id),
+    report: (message) => check.report(field, message),
+  });
+  const [inPrompt, inArgs] = [scopeOf("prompt_template"), scopeOf("args")];
+  return check.each(given, (node) => {
+    const { id, subagent, prompt_template, inputs, args, node_summary, depends_on, skills, ...assignment } = node;
     const name = id.toLowerCase();
-    if (rules.sharesNames && session.state.names.has(name)) report("this id is taken in the session. Pick a new one.");
-    if ((spellings.get(name) ?? id) !== id) report(`this id differs from "${spellings.get(name)}" only in case.`);
+    if (rules.accessFor && session.state.names.has(name))
+      check.report("id", "this id is taken in the session. Pick a new one.");
+    if ((spellings.get(name) ?? id) !== id)
+      check.report("id", `this id differs from "${spellings.get(name)}" only in case.`);
     spellings.set(name, id);
-    const agent = attempt(() => agentFor(session, node.subagent, { pool, handle: instance }));
-    const access = attempt(() => rules.accessFor(permissions));
-    if (agent && access) attempt(() => checkConfinement(agent, modeOf(access, session.state.mode)));
-    if (agent && instance) attempt(() => checkStateful(agent));
-    if (agent) checked.agents.add(agent);
-    if (node.skills?.length) checked.notices.push(`${id}: skills are not applied.`);
-    const template = parseTemplate(node.prompt_template, node.inputs, scope);
-    for (const part of template) {
-      if (agent?.pool && typeof part !== "string" && part.path) report(PATHS_STAY_HERE);
-      if (typeof part !== "string" && "node" in part) citations.push([at, topology.index.get(part.node) ?? 0]);
-    }
-    const plan = { id, agent: agent?.name ?? "", label: node.node_summary, dependsOn: node.depends_on };
-    const options =
-      model || timeout || mcps || isolation || pool ? { model, timeout, mcps, isolation, pool } : undefined;
-    checked.nodes.push({
-      id,
-      agent: plan.agent,
-      label: plan.label,
-      dependsOn: plan.dependsOn,
-      instance,
-      permissions,
-      options,
-      template,
-    });
-    checked.plans.push(instance ? { ...plan, lane: instanceKey(plan.agent, instance) } : plan);
-    at++;
-  }
-  for (const [node, cited] of topology.withoutAncestry(citations)) {
-    at = node;
-    report(`it cites "${given[cited]?.id}", which is not among its ancestors. Add that to its depends_on.`);
-  }
-  if (!problems.length) return checked;
+    if (skills?.length) check.notices.add(`${id}: skills are not applied.`);
+    if (subagent !== undefined && prompt_template === undefined)
+      check.report(undefined, 'it needs a "prompt_template".');
+    if (subagent !== undefined && args !== undefined)
+      check.report("args", '"args" is for a workflow. An agent takes "inputs".');
+    const verify = subagent === undefined ? node.verify : (node.verify ?? rules.verify) || undefined;
+    return {
+      ...check.assign(id, { ...assignment, agent: subagent, verify }, rules.optionsFor?.(node)),
+      label: node_summary,
+      dependsOn: depends_on,
+      template: parsePlaceholders(prompt_template ?? "", inputs, inPrompt),
+      data: args === undefined ? undefined : parseData(args, (text) => parsePlaceholders(text, {}, inArgs)),
+    };
+  });
+}
+
+/** Throws one refusal with every problem. */
+export function checkDag(session: Session, given: readonly DagNode[], rules: DagRules): GraphCheck {
+  const check = checkDagNodes(session, given, rules);
+  if (!check.problems.length) return check;
+  const kinds = new Set(check.problems.map(({ kind }) => kind));
   const [only = "config_validation_error"] = kinds.size === 1 ? kinds : [];
-  const lines = problems
-    .sort((a, b) => a.node - b.node)
-    .map(({ node, message }) =>
-      given[node]?.id ? `Node "${given[node].id}": ${message}` : message.replace(/^./, (first) => first.toUpperCase()),
-    );
+  const lines = check.problems.map(({ node, message }) =>
+    given[node]?.id ? `Node "${given[node].id}": ${message}` : message.replace(/^./, (first) => first.toUpperCase()),
+  );
   throw refusal(only, [...new Set(lines)]);
 }

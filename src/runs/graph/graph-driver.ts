@@ -1,75 +1,112 @@
 import { messageOf } from "../../../protocol/errors.ts";
 import { plural } from "../../../protocol/text.ts";
-import type { Driver, RunContext, WorkerRequest } from "../driver.ts";
-import { renderTemplate, type Template } from "./template.ts";
-import { type Linked, Topology } from "./topology.ts";
+import type { Driver, RunContext } from "../driver.ts";
+import { Generators } from "./generators.ts";
+import type { Graph, GraphNode } from "./graph.ts";
+import { type Outcome, runNode } from "./run-node.ts";
 
-export interface GraphNode extends Linked, Omit<WorkerRequest, "prompt"> {
-  template: Template;
+const MOST_NAMED = 10;
+
+interface Place {
+  node: GraphNode;
+  /** Its dependencies that have yet to complete. */
+  waiting: number;
+  dependents: Place[];
+  outcome?: Outcome;
 }
 
-export interface Graph {
-  nodes: GraphNode[];
-}
+/** One pass over a graph. A node is ready once its own dependencies have completed; `levels` only delays its start. */
+class Schedule {
+  readonly #context: RunContext;
+  readonly #graph: Graph;
+  readonly #generators: Generators;
+  readonly #places = new Map<string, Place>();
+  readonly #failed: string[] = [];
+  #ready: Place[] = [];
+  #running = 0;
+  #end: ((error?: unknown) => void) | undefined;
 
-function requestOf({ session, run }: RunContext, node: GraphNode): WorkerRequest {
-  const { agent, instance, permissions } = node;
-  const { prompt, readable } = renderTemplate(session, node.template, run);
-  return {
-    agent,
-    instance,
-    permissions,
-    prompt,
-    label: node.label ?? node.id,
-    options: readable ? { ...node.options, readable } : node.options,
-  };
-}
+  constructor(context: RunContext, graph: Graph) {
+    this.#context = context;
+    this.#graph = graph;
+    this.#generators = new Generators(context, graph);
+  }
 
-/** Starts each node the moment that its own dependencies have completed. There are no levels to wait for. */
-export const graphDriver: Driver<Graph> = {
-  drive(context, { nodes }) {
-    const { parents, children } = new Topology(nodes);
-    const waiting = parents.map((list) => list.length);
-    const skipped = new Set<number>();
-    const failed: string[] = [];
-    let running = 0;
+  async run(): Promise<void> {
+    this.#add([...this.#graph.nodes, ...(await this.#generators.earlier())]);
+    return new Promise((resolve, reject) => {
+      this.#end = (error) => {
+        this.#end = undefined;
+        if (error) reject(error);
+        else resolve();
+      };
+      this.#advance();
+    });
+  }
 
-    function skipDependents(of: number): void {
-      const queue = [of];
-      for (const parent of queue) {
-        for (const child of children[parent] ?? []) {
-          if (skipped.has(child)) continue;
-          skipped.add(child);
-          queue.push(child);
-          context.mark(nodes[child]?.id ?? "", "skipped", `It depends on ${nodes[of]?.id}, which did not complete.`);
-        }
+  #add(nodes: readonly GraphNode[]): void {
+    const added = nodes.map((node): Place => ({ node, waiting: 0, dependents: [] }));
+    for (const place of added) this.#places.set(place.node.id, place);
+    const dead = new Set<Place>();
+    for (const place of added) {
+      for (const id of place.node.dependsOn ?? []) {
+        const parent = this.#places.get(id) as Place;
+        if (parent.outcome === "completed") continue;
+        if (parent.outcome) dead.add(parent);
+        parent.dependents.push(place);
+        place.waiting++;
+      }
+      if (!place.waiting) this.#ready.push(place);
+    }
+    for (const parent of dead) this.#skipDependents(parent);
+  }
+
+  #advance(): void {
+    if (!this.#end || this.#context.signal.aborted || (this.#graph.levels && this.#running)) return;
+    const starting = this.#graph.levels && this.#failed.length ? [] : this.#ready;
+    this.#ready = [];
+    this.#running += starting.length;
+    for (const place of starting) this.#run(place).catch(this.#end);
+    if (!this.#running) this.#finish();
+  }
+
+  async #run(place: Place): Promise<void> {
+    const { node } = place;
+    let outcome: Outcome = "failed";
+    try {
+      const ran = await runNode(this.#context, this.#graph, node);
+      if (ran === "completed" && node.generator) await this.#generators.expand(node, (nodes) => this.#add(nodes));
+      outcome = ran;
+    } catch (error) {
+      this.#context.mark(node.id, "failed", messageOf(error));
+    }
+    place.outcome = outcome;
+    this.#running--;
+    if (outcome === "failed") this.#failed.push(node.id);
+    if (outcome !== "completed") this.#skipDependents(place);
+    else for (const dependent of place.dependents) if (--dependent.waiting === 0) this.#ready.push(dependent);
+    if (outcome === "failed" && node.failFast) this.#finish();
+    else this.#advance();
+  }
+
+  #skipDependents(cause: Place): void {
+    const reason = `It depends on ${cause.node.id}, which ${cause.outcome === "skipped" ? "was skipped" : "did not complete"}.`;
+    const queue = [cause];
+    for (const { dependents } of queue) {
+      for (const dependent of dependents) {
+        if (dependent.outcome) continue;
+        dependent.outcome = "skipped";
+        queue.push(dependent);
+        this.#context.mark(dependent.node.id, "skipped", reason);
       }
     }
+  }
 
-    return new Promise((resolve, reject) => {
-      async function run(index: number): Promise<void> {
-        const node = nodes[index] as GraphNode;
-        let completed = false;
-        running++;
-        try {
-          completed = (await context.task(node.id, () => requestOf(context, node))).status === "completed";
-        } catch (error) {
-          context.mark(node.id, "failed", messageOf(error));
-        }
-        if (completed) {
-          for (const child of children[index] ?? []) if (--(waiting[child] as number) === 0) run(child).catch(reject);
-        } else {
-          failed.push(node.id);
-          skipDependents(index);
-        }
-        if (--running) return;
-        if (!failed.length) return resolve(undefined);
-        reject(new Error(`${plural(failed.length, "node")} did not complete: ${failed.slice(0, 10).join(", ")}.`));
-      }
+  #finish(): void {
+    const failed = this.#failed;
+    const named = failed.slice(0, MOST_NAMED).join(", ") + (failed.length > MOST_NAMED ? ", …" : "");
+    this.#end?.(failed.length && new Error(`${plural(failed.length, "node")} did not complete: ${named}.`));
+  }
+}
 
-      parents.forEach((list, index) => {
-        if (!list.length) run(index).catch(reject);
-      });
-    });
-  },
-};
+export const graphDriver: Driver<Graph> = { drive: (context, graph) => new Schedule(context, graph).run() };

@@ -2,7 +2,7 @@ import { suggest } from "../../../protocol/text.ts";
 
 export interface Linked {
   id: string;
-  dependsOn?: readonly string[];
+  dependsOn?: string[];
 }
 
 /** Suggestions compare against every id, so only so many problems get one. */
@@ -15,14 +15,14 @@ export class Topology {
   readonly parents: number[][] = [];
   readonly children: number[][] = [];
   /** Each with the index of the node that has it. */
-  readonly problems: { node: number; message: string }[] = [];
+  readonly problems: { node: number; message: string; ofId?: boolean }[] = [];
   readonly #nodes: readonly Linked[];
   readonly #order: number[] = [];
 
   constructor(nodes: readonly Linked[]) {
     this.#nodes = nodes;
     nodes.forEach(({ id }, i) => {
-      if (this.index.has(id)) this.problems.push({ node: i, message: "this id is used twice." });
+      if (this.index.has(id)) this.problems.push({ node: i, message: "this id is used twice.", ofId: true });
       else this.index.set(id, i);
       this.children.push([]);
     });

@@ -20,6 +20,9 @@ export interface WorkflowArguments {
   args?: unknown;
 }
 
+/** `checkOnly` is for a workflow whose arguments will only be known when its turn comes. */
+export type InnerArguments = WorkflowArguments & { checkOnly?: boolean };
+
 export interface Invocation extends WorkflowArguments {
   session: Session;
   /** What the run will be allowed. */
@@ -27,7 +30,7 @@ export interface Invocation extends WorkflowArguments {
   /** It is only being looked at, so an argument that is missing is no problem. */
   checkOnly: boolean;
   /** Plans a workflow that this one names, of any format. A cycle of references is refused with its path. */
-  plan(reference: string, given?: WorkflowArguments & { checkOnly?: boolean }): Promise<WorkflowPlan>;
+  plan(reference: string, given?: InnerArguments): Promise<WorkflowPlan>;
 }
 
 export interface WorkflowPlan<Definition = unknown> extends RunPlan<Definition> {

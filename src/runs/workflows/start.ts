@@ -11,7 +11,7 @@ import type { Session } from "../../core/session.ts";
 import { lineage, type Run } from "../../core/state.ts";
 import type { RunContext } from "../driver.ts";
 import { Kernel } from "../kernel.ts";
-import type { WorkflowArguments, WorkflowPlan } from "./format.ts";
+import type { InnerArguments, WorkflowArguments, WorkflowPlan } from "./format.ts";
 import { findWorkflow, type Loaded } from "./library.ts";
 
 interface Planning {
@@ -35,17 +35,17 @@ export async function planLoaded(
       `These workflows refer to each other in a cycle: ${trail.join(" → ")}`,
     );
   }
-  const plan = (reference: string, inner: WorkflowArguments & { checkOnly?: boolean } = {}) =>
-    planReference({ ...planning, trail, checkOnly: inner.checkOnly ?? checkOnly }, reference, inner);
+  const plan = (reference: string, inner: InnerArguments = {}) =>
+    planReference({ ...planning, trail }, reference, inner);
   return {
     ...(await workflow.plan({ session, access, checkOnly, input: given.input, args: given.args, plan })),
     source: file.path,
   };
 }
 
-async function planReference(planning: Planning, reference: string, given: WorkflowArguments): Promise<WorkflowPlan> {
+async function planReference(planning: Planning, reference: string, given: InnerArguments): Promise<WorkflowPlan> {
   return planLoaded(
-    planning,
+    { ...planning, checkOnly: given.checkOnly ?? planning.checkOnly },
     await findWorkflow(planning.session, reference, { path: planning.trail.at(-1), isUser: false }),
     given,
   );
@@ -55,7 +55,7 @@ async function planReference(planning: Planning, reference: string, given: Workf
 export function planWithin(
   { session, run }: RunContext,
   reference: string,
-  given: WorkflowArguments,
+  given: InnerArguments,
 ): Promise<WorkflowPlan> {
   const trail = lineage(run)
     .flatMap((work) => (work.is === "run" && work.facts.source) || [])
@@ -88,7 +88,7 @@ export async function planFor(
   return loaded.trusted ? plan : { ...plan, confirm: true };
 }
 
-const GRANTS: Record<Mode, string> = {
+export const GRANTS: Record<Mode, string> = {
   "read-only": "",
   ask: " Its workers may ask to edit files and run commands.",
   edit: " Its workers may edit files in the working directory without asking.",

@@ -1,0 +1,44 @@
+// The format of JSON and YAML files with `steps`.
+import { stepWorkflow } from "../../../protocol/step-workflow.ts";
+import { checkDocument, type Document, refuseIn } from "../../core/json-document.ts";
+import { checkRunSize } from "../run-context.ts";
+import type { Workflow, WorkflowArguments, WorkflowFile } from "../workflows/format.ts";
+import { planSubWorkflows } from "./check.ts";
+import type { GraphNode } from "./graph.ts";
+import { argumentsRead, checkSteps } from "./steps.ts";
+import { tidied } from "./tidied.ts";
+
+/** An argument that no step mentions was still meant for the run, so its first steps get it. */
+function appendUnread(nodes: GraphNode[], read: ReadonlySet<string>, { input, args }: WorkflowArguments): void {
+  const unread = [
+    ...(input && !read.has("input") ? [{ given: "input" }] : []),
+    ...(args !== undefined && ![...read].some((name) => name.startsWith("args")) ? [{ given: "args" }] : []),
+  ];
+  for (const { dependsOn, template } of nodes) {
+    if (!dependsOn?.length) for (const part of unread) template.push(...(template.length ? ["\n\n", part] : [part]));
+  }
+}
+
+export function parseStepWorkflow(file: WorkflowFile): Workflow {
+  const document = tidied(stepWorkflow, file.document as Document);
+  const { name, description, steps, execution_mode, token_budget } = checkDocument(stepWorkflow, document);
+  const read = argumentsRead(steps);
+  const named = [...read].flatMap((path) => path.split(".").slice(1));
+  return {
+    name,
+    description,
+    argsSchema: named.length
+      ? { type: "object", properties: Object.fromEntries(named.map((key) => [key, {}])) }
+      : undefined,
+    async plan({ session, access, checkOnly, input, args, plan }) {
+      checkRunSize(session, steps.length);
+      const given = { input, args };
+      const subWorkflows = await planSubWorkflows(steps, true, (reference) => plan(reference, { checkOnly: true }));
+      const checked = checkSteps(session, steps, { access, checkOnly, given, subWorkflows });
+      if (checked.problems.length) refuseIn(document, checked.problemsUnder("steps"));
+      appendUnread(checked.nodes, read, given);
+      const planned = checked.plan(name ?? file.name, { given, levels: execution_mode !== "streaming" });
+      return { ...planned, budget: token_budget ? { tokens: token_budget } : undefined };
+    },
+  };
+}
