@@ -3,6 +3,7 @@ import { inSession, type Method } from "./common.ts";
 import { agentMethods } from "./methods/agents.ts";
 import { clusterMethods } from "./methods/cluster.ts";
 import { delegationTools } from "./methods/delegation.ts";
+import { editorMethods } from "./methods/editors.ts";
 import { instanceMethods } from "./methods/instances.ts";
 import { oncallMethods, oncallTools } from "./methods/oncall.ts";
 import { panelMethods } from "./methods/panel.ts";
@@ -49,6 +50,7 @@ const toolMethods = Object.fromEntries(
 export const methods = {
   ...systemMethods,
   ...sessionMethods,
+  ...editorMethods,
   ...instanceMethods,
   ...panelMethods,
   ...workMethods,

@@ -177,6 +177,8 @@ export const approvalRequest = z.object({
   approval_id: text,
   conversation_id: text,
   turn_id: optionalText,
+  kind: z.enum(["edit", "shell", "network", "tool", "agent"]),
+  guarded: optionalFlag.describe("An edit that even the mode `edit` asks about."),
   command: text,
   description: text,
   diff: optionalText,

@@ -133,9 +133,10 @@ function parseBudget(text: string): Budget {
   return Object.fromEntries(caps);
 }
 
-export function startsWork(command: Command): Command {
+export const startsWork = (command: Command) => limitsWork(command.option("--new", "start a new session"));
+
+export function limitsWork(command: Command): Command {
   return command
-    .option("--new", "start a new session")
     .addOption(new Option("--permissions <mode>", "what it may do").choices(MODES))
     .option("--budget <caps>", "for example 200k,2usd,10m,50tasks", parseBudget);
 }

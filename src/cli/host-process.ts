@@ -1,4 +1,6 @@
 import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, connect } from "../../protocol/connect.ts";
 import { type ErrorName, RookeryError } from "../../protocol/errors.ts";
@@ -13,7 +15,19 @@ const RIVAL_PATIENCE_MS = 10_000;
 export type StartReport = { ok: true } | { ok: false; kind: ErrorName; detail: string };
 
 /** Inside an agent, the scoped token comes first: the CLI is then that agent, not the user. */
-export const insideAgent = Boolean(process.env.ROOKERY_TOKEN);
+export let insideAgent = Boolean(process.env.ROOKERY_TOKEN);
+
+/** For a Rookery that runs as another's agent. It is the user of its own home, and of no other. */
+export function useOwnHome(): void {
+  const home = process.env.ROOKERY_HOME;
+  const url = home && existsSync(join(home, "serve.json")) ? readServeFile(home).url : undefined;
+  if (!home || url === process.env.ROOKERY_URL) {
+    const fix = 'Give its row "env": {"ROOKERY_HOME": DIRECTORY}.';
+    throw new RookeryError("forbidden", `As another Rookery's agent, this one needs a home of its own. ${fix}`);
+  }
+  for (const name of ["ROOKERY_TOKEN", "ROOKERY_URL", "ROOKERY_SESSION"]) delete process.env[name];
+  insideAgent = false;
+}
 
 export async function connectIfRunning(): Promise<Client | undefined> {
   if (insideAgent) return connect({ url: process.env.ROOKERY_URL, token: process.env.ROOKERY_TOKEN });

@@ -2,7 +2,7 @@ import type { SessionEvent } from "../../protocol/events.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { plain, progress } from "./output.ts";
 
-function gist(input: unknown): string {
+export function gist(input: unknown): string {
   const first =
     typeof input === "object" && input ? Object.values(input).find((value) => typeof value === "string") : input;
   return oneLine(typeof first === "string" ? first : "", 100);

@@ -2,6 +2,7 @@
 import { Command, CommanderError } from "commander";
 import { messageOf, RookeryError } from "../../protocol/errors.ts";
 import { VERSION } from "../../protocol/version.ts";
+import { addAdapterCommands } from "./commands/adapters.ts";
 import { addChatCommand } from "./commands/chat.ts";
 import { addHostCommands } from "./commands/host.ts";
 import { addOncallCommands } from "./commands/oncall.ts";
@@ -30,6 +31,7 @@ for (const add of [
   addSaveCommand,
   addWatchingCommands,
   addOncallCommands,
+  addAdapterCommands,
   addSetupCommands,
   addHostCommands,
   addWorkerCommand,

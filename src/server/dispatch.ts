@@ -7,6 +7,7 @@ import { hostTools } from "../tools/host-tools.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { agentHandlers } from "./methods/agents.ts";
 import { clusterHandlers } from "./methods/cluster.ts";
+import { editorHandlers } from "./methods/editors.ts";
 import { instanceHandlers } from "./methods/instances.ts";
 import { oncallHandlers } from "./methods/oncall.ts";
 import { panelHandlers } from "./methods/panel.ts";
@@ -36,6 +37,7 @@ const toolHandlers = Object.fromEntries(
 const handlers: Handlers<MethodName> = {
   ...systemHandlers,
   ...sessionHandlers,
+  ...editorHandlers,
   ...instanceHandlers,
   ...panelHandlers,
   ...workHandlers,

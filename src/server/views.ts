@@ -162,7 +162,7 @@ export function questionNotice(session: Session, question: QuestionFacts): Quest
     };
     return { method: "clarify.request", params };
   }
-  const { subject, description, diff } = question.action;
+  const { subject, description, diff, guarded } = question.action;
   const task = work?.is === "task" ? work : undefined;
   const kind = !task ? "run" : task.facts.handle === HOST ? "host" : "subagent";
   const origin = { kind, name: task ? speakerOf(task) : (work?.facts.label ?? "") } as const;
@@ -173,6 +173,8 @@ export function questionNotice(session: Session, question: QuestionFacts): Quest
       approval_id: question.id,
       conversation_id,
       turn_id: question.turn,
+      kind: question.action.kind,
+      guarded,
       command: subject,
       description,
       diff,
