@@ -68,6 +68,8 @@ export interface FunctionCall {
   readonly signal: AbortSignal;
   /** Streams part of the reply to whoever watches. The returned text is still the output. */
   readonly stream: (text: string) => void;
+  /** Does `work`, and shows it to whoever watches as a call of the tool `name`. */
+  readonly step: <Value>(name: string, input: unknown, work: () => Promise<Value>) => Promise<Value>;
 }
 export type AgentFunction = (call: FunctionCall) => string | Promise<string>;
 

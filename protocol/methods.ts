@@ -8,6 +8,7 @@ import { instanceMethods } from "./methods/instances.ts";
 import { oncallMethods, oncallTools } from "./methods/oncall.ts";
 import { panelMethods } from "./methods/panel.ts";
 import { playbookMethods, playbookTools } from "./methods/playbooks.ts";
+import { researchTools } from "./methods/research.ts";
 import { runTestMethods } from "./methods/run-tests.ts";
 import { scriptMethods, scriptTools } from "./methods/scripts.ts";
 import { sessionMethods } from "./methods/sessions.ts";
@@ -24,6 +25,7 @@ export const tools = {
   ...workflowTools,
   ...scriptTools,
   ...playbookTools,
+  ...researchTools,
 };
 
 export type ToolName = keyof typeof tools;
@@ -43,7 +45,7 @@ type ToolMethods = {
 const toolMethods = Object.fromEntries(
   Object.entries<Method>(tools).map(([name, tool]) => [
     `tools.${name}`,
-    { ...tool, params: tool.params.extend(inSession), scoped: true },
+    { ...tool, params: tool.params.extend({ ...inSession, ...tool.params.shape }), scoped: true },
   ]),
 ) as unknown as ToolMethods;
 

@@ -69,6 +69,7 @@ export function accessFor(session: Session, caller: Caller, wanted: Mode | undef
 export function originFor(session: Session, caller: Caller, wanted?: Mode): Origin {
   const { turn } = caller;
   if (turn?.task.facts.kind === "node") throw new RookeryError("forbidden", "A run's worker can't delegate.");
+  if (turn?.options.research?.leaf) throw new RookeryError("forbidden", "This research is too shallow to delegate.");
   if (caller.stray)
     throw new RookeryError("forbidden", "This token stands for no running turn, so it can't start work.");
   const depth = (caller.agent?.depth ?? 0) + 1;

@@ -63,6 +63,8 @@ export interface TaskOptions {
   /** An effort tier, in place of the session's. */
   effort?: string;
   maxToolCalls?: number;
+  /** It researches. Tasks of one `tree` are told of each other, and a `leaf` starts no work. */
+  research?: { tree?: string; leaf: boolean };
   /** For a builtin agent's model calls. */
   sampling?: { temperature?: number; maxOutputTokens?: number };
   /** The reply must hold JSON that fits this JSON Schema. If it doesn't, the agent is told why, twice at most. */

@@ -1,6 +1,6 @@
 import type { Method } from "../../protocol/common.ts";
 import { messageOf, RookeryError } from "../../protocol/errors.ts";
-import { type MethodName, methods } from "../../protocol/methods.ts";
+import { type MethodName, methods, tools } from "../../protocol/methods.ts";
 import { nearest, oneLine } from "../../protocol/text.ts";
 import { parseArguments } from "../../protocol/validate.ts";
 import { hostTools } from "../tools/host-tools.ts";
@@ -21,10 +21,16 @@ import { workflowHandlers } from "./methods/workflows.ts";
 import { worktreeHandlers } from "./methods/worktrees.ts";
 import { type Handlers, type HostParts, type Peer, Request } from "./request.ts";
 
+/** These tools' `session_id` names an agent, so only `session_key` names their session. */
+const ADDRESSING = new Set(
+  Object.entries(tools).flatMap(([name, { params }]) => ("session_id" in params.shape ? [`tools.${name}`] : [])),
+);
+
 const toolHandlers = Object.fromEntries(
   Object.entries(hostTools).map(([name, tool]) => [
     `tools.${name}`,
-    ({ session_id: _id, session_key: _key, ...args }: Record<string, unknown>, request: Request) => {
+    ({ session_id, session_key: _key, ...args }: Record<string, unknown>, request: Request) => {
+      if (ADDRESSING.has(`tools.${name}`)) args.session_id = session_id;
       const session = request.freshSession;
       return (tool as (args: unknown, context: ToolContext) => unknown)(args, {
         session,
@@ -66,7 +72,7 @@ export async function dispatch(host: HostParts, peer: Peer, name: string, given:
     throw new RookeryError("forbidden", `Only the user can call ${name}, and this is an agent's token.`);
   try {
     const params = parseArguments(method.params, given);
-    const request = new Request(host, peer, params);
+    const request = new Request(host, peer, ADDRESSING.has(name) ? { ...params, session_id: undefined } : params);
     const result = await (handlers[name as MethodName] as (params: unknown, request: Request) => unknown)(
       params,
       request,

@@ -1,17 +1,19 @@
 // Commands that the host answers itself, so they work with no model. Each is a few calls as the user.
 import { mode } from "../../protocol/common.ts";
+import type { FunctionCall } from "../../protocol/config.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { Call } from "../../protocol/methods.ts";
 import { parseTarget } from "../../protocol/target.ts";
 import { nearest, suggest } from "../../protocol/text.ts";
 import { STEER_REPLIES } from "../../protocol/words.ts";
 import type { Agent } from "../core/backend.ts";
+import { workflowCommands } from "./slash-workflows.ts";
 
 export interface SlashCommand {
   /** Its arguments. Each upper-case word is one that it needs; the last takes the rest of the text. */
   usage: string;
   summary: string;
-  run(call: Call, session_key: string, args: string[]): Promise<string>;
+  run(call: Call, session_key: string, args: string[], step: FunctionCall["step"]): Promise<string>;
 }
 
 const bullets = (lines: string[], none: string) => lines.map((line) => `- ${line}`).join("\n") || none;
@@ -87,6 +89,7 @@ export const slashCommands: Record<string, SlashCommand> = {
       return found ? "Cancelled." : "Nothing of that name is running.";
     },
   },
+  ...workflowCommands,
   handoff: {
     usage: "",
     summary: "Show what the host will be told with your next turn",
@@ -133,6 +136,6 @@ export function commandAgent(content: string, call: Call, sessionId: string): Ag
     kind: "function",
     stateful: false,
     confined: true,
-    run: () => command.run(call, sessionId, args),
+    run: ({ step }) => command.run(call, sessionId, args, step),
   };
 }

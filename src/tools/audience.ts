@@ -1,7 +1,8 @@
 import type { LiveTurn } from "../core/turn.ts";
 
 /** Some tools are for one agent, or one kind of turn, and would only fill the others' context. */
-export function isOffered(name: string, { agent, isHost }: LiveTurn): boolean {
+export function isOffered(name: string, { agent, isHost, options }: LiveTurn): boolean {
+  if (options.research) return name === "research" && !options.research.leaf;
   if (agent.kind === "builtin" && agent.tools?.includes(name)) return true;
   const onlyLooks = name === "ops_campaigns" || name === "ops_tune_status";
   return !name.startsWith("ops_") || agent.name === "oncall" || (onlyLooks && isHost);

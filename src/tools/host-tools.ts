@@ -2,6 +2,8 @@ import type { ToolName } from "../../protocol/methods.ts";
 import { delegatingTools } from "./delegating.ts";
 import { oncallToolHandlers } from "./oncall.ts";
 import { playbookToolHandlers } from "./playbooks.ts";
+import { messagingHandlers } from "./research/messaging.ts";
+import { researchHandlers } from "./research/research.ts";
 import { scriptToolHandlers } from "./scripts.ts";
 import type { HostTools } from "./tool.ts";
 import { workflowToolHandlers } from "./workflow.ts";
@@ -12,4 +14,6 @@ export const hostTools: HostTools<ToolName> = {
   ...workflowToolHandlers,
   ...scriptToolHandlers,
   ...playbookToolHandlers,
+  ...researchHandlers,
+  ...messagingHandlers,
 };

@@ -16,8 +16,8 @@ import type { Session } from "../../core/session.ts";
 import { type Instance, instanceKey } from "../../core/state.ts";
 import { steer } from "../../core/steering.ts";
 import { checkMessageSize, checkStateful, freeHandle } from "../../core/tasks.ts";
+import { transcript } from "../../tools/transcript.ts";
 import type { Handlers } from "../request.ts";
-import { transcript } from "../transcript.ts";
 import { instanceView, keyOf } from "../views.ts";
 
 async function menusOf(session: Session, target: Target): Promise<Menus & { instance: Instance; seat: SessionSeat }> {

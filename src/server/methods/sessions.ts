@@ -8,10 +8,10 @@ import { type Answer, HOST } from "../../core/entries.ts";
 import { cancelAll } from "../../core/live.ts";
 import { Questions } from "../../core/questions.ts";
 import { isBusy } from "../../core/session-index.ts";
+import { asMessage, transcript } from "../../tools/transcript.ts";
 import type { Handlers, Request } from "../request.ts";
 import { occupants, sendTurn } from "../send-turn.ts";
 import { Subscription } from "../subscription.ts";
-import { asMessage, transcript } from "../transcript.ts";
 import { keyOf, questionNotice, sessionInfo } from "../views.ts";
 
 function respond(request: Request, id: string, answer: Answer): { ok: boolean } {

@@ -22,8 +22,8 @@ import { resolveTask } from "../../core/tasks.ts";
 import { needsDecision, waitFor } from "../../core/waiting.ts";
 import { Kernel } from "../../runs/kernel.ts";
 import { findRun, findTask, taskReport } from "../../tools/reports.ts";
+import { asMessage, transcript } from "../../tools/transcript.ts";
 import type { Handlers, Request } from "../request.ts";
-import { asMessage, transcript } from "../transcript.ts";
 import { nodeFile, runDetail, runRow } from "../views.ts";
 
 type Item = Result<"subagent.list">["items"][number];

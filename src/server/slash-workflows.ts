@@ -1,0 +1,28 @@
+// Slash commands that start a workflow. The run goes on by itself, and so outlives a restart.
+import type { SlashCommand } from "./slash.ts";
+
+/** `name` left out, the first word names it. */
+function starts(usage: string, summary: string, name?: string): SlashCommand {
+  return {
+    usage,
+    summary,
+    async run(call, session_key, words, step) {
+      const [workflow = "", ...rest] = name ? [name, ...words] : words;
+      const params = { workflow, input: rest.join(" ") || undefined };
+      // As a step, so that clients can show the run beside the command.
+      const { run_id, status, notices } = await step("workflow.run", params, () =>
+        call("workflow.run", { session_key, ...params }),
+      );
+      const started = status === "queued" ? `\`${run_id}\` starts once you confirm it.` : `Started \`${run_id}\`.`;
+      return [started, ...notices].join("\n\n");
+    },
+  };
+}
+
+export const workflowCommands: Record<string, SlashCommand> = {
+  audit: starts("[TARGET]", 'Find faults that skeptics can\'t refute, in a path or in "the diff"', "audit"),
+  investigate: starts("QUESTION", "Get one cited answer from several readers", "investigate"),
+  panel: starts("QUESTION", "Weigh rival proposals, and get one recommended", "panel"),
+  implement: starts("SPEC", "Plan, build, review and test a change", "implement"),
+  workflow: starts("NAME [INPUT]", "Run a saved workflow"),
+};

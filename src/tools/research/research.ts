@@ -1,0 +1,79 @@
+import type { ResearchDepth } from "../../../protocol/methods/research.ts";
+import { unenforceable } from "../../core/budgets.ts";
+import { originFor } from "../../core/delegation.ts";
+import { HOST } from "../../core/entries.ts";
+import { isInside } from "../../core/paths.ts";
+import { agentForModel, usableAgent } from "../../core/services.ts";
+import type { Session } from "../../core/session.ts";
+import type { Task } from "../../core/state.ts";
+import { startTask } from "../../core/tasks.ts";
+import { waitFor } from "../../core/waiting.ts";
+import { callKey, reachOf } from "../delegating.ts";
+import { taskReport } from "../reports.ts";
+import type { HostTools, ToolContext } from "../tool.ts";
+import { artifactsOf, ledgerOf, treeOf } from "./exploration.ts";
+
+const ROLE =
+  "You research one question for someone who won't read your sources. Lead with the answer, give a path and line or an address for each claim, and keep what you saw apart from what you infer.";
+
+const THOROUGHNESS: Record<ResearchDepth, string> = {
+  quick: "This is a quick lookup. Stop at the first sound answer, and give it in a few lines.",
+  normal:
+    "Read until the answer is confirmed by the source itself, and check the likeliest way in which it could be wrong. If a part is large and stands alone, and you have the research tool, hand it on at a lower depth.",
+  deep: "Be exhaustive: cover every place that bears on the question, look for evidence against your answer, and say what you left out. If you have the research tool, split off parts that stand alone, several in one reply and at a lower depth, and check what comes back.",
+};
+
+const KEEP_IT_SHORT =
+  "Save long lists, excerpts and working notes with write_artifact. Your reply is a summary of at most a page, which ends with each artifact's path and what is in it.";
+
+function startResearch({ session, caller }: ToolContext, question: string, depth: ResearchDepth): Task {
+  const key = callKey(caller, { question, depth });
+  const earlier = session.state.keys.get(key ?? "");
+  if (earlier?.is === "task") return earlier;
+  const { setup, state } = session;
+  const { agent: name, model } = agentForModel(
+    setup,
+    setup.config.models?.research ?? state.instances.get(HOST)?.model,
+  );
+  const agent = usableAgent(setup, name);
+  const origin = { ...originFor(session, caller, "read-only"), key };
+  const tree = caller.turn && treeOf(caller.turn.task);
+  const ledger = ledgerOf(session, tree);
+  // An outside agent has no such tool.
+  const keepsNotes = depth !== "quick" && agent.kind === "builtin";
+  return startTask(session, {
+    kind: "spawn",
+    agent,
+    prompt: ledger ? `${question}\n\n${ledger.text}` : question,
+    label: question,
+    origin,
+    options: {
+      model,
+      systemPrompt: [ROLE, THOROUGHNESS[depth], ...(keepsNotes ? [KEEP_IT_SHORT] : [])].join(" "),
+      readable: ledger?.readable,
+      research: { tree, leaf: depth === "quick" || origin.depth >= setup.config.limits.depth },
+    },
+  });
+}
+
+function report(session: Session, task: Task) {
+  const notices = unenforceable([session.state.budget], usableAgent(session.setup, task.facts.agent));
+  return { session_id: task.id, ...taskReport(session, task), notices: notices.length ? notices : undefined };
+}
+
+export const researchHandlers: HostTools<"research" | "background"> = {
+  async research({ task: question, depth }, context) {
+    const { session, caller } = context;
+    const task = startResearch(context, question, depth);
+    await waitFor(session, caller, task);
+    const { records } = reachOf(session, caller);
+    const artifacts = artifactsOf(session, task).filter(({ path }) => records.some((own) => isInside(own, path)));
+    return { ...report(session, task), artifacts };
+  },
+
+  async background({ task: question }, context) {
+    const task = startResearch(context, question, "normal");
+    await context.session.journal.written();
+    return report(context.session, task);
+  },
+};
