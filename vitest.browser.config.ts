@@ -5,7 +5,7 @@ export default defineConfig({
   test: {
     ...base.test,
     include: ["test/browser/**/*.suite.ts"],
-    globalSetup: "test/browser/find-browser.ts",
+    globalSetup: "test/browser/find-browser.mjs",
     testTimeout: 120_000,
     maxWorkers: 2,
     expect: { poll: { timeout: 20_000, interval: 50 } },

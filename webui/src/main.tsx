@@ -1,3 +1,4 @@
+import "@fontsource-variable/geist/wght.css";
 import "./styles/index.css";
 import { createRoot } from "react-dom/client";
 import { connect } from "./lib/connection.ts";

@@ -1,5 +1,5 @@
 import { ArrowLeft, Ban, FileText, MessageSquare, SearchX, SlidersHorizontal, Trash2 } from "lucide-react";
-import { useEffect, useRef, useState, useSyncExternalStore } from "react";
+import { useState, useSyncExternalStore } from "react";
 import type { Target } from "../../../protocol/common.ts";
 import type { InstanceView } from "../../../protocol/views.ts";
 import { Composer } from "../conversation/Composer.tsx";
@@ -37,8 +37,6 @@ function Opened({ sessionId, instance }: { sessionId: string; instance: Instance
     "aria-expanded": shown === part,
     onClick: () => setShown(shown === part ? undefined : part),
   });
-  const dock = useRef<HTMLDivElement>(null);
-  useEffect(() => dock.current?.querySelector("textarea")?.focus({ preventScroll: true }), []);
   return (
     <div className="conversation">
       <small className="line instance-facts">
@@ -64,7 +62,7 @@ function Opened({ sessionId, instance }: { sessionId: string; instance: Instance
           </Empty>
         }
       />
-      <div className="dock" ref={dock}>
+      <div className="dock">
         <div className="dock-cards repeats">
           {taskId && <Requests sessionId={sessionId} workId={taskId} />}
           {taskId && instance.status === "interrupted" && (
@@ -72,7 +70,7 @@ function Opened({ sessionId, instance }: { sessionId: string; instance: Instance
           )}
         </div>
         {instance.resumable ? (
-          <Composer sessionId={sessionId} target={target} busy={busy} />
+          <Composer sessionId={sessionId} target={target} busy={busy} takesFocus />
         ) : (
           <Notice>This agent is disabled or no longer on the roster, so it takes no more turns.</Notice>
         )}

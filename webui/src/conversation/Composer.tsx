@@ -1,5 +1,5 @@
 import { ArrowUp, CornerDownRight, ListPlus, Square, X } from "lucide-react";
-import { type KeyboardEvent, useId, useRef, useState } from "react";
+import { type KeyboardEvent, useEffect, useId, useRef, useState } from "react";
 import type { Target } from "../../../protocol/common.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { call } from "../lib/connection.ts";
@@ -28,6 +28,7 @@ interface Props {
   /** None for the host. */
   target?: Target;
   busy: boolean;
+  takesFocus: boolean;
 }
 
 /** Messages that wait for the lane. History shows each once its turn begins. */
@@ -49,7 +50,7 @@ function useQueued(sessionId: string) {
   return { queued, add };
 }
 
-export function Composer({ sessionId, target, busy }: Props) {
+export function Composer({ sessionId, target, busy, takesFocus }: Props) {
   const name = target ? addressOf(target) : "the host";
   const draftKey = `rookery.draft.${sessionId}.${name}`;
   const [text, setText] = useState(() => sessionStorage.getItem(draftKey) ?? "");
@@ -68,6 +69,12 @@ export function Composer({ sessionId, target, busy }: Props) {
   const isCommand = commands.some((command) => `/${command.name}` === text.trim().split(/\s/, 1)[0]);
   const notSteering = refusal === "unsupported" || refusal === "no_turn";
   const way: Way = isCommand || !(busy || refusal === "busy") ? "send" : notSteering ? "queue" : "steer";
+
+  useEffect(() => {
+    // On a touch screen, the focus would bring up a keyboard over what the reader came to see.
+    if (takesFocus && matchMedia("(any-pointer: fine), (pointer: none)").matches)
+      box.current?.focus({ preventScroll: true });
+  }, [takesFocus]);
 
   function edit(next: string) {
     setText(next);

@@ -1,13 +1,14 @@
-import { ArrowRightLeft } from "lucide-react";
+import { ArrowRightLeft, MessageSquare } from "lucide-react";
 import { useSyncExternalStore } from "react";
 import { plural } from "../../../protocol/text.ts";
 import { useQuery } from "../lib/query.ts";
+import { href, useRoute } from "../lib/route.ts";
 import { useInstances, useSession } from "../shell/session.ts";
 import { Welcome } from "../shell/Welcome.tsx";
 import { Code } from "../ui/Code.tsx";
 import { Fold } from "../ui/Fold.tsx";
 import { Slot } from "../ui/Slot.tsx";
-import { Loaded, Notice } from "../ui/States.tsx";
+import { Empty, Loaded, Notice } from "../ui/States.tsx";
 import { Decisions } from "../waiting/Decision.tsx";
 import { Requests } from "../waiting/Requests.tsx";
 import { Composer } from "./Composer.tsx";
@@ -37,8 +38,33 @@ function Handoff({ sessionId }: { sessionId: string }) {
   );
 }
 
+/** Work that began on the command line leaves this conversation empty, but its owner needs no introduction. */
+function NoMessages({ sessionId }: { sessionId: string }) {
+  const { cwd, agent } = useSession();
+  return (
+    <Loaded query={useInstances()}>
+      {({ instances }) =>
+        instances.length ? (
+          <Empty icon={MessageSquare} title="No messages to the host yet">
+            {agent ? (
+              "Ask it about the sub-agents' work, or have it delegate more."
+            ) : (
+              <>
+                It has no model, so it takes only slash commands. <a href={href({ view: "agents" })}>Connect one</a>
+              </>
+            )}
+          </Empty>
+        ) : (
+          <Welcome sessionId={sessionId} directory={cwd} />
+        )
+      }
+    </Loaded>
+  );
+}
+
 export function HostConversation({ sessionId }: { sessionId: string }) {
-  const { cwd, notices } = useSession();
+  const { notices } = useSession();
+  const { instance } = useRoute();
   const history = useHistory(sessionId);
   const busy = useSyncExternalStore(history.shown.subscribe, () => history.shown.get().running.size > 0);
   return (
@@ -47,7 +73,7 @@ export function HostConversation({ sessionId }: { sessionId: string }) {
         sessionId={sessionId}
         history={history}
         label="Conversation"
-        empty={<Welcome sessionId={sessionId} directory={cwd} />}
+        empty={<NoMessages sessionId={sessionId} />}
       />
       <div className="dock">
         <div className="dock-cards">
@@ -61,7 +87,7 @@ export function HostConversation({ sessionId }: { sessionId: string }) {
           <Slot name="conversationCards" props={{ sessionId }} />
           <Handoff sessionId={sessionId} />
         </div>
-        <Composer sessionId={sessionId} busy={busy} />
+        <Composer sessionId={sessionId} busy={busy} takesFocus={!instance} />
       </div>
     </div>
   );

@@ -11,8 +11,7 @@ import { Boundary, Notice } from "../ui/States.tsx";
 import { Status } from "../ui/Status.tsx";
 import type { Item, ToolCall } from "./items.ts";
 
-/** A streaming reply is laid out again many times a second, so less of it is shown. */
-const LONGEST_SHOWN = { live: 16_000, ended: 64_000 };
+const LONGEST_SHOWN = 64_000;
 const LONGEST_PROMPT_SHOWN = 1500;
 
 const RECEIPTS: Record<Receipt | "none", [typeof Check, string]> = {
@@ -74,10 +73,10 @@ function Tool({ sessionId, call, live }: { sessionId: string; call: ToolCall; li
 
 function Reply({ text, clipped, live }: { text: string; clipped?: boolean; live: boolean }) {
   const [all, setAll] = useState(false);
-  const most = LONGEST_SHOWN[live ? "live" : "ended"];
-  if (text.length <= most) return <Markdown>{text}</Markdown>;
+  if (text.length <= LONGEST_SHOWN) return <Markdown>{text}</Markdown>;
   // The cut moves in steps, so that the text above the end stays where it is.
-  const from = all && !live ? 0 : Math.ceil((text.length - most) / (most / 2)) * (most / 2);
+  const step = LONGEST_SHOWN / 2;
+  const from = all && !live ? 0 : Math.ceil((text.length - LONGEST_SHOWN) / step) * step;
   return (
     <>
       {(from > 0 || clipped) && (

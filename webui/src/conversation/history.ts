@@ -11,7 +11,11 @@ import { apply, type Conversation, type Item, itemsOf, prepend } from "./items.t
 const PAGE_ROWS = 150;
 /** While the reader is at the end, older items are let go. Scrolling up fetches them again. */
 const MOST_ITEMS = 600;
-const REDRAW_MS = 50;
+
+/** A reply is parsed and laid out again each time, so the longer it gets, the less often it is drawn. */
+function redrawDelay(last: Item | undefined): number {
+  return Math.min(50 + (last?.kind === "reply" || last?.kind === "thinking" ? last.text.length / 200 : 0), 400);
+}
 
 export interface Shown {
   /** None until the first page has come. */
@@ -106,7 +110,7 @@ export class History {
     if (this.#held) this.#held.push(event);
     else if (event.seq > this.#seq) {
       apply(this.#conversation, event);
-      this.#redraw ??= setTimeout(() => this.#show(), REDRAW_MS);
+      this.#redraw ??= setTimeout(() => this.#show(), redrawDelay(this.#conversation.items.at(-1)));
     }
   }
 

@@ -29,3 +29,10 @@ export function usageText({ input_tokens, output_tokens, cost_usd, unmetered_tur
 }
 
 export const lastPart = (path: string) => path.split("/").findLast(Boolean) ?? path;
+
+/** Characters that would make a command or a diff read as something that it isn't are spelled out. */
+export const revealed = (text: string) =>
+  text.replace(
+    /(?![\n\t])[\p{Cc}\p{Bidi_Control}\u200b\u2060\ufeff]/gu,
+    (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`,
+  );

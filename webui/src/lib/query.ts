@@ -1,5 +1,5 @@
 import { useEffect, useEffectEvent, useMemo, useState } from "react";
-import { messageOf, RookeryError } from "../../../protocol/errors.ts";
+import { type ErrorName, messageOf, RookeryError } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
 import type { MethodName, Params, Result } from "../../../protocol/methods.ts";
 import { call, onReconnect } from "./connection.ts";
@@ -23,6 +23,7 @@ export interface QueryOptions {
 export interface Query<Data> {
   data: Data | undefined;
   error: string | undefined;
+  errorKind?: ErrorName;
 }
 
 const actions = createStore(0);
@@ -30,7 +31,8 @@ const actions = createStore(0);
 /** Has every query on the page ask again. `act` does this by itself. */
 export const refreshAll = () => actions.set(actions.get() + 1);
 
-export const isDisconnection = (error: unknown) => error instanceof RookeryError && error.kind === "disconnected";
+const kindOf = (error: unknown) => (error instanceof RookeryError ? error.kind : undefined);
+export const isDisconnection = (error: unknown) => kindOf(error) === "disconnected";
 
 /** A method's answer, kept up to date across events, the user's actions and reconnections. No `params`, no call. */
 export function useQuery<Name extends MethodName>(
@@ -64,7 +66,7 @@ export function useQuery<Name extends MethodName>(
         } catch (error) {
           last = undefined;
           // What is on screen stays while the host is away.
-          if (!stopped && !isDisconnection(error)) setState({ key, error: messageOf(error) });
+          if (!stopped && !isDisconnection(error)) setState({ key, error: messageOf(error), errorKind: kindOf(error) });
         }
         const gap = Math.min((performance.now() - began) * GAP_PER_ANSWER_TIME, LONGEST_GAP_MS);
         // A hidden tab's timers can be a minute late, and it still has to notice what waits.
@@ -84,7 +86,10 @@ export function useQuery<Name extends MethodName>(
   }, [method, key, sessionId, everyMs]);
 
   return useMemo(
-    () => (state.key === key ? { data: state.data, error: state.error } : { data: undefined, error: undefined }),
+    () =>
+      state.key === key
+        ? { data: state.data, error: state.error, errorKind: state.errorKind }
+        : { data: undefined, error: undefined },
     [state, key],
   );
 }

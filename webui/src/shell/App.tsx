@@ -46,7 +46,7 @@ function HostScreen({ view: id, path, directory }: Route) {
 
 function SignedOut() {
   return (
-    <main className="alone">
+    <main>
       <h1 className="unseen">Rookery</h1>
       <Empty icon={KeyRound} title="Sign in from your terminal">
         <p>
@@ -57,19 +57,25 @@ function SignedOut() {
   );
 }
 
-function Messages() {
-  const lost = useStore(connection) === "lost";
-  const shown = useStore(toast);
+function Absence() {
   return (
-    <div className="toasts" role="status">
-      {lost && (
-        <div className="toast waiting">
+    <div className="absence waiting" role="status">
+      {useStore(connection) === "lost" && (
+        <p>
           <Unplug size={14} aria-hidden />
           <span>
             The host is away. Reconnecting… If it has stopped, run <code>rookery serve</code>.
           </span>
-        </div>
+        </p>
       )}
+    </div>
+  );
+}
+
+function Toast() {
+  const shown = useStore(toast);
+  return (
+    <div className="toasts" role="status">
       {shown && (
         <div className={`toast ${shown.failed ? "bad" : ""}`}>
           <span>{shown.text}</span>
@@ -90,6 +96,7 @@ export function App() {
   if (state === "signed-out") return <SignedOut />;
   return (
     <WaitingProvider>
+      <Absence />
       <div className="app" data-drawer={pane}>
         <Sidebar />
         {route.sessionId ? (
@@ -106,7 +113,7 @@ export function App() {
       </div>
       {open === "new-session" && <NewSession />}
       {open === "shortcuts" && <Shortcuts />}
-      <Messages />
+      <Toast />
     </WaitingProvider>
   );
 }

@@ -1,4 +1,4 @@
-import { Compass, MessageSquare, PanelRight, Trash2 } from "lucide-react";
+import { Compass, MessageSquare, PanelRight, SearchX, Shield, Trash2 } from "lucide-react";
 import { MODES, type Mode } from "../../../protocol/words.ts";
 import { AgentsPane } from "../agents/AgentsPane.tsx";
 import { HostConversation } from "../conversation/HostConversation.tsx";
@@ -28,17 +28,20 @@ function SessionMain({ sessionId, view: id, path, instance }: Props) {
   return (
     <main>
       <Header title={title || "New session"} about={cwd}>
-        <select
-          className="quiet"
-          aria-label="Permissions of this session"
-          title="Permissions"
-          value={permissions}
-          onChange={(event) => setMode(event.target.value)}
-        >
-          {MODES.map((mode) => (
-            <option key={mode}>{mode}</option>
-          ))}
-        </select>
+        <label className="with-icon">
+          <Shield size={13} aria-hidden />
+          <select
+            className="quiet"
+            aria-label="Permissions of this session"
+            title="Permissions"
+            value={permissions}
+            onChange={(event) => setMode(event.target.value)}
+          >
+            {MODES.map((mode) => (
+              <option key={mode}>{mode}</option>
+            ))}
+          </select>
+        </label>
         <ConfirmButton
           icon={Trash2}
           label="Delete this session"
@@ -81,13 +84,24 @@ function SessionMain({ sessionId, view: id, path, instance }: Props) {
 
 export function SessionScreen(route: Props) {
   const { sessionId } = route;
-  const { data, error } = useQuery("session.resume", { session_key: sessionId, limit: 1 }, { sessionId });
+  const { data, error, errorKind } = useQuery("session.resume", { session_key: sessionId, limit: 1 }, { sessionId });
   const instances = useQuery("subagents.instances", { session_key: sessionId }, { sessionId });
   if (!data) {
     return (
       <main>
         <Header title="Session" />
-        {error ? <Failure error={error} /> : <Loading />}
+        {errorKind === "session_not_found" ? (
+          <Empty icon={SearchX} title="There is no such session">
+            <p>It was deleted, or belongs to another host.</p>
+            <a className="button" href={href({})}>
+              Go to the start
+            </a>
+          </Empty>
+        ) : error ? (
+          <Failure error={error} />
+        ) : (
+          <Loading />
+        )}
       </main>
     );
   }

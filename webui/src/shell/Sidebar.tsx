@@ -74,7 +74,7 @@ export function Sidebar() {
         </a>
         <Button icon={Plus} label="New session" onClick={() => dialog.set("new-session")} />
       </div>
-      <label className="search">
+      <label className="with-icon search">
         <Search size={14} aria-hidden />
         <input
           type="search"

@@ -1,5 +1,5 @@
 import type { LucideIcon } from "lucide-react";
-import { type ComponentProps, useState } from "react";
+import { type ComponentProps, type MouseEvent, useState } from "react";
 import { act } from "../lib/actions.ts";
 
 interface Props extends ComponentProps<"button"> {
@@ -13,8 +13,9 @@ interface Props extends ComponentProps<"button"> {
 
 export function Button({ kind, icon: Icon, label, action, children, className = "", ...rest }: Props) {
   const [waiting, setWaiting] = useState(false);
-  async function run() {
-    if (!action || waiting) return;
+  async function run({ detail: clicks }: MouseEvent) {
+    // A double click's second half may land on another button, which has just moved to where the first one was.
+    if (!action || waiting || clicks > 1) return;
     setWaiting(true);
     await act(action);
     setWaiting(false);

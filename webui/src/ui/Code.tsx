@@ -1,6 +1,8 @@
 import { Check, Copy } from "lucide-react";
-import { useState } from "react";
+import { useMemo, useState } from "react";
 import { act } from "../lib/actions.ts";
+import { diffLines } from "../lib/diffs.ts";
+import { revealed } from "../lib/format.ts";
 import { Button } from "./Button.tsx";
 
 const LINES_AT_FIRST = 400;
@@ -21,22 +23,12 @@ export function Code({ children }: { children: string }) {
   );
 }
 
-function kindsOf(lines: string[]): string[] {
-  const isHeader = (i: number) =>
-    lines[i]?.startsWith("--- ") && lines[i + 1]?.startsWith("+++ ") && lines[i + 2]?.startsWith("@@");
-  return lines.map((line, i) => {
-    // A removed line can itself start with "-- ".
-    if (isHeader(i) || isHeader(i - 1) || /^(diff|index) /.test(line)) return "file";
-    return { "+": "added", "-": "removed", "@": "hunk" }[line.charAt(0)] ?? "";
-  });
-}
-
 export function DiffCounts({ diff }: { diff: string }) {
-  const kinds = kindsOf(diff.split("\n"));
+  const lines = useMemo(() => diffLines(diff), [diff]);
   return (
     <span className="diff-counts">
-      <ins>+{kinds.filter((kind) => kind === "added").length}</ins>
-      <del>−{kinds.filter((kind) => kind === "removed").length}</del>
+      <ins>+{lines.filter(({ kind }) => kind === "added").length}</ins>
+      <del>−{lines.filter(({ kind }) => kind === "removed").length}</del>
     </span>
   );
 }
@@ -44,13 +36,12 @@ export function DiffCounts({ diff }: { diff: string }) {
 /** A unified diff. */
 export function Diff({ diff }: { diff: string }) {
   const [shown, setShown] = useState(LINES_AT_FIRST);
-  const lines = diff.trimEnd().split("\n");
-  const kinds = kindsOf(lines);
+  const lines = useMemo(() => diffLines(diff), [diff]);
   return (
     <div className="diff">
-      {lines.slice(0, shown).map((line, i) => (
-        <div key={i} className={kinds[i]}>
-          {line || " "}
+      {lines.slice(0, shown).map(({ kind, number, text }, i) => (
+        <div key={i} className={kind} data-line={number}>
+          {revealed(text) || " "}
         </div>
       ))}
       {lines.length > shown && (

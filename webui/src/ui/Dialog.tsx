@@ -83,7 +83,7 @@ interface ConfirmProps extends ComponentProps<typeof Button> {
   action(): Promise<unknown>;
 }
 
-/** A button for what can't be undone. */
+/** A button for what can't be undone. Unless its `kind` is primary, it is taken to destroy something. */
 export function ConfirmButton({ question, consequence, verb, action, ...button }: ConfirmProps) {
   const [asking, setAsking] = useState(false);
   return (
@@ -91,7 +91,7 @@ export function ConfirmButton({ question, consequence, verb, action, ...button }
       <Button {...button} onClick={() => setAsking(true)} />
       {asking && (
         <Dialog title={question} onClose={() => setAsking(false)}>
-          <Form danger submit={verb} onSubmit={() => action().then(() => setAsking(false))}>
+          <Form danger={button.kind !== "primary"} submit={verb} onSubmit={() => action().then(() => setAsking(false))}>
             <p>{consequence}</p>
           </Form>
         </Dialog>

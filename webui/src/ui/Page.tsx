@@ -25,7 +25,7 @@ export function Section({ title, about, actions, children }: SectionProps) {
           <h2>{title}</h2>
           {about && <p className="muted">{about}</p>}
         </div>
-        {actions}
+        {actions && <div className="line wrap">{actions}</div>}
       </header>
       {children}
     </section>

@@ -2,7 +2,7 @@ const TONES: Record<string, string[]> = {
   working: ["running", "watching"],
   good: ["completed", "ready", "accomplished", "merged"],
   bad: ["failed", "missing", "error"],
-  waiting: ["interrupted", "exception", "paused", "attention", "waiting", "unverified"],
+  waiting: ["interrupted", "exception", "paused", "attention", "waiting", "unverified", "unmerged"],
 };
 
 export const toneOf = (status: string) => Object.keys(TONES).find((tone) => TONES[tone]?.includes(status)) ?? "still";

@@ -1,4 +1,5 @@
 import { type ReactNode, useState } from "react";
+import { HOST_HANDLE } from "../../../protocol/target.ts";
 import { call } from "../lib/connection.ts";
 import { useQuery } from "../lib/query.ts";
 import { Button } from "../ui/Button.tsx";
@@ -10,11 +11,12 @@ interface Props {
   taskId: string;
   status: string;
   name: ReactNode;
+  about?: string;
   error?: string;
 }
 
 /** The choices for a task that was cut off, or whose result was not accepted. */
-export function Decision({ taskId: task_id, status, name, error }: Props) {
+export function Decision({ taskId: task_id, status, name, about, error }: Props) {
   const [message, setMessage] = useState("");
   const decide = (decision: "retry" | "continue" | "abandon") => () =>
     call("task.resolve", { task_id, decision, message: message || undefined });
@@ -23,6 +25,7 @@ export function Decision({ taskId: task_id, status, name, error }: Props) {
       <header className="line">
         <Status status={status} />
         <b className="clip">{name}</b>
+        <span className="clip grow muted">{about}</span>
       </header>
       <p className="verbatim">{error ?? "It was cut off, and may already have changed something."}</p>
       <footer className="line wrap">
@@ -54,7 +57,7 @@ export function Decisions({ sessionId }: { sessionId: string }) {
     },
   );
   return data?.tasks.flatMap((task) =>
-    task.nodes.filter(needsDecision).map(({ task_id = "", node_id, status, error }) =>
+    task.nodes.filter(needsDecision).map(({ task_id = "", node_id, agent, instance, status, error }) =>
       // A node that is itself a run is resumed, not resolved.
       data.tasks.some(({ id, kind }) => id === task_id && kind === "dag") ? null : (
         <Decision
@@ -62,7 +65,8 @@ export function Decisions({ sessionId }: { sessionId: string }) {
           taskId={task_id}
           status={status}
           error={error}
-          name={task.kind === "dag" ? `${task.task_summary}: ${node_id}` : task.task_summary}
+          name={instance === HOST_HANDLE ? "The host" : [agent, instance].filter(Boolean).join("/")}
+          about={task.kind === "dag" ? `${task.task_summary}: ${node_id}` : task.task_summary}
         />
       ),
     ),

@@ -4,6 +4,7 @@ import type { ApprovalRequest, ClarifyRequest } from "../../../protocol/views.ts
 import type { ApprovalChoice } from "../../../protocol/words.ts";
 import { act, tell } from "../lib/actions.ts";
 import { call } from "../lib/connection.ts";
+import { revealed } from "../lib/format.ts";
 import { useQuery } from "../lib/query.ts";
 import { href } from "../lib/route.ts";
 import { Button } from "../ui/Button.tsx";
@@ -11,13 +12,6 @@ import { Code, Diff } from "../ui/Code.tsx";
 import { Page, Section } from "../ui/Page.tsx";
 import { Empty, Loaded } from "../ui/States.tsx";
 import { useWaiting } from "./waiting.tsx";
-
-/** Characters that would make a command read as something that it isn't are spelled out. */
-const revealed = (text: string) =>
-  text.replace(
-    /(?![\n\t])[\p{Cc}\p{Bidi_Control}\u200b\u2060\ufeff]/gu,
-    (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`,
-  );
 
 function reportClosed({ ok }: { ok: boolean }): void {
   if (!ok) tell("That had already been answered, or has expired.");
@@ -39,7 +33,7 @@ function Approval({ request }: { request: ApprovalRequest }) {
       </header>
       {description !== command && <p className="verbatim">{revealed(description)}</p>}
       {!diff?.includes(`+++ ${command}\n`) && <Code>{revealed(command)}</Code>}
-      {diff && <Diff diff={revealed(diff.replaceAll("\r\n", "\n"))} />}
+      {diff && <Diff diff={diff} />}
       <footer className="line wrap">
         <Button kind="primary" action={answer("allow")}>
           Allow

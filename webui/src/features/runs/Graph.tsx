@@ -20,7 +20,7 @@ import type { Unit } from "./folding.ts";
 import { countsText, labelOf, Progress, tally } from "./shared.tsx";
 
 const SIZE = { width: 184, height: 56 };
-const FIT = { padding: 0.08, maxZoom: 1, minZoom: 0.45 };
+const FIT = { padding: "16px", maxZoom: 1, minZoom: 0.45 } as const;
 const GAPS = { nodesep: 14, ranksep: 44 };
 /** Beyond this, finding the fewest crossings would hold up the page. */
 const MOST_UNTANGLED = 300;

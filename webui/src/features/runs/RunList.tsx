@@ -1,5 +1,4 @@
 import { Workflow } from "lucide-react";
-import { useState } from "react";
 import type { Result } from "../../../../protocol/methods.ts";
 import { hasEnded } from "../../../../protocol/words.ts";
 import { call } from "../../lib/connection.ts";
@@ -9,12 +8,11 @@ import { Button } from "../../ui/Button.tsx";
 import { Fold } from "../../ui/Fold.tsx";
 import { Markdown } from "../../ui/Markdown.tsx";
 import { Page, Section } from "../../ui/Page.tsx";
+import { Paged } from "../../ui/Paged.tsx";
 import { Empty, Loaded, Notice } from "../../ui/States.tsx";
 import { Status } from "../../ui/Status.tsx";
 import { Elapsed } from "../../ui/Time.tsx";
 import { RunLink } from "./cards.tsx";
-
-const PAGE = 20;
 
 type Task = Result<"tasks.list">["tasks"][number];
 
@@ -38,22 +36,17 @@ function TaskRow({ task }: { task: Task }) {
     </>
   );
   return (
-    <li>
-      <Fold summary={summary}>
-        <div className="line">
-          {handle ? <a href={href(withInstance({ agent, handle }))}>{`${agent}/${handle}`}</a> : agent}
-          {!hasEnded(task) && (
-            <Button action={() => call("subagent.interrupt", { subagent_id: task.id })}>Cancel</Button>
-          )}
-        </div>
-        {hasEnded(task) && <Outcome taskId={task.id} />}
-      </Fold>
-    </li>
+    <Fold className="card task" summary={summary}>
+      <div className="line">
+        {handle ? <a href={href(withInstance({ agent, handle }))}>{`${agent}/${handle}`}</a> : agent}
+        {!hasEnded(task) && <Button action={() => call("subagent.interrupt", { subagent_id: task.id })}>Cancel</Button>}
+      </div>
+      {hasEnded(task) && <Outcome taskId={task.id} />}
+    </Fold>
   );
 }
 
 export function RunList({ sessionId }: { sessionId: string }) {
-  const [limit, setLimit] = useState(PAGE);
   const inSession = { session_key: sessionId };
   const runs = useQuery("workflow.list", inSession, { sessionId, on: ({ type }) => type === "dag.run_started" });
   const tasks =
@@ -66,24 +59,13 @@ export function RunList({ sessionId }: { sessionId: string }) {
           <Page>
             {runs.length > 0 && (
               <Section title="Runs">
-                {runs.slice(0, limit).map(({ id }) => (
-                  <RunLink key={id} sessionId={sessionId} runId={id} />
-                ))}
+                <Paged items={runs}>{({ id }) => <RunLink key={id} sessionId={sessionId} runId={id} />}</Paged>
               </Section>
             )}
             {tasks.length > 0 && (
               <Section title="Single tasks">
-                <ul className="card list">
-                  {tasks.slice(0, limit).map((task) => (
-                    <TaskRow key={task.id} task={task} />
-                  ))}
-                </ul>
+                <Paged items={tasks}>{(task) => <TaskRow key={task.id} task={task} />}</Paged>
               </Section>
-            )}
-            {Math.max(runs.length, tasks.length) > limit && (
-              <Button className="centred" onClick={() => setLimit(limit + PAGE)}>
-                Show older
-              </Button>
             )}
           </Page>
         ) : (

@@ -176,6 +176,7 @@ export function RunScreen({ sessionId, runId, tab, picked }: Props) {
       </header>
       <div className="run-details">
         {run.error && <Notice tone={run.status === "failed" ? "bad" : "still"}>{run.error}</Notice>}
+        {run.caveat && <Notice tone="waiting">{run.caveat}</Notice>}
         <Requests sessionId={sessionId} workId={runId} />
         <Slot name="runDetails" props={{ sessionId, runId }} />
       </div>

@@ -9,6 +9,13 @@ const TICKS = [0, 0.25, 0.5, 0.75];
 /** A shorter wait for a slot is only the time that it takes to start. */
 const NOTABLE_WAIT_MS = 250;
 
+const LEGEND = {
+  blocked: "waits on other nodes",
+  "queued-for": "waits for a slot or its lane",
+  "span working": "running",
+  "span good": "completed",
+};
+
 interface Lane {
   name: string;
   nodes: NodeFile[];
@@ -112,8 +119,11 @@ export function Timeline({ run, nodes, picked, linkTo }: Props) {
         )}
       </VList>
       <small className="legend line wrap">
-        <i className="blocked" /> waiting on other nodes <i className="queued-for" /> waiting for a slot or its lane{" "}
-        <i className="span good" /> working
+        {Object.entries(LEGEND).map(([className, meaning]) => (
+          <span key={className} className="line">
+            <i className={className} /> {meaning}
+          </span>
+        ))}
       </small>
     </div>
   );

@@ -1,0 +1,69 @@
+import { expect, onTestFinished, test } from "vitest";
+import { readServeFile } from "../../protocol/serve-file.ts";
+import { checkLooks, openPanel, panel, sees } from "../support/browser.ts";
+import { tempDir } from "../support/files.ts";
+import { isAlive, rookery, scripted, served } from "../support/hosts.ts";
+
+const target = { agent: "acp", handle: "one" };
+const replies = (page) => page.getByRole("complementary").locator('[data-kind="reply"]');
+
+test("a reload or a dropped connection in mid-stream leaves no gap and no double, and keeps the draft", async () => {
+  const { page, ...s } = await panel({ agents: [scripted()] });
+  await page.addInitScript(() => {
+    const { send } = WebSocket.prototype;
+    WebSocket.prototype.send = function (frame) {
+      window.socket = this;
+      send.call(this, frame);
+    };
+  });
+  await s.call("subagents.instance.create", target);
+  await s.go(`/s/${s.id}?instance=acp/one`);
+  await page.getByLabel("Message acp/one").fill("a draft");
+  await s.send(target, "count 10000000");
+
+  // Of a long reply only the end is shown, so the first number may be cut.
+  const shown = async () =>
+    (await replies(page).locator("p").last().innerText()).trim().split(" ").slice(1).map(Number);
+  async function goesOnUnbroken() {
+    const from = (await shown()).at(-1) ?? 0;
+    await expect.poll(async () => (await shown()).at(-1)).toBeGreaterThan(from + 50);
+    const numbers = await shown();
+    expect(numbers).toEqual(numbers.map((_, i) => numbers[0] + i));
+  }
+  await goesOnUnbroken();
+  await page.reload();
+  await goesOnUnbroken();
+  await page.evaluate(() => window.socket.close());
+  await goesOnUnbroken();
+  expect([await replies(page).count(), await page.getByLabel("Message acp/one").inputValue()]).toEqual([1, "a draft"]);
+});
+
+test("the page outlives a killed host: it says so, signs in again, and offers to decide on the cut-off work", async () => {
+  const s = await served({ agents: [scripted("acp", ["--state", tempDir()], { readOnly: false })] });
+  const { home } = s;
+  const { port } = new URL(readServeFile(home).url);
+  const page = await openPanel(s, `/s/${s.id}?instance=acp/one`);
+  await s.say(target, "before the crash");
+  await s.send(target, "hold");
+  await sees(page, "holding");
+  await page.getByLabel("Message the host").fill("a draft");
+
+  process.kill(s.pid(), "SIGKILL");
+  await sees(page, "The host is away");
+  await sees(page, "holding");
+  await checkLooks(page, "host-away");
+  await expect.poll(() => isAlive(s.pid())).toBe(false);
+  onTestFinished(() => rookery(["stop"], { home }));
+  expect((await rookery(["serve", "--detach", "--no-open", "--port", port], { home })).code).toBe(0);
+
+  await sees(page.getByLabel("Decision"), "interrupted");
+  expect(await page.getByText("The host is away").count()).toBe(0);
+  expect(await replies(page).filter({ hasText: "before the crash" }).count()).toBe(1);
+  expect(await page.getByLabel("Message the host").inputValue()).toBe("a draft");
+  await checkLooks(page, "decision");
+  await page.getByRole("button", { name: "Give up" }).click();
+  await sees(page.getByRole("complementary"), "Enter sends a new turn");
+  await page.getByLabel("Message acp/one").fill("after the crash");
+  await page.getByLabel("Message acp/one").press("Enter");
+  await sees(replies(page), "after the crash");
+});
