@@ -42,7 +42,8 @@ for (const tool of TOOLS) {
   if (path) symlinkSync(path, join(bin, tool));
 }
 const original = { ...process.env };
-for (const name of Object.keys(process.env)) if (!/^(VITEST|NODE_ENV|TMPDIR|CI$)/.test(name)) delete process.env[name];
+for (const name of Object.keys(process.env))
+  if (!/^(VITEST|SOAK_|NODE_ENV|TMPDIR|CI$)/.test(name)) delete process.env[name];
 Object.assign(process.env, { HOME: home, PATH: bin, LANG: "C.UTF-8" });
 
 afterAll(() => {

@@ -1,0 +1,90 @@
+// Installs the commit that is checked out, as a user would, and uses it far from the checkout.
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { otherNode } from "../../scripts/other-node.mjs";
+import { findProgram } from "../../src/agents/programs.ts";
+import { git, gitRepo, ROOT, tempDir, writeFiles } from "../support/files.ts";
+
+const scratch = mkdtempSync(join(tmpdir(), "rookery-install-"));
+const clone = join(scratch, "clone");
+const sources = { "a git URL": `git+file://${clone}` };
+const run = (command, args, options) => execFileSync(command, args, { encoding: "utf8", stdio: "pipe", ...options });
+
+function npm(node, cwd, ...args) {
+  // What `npm run` tells its scripts about this project is not for another one.
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !/^(npm_(?!config_(registry|cache))|NODE_ENV)/.test(name),
+  );
+  const env = { ...Object.fromEntries(inherited), PATH: node + delimiter + process.env.PATH };
+  return run("npm", [...args, "--no-audit", "--no-fund", "--engine-strict"], { cwd, env });
+}
+
+beforeAll(() => {
+  git(ROOT, "clone", "-q", ROOT, clone);
+  npm(otherNode(20), clone, "ci", "--ignore-scripts");
+  sources["npm pack"] = join(clone, npm(otherNode(20), clone, "pack").trim().split("\n").at(-1));
+  // Nothing may lean on the checkout's build or packages.
+  for (const folder of ["dist", "node_modules"]) rmSync(join(clone, folder), { recursive: true });
+});
+afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+const LIBRARY_USER = `import { createHost } from "rookery";
+import { connect } from "rookery/client";
+const host = await createHost({ home: process.env.HOME + "/embedded", listen: { port: 0 } });
+const client = await connect({ home: process.env.HOME + "/embedded" });
+console.log((await client.call("system.ping")).pong, process.versions.node);
+client.close();
+await host.close();`;
+
+const SCRIPT = `export const meta = { name: "two", description: "Two surveys" };
+return await parallel(["largest files", "todos"].map((task) => () => agent(task, { agent: "surveyor" })));`;
+
+test.each([20, 24].flatMap((major) => ["npm pack", "a git URL"].map((source) => [major, source])))(
+  "on Node %i, installed from %s, it does its main job and serves the panel",
+  async (major, source) => {
+    const node = otherNode(major);
+    const project = tempDir({ "package.json": { private: true }, "user.mjs": LIBRARY_USER });
+    npm(node, project, "install", sources[source]);
+
+    const bin = tempDir();
+    symlinkSync(join(node, "node"), join(bin, "node"));
+    symlinkSync(join(project, "node_modules", ".bin", "rookery"), join(bin, "rookery"));
+    for (const tool of [
+      "git",
+      "sh",
+      "bash",
+      "cat",
+      "date",
+      "head",
+      "mkdir",
+      "mv",
+      "ps",
+      "rm",
+      "setsid",
+      "sleep",
+      "tail",
+      "wc",
+    ])
+      symlinkSync(findProgram(tool, process.env, "/"), join(bin, tool));
+    const options = { cwd: writeFiles(gitRepo(), { "two.js": SCRIPT }), env: { HOME: tempDir(), PATH: bin } };
+    const rookery = (...args) => run("rookery", args, options);
+    onTestFinished(() => rookery("stop"));
+
+    expect(rookery("spawn", "surveyor", "largest files", "--instance", "look")).toContain("src/api.js");
+    rookery("restart");
+    expect(rookery("send", "surveyor/look", "expand the first one")).toContain("export function parse");
+    expect(rookery("workflow", "run", "./two.js")).toContain("reject empty text");
+    expect(rookery("workflow", "list", "--json")).toContain("audit");
+    expect(rookery("oncall", "run", "--budget", "1m", "--", "echo", "watched")).toMatch(/exit|finished|succeeded/i);
+
+    const { origin } = new URL(rookery("url").trim());
+    const page = await (await fetch(origin)).text();
+    const script = await fetch(new URL(/<script[^>]* src="([^"]+)"/.exec(page)[1], origin));
+    expect([script.status, script.headers.get("content-type")]).toEqual([200, expect.stringContaining("javascript")]);
+
+    expect(run("node", ["user.mjs"], { ...options, cwd: project })).toMatch(new RegExp(`^true ${major}\\.`));
+  },
+);
