@@ -46,6 +46,9 @@ export type Step = z.output<typeof step>;
 /** A model wrote it, so it has no say in what the user is asked. */
 export const generatedStep = step.extend({ confirm: optionalFlag });
 
+/** Editors check this too. The host does so itself, in better words. */
+const doneBy = { oneOf: [{ required: ["agent", "task"] }, { required: ["workflow"] }] };
+
 export const stepWorkflow = z.strictObject({
   $schema: optionalText,
   name: optionalText.describe("The file's name, if left out."),
@@ -55,5 +58,5 @@ export const stepWorkflow = z.strictObject({
     .optional()
     .describe("bsp, the default, goes level by level. streaming starts each step when its own needs have ended."),
   token_budget: z.number().int().nonnegative().optional().describe("For the whole run. 0 is no limit."),
-  steps: z.array(step).min(1, "must have at least one step"),
+  steps: z.array(step.meta(doneBy)).min(1, "must have at least one step"),
 });

@@ -57,6 +57,7 @@ const snakeCase = (key: string) => key.replace(/[A-Z]/g, (letter) => `_${letter.
 
 /** Undoes what models and generated clients do to arguments: JSON text for a list, camelCase, null for "absent". */
 export function tidy(schema: z.core.$ZodType, value: unknown): unknown {
+  if (typeof value === "string" ? !/^\s*[[{]/.test(value) : typeof value !== "object") return value;
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault) return tidy(schema.unwrap(), value);
   if (schema instanceof z.ZodRecord) return decode(value);
   if (schema instanceof z.ZodArray) {

@@ -14,6 +14,7 @@ const BUNDLED = [
   "json-rpc-2.0",
   "jsonc-parser",
   "lowdb",
+  "yaml",
   "nanoid",
   "fastest-levenshtein",
   "@agentclientprotocol/sdk",
@@ -36,6 +37,8 @@ await build({
   format: "esm",
   platform: "node",
   target: "node20",
+  // Its build for Node is some 70 files, and reads process.env at every token.
+  alias: { yaml: "./node_modules/yaml/browser/index.js" },
   mainFields: ["module", "main"],
   external: [...Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)), "bufferutil", "utf-8-validate"],
   // Bundled CommonJS packages still call require() for Node's own modules.

@@ -1,4 +1,4 @@
-// Writes the files that are derived from protocol/: the OpenRPC document and the method reference.
+// Writes the files that are derived from protocol/: the OpenRPC document, the method reference, the workflow schema.
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -7,6 +7,7 @@ import { createHost } from "rookery";
 const home = mkdtempSync(join(tmpdir(), "rookery-generate-"));
 const host = await createHost({ home, env: {} });
 const document = await host.call("rpc.discover");
+const { schema } = await host.call("workflow.schema");
 await host.close();
 rmSync(home, { recursive: true });
 
@@ -49,4 +50,5 @@ ${table(["Notification", "Params"], payloads(document["x-notifications"]))}
 `;
 
 writeFileSync(new URL("../protocol/openrpc.json", import.meta.url), `${JSON.stringify(document, null, 1)}\n`);
+writeFileSync(new URL("../protocol/workflow.schema.json", import.meta.url), `${JSON.stringify(schema, null, 1)}\n`);
 writeFileSync(new URL("../docs/methods.md", import.meta.url), reference);

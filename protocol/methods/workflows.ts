@@ -33,6 +33,9 @@ export const workflowMethods = {
     { ...inSession, name: text, file: text },
     { reference: text, version: z.number(), path: text, notices: z.array(text) },
   ),
+  "workflow.schema": scoped(
+    method("The JSON Schema of a step workflow's file, for editors.", {}, { schema: z.record(text, z.unknown()) }),
+  ),
   "workflow.definitions": scoped(
     method("The workflows that can be run by name.", inSession, {
       workflows: z.array(

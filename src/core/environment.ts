@@ -9,7 +9,7 @@ const HARMLESS_NAME = /^GIT_CONFIG_KEY_\d+$/;
 /** Shorter values would be found in ordinary text. */
 const SHORTEST_SECRET = 12;
 
-function isSecret(name: string, config: Config): boolean {
+export function isSecret(name: string, config: Config): boolean {
   if (SECRET_NAME.test(name) && !HARMLESS_NAME.test(name)) return true;
   return Object.values(config.providers ?? {}).some((provider) => provider.apiKeyEnv === name);
 }

@@ -1,5 +1,7 @@
 // Structured output: finding JSON in a reply, and checking it against a JSON Schema.
+import * as z from "zod";
 import { messageOf } from "../../protocol/errors.ts";
+import { check, pathText } from "../../protocol/validate.ts";
 
 export type JsonSchema = Record<string, unknown>;
 
@@ -47,6 +49,37 @@ export function findJson(text: string): { value: unknown } | undefined {
     }
   }
   return undefined;
+}
+
+const TYPES = z.enum(["object", "array", "string", "number", "integer", "boolean", "null"]);
+
+/** `true` and `false` are schemas too. */
+const inner = z.preprocess(
+  (value) => (typeof value === "boolean" ? {} : value),
+  z.lazy(() => wellFormed),
+);
+const oneOrMore = (item: z.ZodType) => z.preprocess((value) => [value].flat(), z.array(item));
+
+const wellFormed: z.ZodType = z
+  .object({
+    type: oneOrMore(TYPES),
+    required: z.array(z.string()),
+    enum: z.array(z.unknown()).min(1),
+    properties: z.record(z.string(), inner),
+    $defs: z.record(z.string(), inner),
+    items: oneOrMore(inner),
+    additionalProperties: inner,
+    anyOf: z.array(inner),
+    oneOf: z.array(inner),
+    allOf: z.array(inner),
+  })
+  .partial();
+
+/** The validator takes a slip such as `"type": "objcet"`, and then refuses every reply, each of which is paid for. */
+export function checkSchema(schema: JsonSchema): void {
+  const [problem] = check(wellFormed, schema).problems ?? [];
+  if (problem)
+    throw new Error(`the schema is wrong at ${pathText(problem.path.filter((key) => key !== 0))}: ${problem.message}`);
 }
 
 export function askForJson(schema: JsonSchema): string {

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { hasEnded, sessionIdOf } from "../../../protocol/words.ts";
 import { action, type Context, type Flags } from "../context.ts";
-import { age, print, printTable, progress, result } from "../output.ts";
+import { age, print, printJson, printTable, progress, result } from "../output.ts";
 import { describe, howToAnswer } from "../questions.ts";
 import {
   conclude,
@@ -123,4 +123,8 @@ export function addWorkflowCommands(program: Command): void {
   takesArguments(workflow.command("graph"))
     .description("print a workflow's steps as a Mermaid flowchart")
     .action(look((checked) => print(mermaid(checked))));
+  workflow
+    .command("schema")
+    .description("print the JSON Schema of step workflows, for an editor")
+    .action(action(async ({ client }: Context) => printJson((await client.call("workflow.schema", {})).schema)));
 }

@@ -1,6 +1,6 @@
 // What is checked of every graph, whichever way it was written.
 import { type ErrorName, messageOf, RookeryError } from "../../../protocol/errors.ts";
-import type { WorkerFields } from "../../../protocol/methods/delegation.ts";
+import { type WorkerFields, workerFields } from "../../../protocol/methods/delegation.ts";
 import type { Problem } from "../../../protocol/validate.ts";
 import type { Mode } from "../../../protocol/words.ts";
 import type { Agent } from "../../core/backend.ts";
@@ -11,6 +11,7 @@ import { agentFor, PATHS_STAY_HERE } from "../../core/placement.ts";
 import { agentForModel, findAgent } from "../../core/services.ts";
 import type { Session } from "../../core/session.ts";
 import { instanceKey } from "../../core/state.ts";
+import { checkSchema } from "../../core/structured.ts";
 import { checkStateful } from "../../core/tasks.ts";
 import type { WorkflowPlan } from "../workflows/format.ts";
 import type { Graph, GraphNode } from "./graph.ts";
@@ -18,6 +19,8 @@ import { type Linked, Topology } from "./topology.ts";
 
 /** Past this many, the rest of a hopeless graph isn't worth the time. */
 const MOST_PROBLEMS = 100;
+
+const AGENT_FIELDS = Object.keys(workerFields).filter((field) => field !== "permissions") as (keyof WorkerFields)[];
 
 export type SubWorkflows = ReadonlyMap<string, WorkflowPlan | Error>;
 
@@ -135,7 +138,7 @@ export class GraphCheck {
 
   /** Who does the node at hand, in which mode and with which options. */
   assign(id: string, given: Assignment, more?: TaskOptions, mayBeGranted?: boolean): Omit<GraphNode, "template"> {
-    const { agent: name, workflow, permissions, instance, model: _, ...rest } = given;
+    const { agent: name, workflow, permissions, instance, schema } = given;
     const { accessFor, access } = this.#rules;
     const allowed = accessFor ? this.attempt("permissions", () => accessFor(permissions)) : access;
     const limit = modeOf(allowed ?? access, this.#session.state.mode);
@@ -153,23 +156,27 @@ export class GraphCheck {
     if (!agent || !type) return { id, agent: "" };
     if (agent.pool) this.#remoteAt = this.#at;
     const { requests = "read-only" } = findAgent(this.#session.setup, name ?? "") ?? {};
-    const requested = permissions ?? (accessFor ? undefined : requests);
+    // A read-only task gets no MCP tools, so to name a server is to ask for the next mode.
+    const least = given.mcps?.length && requests === "read-only" ? "ask" : requests;
+    const requested = permissions ?? (accessFor ? undefined : least);
     const atMost = type.permissions ? narrower(type.permissions, requested) : requested;
     const mode = narrower(narrower(limit, atMost), agent.permissions);
     this.agents.add(agent);
     this.#modes.push([id, mode]);
     if (!mayBeGranted || atMost === "read-only") this.attempt(this.#fields.agent, () => checkConfinement(agent, mode));
     if (instance) this.attempt("instance", () => checkStateful(agent));
+    if (schema) this.attempt("schema", () => checkSchema(schema));
     if (given.check && mode === "read-only" && !mayBeGranted)
       this.notices.add(`${id} is read-only, so its check can't run and it will be unverified.`);
-    const options = {
-      ...rest,
-      ...more,
-      model,
-      systemPrompt: type === agent ? undefined : type.systemPrompt,
-      adjudicate: Boolean(given.schema || given.check || given.verify) || undefined,
-    };
-    const hasOptions = Object.values(options).some((value) => value !== undefined);
+    if (given.mcps?.length && mode === "read-only" && !mayBeGranted)
+      this.notices.add(`${id} is read-only, so it gets no tools from MCP servers.`);
+    const options: TaskOptions = { ...more };
+    for (const field of AGENT_FIELDS)
+      if (given[field] !== undefined && field !== "instance") Object.assign(options, { [field]: given[field] });
+    if (given.model !== model) options.model = model;
+    if (type !== agent) options.systemPrompt = type.systemPrompt;
+    if (schema || given.check || given.verify) options.adjudicate = true;
+    const hasOptions = Object.keys(options).length > 0;
     return { id, agent: agent.name, instance, atMost, options: hasOptions ? options : undefined };
   }
 
@@ -215,11 +222,11 @@ export class GraphCheck {
     return { agent, type: named?.basedOn && named.name !== agent.name ? named : agent, model };
   }
 
-  #checkSubWorkflow(id: string, { workflow = "", permissions: _, ...rest }: Assignment, mode: Mode): void {
-    for (const [field, value] of Object.entries(rest)) {
-      if (value !== undefined) this.report(field, `"${field}" is for an agent, and can't go with "workflow".`);
+  #checkSubWorkflow(id: string, given: Assignment, mode: Mode): void {
+    for (const field of AGENT_FIELDS) {
+      if (given[field] !== undefined) this.report(field, `"${field}" is for an agent, and can't go with "workflow".`);
     }
-    const plan = this.#rules.subWorkflows?.get(workflow);
+    const plan = this.#rules.subWorkflows?.get(given.workflow ?? "");
     if (!plan || plan instanceof Error) {
       this.report("workflow", plan?.message ?? "a workflow can't be named here.");
       return;

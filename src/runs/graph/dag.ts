@@ -28,7 +28,7 @@ export function checkDagNodes(session: Session, given: readonly DagNode[], rules
   });
   const [inPrompt, inArgs] = [scopeOf("prompt_template"), scopeOf("args")];
   return check.each(given, (node) => {
-    const { id, subagent, prompt_template, inputs, args, node_summary, depends_on, skills, ...assignment } = node;
+    const { id, subagent, prompt_template, inputs, args, node_summary, depends_on, skills } = node;
     const name = id.toLowerCase();
     if (rules.accessFor && session.state.names.has(name))
       check.report("id", "this id is taken in the session. Pick a new one.");
@@ -42,7 +42,7 @@ export function checkDagNodes(session: Session, given: readonly DagNode[], rules
       check.report("args", '"args" is for a workflow. An agent takes "inputs".');
     const verify = subagent === undefined ? node.verify : (node.verify ?? rules.verify) || undefined;
     return {
-      ...check.assign(id, { ...assignment, agent: subagent, verify }, rules.optionsFor?.(node)),
+      ...check.assign(id, { ...node, agent: subagent, verify }, rules.optionsFor?.(node)),
       label: node_summary,
       dependsOn: depends_on,
       template: parsePlaceholders(prompt_template ?? "", inputs, inPrompt),

@@ -59,20 +59,7 @@ export function checkSteps(session: Session, steps: readonly Step[], rules: Step
   }
 
   return check.each(steps, (step) => {
-    const {
-      id,
-      task,
-      needs,
-      input,
-      when,
-      fail_fast,
-      confirm,
-      kind,
-      consumes_channel,
-      remote,
-      affinity,
-      ...assignment
-    } = step;
+    const { id, task, needs, input, when, fail_fast, confirm, kind, consumes_channel, remote, affinity } = step;
     if (step.agent !== undefined && task === undefined) check.report(undefined, 'it needs a "task".');
     if (step.workflow !== undefined && (kind || consumes_channel))
       check.report(kind ? "kind" : "consumes_channel", 'this is for an agent, and can\'t go with "workflow".');
@@ -81,14 +68,18 @@ export function checkSteps(session: Session, steps: readonly Step[], rules: Step
     for (const wish of wishes.filter((key) => key !== "worker_pool"))
       check.notices.add(`${id}: affinity.${oneLine(wish)} is not applied. Only worker_pool is.`);
     const pool = step.pool ?? (affinity?.worker_pool || (remote || wishes.length ? ANY_POOL : undefined));
-    const assigned = check.assign(id, { ...assignment, pool }, { channels: consumes_channel ?? [] }, Boolean(confirm));
+    const assigned = check.assign(
+      id,
+      pool ? { ...step, pool } : step,
+      { channels: consumes_channel ?? [] },
+      Boolean(confirm),
+    );
     // Only the file can ask for more than `edit`: an agent type's wish is no reason to offer it.
     const mode = narrower(
       step.permissions ?? narrower(assigned.atMost ?? "read-only", "edit"),
       findAgent(session.setup, assigned.agent)?.permissions,
     );
-    return {
-      ...assigned,
+    return Object.assign(assigned, {
       dependsOn: needs,
       template: task === undefined ? [] : parse(step, "task", task),
       data: input && parseData(input, (text) => parse(step, "input", text)),
@@ -98,6 +89,6 @@ export function checkSteps(session: Session, steps: readonly Step[], rules: Step
         ? { question: confirm === true ? undefined : confirm, mode: narrower(mode, assigned.atMost) }
         : undefined,
       generator: kind === "generator" || undefined,
-    };
+    });
   });
 }

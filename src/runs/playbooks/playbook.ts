@@ -5,6 +5,7 @@ import { messageOf, RookeryError, refusal } from "../../../protocol/errors.ts";
 import { dagNode } from "../../../protocol/methods/delegation.ts";
 import { oneLine, suggest } from "../../../protocol/text.ts";
 import { check, isRecord, type Problem, pathText, tidy } from "../../../protocol/validate.ts";
+import { isSecret } from "../../core/environment.ts";
 import { readFrontmatter } from "../../core/frontmatter.ts";
 import { checkDocument, type Document, refuseIn } from "../../core/json-document.ts";
 import type { Session } from "../../core/session.ts";
@@ -140,6 +141,12 @@ export class Playbook implements Workflow {
       optionsFor: ({ mcps }) => (mcps?.some((name) => Object.hasOwn(mcpServers, name)) ? { mcpServers } : undefined),
     });
     if (checked.problems.length) refuseIn(this.#document, checked.problemsUnder("nodes"));
+    for (const [name, { type }] of Object.entries(spec.params)) {
+      if (type === "secret" && !isSecret(name, session.setup.config))
+        checked.notices.add(
+          `Rename ${name} to ${name}_SECRET, or agents' shells will see this variable like any other.`,
+        );
+    }
     const planned = checked.plan(fill(spec.task_summary ?? "") || this.name);
     return { ...planned, confirm: spec.confirm || planned.confirm, notices: [...(planned.notices ?? []), ...gaps] };
   }

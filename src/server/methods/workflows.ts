@@ -1,5 +1,7 @@
 import { RookeryError } from "../../../protocol/errors.ts";
 import type { workflowMethods } from "../../../protocol/methods/workflows.ts";
+import { jsonSchemaOf } from "../../../protocol/openrpc.ts";
+import { stepWorkflow } from "../../../protocol/step-workflow.ts";
 import { listDefinitions } from "../../runs/workflows/library.ts";
 import { saveWorkflow } from "../../runs/workflows/save.ts";
 import { planFor, startPlanned } from "../../runs/workflows/start.ts";
@@ -34,6 +36,14 @@ export const workflowHandlers: Handlers<keyof typeof workflowMethods> = {
   },
 
   "workflow.save": ({ name, file }, request) => saveWorkflow(request.freshSession, name, file),
+
+  "workflow.schema": () => ({
+    schema: {
+      $schema: "http://json-schema.org/draft-07/schema#",
+      title: "A Rookery step workflow",
+      ...jsonSchemaOf(stepWorkflow),
+    },
+  }),
 
   "workflow.definitions": async (_params, { session }) => ({ workflows: await listDefinitions(session) }),
 };
