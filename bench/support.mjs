@@ -15,6 +15,12 @@ export async function timed(work) {
   return performance.now() - start;
 }
 
+export async function repeat(count, work) {
+  const times = [];
+  for (let i = 0; i < count; i++) times.push(await timed(() => work(i)));
+  return times;
+}
+
 export async function inTempDir(work) {
   const directory = mkdtempSync(join(tmpdir(), "rookery-bench-"));
   try {

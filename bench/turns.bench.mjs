@@ -6,17 +6,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { connect } from "rookery/client";
-import { cleanEnv, inTempDir, median, ms, quantile, timed } from "./support.mjs";
+import { cleanEnv, inTempDir, median, ms, quantile, repeat, timed } from "./support.mjs";
 
 const local = (path) => fileURLToPath(new URL(path, import.meta.url));
 const STREAMS = 500;
 const TOKENS = 400_000;
-
-async function repeat(count, work) {
-  const times = [];
-  for (let i = 0; i < count; i++) times.push(await timed(() => work(i)));
-  return times;
-}
 
 async function measure(home, report) {
   const node = (...args) =>

@@ -1,5 +1,7 @@
 // A list of tools as an MCP server. The SDK loads with this file.
+import { finished } from "node:stream/promises";
 import { Server, type Tool } from "@modelcontextprotocol/server";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { messageOf } from "./errors.ts";
 import { suggest } from "./text.ts";
 import { VERSION } from "./version.ts";
@@ -16,10 +18,12 @@ export interface ServedTool {
   ): Promise<{ ok: boolean; text: string }>;
 }
 
-export function toolServer(instructions: string, tools: () => Promise<ServedTool[]>): Server {
+export function toolServer(instructions: string, tools: (forListing: boolean) => Promise<ServedTool[]>): Server {
   const server = new Server({ name: "rookery", version: VERSION }, { capabilities: { tools: {} }, instructions });
   server.setRequestHandler("tools/list", async () => ({
-    tools: (await tools()).map(({ name, description, inputSchema }) => ({ name, description, inputSchema }) as Tool),
+    tools: (await tools(true)).map(
+      ({ name, description, inputSchema }) => ({ name, description, inputSchema }) as Tool,
+    ),
   }));
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
     const progressToken = mcpReq._meta?.progressToken;
@@ -31,7 +35,7 @@ export function toolServer(instructions: string, tools: () => Promise<ServedTool
         .catch(() => {});
     };
     try {
-      const all = await tools();
+      const all = await tools(false);
       const tool = all.find(({ name }) => name === params.name);
       if (!tool)
         throw new Error(
@@ -48,4 +52,10 @@ export function toolServer(instructions: string, tools: () => Promise<ServedTool
     }
   });
   return server;
+}
+
+/** Resolves when the client has gone. */
+export async function serveOnStdio(...served: Parameters<typeof toolServer>): Promise<void> {
+  serveStdio(() => toolServer(...served), { onerror: (error) => console.error(messageOf(error)) });
+  await finished(process.stdin, { writable: false });
 }

@@ -6,6 +6,7 @@ import { delegationTools } from "./methods/delegation.ts";
 import { editorMethods } from "./methods/editors.ts";
 import { instanceMethods } from "./methods/instances.ts";
 import { oncallMethods, oncallTools } from "./methods/oncall.ts";
+import { outsideMethods } from "./methods/outside.ts";
 import { panelMethods } from "./methods/panel.ts";
 import { playbookMethods, playbookTools } from "./methods/playbooks.ts";
 import { researchTools } from "./methods/research.ts";
@@ -53,6 +54,7 @@ export const methods = {
   ...systemMethods,
   ...sessionMethods,
   ...editorMethods,
+  ...outsideMethods,
   ...instanceMethods,
   ...panelMethods,
   ...workMethods,

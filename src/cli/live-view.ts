@@ -2,11 +2,13 @@ import type { SessionEvent } from "../../protocol/events.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { plain, progress } from "./output.ts";
 
-export function gist(input: unknown): string {
+function gist(input: unknown): string {
   const first =
     typeof input === "object" && input ? Object.values(input).find((value) => typeof value === "string") : input;
   return oneLine(typeof first === "string" ? first : "", 100);
 }
+
+export const stepOf = (name: string, input: unknown) => `${oneLine(name, 200)} ${gist(input)}`.trim();
 
 /** A task's first turn has the task's id, and later ones a suffix. */
 export function belongsTo({ payload }: SessionEvent, taskId: string): boolean {
@@ -42,7 +44,7 @@ export class LiveView {
       process.stdout.write(plain(payload.text));
       this.showedText = true;
       this.#midLine = !payload.text.endsWith("\n");
-    } else if (type === "tool.start") this.note(`· ${oneLine(payload.name)} ${gist(payload.arguments)}`);
+    } else if (type === "tool.start") this.note(`· ${stepOf(payload.name, payload.arguments)}`);
     else if (type === "tool.complete" && !payload.ok) this.note(`  ${oneLine(payload.result_preview, 200)}`);
     else if (type === "message.injected") this.note(`· steered: ${oneLine(payload.content, 200)}`);
     else if (type === "notice") this.note(payload.text, "yellow");

@@ -104,8 +104,8 @@ export function checkConfinement(agent: Agent, mode: Mode): void {
 export function checkAuthority(caller: Caller, work: Work): void {
   const { agent, turn } = caller;
   if (!agent || turn?.isHost) return;
-  if (turn ? lineage(work.parent).includes(turn.task) : !caller.stray && !work.parent && work.facts.depth > agent.depth)
-    return;
+  const root = lineage(work).at(-1) ?? work;
+  if (turn ? lineage(work.parent).includes(turn.task) : !caller.stray && root.facts.depth > agent.depth) return;
   throw new RookeryError("forbidden", `${work.id} is not this agent's own work.`);
 }
 

@@ -57,14 +57,14 @@ function closesCycle(session: Session, caller: Caller, work: Work): boolean {
 export async function waitFor(session: Session, caller: Caller, work: Work): Promise<void> {
   const { turn, patience } = caller;
   const settled = () => hasEnded(work) || needsDecision(session, work);
+  patience?.addEventListener("abort", () => session.signal(work));
   if (!turn) {
-    while (!settled()) await session.changed(work);
+    while (!settled() && !patience?.aborted) await session.changed(work);
     return;
   }
   // A child can start a task on a lane that its ancestor holds after the wait began.
   const blocked = () => work.is === "task" && closesCycle(session, caller, work);
   turn.awaited.push(work);
-  patience?.addEventListener("abort", () => session.signal(work));
   try {
     await turn.whileWaiting(async () => {
       while (!settled() && !turn.steers.length && !turn.stopped && !patience?.aborted && !blocked())

@@ -10,6 +10,7 @@ import { clusterHandlers } from "./methods/cluster.ts";
 import { editorHandlers } from "./methods/editors.ts";
 import { instanceHandlers } from "./methods/instances.ts";
 import { oncallHandlers } from "./methods/oncall.ts";
+import { outsideHandlers } from "./methods/outside.ts";
 import { panelHandlers } from "./methods/panel.ts";
 import { playbookHandlers } from "./methods/playbooks.ts";
 import { runTestHandlers } from "./methods/run-tests.ts";
@@ -44,6 +45,7 @@ const handlers: Handlers<MethodName> = {
   ...systemHandlers,
   ...sessionHandlers,
   ...editorHandlers,
+  ...outsideHandlers,
   ...instanceHandlers,
   ...panelHandlers,
   ...workHandlers,

@@ -7,3 +7,8 @@ export function isOffered(name: string, { agent, isHost, options }: LiveTurn): b
   const onlyLooks = name === "ops_campaigns" || name === "ops_tune_status";
   return !name.startsWith("ops_") || agent.name === "oncall" || (onlyLooks && isHost);
 }
+
+/** A model outside the host runs no campaign, and has no conversation here for a loop to repeat in. */
+export function isOfferedOutside(name: string): boolean {
+  return name === "ops_campaigns" || name === "ops_tune_status" || !/^(ops_|loop_|create_loop$)/.test(name);
+}

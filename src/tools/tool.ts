@@ -35,7 +35,7 @@ export function workspaceTool<Schema extends z.ZodObject>(tool: WorkspaceTool<Sc
 export const LONGEST_OUTPUT = 30_000;
 
 /** Keeps both ends of a long output, and puts the whole of it where the agent can read it. */
-export function shorten(turn: Turn, output: string): string {
+export function shorten(turn: Pick<Turn, "redact" | "recordDir">, output: string): string {
   if (output.length <= LONGEST_OUTPUT) return output;
   const text = turn.redact(output);
   const path = join(turn.recordDir, `output-${createHash("sha256").update(text).digest("hex").slice(0, 8)}.txt`);

@@ -25,13 +25,13 @@ const ALL_NAMES = [...Object.keys(workspaceTools), ...Object.keys(tools)];
 const schemas = new Map<z.ZodType, Record<string, unknown>>();
 const toldOfMissing = new WeakSet<LiveTurn>();
 
-function inputSchemaOf(params: z.ZodType): Record<string, unknown> {
+export function inputSchemaOf(params: z.ZodType): Record<string, unknown> {
   const schema = schemas.get(params) ?? jsonSchemaOf(params);
   schemas.set(params, schema);
   return schema;
 }
 
-function rosterText({ session }: LiveTurn): string {
+function rosterText({ session }: Pick<LiveTurn, "session">): string {
   const usable = [...session.setup.agents.values()].filter((agent) => agent.enabled !== false && !agent.unavailable);
   return `\n\nThe roster:\n${usable.map(({ name, description, kind }) => `- ${name}: ${description ?? `a ${kind} agent`}`).join("\n")}`;
 }
@@ -52,25 +52,32 @@ function onTurn(turn: LiveTurn, table: Record<string, WorkspaceTool>): Tool[] {
     }));
 }
 
-async function forDelegating(turn: LiveTurn): Promise<Tool[]> {
-  if (turn.task.facts.kind === "node") return [];
+export async function describeHostTools(names: ToolName[], reader: Pick<LiveTurn, "session" | "prompt">) {
   const listings: Partial<Record<ToolName, string>> = {
-    spawn: rosterText(turn),
-    load_playbook: await playbookText(turn),
+    spawn: rosterText(reader),
+    load_playbook: await playbookText(reader),
   };
-  const offered = (Object.keys(tools) as ToolName[]).filter((name) => isOffered(name, turn));
-  return offered.map((name) => ({
+  return names.map((name) => ({
     name,
     description: tools[name].summary + (listings[name] ?? ""),
     inputSchema: inputSchemaOf(tools[name].params),
+  }));
+}
+
+export function callHostTool(name: ToolName, input: unknown, context: ToolContext): Promise<unknown> {
+  const handler = hostTools[name] as (args: unknown, context: ToolContext) => Promise<unknown>;
+  return handler(parseArguments(tools[name].params, input), context);
+}
+
+async function forDelegating(turn: LiveTurn): Promise<Tool[]> {
+  if (turn.task.facts.kind === "node") return [];
+  const offered = (Object.keys(tools) as ToolName[]).filter((name) => isOffered(name, turn));
+  return (await describeHostTools(offered, turn)).map((tool) => ({
+    ...tool,
     concurrent: true,
     async call(input, patience) {
-      const handler = hostTools[name] as (args: unknown, context: ToolContext) => Promise<unknown>;
-      const result = await handler(parseArguments(tools[name].params, input), {
-        session: turn.session,
-        caller: { ...callerOfTurn(turn), patience },
-      });
-      return { ok: true, text: shorten(turn, JSON.stringify(result)) };
+      const context = { session: turn.session, caller: { ...callerOfTurn(turn), patience } };
+      return { ok: true, text: shorten(turn, JSON.stringify(await callHostTool(tool.name, input, context))) };
     },
   }));
 }

@@ -4,7 +4,8 @@ import type { Target } from "../../../protocol/common.ts";
 import type { Payload, SessionEvent } from "../../../protocol/events.ts";
 import { cut, oneLine } from "../../../protocol/text.ts";
 import { hasEnded, type NodeStatus } from "../../../protocol/words.ts";
-import { stepOf, verbatim } from "./cards.ts";
+import { stepOf } from "../live-view.ts";
+import { verbatim } from "./cards.ts";
 import { Transcript } from "./transcript.ts";
 import type { View } from "./view.ts";
 

@@ -2,9 +2,8 @@
 import { resolve } from "node:path";
 import type { ToolCall, ToolCallContent, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
 import { parsePatch } from "diff";
-import { oneLine } from "../../../protocol/text.ts";
 import type { ApprovalRequest } from "../../../protocol/views.ts";
-import { gist } from "../live-view.ts";
+import { stepOf } from "../live-view.ts";
 
 const KINDS = new Map<string, ToolKind>([
   ["read_file", "read"],
@@ -39,8 +38,6 @@ function changes(diff: string, cwd: string): ToolCallContent[] {
   }
   return [verbatim(diff)];
 }
-
-export const stepOf = (name: string, input: unknown) => `${oneLine(name, 200)} ${gist(input)}`.trim();
 
 export function startedCard(toolCallId: string, name: string, input: unknown, cwd: string): ToolCall {
   const kind = KINDS.get(name) ?? "other";

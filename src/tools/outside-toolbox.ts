@@ -1,0 +1,53 @@
+// The host's tools for a model that lives in another program, and so has no turn and no inbox.
+import { mkdirSync } from "node:fs";
+import { RookeryError } from "../../protocol/errors.ts";
+import { waitTool } from "../../protocol/methods/outside.ts";
+import { type ToolName, tools } from "../../protocol/methods.ts";
+import { oneLine, suggest } from "../../protocol/text.ts";
+import { parseArguments } from "../../protocol/validate.ts";
+import { hasEnded } from "../../protocol/words.ts";
+import { redact } from "../core/environment.ts";
+import type { Session } from "../core/session.ts";
+import { isOfferedOutside } from "./audience.ts";
+import { shorten, type ToolContext } from "./tool.ts";
+import { callHostTool, describeHostTools, inputSchemaOf } from "./toolbox.ts";
+import { wait } from "./wait.ts";
+
+const NAMES = (Object.keys(tools) as ToolName[]).filter(isOfferedOutside);
+
+/** The clause in which a tool promises a later message. */
+const PROMISE = /(arrives?|comes?) (by itself|by themselves|through the inbox)[^.]*/g;
+const withoutInbox = (text: string) => text.replace(PROMISE, "$1 through the `wait` tool");
+
+export async function listTools(session: Session) {
+  const described = await describeHostTools(NAMES, { session, prompt: "" });
+  return [
+    ...described.map((tool) => ({ ...tool, description: withoutInbox(tool.description) })),
+    { name: "wait", description: waitTool.summary, inputSchema: inputSchemaOf(waitTool.params) },
+  ];
+}
+
+async function resultOf(name: string, input: unknown, context: ToolContext): Promise<unknown> {
+  const { session } = context;
+  if (name === "wait") return wait(parseArguments(waitTool.params, input), session);
+  const known = NAMES.find((each) => each === name);
+  if (!known)
+    throw new RookeryError("not_found", `There is no tool "${oneLine(name)}". ${suggest(name, [...NAMES, "wait"])}`);
+  const result = (await callHostTool(known, input, context)) as { task_id?: string; run_id?: string; detail?: string };
+  const work = session.state.work.get(result.task_id ?? result.run_id ?? "");
+  if (!work || hasEnded(work)) return result;
+  const detail = result.detail && withoutInbox(result.detail);
+  return { ...result, detail, next: `For the result, call wait with ids ["${work.id}"].` };
+}
+
+export async function callTool(name: string, input: unknown, context: ToolContext): Promise<string> {
+  const { session } = context;
+  const place = {
+    redact: (text: string) => redact(text, session.setup.secrets),
+    get recordDir() {
+      mkdirSync(session.recordDir("outputs"), { recursive: true });
+      return session.recordDir("outputs");
+    },
+  };
+  return place.redact(shorten(place, JSON.stringify(await resultOf(name, input, context))));
+}
