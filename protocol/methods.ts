@@ -11,6 +11,7 @@ import { panelMethods } from "./methods/panel.ts";
 import { playbookMethods, playbookTools } from "./methods/playbooks.ts";
 import { researchTools } from "./methods/research.ts";
 import { runTestMethods } from "./methods/run-tests.ts";
+import { scheduleMethods, scheduleTools } from "./methods/schedules.ts";
 import { scriptMethods, scriptTools } from "./methods/scripts.ts";
 import { sessionMethods } from "./methods/sessions.ts";
 import { systemMethods } from "./methods/system.ts";
@@ -23,6 +24,7 @@ import { worktreeMethods } from "./methods/worktrees.ts";
 export const tools = {
   ...delegationTools,
   ...oncallTools,
+  ...scheduleTools,
   ...workflowTools,
   ...scriptTools,
   ...playbookTools,
@@ -60,6 +62,7 @@ export const methods = {
   ...workMethods,
   ...oncallMethods,
   ...clusterMethods,
+  ...scheduleMethods,
   ...workflowMethods,
   ...scriptMethods,
   ...playbookMethods,

@@ -27,6 +27,7 @@ import { Campaigns } from "./oncall/campaigns.ts";
 import { Machines } from "./oncall/machines.ts";
 import { drivers } from "./runs/drivers.ts";
 import { Kernel } from "./runs/kernel.ts";
+import { Schedules } from "./schedules/schedules.ts";
 import { Credentials } from "./server/credentials.ts";
 import { dispatch } from "./server/dispatch.ts";
 import type { Listener } from "./server/http.ts";
@@ -122,6 +123,7 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
     session.part(LiveTurns).toolsFor = async (turn) => (await import("./tools/toolbox.ts")).toolsFor(turn);
     session.part(Kernel).attach(drivers);
     session.part(Campaigns).attach(machines);
+    session.part(Schedules).attach();
   });
   const embedder: Peer = {
     scope: undefined,

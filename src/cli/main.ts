@@ -7,6 +7,7 @@ import { addChatCommand } from "./commands/chat.ts";
 import { addHostCommands } from "./commands/host.ts";
 import { addOncallCommands } from "./commands/oncall.ts";
 import { addPanelCommands } from "./commands/panel.ts";
+import { addScheduleCommands } from "./commands/schedule.ts";
 import { addSetupCommands } from "./commands/setup.ts";
 import { addWatchingCommands } from "./commands/watching.ts";
 import { addWorkCommands } from "./commands/work.ts";
@@ -32,6 +33,7 @@ for (const add of [
   addWatchingCommands,
   addOncallCommands,
   addAdapterCommands,
+  addScheduleCommands,
   addSetupCommands,
   addHostCommands,
   addWorkerCommand,

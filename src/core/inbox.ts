@@ -29,7 +29,7 @@ export function headline(work: Work): string {
 }
 
 /** Another agent's words are quoted, so that none of its lines can pass for the host's own. */
-function quote(text: string): string {
+export function quote(text: string): string {
   return `> ${text.replace(/\r\n?|[\n\u2028\u2029]/g, "\n> ")}`;
 }
 

@@ -9,17 +9,12 @@ import { Waker } from "./waker.ts";
 
 const LONG_ABSENCE = "The host was down for over 15 minutes, so this waits for you rather than spend by surprise.";
 
-/** The variables by which this host would send the session's open work to another account than its client chose. */
-function changedAccounts(session: Session): string[] {
-  const { accounts, open } = session.state;
-  if (!accounts || !open.size) return [];
+/** The variables by which this host would send these agents' work to another account than the session's client chose. */
+export function changedAccounts(session: Session, names: Iterable<string>): string[] {
+  const { accounts } = session.state;
+  if (!accounts) return [];
   try {
     const now = accountsOf(session.env, session.setup.config, session.id);
-    const names = new Set(
-      [...open].flatMap((work) =>
-        work.is === "task" ? work.facts.agent : [...work.nodes.values()].map(({ plan }) => plan.agent),
-      ),
-    );
     const agents = [...names].flatMap((name) => findAgent(session.setup, name) ?? []);
     const matters = (variable: string) =>
       agents.some((agent) => agent.kind === "builtin" || ("passEnv" in agent && agent.passEnv?.includes(variable)));
@@ -35,7 +30,10 @@ function changedAccounts(session: Session): string[] {
 /** Picks up a freshly loaded session's tasks where its last host left them. Runs are picked up by their kernel. */
 export function recover(session: Session, afterLongAbsence: boolean): void {
   const { state } = session;
-  const changed = changedAccounts(session).join(", ");
+  const agents = [...state.open].flatMap((work) =>
+    work.is === "task" ? work.facts.agent : [...work.nodes.values()].map(({ plan }) => plan.agent),
+  );
+  const changed = agents.length ? changedAccounts(session, new Set(agents)).join(", ") : "";
   const holdFor = afterLongAbsence
     ? LONG_ABSENCE
     : changed &&

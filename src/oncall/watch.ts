@@ -83,6 +83,7 @@ export class MachineWatch {
   #next: Promise<void> | undefined;
   #measuring = false;
   #lastNews = 0;
+  #reachable: boolean | undefined;
   #files: FSWatcher | undefined;
 
   constructor(services: Services, reach: Reach) {
@@ -159,6 +160,8 @@ export class MachineWatch {
       for (const owner of owners) if (this.watched.has(owner)) owner.polled(problem);
     } finally {
       const now = this.#services.now();
+      if (this.#reachable !== !problem) this.#lastNews = now;
+      this.#reachable = !problem;
       const pause = Math.min(LONGEST_POLL_MS, Math.max(SHORTEST_POLL_MS, (now - this.#lastNews) / 2));
       this.#pollAlarm.set(this.watched.size ? now + pause : undefined);
       this.#planReadings();

@@ -14,6 +14,7 @@ import { outsideHandlers } from "./methods/outside.ts";
 import { panelHandlers } from "./methods/panel.ts";
 import { playbookHandlers } from "./methods/playbooks.ts";
 import { runTestHandlers } from "./methods/run-tests.ts";
+import { scheduleHandlers } from "./methods/schedules.ts";
 import { scriptHandlers } from "./methods/scripts.ts";
 import { sessionHandlers } from "./methods/sessions.ts";
 import { systemHandlers } from "./methods/system.ts";
@@ -51,6 +52,7 @@ const handlers: Handlers<MethodName> = {
   ...workHandlers,
   ...oncallHandlers,
   ...clusterHandlers,
+  ...scheduleHandlers,
   ...workflowHandlers,
   ...scriptHandlers,
   ...playbookHandlers,

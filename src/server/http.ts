@@ -9,6 +9,7 @@ import { panelRoute, signInRoute } from "./panel.ts";
 import type { HostParts } from "./request.ts";
 import { healthRoute, type Route, sendJson } from "./routes.ts";
 import { serveSocket } from "./socket.ts";
+import { webhookRoute } from "./webhooks.ts";
 
 const DEFAULT_PORT = 18792;
 const PORTS_TRIED = 100;
@@ -17,7 +18,7 @@ const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 const FRAME_SLACK = 2;
 
 /** The first whose pattern matches answers. */
-const ROUTES: Route[] = [healthRoute, workflowsRoute, panelRoute, signInRoute];
+const ROUTES: Route[] = [healthRoute, webhookRoute, workflowsRoute, panelRoute, signInRoute];
 
 export interface Listener {
   url: string;

@@ -1,9 +1,15 @@
+import { scheduleTools } from "../../protocol/methods/schedules.ts";
 import type { LiveTurn } from "../core/turn.ts";
+import { scheduleIdIn } from "../schedules/schedule.ts";
 
 /** Some tools are for one agent, or one kind of turn, and would only fill the others' context. */
-export function isOffered(name: string, { agent, isHost, options }: LiveTurn): boolean {
+export function isOffered(name: string, { agent, isHost, options, task: { facts } }: LiveTurn): boolean {
   if (options.research) return name === "research" && !options.research.leaf;
   if (agent.kind === "builtin" && agent.tools?.includes(name)) return true;
+  // An outside agent reads its list of tools once, before any loop.
+  if (name.startsWith("loop_") && agent.kind === "builtin")
+    return facts.kind === "wake" && Boolean(scheduleIdIn(facts.key));
+  if (name in scheduleTools) return facts.depth === 0;
   const onlyLooks = name === "ops_campaigns" || name === "ops_tune_status";
   return !name.startsWith("ops_") || agent.name === "oncall" || (onlyLooks && isHost);
 }

@@ -19,7 +19,7 @@ interface RunFlags extends ArgumentFlags, FollowFlags {
   yes?: boolean;
 }
 
-function parseJson(text: string): unknown {
+export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {

@@ -68,6 +68,8 @@ export interface StartOptions {
   budget?: Budget;
   concurrency?: number;
   key?: string;
+  /** Work that has ended, and whose budget covers this run too. */
+  sponsor?: string;
 }
 
 /** Plans what a caller named. A file that the user has neither trusted nor named is confirmed with them. */
@@ -103,7 +105,7 @@ export async function startPlanned(
 ): Promise<{ run: Run; notices: string[] }> {
   const agents = (plan.agents ?? []).flatMap((name) => findAgent(session.setup, name) ?? []);
   await grantUnconfined(caller, new Set(agents));
-  const origin = originFor(session, caller, options.permissions);
+  const origin = { sponsor: options.sponsor, ...originFor(session, caller, options.permissions) };
   const mode = modeOf(origin, session.state.mode);
   // A mode that the starter named is their last word.
   const grant = plan.grant && !options.permissions && isWider(plan.grant, mode) ? plan.grant : undefined;

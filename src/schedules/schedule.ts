@@ -1,0 +1,121 @@
+// What a schedule's journal entries fold into. `Change` is a stored format.
+import type { Budget } from "../../protocol/common.ts";
+import type { Origin } from "../core/entries.ts";
+import type { Stamp } from "../core/ledger.ts";
+import { nextMatch } from "./calendar.ts";
+import type { Trigger } from "./triggers.ts";
+
+const FIRINGS_KEPT = 10;
+const EVENTS_KEPT = 50;
+
+export type Job =
+  | { is: "prompt"; prompt: string; agent: string; handle?: string; model?: string }
+  /** `digest`: of the file as it was when the user named it. */
+  | { is: "workflow"; workflow: string; input?: string; args?: unknown; digest?: string }
+  | { is: "loop"; prompt: string; agent: string; handle: string; stopWhen?: string; most: number; until: number };
+
+export interface ScheduleFacts {
+  name: string;
+  trigger: Trigger;
+  job: Job;
+  /** What each firing may do, and whose budget it counts against. */
+  origin: Pick<Origin, "cap" | "granted" | "tools" | "depth" | "sponsor">;
+  budget?: Budget;
+  byUser: boolean;
+  /** Asking again under the same key gives the same schedule back. */
+  key?: string;
+}
+
+export interface Firing {
+  at: number;
+  work?: string;
+  /** Why it could not start. */
+  error?: string;
+  endedAt?: number;
+}
+
+/** How far a trigger has been followed: a watched path's fingerprint, or the place in the journal of a run's end. */
+export type Mark = string | number;
+
+export interface Schedule extends ScheduleFacts {
+  id: string;
+  createdAt: number;
+  /** When it was made, resumed or last fired. No time up to this is still owed a firing. */
+  since: number;
+  paused: boolean;
+  /** Why a loop is over. */
+  ended?: string;
+  count: number;
+  /** Newest first. */
+  firings: Firing[];
+  failing: boolean;
+  /** What has happened since the last firing, and how much more than is kept. */
+  events: string[];
+  unlisted: number;
+  mark?: Mark;
+  /** The seconds that a loop's agent wants before the next iteration. */
+  delay?: number;
+}
+
+export type Change =
+  | { is: "created"; facts: ScheduleFacts; mark?: Mark }
+  | { is: "noticed"; event?: string; mark?: Mark }
+  /** `events`: how many of those that waited it was told of. */
+  | { is: "fired"; work?: string; error?: string; events: number }
+  | { is: "settled"; failed: boolean; endedAt: number }
+  | { is: "delayed"; seconds: number }
+  | { is: "paused" }
+  | { is: "resumed"; mark?: Mark }
+  | { is: "ended"; reason: string }
+  | { is: "deleted" };
+
+export function foldSchedule(schedule: Schedule | undefined, change: Change, { id, at }: Stamp): Schedule | undefined {
+  if (change.is === "created") {
+    const blank = { paused: false, count: 0, firings: [], failing: false, events: [], unlisted: 0 };
+    return { ...change.facts, ...blank, id, createdAt: at, since: at, mark: change.mark };
+  }
+  if (!schedule) return undefined;
+  switch (change.is) {
+    case "noticed":
+      schedule.mark = change.mark;
+      if (change.event === undefined) break;
+      if (schedule.events.length < EVENTS_KEPT) schedule.events.push(change.event);
+      else schedule.unlisted++;
+      break;
+    case "fired":
+      schedule.firings = [{ at, work: change.work, error: change.error }, ...schedule.firings].slice(0, FIRINGS_KEPT);
+      schedule.events.splice(0, change.events);
+      schedule.count++;
+      return Object.assign(schedule, { since: Math.max(at, schedule.since), unlisted: 0, delay: undefined });
+    case "settled":
+      if (schedule.firings[0]) schedule.firings[0].endedAt = change.endedAt;
+      return Object.assign(schedule, { failing: change.failed });
+    case "delayed":
+      return Object.assign(schedule, { delay: change.seconds });
+    case "paused":
+      return Object.assign(schedule, { paused: true });
+    case "resumed":
+      return Object.assign(schedule, { paused: false, since: at, mark: change.mark });
+    case "ended":
+      return Object.assign(schedule, { ended: change.reason });
+    case "deleted":
+      return undefined;
+  }
+  return schedule;
+}
+
+/** When the clock next owes it a firing. However long ago that is, it owes only one. */
+export function nextTime({ trigger, job, createdAt, since, firings: [last], delay }: Schedule): number | undefined {
+  if (trigger.is === "cron") return nextMatch(trigger.pattern, trigger.timezone, since);
+  if (trigger.is !== "every") return undefined;
+  const step = Math.round(trigger.seconds * 1000);
+  if (job.is !== "loop") return createdAt + (Math.floor((since - createdAt) / step) + 1) * step;
+  if (last && last.endedAt === undefined) return undefined;
+  return Math.max(since, last?.endedAt ?? 0) + (delay ? delay * 1000 : step);
+}
+
+/** The key under which a firing's work is started, so that a crash can't start it twice. */
+export const firingKey = ({ id, count }: Schedule) => `schedule:${id}:${count + 1}`;
+
+/** The id of the schedule that started the work with this key. */
+export const scheduleIdIn = (key: string | undefined) => /^schedule:([^:]+):\d+$/.exec(key ?? "")?.[1];

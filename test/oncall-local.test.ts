@@ -1,0 +1,55 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { campaigning, HELD, machineContract } from "./support/campaigns.ts";
+import { lines, read } from "./support/files.ts";
+import { embedded, isAlive, rookery, served } from "./support/hosts.ts";
+
+machineContract(async (s) => (await s.call("oncall.machine.add", { id: "local", max_jobs: 2 })).machine.id);
+
+test("a process that has taken a dead supervisor's id is not mistaken for it, or signalled", async () => {
+  const s = campaigning(await embedded());
+  const { trials } = await s.run(`echo $$ >job; ${HELD}`);
+  await expect.poll(s.starts).toHaveLength(1);
+  const pidFile = join(trials[0].log, "..", "pid");
+  await s.restart(() => {
+    const [supervisor, identity] = read(pidFile).split(" ");
+    process.kill(Number(supervisor), "SIGKILL");
+    writeFileSync(pidFile, `${process.pid} ${identity}`);
+  });
+  const [trial] = (await s.ended()).trials;
+  expect(trial).toMatchObject({
+    status: "failed",
+    exit_code: undefined,
+    reason: expect.stringMatching(/supervisor died/),
+  });
+  expect([s.starts().length, isAlive(read(s.workdir, "job"))]).toEqual([1, false]);
+});
+
+test("a job gets the session's environment without its keys, and a condition ends it", async () => {
+  const s = campaigning(await embedded({}, { env: { COLOUR: "teal", OPENAI_API_KEY: "sk-not-for-any-job" } }));
+  const readings = [{ name: "loss", command: 'tail -n 1 "$TRIAL_LOG"' }];
+  await s.run(`env >env; echo 0.5; echo 1e-3; ${HELD}`, { readings, condition: "loss < 0.01", check_seconds: 1 });
+  expect(await s.ended()).toMatchObject({ status: "done", trials: [{ status: "killed", readings: { loss: 0.001 } }] });
+  expect(lines(s.workdir, "env").filter((line) => /^COLOUR|KEY|TOKEN/.test(line))).toEqual(["COLOUR=teal"]);
+});
+
+test("a failed trial's reading is never the best", async () => {
+  const s = campaigning(await embedded());
+  const readings = [{ name: "score", command: "echo $N" }];
+  await s.run('[ "$N" != 9 ]', { params: { N: [2, 9, 5] }, readings, goal: "max" });
+  expect(await s.ended()).toMatchObject({ best: { trial: "t3", value: 5 }, baseline: { trial: "t1", value: 2 } });
+});
+
+test("the command line shows a job's log and its failure, and finds it again", async () => {
+  const s = await served();
+  const cli = (...args) => rookery(["oncall", ...args], { home: s.home, cwd: s.workdir });
+  const run = await cli("run", "--budget", "1m", "--", "sh", "-c", 'echo "$0"; exit 4', "two  words");
+  expect(run).toMatchObject({ code: 1, stderr: expect.stringContaining("two  words\n") });
+  expect(run.stdout).toContain("failed (exit code 4)");
+  const [logs, status, list, report, doctor] = await Promise.all(
+    [["logs"], ["status"], ["list"], ["report"], ["machine", "doctor"]].map((args) => cli(...args)),
+  );
+  expect([logs.stdout, report.stdout, doctor.code]).toEqual(["two  words\n", run.stdout, 0]);
+  expect(status.stdout + list.stdout).toMatch(/t1 +failed +4 .*local +failed +1\/1/s);
+});

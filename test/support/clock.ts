@@ -1,0 +1,25 @@
+/** A clock for `createHost` that moves only when told to. */
+export function fakeClock(start: string | number = Date.now()) {
+  let now = new Date(start).getTime();
+  const pending = new Set<{ at: number; callback(): void }>();
+  function ringDue() {
+    for (const timer of [...pending]) if (timer.at <= now && pending.delete(timer)) timer.callback();
+  }
+  return {
+    now: () => now,
+    after(ms: number, callback: () => void) {
+      const timer = { at: now + ms, callback };
+      pending.add(timer);
+      if (ms <= 0) setImmediate(ringDue);
+      return () => void pending.delete(timer);
+    },
+    /** In one jump, as after a laptop's sleep. */
+    set(time: string | number) {
+      now = new Date(time).getTime();
+      ringDue();
+    },
+    pass(seconds: number) {
+      this.set(now + seconds * 1000);
+    },
+  };
+}
