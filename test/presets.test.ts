@@ -1,9 +1,9 @@
 import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { git, gitRepo, read, writeFiles } from "./support/files.ts";
-import { embedded, fn } from "./support/hosts.ts";
+import { embedded } from "./support/hosts.ts";
 import { mockModel, uses } from "./support/model.ts";
-import { confirm } from "./support/scripts.ts";
+import { confirm, withWorker } from "./support/scripts.ts";
 
 const CART = `export function total(items) {
   let sum = 0;
@@ -36,8 +36,7 @@ function skeptic({ first, last, afterTool }) {
 const byOpening = (stages) => (request) =>
   Object.entries(stages).find(([opening]) => (request.first ?? request.prompt).startsWith(opening))[1](request);
 
-const withFunctions = (stages, workdir = shop()) =>
-  embedded({ agents: [fn("w", byOpening(stages))], models: { workflow: "w" } }, { workdir });
+const withFunctions = (stages, workdir?) => withWorker(byOpening(stages), {}, { workdir });
 const run = (s, name, args) => s.call("tools.workflow", { name, args });
 const fails = () => "";
 

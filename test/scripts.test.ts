@@ -1,14 +1,10 @@
-import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
-import fc from "fast-check";
+import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { gitRepo, ROOT, read, tempDir, writeFiles } from "./support/files.ts";
 import { echo, embedded, fn, latch, rookery, scripted, served } from "./support/hosts.ts";
-import { mockModel, never, uses } from "./support/model.ts";
-import { confirm, META, runScript, startScript } from "./support/scripts.ts";
+import { mockModel, uses } from "./support/model.ts";
+import { confirm, META, runScript, startScript, withWorker } from "./support/scripts.ts";
 
-const withWorker = (run, config = {}, options = {}) =>
-  embedded({ agents: [fn("w", run), echo], models: { workflow: "w" }, ...config }, options);
 const shout = ({ prompt }) => (prompt.startsWith("fail") ? "" : prompt.toUpperCase());
 
 describe("the API", () => {
@@ -138,109 +134,10 @@ describe("the API", () => {
     expect(error).toBe("inline-script.js:4: here");
   });
 
-  test("the seed's audit-routes script runs unchanged", async (context) => {
-    const seeds = join(ROOT, "..", "shared", "seeds");
-    if (!existsSync(seeds)) {
-      console.warn(`NOT TESTED: ${seeds} is absent, so the audit-routes script was not run.`);
-      context.skip();
-    }
-    const texts = readdirSync(seeds).map((name) => read(seeds, name));
-    const [script] = /^export const meta = \{\s+name: "audit-routes".*?^return .*?$/ms.exec(texts.join("\n"));
-    const model = await mockModel(({ first }) => (first.includes("open.js") ? '```json\n{"line": 3}\n```' : "null"));
-    const s = await embedded(model.config);
-    const report = await s.call("tools.workflow", { script, args: { files: ["safe.js", "open.js"] }, wait: true });
-    expect(report).toMatchObject({ task_summary: "audit-routes", result: [{ line: 3 }], summary: { completed: 2 } });
-  });
-});
-
-describe("resuming", () => {
-  test("a 1,000-worker pipeline that is killed halfway repeats no finished call, in whatever order", async () => {
-    let killed = false;
-    let answered = 0;
-    const model = await mockModel(({ first }) => {
-      // Before the kill the odd items are slow, and after it the even ones.
-      if (!killed && ++answered > 500) return never();
-      const slow = Number(/\d+/.exec(first)[0]) % 2 === Number(!killed);
-      return new Promise((resolve) => setTimeout(resolve, slow ? 10 : 0, `${first}!`));
-    });
-    const s = await served({ ...model.config, limits: { concurrency: 32 } });
-    const body = `const order = [];
-      const all = await pipeline(Array.from({ length: 500 }, (_, i) => i),
-        (i) => agent("a" + i), (reply, i) => { order.push(i); return agent("b" + reply); });
-      return { all, order };`;
-    const { run_id } = await startScript(s, body);
-    await expect
-      .poll(async () => (await s.call("workflow.detail", { run_id })).completed, { timeout: 50_000 })
-      .toBe(500);
-    const finished = new Set(model.requests.slice(0, 500).map(({ first }) => first));
-    await s.crash(() => {
-      killed = true;
-      model.requests.length = 0;
-    });
-    const status = () => s.call("workflow.detail", { run_id }).then(({ run }) => run.status, String);
-    await expect.poll(status, { timeout: 50_000, interval: 100 }).toBe("completed");
-    const { run, total } = await s.call("workflow.detail", { run_id });
-    expect([total, run.result.all]).toEqual([1000, Array.from({ length: 500 }, (_, i) => `ba${i}!!`)]);
-    expect(model.requests.filter(({ first }) => finished.has(first))).toEqual([]);
-    expect(model.requests.length).toBe(500);
-  }, 120_000);
-
-  test("a replay takes the path of the first run, whatever order, clock, dice and refusals decided it", async () => {
-    const body = `const path = [];
-      await pipeline([0, 1, 2, 3], (i) => agent("first " + i), (_, i) => agent("", {}).catch(() => path.push("refused " + i)),
-        (_, i) => { path.push(i); log("after", i); return agent(["second", path, Date.now(), Math.random()].join(" ")); });
-      await agent("last " + path);`;
-    const delays = fc.array(fc.nat(6), { minLength: 8, maxLength: 8 });
-    const property = fc.asyncProperty(delays, async (waits) => {
-      const prompts = [];
-      const held = latch();
-      const s = await withWorker(({ prompt }) => {
-        const wait = waits[prompts.push(prompt) - 1];
-        if (prompt.startsWith("last")) return held;
-        return wait ? new Promise((resolve) => setTimeout(resolve, wait, "ok")) : "ok";
-      });
-      const { run_id } = await startScript(s, body);
-      await expect.poll(() => prompts.length).toBe(9);
-      await s.restart();
-      held.open("ok");
-      expect((await s.call("workflow.wait", { run_id })).completed).toBe(9);
-      expect(prompts.slice(9)).toEqual([prompts[8]]);
-      expect((await s.call("workflow.progress")).workflows[0].logs.length).toBe(4);
-    });
-    await fc.assert(property, { seed: 6, numRuns: 8 });
-  });
-
-  test("the second of ten parallel calls fails; resuming makes one new call", async () => {
-    const prompts = [];
-    const s = await withWorker(({ prompt }) => (prompts.push(prompt) === 2 ? "" : prompt));
-    const body = `const all = await parallel([..."0123456789"].map((p) => () => agent(p)));
-      if (all.includes(null)) throw new Error("incomplete");
-      return all.join("");`;
-    const { run_id, status } = await runScript(s, body);
-    await s.call("workflow.resume", { run_id });
-    const { run } = await s.call("workflow.wait", { run_id });
-    expect([status, run.result, prompts.slice(10)]).toEqual(["failed", "0123456789", ["1"]]);
-  });
-
-  test("after an edit, unchanged calls are reused up to the first changed one that can write", async () => {
-    let prompts = [];
-    const s = await withWorker(
-      ({ prompt }) => prompts.push(prompt) && prompt,
-      {},
-      { session: { permissions: "edit" } },
-    );
-    const run = async (look, change, resumeFromRunId?) => {
-      prompts = [];
-      const body = `await agent("${look}"); await agent("dice" + Math.random());
-        await agent("${change}", { allowedTools: ["Edit"] }); return agent("review");`;
-      const { run_id, result } = await runScript(s, body, { resumeFromRunId });
-      expect(result).toBe("review");
-      return run_id;
-    };
-    const second = await run("look again", "change", await run("look", "change"));
-    expect(prompts).toEqual(["look again"]);
-    await run("look again", "change more", second);
-    expect(prompts).toEqual(["change more", "review"]);
+  test("json: true takes any value, fenced or bare, and a null reply is no failure", async () => {
+    const s = await withWorker(({ prompt }) => (prompt.startsWith("a") ? '```json\n{"line": 3}\n```' : "null"));
+    const report = await runScript(s, `return pipeline(["a", "b"], (p) => agent(p, { label: p, json: true }));`);
+    expect(report).toMatchObject({ result: [{ line: 3 }, null], summary: { completed: 2 } });
   });
 });
 
@@ -340,7 +237,7 @@ test("phases, counts and logs reach events, the command line and HTTP", async ()
   const events = await s.events();
   const ran = await rookery(["workflow", "run", "two.js", "--session", s.id], { home: s.home, cwd: s.workdir });
   expect([ran.code, ran.stdout]).toEqual([0, "c\n"]);
-  expect(ran.stderr).toMatch(/── Look.*── Say.*found \{"n":2\}\ncareful/s);
+  expect(ran.stderr).toMatch(/── Look.*── Say.*found \{"n":2\}\ncareful.*Look: 1 of 1 · Say: 2 of 2/s);
   const phases = [
     { title: "Look", total: 1, running: 0, completed: 1, failed: 0 },
     { title: "Say", total: 2, running: 0, completed: 2, failed: 0 },

@@ -82,7 +82,8 @@ function find(dimension, round, known) {
     scope,
     "Read the code itself, and follow calls out of it where the answer lies elsewhere. A finding needs a concrete input or sequence of events, and the harm that follows: put both in `evidence`, with the lines that show it. Skeptics will try to refute each one, so leave out hunches, style and missing features. An empty list is a good answer.",
     "Give at most 10 findings, worst first, with paths from the working directory. Severity: critical is lost data or a way in for an attacker; high is a wrong result or a crash in ordinary use; medium needs unusual input; low is the rest. `files_read` is how many files of the target you opened: 0 if it doesn't exist.",
-    known.length && `These are known. Don't report them again in other words, and look where they don't:\n${bullets(known)}`,
+    known.length &&
+      `These are known. Don't report them again in other words, and look where they don't:\n${bullets(known)}`,
   );
   const label = `Find: ${dimension}${round > 1 ? ` (round ${round})` : ""}`;
   return agent(prompt, { label, phase: "Find", agentType: "reviewer", model: args.finder_model, schema: FOUND });
@@ -187,7 +188,9 @@ do {
   fresh = await sweep(++rounds);
   if (!answers) throw new Error("Every finder failed, so nothing was audited.");
   if (!filesRead) throw new Error(`No finder found a file to read in "${args.target}", so nothing was audited.`);
-  log(`Round ${rounds}: ${fresh} new, ${seen.filter(({ verdict }) => verdict === "confirmed").length} confirmed so far`);
+  log(
+    `Round ${rounds}: ${fresh} new, ${seen.filter(({ verdict }) => verdict === "confirmed").length} confirmed so far`,
+  );
 } while (fresh && rounds < EFFORT);
 
 const withVerdict = (wanted) => seen.filter(({ verdict }) => verdict === wanted);

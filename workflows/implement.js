@@ -19,9 +19,18 @@ const EFFORT = { quick: 1, normal: 2, deep: 3 }[args.depth];
 const AN_HOUR = 60 * 60 * 1000;
 
 const QUESTIONS = [
-  ["the code", "Which files and functions does the change touch, what can it reuse, and what command runs their tests?"],
-  ["conventions", "How does this project name things, handle errors, and write tests and docs? Cite an example of each."],
-  ["dependents", "Who calls or relies on what will change, and what could break: stored data, config, public interfaces?"],
+  [
+    "the code",
+    "Which files and functions does the change touch, what can it reuse, and what command runs their tests?",
+  ],
+  [
+    "conventions",
+    "How does this project name things, handle errors, and write tests and docs? Cite an example of each.",
+  ],
+  [
+    "dependents",
+    "Who calls or relies on what will change, and what could break: stored data, config, public interfaces?",
+  ],
 ].slice(0, EFFORT);
 
 const LENSES = [
@@ -35,7 +44,10 @@ const list = (items, limits) => ({ type: "array", items, ...limits });
 const object = (properties) => ({ type: "object", properties, required: Object.keys(properties) });
 const BLUEPRINT = object({
   contracts: text,
-  workstreams: list(object({ name: text, files: list(text, { minItems: 1 }), work: text }), { minItems: 1, maxItems: 3 }),
+  workstreams: list(object({ name: text, files: list(text, { minItems: 1 }), work: text }), {
+    minItems: 1,
+    maxItems: 3,
+  }),
   test_command: text,
 });
 const WORK_DONE = object({ done: text, left: list(text) });
@@ -47,7 +59,8 @@ const spec = `<spec>\n${args.spec}\n</spec>\nThe work is in: ${args.target}`;
 
 const partsOf = (path) => path.split(/[\\/]/).filter((part) => part && part !== ".");
 /** Case is ignored, as some file systems do. */
-const holds = (outer, inner) => partsOf(outer).every((part, i) => part.toLowerCase() === partsOf(inner)[i]?.toLowerCase());
+const holds = (outer, inner) =>
+  partsOf(outer).every((part, i) => part.toLowerCase() === partsOf(inner)[i]?.toLowerCase());
 
 function problemsWith({ workstreams }) {
   const claims = workstreams.flatMap((stream) => stream.files.map((path) => ({ stream, path })));
@@ -69,9 +82,15 @@ async function drawBlueprint(findings, rejected) {
       `<recon>\n${findings}\n</recon>`,
       "In `contracts`, pin all that crosses files: names, signatures, data shapes, errors, and the conventions to follow. Split the work into 1 to 3 workstreams, and prefer one unless the parts are large and independent. `files` lists every file or folder that a workstream creates or changes, tests and docs too, as plain paths from the working directory. A builder can write nothing else, and no path may belong to two workstreams.",
       "`test_command` is the project's own command for the tests that cover this work. It is run in the working directory and must end by itself. Leave it empty only if there is no way to run tests.",
-      rejected && `This blueprint was refused:\n${JSON.stringify(rejected)}\nMend these faults:\n${bullets(problemsWith(rejected))}`,
+      rejected &&
+        `This blueprint was refused:\n${JSON.stringify(rejected)}\nMend these faults:\n${bullets(problemsWith(rejected))}`,
     ),
-    { label: rejected ? "Mend the blueprint" : "Blueprint", agentType: "planner", model: args.synth_model, schema: BLUEPRINT },
+    {
+      label: rejected ? "Mend the blueprint" : "Blueprint",
+      agentType: "planner",
+      model: args.synth_model,
+      schema: BLUEPRINT,
+    },
   );
   if (!blueprint) throw new Error("The architect failed. Nothing was changed.");
   const problems = problemsWith(blueprint);
@@ -138,7 +157,9 @@ const built = await pipeline(workstreams, ({ name, files }) =>
 );
 const unbuilt = workstreams.filter((_, i) => !built[i]).map(({ name }) => `"${name}"`);
 if (unbuilt.length)
-  throw new Error(`The builder of ${unbuilt.join(" and ")} failed, and the change is half made. Resume the run to go on.`);
+  throw new Error(
+    `The builder of ${unbuilt.join(" and ")} failed, and the change is half made. Resume the run to go on.`,
+  );
 
 phase("Review");
 let tests = await runTests();
@@ -147,7 +168,11 @@ const review = await workflow(
   {
     target: planned.join(", "),
     dimensions: LENSES,
-    context: paragraphs("These files were just written or changed to meet this spec. Older faults don't count.", spec, blueprint),
+    context: paragraphs(
+      "These files were just written or changed to meet this spec. Older faults don't count.",
+      spec,
+      blueprint,
+    ),
     depth: args.depth,
     format: "json",
     finder_model: args.finder_model,
@@ -159,7 +184,8 @@ gaps.push(...review.gaps);
 
 const faults = [
   ...[...review.findings, ...review.unverified].map(
-    ({ file, line, title, evidence, fix, verdict }) => `${file}:${line} ${title} (${verdict}). ${evidence} Suggested: ${fix}`,
+    ({ file, line, title, evidence, fix, verdict }) =>
+      `${file}:${line} ${title} (${verdict}). ${evidence} Suggested: ${fix}`,
   ),
   ...built.flatMap(({ left }) => left.map((item) => `A builder left this undone: ${item}`)),
   ...(tests && !tests.ok ? [tests.output] : []),
@@ -200,7 +226,8 @@ const account = paragraphs(
   strays.length && `Changed outside the blueprint:\n${bullets(strays.slice(0, 50))}`,
   gaps.length && `## Incomplete\n\n${bullets(gaps)}`,
 );
-const failGate = (why) => new Error(paragraphs(`The gate failed. ${why}`, "The changes stay in the working directory.", account));
+const failGate = (why) =>
+  new Error(paragraphs(`The gate failed. ${why}`, "The changes stay in the working directory.", account));
 
 // The exit code decides, so no model can talk its way past a failing test.
 if (tests && !tests.ok) throw failGate(tests.output);
@@ -209,7 +236,9 @@ const verdict = await agent(
     "Judge whether a finished change meets its spec. Go through the spec one requirement at a time, and find the code that meets it.",
     spec,
     `What its authors say, which is no evidence:\n<account>\n${account}\n</account>`,
-    tests ? `\`${command}\` passes. Check that the tests cover the spec, and that none was weakened.` : "No tests were run.",
+    tests
+      ? `\`${command}\` passes. Check that the tests cover the spec, and that none was weakened.`
+      : "No tests were run.",
     "In `unmet`, list each requirement that is missing, stubbed or wrong, with its path and line. Wishes that the spec doesn't state don't belong there.",
   ),
   { label: "Judge against the spec", agentType: "verifier", model: args.synth_model, schema: VERDICT },

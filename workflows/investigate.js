@@ -72,7 +72,9 @@ const material = angles
   .flatMap(({ title }, i) => {
     if (!notes[i]) return [];
     const facts = notes[i].facts.map(({ fact, source }) => `- ${fact} (${source})`);
-    return [[`## ${title}`, ...facts, ...(notes[i].unknown ? [`Not established: ${notes[i].unknown}`] : [])].join("\n")];
+    return [
+      [`## ${title}`, ...facts, ...(notes[i].unknown ? [`Not established: ${notes[i].unknown}`] : [])].join("\n"),
+    ];
   })
   .join("\n\n");
 

@@ -47,7 +47,12 @@ ${decision}
 Your lens: ${lens}. ${advice}
 
 If the decision concerns this project, read the code that it touches first. In \`plan\`, say in about 400 words how it works, what has to change, what it costs, and when it would be the wrong choice.`,
-    { label: `Propose: ${lens}`, agentType: "planner", model: args.gen_model, schema: object({ title: text, plan: text }) },
+    {
+      label: `Propose: ${lens}`,
+      agentType: "planner",
+      model: args.gen_model,
+      schema: object({ title: text, plan: text }),
+    },
   ),
 );
 const gaps = LENSES.filter((_, i) => !drafts[i]).map(([lens]) => `The "${lens}" proposal failed.`);
@@ -99,7 +104,8 @@ const table = [
   .join("\n");
 
 phase("Recommend");
-const remarks = ({ views }) => views.map((view) => `- Weakness: ${view.weakness} Best idea: ${view.best_idea}`).join("\n");
+const remarks = ({ views }) =>
+  views.map((view) => `- Weakness: ${view.weakness} Best idea: ${view.best_idea}`).join("\n");
 const recommendation = await agent(
   `Recommend one of these proposals. The judges' remarks follow each.
 

@@ -28,7 +28,11 @@ export const scriptTools = {
 export const scriptMethods = {
   "workflow.progress": method(
     "A session's runs, latest first, each with its phases, counts and latest log lines. `GET /chat/SESSION/workflows` gives the same.",
-    { ...inSession, run_id: optionalText.describe("Only this run.") },
+    {
+      ...inSession,
+      run_id: optionalText.describe("Only this run."),
+      task_id: optionalText.describe("Only the runs that this task's tool calls started."),
+    },
     { workflows: z.array(runProgress), seq: count },
   ),
 };

@@ -41,7 +41,7 @@ function contentOf(session: Session, about: Work | Letter, withText: boolean): O
   if (about.is === "letter") return messageIn(session, about);
   const hasText = about.is === "run" || about.status === "completed" || about.status === "exception";
   const good = withText && hasText ? textOf(session, about) : "";
-  const text = [about.error, good].filter(Boolean).join("\n\n");
+  const text = [about.error, about.is === "run" && about.caveat, good].filter(Boolean).join("\n\n");
   return { headline: headline(about), text, path: session.part(RecordKeeper).outcomePath(about) };
 }
 

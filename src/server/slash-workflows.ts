@@ -13,7 +13,7 @@ function starts(usage: string, summary: string, name?: string): SlashCommand {
       const { run_id, status, notices } = await step("workflow.run", params, () =>
         call("workflow.run", { session_key, ...params }),
       );
-      const started = status === "queued" ? `\`${run_id}\` starts once you confirm it.` : `Started \`${run_id}\`.`;
+      const started = `The run's id is \`${run_id}\`.${status === "queued" ? " It starts once you confirm it." : ""}`;
       return [started, ...notices].join("\n\n");
     },
   };

@@ -1,4 +1,9 @@
 import { expect } from "vitest";
+import { echo, embedded, fn } from "./hosts.ts";
+
+/** A host whose script workers are all this function. */
+export const withWorker = (run, config = {}, options = {}) =>
+  embedded({ agents: [fn("w", run), echo], models: { workflow: "w" }, ...config }, options);
 
 export const META = 'export const meta = { name: "t" };';
 

@@ -2,12 +2,14 @@ import { createInterface, type Interface } from "node:readline/promises";
 import type { Command } from "commander";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
+import { oneLine } from "../../../protocol/text.ts";
 import { hasEnded } from "../../../protocol/words.ts";
 import { action, type Context, startsWork, textOf, type WorkFlags } from "../context.ts";
 import { finishTask } from "../follow.ts";
 import { LiveView } from "../live-view.ts";
 import { EXIT, progress } from "../output.ts";
 import { answerWith, describe, idOf, promptFor, type Question } from "../questions.ts";
+import { conclude } from "../workflow/follow-run.ts";
 import { printRow } from "./watching.ts";
 
 const RECENT_ROWS = 6;
@@ -19,6 +21,9 @@ class Chat {
   readonly #terminal: Interface;
   readonly #view = new LiveView(true);
   readonly #running = new Set<string>();
+  /** Runs that a slash command started. No model will tell their result. */
+  readonly #ownRuns = new Set<string>();
+  #startsRun = false;
   #questions: Question[] = [];
 
   constructor(context: Context<WorkFlags>, sessionKey: string) {
@@ -83,12 +88,30 @@ class Chat {
     this.#view.note(text, style);
   }
 
+  /** Now if the run has ended, or else when it does. */
+  #tellResult(run_id: string | undefined): void {
+    if (!run_id) return;
+    this.#ownRuns.add(run_id);
+    const tell = async () => {
+      const detail = await this.#context.client.call("workflow.detail", { run_id });
+      if (!hasEnded(detail.run) || !this.#ownRuns.delete(run_id)) return;
+      this.#clearPrompt();
+      await conclude(this.#context, detail);
+      this.#prompt();
+    };
+    tell().catch((error) => this.#note(messageOf(error), "red"));
+  }
+
   #show(event: SessionEvent): void {
     const { type, payload } = event;
     if (type === "subagent.status" && (hasEnded(payload) || payload.status === "interrupted")) {
       this.#note(
         `· ${payload.agent}${payload.instance ? `/${payload.instance}` : ""} ${payload.status}: rookery logs ${payload.task_id}`,
       );
+    } else if (type === "workflow.phase") {
+      this.#note(`· ${oneLine(payload.title, 200)} (${payload.run_id})`);
+    } else if (type === "dag.run_completed" && this.#ownRuns.has(payload.run_id)) {
+      this.#tellResult(payload.run_id);
     } else if (type === "dag.run_completed") {
       this.#note(
         `· run ${payload.status}, ${payload.summary.completed} of ${payload.summary.total}: rookery logs ${payload.run_id}`,
@@ -97,6 +120,9 @@ class Chat {
       this.#clearPrompt();
       if (type === "message.start") this.#running.add(payload.turn_id);
       if (type === "message.complete" || type === "error") this.#running.delete(payload.turn_id);
+      if (type === "tool.start") this.#startsRun = payload.name === "workflow.run";
+      if (type === "tool.complete" && payload.ok && this.#startsRun)
+        this.#tellResult(/"run_id":"(.*?)"/.exec(payload.result_preview)?.[1]);
       this.#view.show(event);
       if (type === "error") this.#view.note(payload.detail, "red");
     } else return;

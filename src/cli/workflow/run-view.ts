@@ -1,4 +1,6 @@
 import type { EventType, Payload, SessionEvent } from "../../../protocol/events.ts";
+import { phaseText } from "../../../protocol/phase-text.ts";
+import type { PhaseCounts } from "../../../protocol/progress.ts";
 import { oneLine } from "../../../protocol/text.ts";
 import type { NodeFile } from "../../../protocol/views.ts";
 import { hasEnded, type NodeStatus } from "../../../protocol/words.ts";
@@ -53,6 +55,8 @@ export class RunView extends LiveView {
   #started: Payload<"dag.run_started"> | undefined;
   readonly #ticker = process.stderr.isTTY ? setInterval(() => this.#draw(), REDRAW_MS).unref() : undefined;
   #rowsDrawn = 0;
+  /** Those of the outermost run that have workers. */
+  #phases: PhaseCounts[] = [];
 
   constructor(runId: string, known: NodeFile[] = []) {
     super(false);
@@ -68,6 +72,7 @@ export class RunView extends LiveView {
   close(): void {
     clearInterval(this.#ticker);
     this.endLine();
+    if (this.#phases.length) this.note(this.#phaseRows().join(" · "));
   }
 
   override endLine(): void {
@@ -84,6 +89,8 @@ export class RunView extends LiveView {
     if (worker || !("run_id" in payload) || !this.#prefixes.has(payload.run_id ?? "")) return;
     if (type === "dag.run_started" || type === "dag.nodes_added") this.#add(payload);
     else if (type === "dag.node_updated") this.#update(payload);
+    else if (type === "workflow.agents" && !this.#prefixes.get(payload.run_id))
+      this.#phases = payload.phases.filter(({ title, total }) => title && total);
     const line = (LINES[type] as ((payload: unknown) => [string, Style?]) | undefined)?.(payload);
     if (line) this.note(...line);
   }
@@ -116,6 +123,10 @@ export class RunView extends LiveView {
     this.note(`${mark} ${node.name}${word}${took}${error ? `: ${oneLine(error, 300)}` : ""}`, style);
   }
 
+  #phaseRows(): string[] {
+    return this.#phases.slice(-MOST_LIVE_ROWS).map((phase) => `${oneLine(phase.title)}: ${phaseText(phase)}`);
+  }
+
   #draw(): void {
     // The user is typing an answer.
     if (process.stdin.isRaw) return;
@@ -124,7 +135,10 @@ export class RunView extends LiveView {
     const rows = running
       .slice(0, MOST_LIVE_ROWS)
       .map(({ name, since = Date.now(), doing = "" }) => `▸ ${name} ${duration(Date.now() - since)} ${doing}`);
-    rows.push(`${nodes.filter(hasEnded).length} of ${nodes.length} done, ${running.length} running`);
+    rows.push(
+      ...this.#phaseRows(),
+      `${nodes.filter(hasEnded).length} of ${nodes.length} done, ${running.length} running`,
+    );
     // A row that wrapped could not be erased, and a character can be two columns wide.
     const room = (row: string) => Math.floor(((process.stderr.columns || 80) - 1) / (/[^ -~▸]/.test(row) ? 2 : 1));
     this.endLine();

@@ -19,12 +19,14 @@ function progressOf(session: Session, run: Run): RunProgress {
 }
 
 export const scriptHandlers: Handlers<keyof typeof scriptMethods> = {
-  "workflow.progress"({ run_id }, { session }) {
+  "workflow.progress"({ run_id, task_id }, { session }) {
     const runs =
       run_id === undefined
         ? [...session.state.work.values()].filter((work): work is Run => work.is === "run" && work.parent?.is !== "run")
         : [findRun(session, run_id)];
-    return { workflows: runs.reverse().map((run) => progressOf(session, run)), seq: session.checkpoint() };
+    // A call's key starts with its turn's prompt id.
+    const wanted = runs.filter(({ facts }) => task_id === undefined || facts.key?.startsWith(`${task_id}@`));
+    return { workflows: wanted.reverse().map((run) => progressOf(session, run)), seq: session.checkpoint() };
   },
 };
 

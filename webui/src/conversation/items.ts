@@ -7,6 +7,7 @@ import type { Receipt } from "../../../protocol/words.ts";
 const MOST_KEPT = 1_000_000;
 
 export interface ToolCall {
+  turn: string;
   name: string;
   /** As JSON. */
   arguments: string;
@@ -21,7 +22,7 @@ type Body =
   | { kind: "steer"; text: string; receipt?: Receipt }
   | { kind: "reply" | "thinking" | "notice"; text: string; clipped?: boolean }
   | { kind: "failure"; text: string; stopped: boolean }
-  | ({ kind: "tool" } & ToolCall);
+  | ({ kind: "tool" } & Omit<ToolCall, "turn">);
 
 export type Item = Body & { key: string; turn: string; seq: number };
 

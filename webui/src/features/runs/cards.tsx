@@ -14,7 +14,8 @@ interface CardProps {
 }
 
 /** A result's preview may be cut short, so it isn't read as JSON. */
-const fieldOf = ({ result = "" }: ToolCall, name: string) => new RegExp(`"${name}":\\s*"([^"]+)"`).exec(result)?.[1];
+export const fieldOf = ({ result = "" }: ToolCall, name: string) =>
+  new RegExp(`"${name}":\\s*"([^"]+)"`).exec(result)?.[1];
 
 export function RunLink({ sessionId, runId }: { sessionId: string; runId: string }) {
   const { data } = useQuery("workflow.detail", { run_id: runId }, { sessionId, on: concerns(runId) });

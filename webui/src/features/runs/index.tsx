@@ -15,5 +15,5 @@ function Runs({ sessionId, path: [runId, tab = "graph", picked] }: SessionViewPr
 
 export const feature: Feature = {
   sessionViews: [{ id: "runs", title: "Runs", icon: Workflow, order: 10, component: Runs }],
-  toolCards: { spawn: SpawnCard, run_subagent_dag: RunCard, workflow: RunCard },
+  toolCards: { spawn: SpawnCard, run_subagent_dag: RunCard },
 };
