@@ -1,6 +1,8 @@
-// An ACP agent that repeats its prompt, streams ("stream MS": a token that often, until cancelled) or bursts ("burst N").
+// An ACP agent that repeats its prompt, at once or later ("wait MS"),
+// streams ("stream MS": a token that often, until cancelled) or bursts ("burst N").
 import { once } from "node:events";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
 const say = (sessionId, text) =>
@@ -29,7 +31,8 @@ const handlers = {
         process.stdout.uncork();
         if (process.stdout.writableNeedDrain) await once(process.stdout, "drain");
       }
-    } else say(sessionId, text);
+    } else if (word === "wait") say(sessionId, await sleep(Number(number), text));
+    else say(sessionId, text);
     return { stopReason: "end_turn" };
   },
 };

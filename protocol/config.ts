@@ -157,6 +157,7 @@ const agentRow = z.discriminatedUnion("kind", [
   z.strictObject({
     ...row,
     kind: z.literal("remote").optional().default("remote"),
+    tools: names.optional(),
     pool: z.string({ error: 'is required of a row with no "kind"' }).pipe(pool),
   }),
 ]);
@@ -166,7 +167,7 @@ const isNatsUrl = (url: string) => /^(nats|tls):\/\/[^/]/.test(url.trim()) && UR
 
 export const clusterSettings = z.strictObject({
   nats: text.refine((urls) => urls.split(",").every(isNatsUrl), "must be nats://HOST:PORT or tls://HOST:PORT"),
-  /** Paths of files. */
+  /** Paths of files, relative to the home. */
   creds: optionalText,
   tls: z.strictObject({ ca: optionalText, cert: optionalText, key: optionalText }).optional(),
 });

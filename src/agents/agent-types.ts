@@ -81,6 +81,6 @@ export function rowOfType({ name, description, ...type }: AgentType, base: Agent
     mcps: type.mcps ?? base.mcps,
     timeout: type.timeout ?? base.timeout,
   };
-  if (row.kind !== "builtin" || !type.tools) return row;
+  if ((row.kind !== "builtin" && row.kind !== "remote") || !type.tools) return row;
   return { ...row, tools: type.tools.filter((tool) => row.tools?.includes(tool) ?? true) };
 }

@@ -18,9 +18,9 @@ type Row = Pick<AgentRow, "name"> & Partial<Omit<Agent<"remote">, "kind">>;
 
 /** The worker holds its agent to the mode, and has each side effect journaled here before it happens. */
 export function remoteAgent(row: Row, pool: string, { cluster }: Setup["config"]): Agent {
-  const { name, description, enabled, readOnly, model, systemPrompt, mcps, timeout, concurrency } = row;
+  const { name, description, enabled, readOnly, model, systemPrompt, mcps, timeout, concurrency, tools } = row;
   return {
-    ...{ name, description, enabled, model, systemPrompt, mcps, timeout, concurrency },
+    ...{ name, description, enabled, model, systemPrompt, mcps, timeout, concurrency, tools },
     kind: "remote",
     pool,
     permissions: readOnly ? "read-only" : row.permissions,

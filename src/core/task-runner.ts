@@ -14,6 +14,7 @@ import { Quotas } from "./quotas.ts";
 import { Scheduler, type TurnGates } from "./scheduler.ts";
 import type { Session } from "./session.ts";
 import type { Task, TurnRecord } from "./state.ts";
+import { commonTools } from "./tool-names.ts";
 import { LiveTurn, LiveTurns, recordTurnEnd, type TurnStart } from "./turn.ts";
 import { afterRejection, timeToDecide, wantsReview } from "./verdicts.ts";
 import { enterWorktree, isIsolated, leaveWorktree } from "./worktrees/worktrees.ts";
@@ -33,8 +34,7 @@ function fittedTo({ facts }: Task, agent: Agent): Agent {
   if (!options?.systemPrompt && !options?.tools && !facts.tools) return agent;
   const systemPrompt = [agent.systemPrompt, options?.systemPrompt].filter(Boolean).join("\n\n") || undefined;
   if (agent.kind !== "builtin") return { ...agent, systemPrompt };
-  const [tools, ...others] = [options?.tools, agent.tools, facts.tools].filter((list) => list !== undefined);
-  return { ...agent, systemPrompt, tools: tools?.filter((name) => others.every((list) => list.includes(name))) };
+  return { ...agent, systemPrompt, tools: commonTools([options?.tools, agent.tools, facts.tools]) };
 }
 
 /**

@@ -16,3 +16,9 @@ const TOOL_NAMES = new Map([
 export function ownToolNames(names: readonly string[]): string[] {
   return [...new Set(names.flatMap((name) => TOOL_NAMES.get(name.toLowerCase()) ?? name))];
 }
+
+/** The tools that every list has. A list that is left out sets no limit. */
+export function commonTools(lists: (string[] | undefined)[]): string[] | undefined {
+  const [first, ...others] = lists.filter((list) => list !== undefined);
+  return first?.filter((name) => others.every((list) => list.includes(name)));
+}

@@ -4,7 +4,7 @@ import { sessionIdOf } from "../../protocol/words.ts";
 import type { Assignment, Inquiry, RemoteSeat } from "../agents/remote/wire.ts";
 import type { Agent, Menus, Probe } from "../core/backend.ts";
 import { narrower } from "../core/permissions.ts";
-import { barePlace, SessionSeat } from "../core/seat.ts";
+import { barePlace, conversationOf, SessionSeat } from "../core/seat.ts";
 import { findAgent, type Setup, usableAgent } from "../core/services.ts";
 import type { Session } from "../core/session.ts";
 import type { Task } from "../core/state.ts";
@@ -77,6 +77,12 @@ export class Desk {
 
   record(conversation: string, task: Task): void {
     this.#conversations.set(conversation, task.id);
+  }
+
+  /** Lets go of the conversation's agent, until its next turn. */
+  async release(conversation: string): Promise<void> {
+    const { session, task } = this.latestIn(conversation) ?? {};
+    if (session && task?.instance) await session.services.release(conversationOf(session, task.instance.key));
   }
 
   agentFor(setup: Setup, { agent, anyAgent, conversation }: RemoteSeat): Agent {

@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../protocol/errors.ts";
 import { hasEnded } from "../../protocol/words.ts";
-import type { Ask, Assignment, Ending, Order } from "../agents/remote/wire.ts";
+import type { Answer, Ask, Assignment, Ending, Order, Shipment } from "../agents/remote/wire.ts";
 import type { Agent, Decision, PendingSteer } from "../core/backend.ts";
 import type { Action, Entry } from "../core/entries.ts";
 import { cancel } from "../core/live.ts";
@@ -13,6 +13,7 @@ import type { Task } from "../core/state.ts";
 import { steer } from "../core/steering.ts";
 import { startTask } from "../core/tasks.ts";
 import { type LiveTurn, LiveTurns, type Overseer } from "../core/turn.ts";
+import { inTurn } from "../core/worktrees/git.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { type Desk, Relay } from "./desk.ts";
 import type { Reporter } from "./reporter.ts";
@@ -26,6 +27,13 @@ export interface Workplace {
   checkouts: Checkouts;
   /** A job has given its slot back. */
   freed(): void;
+}
+
+function recapOf(session: Session, latest: Task): string {
+  const tasks = new Set(latest.instance?.turns.map(({ task }) => task) ?? [latest]);
+  return [...tasks]
+    .map((task) => `${session.promptAt(task.ref)}\n\nYou replied:\n${session.outputOf(task)}`)
+    .join("\n\n");
 }
 
 /** One lease: a host's turn, run as a task on the worker's engine. */
@@ -55,7 +63,9 @@ export class Job implements Overseer {
     const path = checkouts.pathOf(conversation);
     let ending: Partial<Ending> = {};
     try {
-      if (checkout) await checkouts.open(path, checkout.commit, () => this.#need({ for: "commit" }));
+      const request = async (has: string[]) => (await this.#need({ for: "commit", has })).shipment as Shipment;
+      // In turn with the removal of the conversation's last checkout.
+      if (checkout) await inTurn(path, () => checkouts.open(path, checkout.commit, request));
       const workdir = checkout && join(path, checkout.folder);
       if (workdir) mkdirSync(workdir, { recursive: true });
       ending = await this.#work(desk.sessionFor(this.assignment, workdir));
@@ -67,7 +77,7 @@ export class Job implements Overseer {
     await this.#reporter.tell({ ...ending, type: "ended" });
   }
 
-  obey(order: Exclude<Order, { type: "start" }>): void {
+  obey(order: Exclude<Order, { type: "start" | "tidy" }>): void {
     if (order.type === "answer") this.#reporter.answer(order.ask, order.answer);
     else if (order.type === "askAgain") this.#reporter.askAgain();
     else if (order.type === "overBudget") this.overBudget = order.reason;
@@ -84,6 +94,7 @@ export class Job implements Overseer {
 
   /** The task's own host decides, under the narrower of its mode and this worker's ceiling. */
   async authorize(turn: LiveTurn, action: Action): Promise<Decision> {
+    if (turn.mode === "read-only") return { allowed: false, reason: "Not allowed: this task is read-only." };
     const diff = action.diff && turn.redact(action.diff);
     const asking = this.#reporter.ask({ for: "action", action: { ...action, diff }, ceiling: turn.mode });
     let answer = await Promise.race([asking, sleep(PROMPT_ANSWER_MS, undefined)]);
@@ -157,11 +168,8 @@ export class Job implements Overseer {
       this.assignment;
     const before = this.#place.desk.latestIn(conversation);
     const handle = agent.stateful ? conversation : undefined;
-    // To the host every remote agent has a conversation, so one that keeps none is told it again.
-    const recap =
-      !handle &&
-      before &&
-      `${before.session.promptAt(before.task.ref)}\n\nYou replied:\n${before.session.outputOf(before.task)}`;
+    // To the host every remote agent has a conversation, so one that keeps none, or changes directory, is told it again.
+    const recap = before && (!handle || before.session.id !== session.id) && recapOf(before.session, before.task);
     const started = startTask(session, {
       kind: "node",
       agent,
@@ -215,9 +223,10 @@ export class Job implements Overseer {
     }
   }
 
-  async #need(ask: Ask): Promise<void> {
-    const { allowed, reason } = await this.#reporter.ask(ask);
-    if (!allowed) throw new Error(reason ?? "The turn has ended.");
+  async #need(ask: Ask): Promise<Answer> {
+    const answer = await this.#reporter.ask(ask);
+    if (!answer.allowed) throw new Error(answer.reason ?? "The turn has ended.");
+    return answer;
   }
 
   #rest(): void {

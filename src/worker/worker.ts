@@ -5,15 +5,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { nanoid } from "nanoid";
 import * as z from "zod";
 import { type ClusterSettings, clusterSettings } from "../../protocol/config.ts";
-import { RookeryError } from "../../protocol/errors.ts";
+import { messageOf, RookeryError } from "../../protocol/errors.ts";
 import { plural } from "../../protocol/text.ts";
 import { parseArguments } from "../../protocol/validate.ts";
 import type { Mode } from "../../protocol/words.ts";
+import { withFilesIn } from "../agents/remote/connection.ts";
 import { Link } from "../agents/remote/link.ts";
 import { Mail } from "../agents/remote/mail.ts";
 import { type Assignment, BEAT_MS, type Beat, inquiry, order, type Report, SUBJECTS } from "../agents/remote/wire.ts";
 import { withoutSecrets } from "../core/environment.ts";
 import { existingDirectory } from "../core/sessions.ts";
+import { inTurn } from "../core/worktrees/git.ts";
 import { Checkouts } from "./checkouts.ts";
 import { Desk } from "./desk.ts";
 import { type Engine, startEngine } from "./engine.ts";
@@ -79,7 +81,8 @@ export class Worker implements Taker, Workplace {
       const name = options.name ?? `${hostname()}-${engine.number}`;
       const tell = (line: unknown) => say(String(line));
       const log = { info: tell, warn: tell, error: tell };
-      const link = await Link.open(settingsOf(options, config.cluster), engine.env, `rookery worker ${name}`, log);
+      const configured = config.cluster && withFilesIn(engine.services.home.root, config.cluster);
+      const link = await Link.open(settingsOf(options, configured), engine.env, `rookery worker ${name}`, log);
       return new Worker({ ...options, name }, engine, link, say);
     } catch (error) {
       await engine.close();
@@ -166,9 +169,11 @@ export class Worker implements Taker, Workplace {
     link.serve(SUBJECTS.rollCall, z.unknown(), this.#beat);
     link.serve(SUBJECTS.inquiry(this.id), inquiry, (asked) => this.desk.answer(asked));
     link.onReconnect.push(this.#beat);
-    void this.#mail.listen(order, (given) =>
-      given.type === "start" ? this.#start(given.assignment) : this.#jobs.get(given.lease)?.obey(given),
-    );
+    void this.#mail.listen(order, (given) => {
+      if (given.type === "start") this.#start(given.assignment);
+      else if (given.type === "tidy") this.#tidy(given.conversation, given.merged);
+      else this.#jobs.get(given.lease)?.obey(given);
+    });
     void takeOffers(link, this.#options.pool, this, this.#leaving.signal);
     const heart = setInterval(this.#beat, BEAT_MS);
     this.#beat();
@@ -191,6 +196,12 @@ export class Worker implements Taker, Workplace {
       this.#jobs.delete(assignment.lease);
       this.freed();
     });
+  }
+
+  #tidy(conversation: string, merged: boolean): void {
+    const path = this.checkouts.pathOf(conversation);
+    const tidy = () => this.checkouts.remove(path, merged).then(() => this.desk.release(conversation));
+    inTurn(path, tidy).catch((error) => this.#say(`${path} is kept: ${messageOf(error)}`));
   }
 
   #cutOff(job: Job): void {

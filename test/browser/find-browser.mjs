@@ -1,6 +1,7 @@
 // Plain JavaScript, since the benchmark uses it too.
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { findNatsServer } from "../support/cluster-processes.mjs";
 
 const NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
 
@@ -12,4 +13,7 @@ export function findChromium() {
 }
 
 /** For vitest, which runs it before the tests' PATH is emptied. */
-export default ({ provide }) => provide("browser", findChromium());
+export default function findPrograms({ provide }) {
+  provide("browser", findChromium());
+  provide("natsServer", findNatsServer());
+}

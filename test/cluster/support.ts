@@ -1,7 +1,8 @@
 import { inject, onTestFinished } from "vitest";
 import { launchNats, launchWorker } from "../support/cluster-processes.mjs";
-import { tempDir } from "../support/files.ts";
+import { read, tempDir } from "../support/files.ts";
 import { scripted } from "../support/hosts.ts";
+import { mockModel } from "../support/model.ts";
 
 export async function startNats(args?) {
   const store = tempDir();
@@ -29,6 +30,23 @@ export async function startWorker({ url }, config = { agents: [scripted("agent")
   const worker = await launchWorker(args, { cwd: home, env: { ...process.env, ROOKERY_HOME: home, ...env } });
   onTestFinished(() => worker.end());
   return { ...worker, home, workdir };
+}
+
+/** A worker whose "agent" is a builtin one, on a model server of its own. */
+export async function modelWorker(nats, respond, options?) {
+  const { config, requests } = await mockModel(respond);
+  const worker = await startWorker(nats, { ...config, agents: [{ name: "agent", kind: "builtin" }] }, options);
+  return { ...worker, requests };
+}
+
+export async function workerNamed(s, name) {
+  return (await s.call("cluster.status")).workers.find((worker) => worker.name === name);
+}
+
+/** The entries of one type in a session's journal. A line that is still being written is left out. */
+export function journalOf({ home, id }, type) {
+  const whole = read(home, "sessions", id, "journal.jsonl").split("\n").slice(0, -1);
+  return whole.map((line) => JSON.parse(line)).filter((entry) => entry.type === type);
 }
 
 /** A host's config, in which "agent" runs in the pool "lab". */

@@ -40,6 +40,7 @@ async function launch(command, args, options, ready) {
 }
 
 export async function launchNats(program, store, { port = -1, args = ["-js"] } = {}) {
+  if (!program) throw new Error("This needs nats-server 2.9 or later: apt-get install nats-server");
   const all = ["-a", "127.0.0.1", "-p", String(port), "-sd", store, ...args];
   const server = await launch(program, all, { env: {} }, /Server is ready/);
   const bound = Number(/client connections on 127\.0\.0\.1:(\d+)/.exec(server.output())[1]);

@@ -1,9 +1,10 @@
 // What a worker is told of a turn, and what the host keeps of an instance that lives on a worker.
 import { readFile } from "node:fs/promises";
 import { basename, relative } from "node:path";
-import type { Seat } from "../../core/backend.ts";
+import type { Agent, Seat } from "../../core/backend.ts";
 import { HANDOFF } from "../../core/entries.ts";
 import { lineage, type Task } from "../../core/state.ts";
+import { commonTools } from "../../core/tool-names.ts";
 import type { LiveTurn } from "../../core/turn.ts";
 import { gitIn } from "../../core/worktrees/worktrees.ts";
 import type { Assignment, RemoteSeat } from "./wire.ts";
@@ -46,9 +47,12 @@ export async function baggageOf(turn: LiveTurn): Promise<Pick<Assignment, "media
 
 export function assignmentOf(turn: LiveTurn, host: string, lease: string): Omit<Assignment, "media"> {
   const { agent, task } = turn;
-  const { mcps = agent.mcps, maxToolCalls, anyAgent } = turn.options;
-  const inherited = task.facts.tools;
-  const tools = turn.options.tools?.filter((name) => inherited?.includes(name) ?? true) ?? inherited;
+  const { mcps = agent.mcps, mcpServers = {}, maxToolCalls, writable, sampling, anyAgent } = turn.options;
+  if (Object.keys(mcpServers).length)
+    throw new Error(
+      "A worker takes no commands from a host. Put these MCP servers in its config, and name them in mcps.",
+    );
+  const tools = commonTools([turn.options.tools, (agent as Agent<"remote">).tools, task.facts.tools]);
   return {
     ...remoteSeat(turn, residenceOf(turn)?.conversation ?? lease),
     anyAgent,
@@ -62,6 +66,6 @@ export function assignmentOf(turn: LiveTurn, host: string, lease: string): Omit<
     steers: turn.steers,
     direct: task.facts.depth === 0,
     byModel: startedByModel(task),
-    options: { systemPrompt: agent.systemPrompt, mcps, tools, maxToolCalls },
+    options: { systemPrompt: agent.systemPrompt, mcps, tools, writable, maxToolCalls, sampling },
   };
 }

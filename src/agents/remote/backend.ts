@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { Backend, Menus, Place, Probe, Seat, Turn } from "../../core/backend.ts";
+import type { Worktree } from "../../core/entries.ts";
 import type { LiveTurn } from "../../core/turn.ts";
-import { remoteSeat, residenceOf } from "./assignment.ts";
+import { type Residence, remoteSeat, residenceOf } from "./assignment.ts";
 import { Cluster, type ClusterHost } from "./cluster.ts";
 import { clusterStatus, noWorkers } from "./pools.ts";
 import { RemoteTurn } from "./remote-turn.ts";
@@ -14,6 +15,8 @@ const QUICK_ANSWER_MS = 3000;
 export class RemoteBackend implements Backend<"remote"> {
   readonly cancelGraceMs = 9000;
   readonly #cluster: Cluster;
+  /** By the host's conversation: the worktrees that a worker has a checkout of. */
+  readonly #mirrored = new Map<string, Residence & { tree: Worktree }>();
 
   constructor(host: ClusterHost) {
     this.#cluster = new Cluster(host);
@@ -27,6 +30,9 @@ export class RemoteBackend implements Backend<"remote"> {
     turn.defer(async () => {
       // A suspended turn stays known, or its worker would be told to stop.
       if (!turn.session.closed) turns.delete(turn.record.id);
+      const tree = turn.task.worktree;
+      const residence = tree && !turn.session.closed && residenceOf(turn);
+      if (residence) this.#mirrored.set(turn.conversation, { ...residence, tree });
     });
     void remote.start();
     return remote.outcome;
@@ -60,6 +66,14 @@ export class RemoteBackend implements Backend<"remote"> {
     if (!worker) throw new Error(noWorkers(this.#cluster, seat.agent.pool));
     const inquiry = { about: "menus", seat: remoteSeat(seat, residence?.conversation ?? "menus") } as const;
     return this.#inquire(worker, inquiry, seat.config.limits.agentStartSeconds);
+  }
+
+  async release(own: string): Promise<void> {
+    const mirrored = this.#mirrored.get(own);
+    this.#mirrored.delete(own);
+    if (!mirrored || mirrored.tree.state === "open") return;
+    const { worker, conversation, tree } = mirrored;
+    this.#cluster.post(worker, { type: "tidy", conversation, merged: tree.state === "merged" });
   }
 
   readonly status = () => this.#cluster.introduced.then(() => clusterStatus(this.#cluster));

@@ -8,9 +8,8 @@ import { writeDurably } from "../../../records/home.ts";
 import type { Environment } from "../../core/environment.ts";
 import type { Services } from "../../core/services.ts";
 import type { Session } from "../../core/session.ts";
-import type { Git } from "../../core/worktrees/git.ts";
-import { bundleName, sendBundle } from "./bundles.ts";
-import { addressOf, Link } from "./link.ts";
+import { addressOf, withFilesIn } from "./connection.ts";
+import { Link } from "./link.ts";
 import { Mail } from "./mail.ts";
 import { reportEmptyPools } from "./pools.ts";
 import type { RemoteTurn } from "./remote-turn.ts";
@@ -37,7 +36,6 @@ export class Cluster {
   readonly turns = new Map<string, RemoteTurn>();
   readonly #host: ClusterHost;
   readonly #closing = new AbortController();
-  readonly #uploads = new Map<string, Promise<void>>();
   readonly #ready: Promise<{ link: Link; mail: Mail<Order> }>;
   /** Resolves once the first attempt to connect is over, and workers have had time to answer. */
   readonly introduced: Promise<void>;
@@ -86,21 +84,6 @@ export class Cluster {
     link.persist(() => link.streams.publish(SUBJECTS.offers(pool), offer, { msgID: record.id })).catch(link.background);
   }
 
-  /** Puts a worktree's HEAD where workers can get it, once for all who ask. */
-  async shareCommit(git: Git): Promise<void> {
-    const [link, name] = [await this.link(), bundleName(await git.run("rev-parse", "HEAD"))];
-    const upload = async () => {
-      const stored = await link.persist(() => link.objects.info(name));
-      if (!stored || stored.deleted) await sendBundle(link, name, git);
-    };
-    if (!this.#uploads.has(name))
-      this.#uploads.set(
-        name,
-        upload().finally(() => this.#uploads.delete(name)),
-      );
-    await this.#uploads.get(name);
-  }
-
   async close(): Promise<void> {
     this.#closing.abort();
     await this.#link?.close();
@@ -112,7 +95,7 @@ export class Cluster {
     let link: Link | undefined;
     while (!link) {
       try {
-        link = await Link.open(settings, env, `rookery host ${this.id}`, services.log);
+        link = await Link.open(withFilesIn(services.home.root, settings), env, `rookery host ${this.id}`, services.log);
       } catch (error) {
         if (this.#problem !== messageOf(error)) services.log.warn(messageOf(error));
         this.#problem = messageOf(error);

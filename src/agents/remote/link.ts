@@ -1,6 +1,5 @@
 // One connection to NATS, for a host or a worker.
 import { setMaxListeners } from "node:events";
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   JetStreamApiError,
@@ -11,19 +10,14 @@ import {
   RetentionPolicy,
 } from "@nats-io/jetstream";
 import { type ObjectStore, Objm } from "@nats-io/obj";
-import {
-  connect,
-  credsAuthenticator,
-  type NatsConnection,
-  type NodeConnectionOptions,
-  nanos,
-} from "@nats-io/transport-node";
+import { connect, type NatsConnection, nanos } from "@nats-io/transport-node";
 import { nanoid } from "nanoid";
 import type * as z from "zod";
 import type { ClusterSettings } from "../../../protocol/config.ts";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import type { Environment } from "../../core/environment.ts";
 import type { Log } from "../../core/log.ts";
+import { addressOf, optionsOf } from "./connection.ts";
 import { SUBJECTS } from "./wire.ts";
 
 export const OFFERS = "ROOKERY_1_OFFERS";
@@ -35,32 +29,6 @@ export const KEPT_NS = nanos(7 * 86_400_000);
 const RETRY_MS = 250;
 const ROOM_FOR_HEADERS = 1024;
 const NAME_IN_USE = 10058;
-
-/** The servers, without any password that their URLs hold. */
-export function addressOf({ nats }: ClusterSettings): string {
-  return nats.replace(/\/\/[^,]*@/g, "//");
-}
-
-function optionsOf({ nats, creds, tls }: ClusterSettings, env: Environment): NodeConnectionOptions {
-  const urls = nats.split(",").map((url) => new URL(url.trim()));
-  const [user, pass] = [urls[0]?.username, urls[0]?.password].map((part) => decodeURIComponent(part ?? ""));
-  return {
-    servers: urls.map(({ host }) => host),
-    // As in NATS's own tools, a name alone is a token.
-    ...(pass ? { user, pass } : user ? { token: user } : {}),
-    ...(!user && (env.NATS_USER ? { user: env.NATS_USER, pass: env.NATS_PASSWORD } : { token: env.NATS_TOKEN })),
-    authenticator: creds === undefined ? undefined : credsAuthenticator(readFileSync(creds)),
-    ...((tls || urls.some(({ protocol }) => protocol === "tls:")) && {
-      tls: { caFile: tls?.ca, certFile: tls?.cert, keyFile: tls?.key },
-    }),
-    timeout: 5000,
-    maxReconnectAttempts: -1,
-    reconnectTimeWait: RETRY_MS,
-    ignoreAuthErrorAbort: true,
-    pingInterval: 3000,
-    noAsyncTraces: true,
-  };
-}
 
 function newEpoch(): AbortController {
   const epoch = new AbortController();

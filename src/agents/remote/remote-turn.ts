@@ -6,7 +6,7 @@ import type { LiveTurn } from "../../core/turn.ts";
 import { type Git, inTurn } from "../../core/worktrees/git.ts";
 import { gitIn } from "../../core/worktrees/worktrees.ts";
 import { assignmentOf, baggageOf, residenceOf } from "./assignment.ts";
-import { bundleName, fetchBundle, hasCommit } from "./bundles.ts";
+import { bundleName, fetchBundle, hasCommit, ship } from "./bundles.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Answer, Ask, Assignment, Ending, Happening, Order, Report } from "./wire.ts";
 import { LOST_AFTER } from "./workers.ts";
@@ -56,7 +56,7 @@ export class RemoteTurn {
     turn.onSteer((steer) => this.#tell((lease) => ({ type: "steer", lease, steer })));
     try {
       if (!placed) return await this.#place();
-      for (const steer of turn.steers) this.#tell((lease) => ({ type: "steer", lease, steer }));
+      this.#passSteers();
       this.#tell((lease) => ({ type: "askAgain", lease }));
       if (turn.signal.aborted) this.#cancel();
     } catch (error) {
@@ -145,6 +145,8 @@ export class RemoteTurn {
     if (happening.type === "began") {
       if (!residenceOf(turn))
         turn.remember({ worker, name, conversation: lease, task: turn.taskId }, { replace: true });
+      // One that overtook its assignment found no job to go to.
+      this.#passSteers();
     } else if (happening.type === "steerable") {
       const [residence, { steerable }] = [residenceOf(turn), happening];
       if (residence?.steerable !== steerable) turn.remember({ ...residence, steerable }, { replace: true });
@@ -157,6 +159,10 @@ export class RemoteTurn {
       const steer = turn.steers.find(({ id }) => id === happening.steer);
       if (steer) turn.receipt(steer, happening.receipt);
     } else turn[happening.type](happening.text);
+  }
+
+  #passSteers(): void {
+    for (const steer of this.turn.steers) this.#tell((lease) => ({ type: "steer", lease, steer }));
   }
 
   #account(spent: Parameters<LiveTurn["spent"]>[0]): void {
@@ -185,11 +191,10 @@ export class RemoteTurn {
       const description = `${ask.action.description} (on the worker ${this.placed?.name})`;
       return turn.authorize({ ...ask.action, description }, ask.ceiling);
     }
-    if (ask.for === "commit") await this.#cluster.shareCommit(this.#git());
-    else {
-      turn.session.append({ type: "effect", turn: turn.record.id });
-      await turn.session.journal.synced();
-    }
+    if (ask.for === "commit")
+      return { allowed: true, shipment: await ship(await this.#cluster.link(), this.#git(), ask.has) };
+    turn.session.append({ type: "effect", turn: turn.record.id });
+    await turn.session.journal.synced();
     return { allowed: !turn.stopped };
   }
 

@@ -61,7 +61,9 @@ export const assignment = seat.extend({
     systemPrompt: optionalText,
     mcps: names.optional(),
     tools: names.optional(),
+    writable: names.optional(),
     maxToolCalls: optionalCount,
+    sampling: z.object({ temperature: z.number().optional(), maxOutputTokens: optionalCount }).optional(),
   }),
   media: z.array(z.object({ name: text, base64: text })),
   /** Work in this folder of a checkout of this commit, and send back what changed. */
@@ -69,7 +71,11 @@ export const assignment = seat.extend({
 });
 export type Assignment = z.output<typeof assignment>;
 
-const answer = z.object({ allowed: flag, reason: optionalText });
+/** `shallow`: where the history of the host's clone is cut off. */
+const shipment = z.object({ bundle: text, shallow: z.array(commit) });
+export type Shipment = z.output<typeof shipment>;
+
+const answer = z.object({ allowed: flag, reason: optionalText, shipment: shipment.optional() });
 export type Answer = z.output<typeof answer>;
 
 export const order = z.discriminatedUnion("type", [
@@ -80,6 +86,8 @@ export const order = z.discriminatedUnion("type", [
   /** The host has restarted, and has forgotten what it was asked. */
   z.object({ type: z.literal("askAgain"), lease: token }),
   z.object({ type: z.literal("stop"), lease: token }),
+  /** The host's worktree is gone, so the conversation's checkout can go too. */
+  z.object({ type: z.literal("tidy"), conversation: token, merged: flag }),
 ]);
 export type Order = z.output<typeof order>;
 
@@ -95,7 +103,8 @@ const ask = z.discriminatedUnion("for", [
   z.object({ for: z.literal("action"), action, ceiling: mode }),
   /** Its agent acts without asking, so the journal must show a side effect before it starts. */
   z.object({ for: z.literal("effects") }),
-  z.object({ for: z.literal("commit") }),
+  /** `has`: commits whose history needn't be sent. */
+  z.object({ for: z.literal("commit"), has: z.array(commit) }),
 ]);
 export type Ask = z.output<typeof ask>;
 

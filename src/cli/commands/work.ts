@@ -14,6 +14,7 @@ interface SpawnFlags extends WorkFlags {
   model?: string;
   timeout?: number;
   worktree?: boolean;
+  pool?: string;
 }
 
 interface SendFlags extends WorkFlags {
@@ -31,7 +32,7 @@ interface ApproveFlags extends Flags {
 const BACKGROUND = ["--background", "print the task's id and return at once"] as const;
 
 async function spawn(context: Context<SpawnFlags>, subagent: string, words: string[]): Promise<number> {
-  const { permissions, budget, instance, model, timeout } = context.flags;
+  const { permissions, budget, instance, model, timeout, pool } = context.flags;
   const prompt_template = await textOf(words);
   const session_key = await context.workSession();
   const afterSeq = await context.seqNow(session_key);
@@ -44,6 +45,7 @@ async function spawn(context: Context<SpawnFlags>, subagent: string, words: stri
     instance,
     model,
     timeout,
+    pool,
     isolation: context.flags.worktree ? "worktree" : undefined,
   });
   const name = started.handle ? `${started.agent}/${started.handle}` : started.agent;
@@ -157,6 +159,7 @@ export function addWorkCommands(program: Command): void {
     .option("--instance <handle>", "name the conversation, or go on with one")
     .option("--model <name>", "the model to use")
     .option("--timeout <seconds>", "stop it after this much work", positiveNumber)
+    .option("--pool <name>", "run it on a worker of this pool")
     .option("--worktree", "work on a git branch of its own, for `rookery merge` to bring back")
     .option(...BACKGROUND)
     .action(action(spawn));

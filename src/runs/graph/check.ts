@@ -7,7 +7,7 @@ import type { Agent } from "../../core/backend.ts";
 import { checkConfinement } from "../../core/delegation.ts";
 import type { Access, NodePlan, TaskOptions } from "../../core/entries.ts";
 import { isWider, modeOf, narrower } from "../../core/permissions.ts";
-import { agentFor, PATHS_STAY_HERE } from "../../core/placement.ts";
+import { agentFor, PATHS_STAY_HERE, remoteAgent } from "../../core/placement.ts";
 import { agentForModel, findAgent } from "../../core/services.ts";
 import type { Session } from "../../core/session.ts";
 import { instanceKey } from "../../core/state.ts";
@@ -207,13 +207,15 @@ export class GraphCheck {
     // A saved workflow's instances are its own, so they live nowhere yet.
     const place = { pool, handle: this.#rules.accessFor ? instance : undefined };
     if (pool !== undefined) {
-      const agent = agentFor(this.#session, name, place);
+      const isExcused = this.#rules.checkOnly && !setup.config.cluster;
+      const agent = isExcused ? remoteAgent({ name }, pool, setup.config) : agentFor(this.#session, name, place);
+      if (isExcused) this.notices.add(`It can't run here yet. ${agent.unavailable}`);
       return { agent, type: agent, model: wanted };
     }
     const named = findAgent(setup, name);
     const general = findAgent(setup, "general");
     const followsDefault = named && (named === general || named.basedOn) && named.model === general?.model;
-    const role = !this.#rules.accessFor && followsDefault ? "workflow" : undefined;
+    const role = !this.#rules.accessFor && followsDefault && !named.pool ? "workflow" : undefined;
     const { agent: chosen, model } = agentForModel(setup, wanted ?? role, name);
     const found = findAgent(setup, chosen);
     const isExcused = this.#rules.checkOnly && found?.unavailable;

@@ -68,12 +68,9 @@ export function checkSteps(session: Session, steps: readonly Step[], rules: Step
     for (const wish of wishes.filter((key) => key !== "worker_pool"))
       check.notices.add(`${id}: affinity.${oneLine(wish)} is not applied. Only worker_pool is.`);
     const pool = step.pool ?? (affinity?.worker_pool || (remote || wishes.length ? ANY_POOL : undefined));
-    const assigned = check.assign(
-      id,
-      pool ? { ...step, pool } : step,
-      { channels: consumes_channel ?? [] },
-      Boolean(confirm),
-    );
+    if (pool && consumes_channel?.length) check.report("consumes_channel", "a step on a worker has no channels.");
+    const more = { channels: consumes_channel ?? [], anyAgent: Boolean(remote || wishes.length) || undefined };
+    const assigned = check.assign(id, pool ? { ...step, pool } : step, more, Boolean(confirm));
     // Only the file can ask for more than `edit`: an agent type's wish is no reason to offer it.
     const mode = narrower(
       step.permissions ?? narrower(assigned.atMost ?? "read-only", "edit"),

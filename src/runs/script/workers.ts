@@ -1,11 +1,12 @@
 // What a script's `agent(prompt, options)` means as a task.
 import { isAbsolute } from "node:path";
 import * as z from "zod";
-import { handle, message, optionalFlag, optionalText, positive, text } from "../../../protocol/common.ts";
+import { handle, message, optionalFlag, optionalText, pool, positive, text } from "../../../protocol/common.ts";
 import { EFFORT_TIERS, type Mode } from "../../../protocol/words.ts";
 import { isUnconfined } from "../../core/delegation.ts";
 import { HOST } from "../../core/entries.ts";
 import { modeOf } from "../../core/permissions.ts";
+import { agentFor } from "../../core/placement.ts";
 import { agentForModel, findAgent, usableAgent } from "../../core/services.ts";
 import { freeHandle } from "../../core/tasks.ts";
 import { ownToolNames } from "../../core/tool-names.ts";
@@ -35,6 +36,7 @@ export const agentCall = z.strictObject({
   maxToolCalls: positive.optional(),
   conversationId: handle.optional(),
   isolation: z.literal("worktree").optional(),
+  pool: pool.optional(),
 });
 export type AgentCall = z.output<typeof agentCall>;
 
@@ -58,7 +60,10 @@ export function workerFor({ session }: RunContext, call: AgentCall, definition: 
   const named = call.agent ?? call.agentType ?? "general";
   const row = findAgent(setup, named);
   const hasOwnModel = row?.name !== "general" && (!row?.basedOn || row.model !== findAgent(setup, row.basedOn)?.model);
-  const fallback = definition.model ?? setup.config.models?.workflow ?? state.instances.get(HOST)?.model;
+  // A worker may not have the models that this host goes by.
+  const usual =
+    call.pool || row?.pool ? undefined : (setup.config.models?.workflow ?? state.instances.get(HOST)?.model);
+  const fallback = definition.model ?? usual;
   const { agent, model } = agentForModel(setup, call.model ?? (hasOwnModel ? undefined : fallback), named);
   const type = call.agentType === undefined || call.agentType === agent ? undefined : findAgent(setup, call.agentType);
   return { agent, model, typePrompt: type?.systemPrompt };
@@ -73,7 +78,7 @@ export function workerRequest(context: RunContext, call: AgentCall, definition: 
   const { agent: name, model, typePrompt } = workerFor(context, call, definition);
   // A type needn't be usable when another row does its work, but a slip in its name is still an error.
   if (call.agentType && !findAgent(session.setup, call.agentType)) usableAgent(session.setup, call.agentType);
-  const agent = usableAgent(session.setup, name);
+  const agent = agentFor(session, name, { pool: call.pool, handle: call.conversationId });
   const runMode = modeOf(run.facts, session.state.mode);
   const wanted = modeWanted(call, definition);
   if (wanted && runMode === "read-only")
@@ -102,6 +107,7 @@ export function workerRequest(context: RunContext, call: AgentCall, definition: 
       effort: call.effort && (EFFORTS[call.effort] ?? call.effort),
       maxToolCalls: call.maxToolCalls,
       isolation: call.isolation,
+      pool: call.pool,
     },
   };
 }
