@@ -23,6 +23,16 @@ export function trialText({ id, config, status, exit_code, reason, readings }: T
   return [`${head}: ${status}${why && ` (${why})`}`, valuesText(readings)].filter(Boolean).join(", ");
 }
 
+export function comparison({ best, baseline, goal }: CampaignView): string {
+  if (!best || !baseline) return "";
+  const change = best.value - baseline.value;
+  if (!change) return "the same as the baseline";
+  const size = baseline.value
+    ? `${Number(Math.abs((change / baseline.value) * 100).toPrecision(3))}%`
+    : Math.abs(change);
+  return `${size} ${change < 0 === (goal === "min") ? "better" : "worse"} than the baseline`;
+}
+
 export function isOpen({ status }: Pick<TrialView, "status">): boolean {
   return status === "pending" || status === "running" || status === "unknown";
 }

@@ -1,5 +1,5 @@
 // What the measurements show: a campaign's views, its outcome and its report.
-import { budgetText, isOpen, trialText, valuesText } from "../../protocol/campaign-text.ts";
+import { budgetText, comparison, isOpen, trialText, valuesText } from "../../protocol/campaign-text.ts";
 import { durationText } from "../../protocol/durations.ts";
 import type { CampaignRow, CampaignView, TrialView } from "../../protocol/methods/oncall.ts";
 import { plural } from "../../protocol/text.ts";
@@ -143,16 +143,6 @@ export function verdict(campaign: Campaign): Ending {
   return problem ? { outcome: "failed", reason: problem } : { outcome: "done", reason: count };
 }
 
-function comparison({ best, baseline, goal }: CampaignRow): string {
-  if (!best || !baseline) return "";
-  const change = best.value - baseline.value;
-  if (!change) return ", the same as the baseline";
-  const size = baseline.value
-    ? `${Number(Math.abs((change / baseline.value) * 100).toPrecision(3))}%`
-    : Math.abs(change);
-  return `, ${size} ${change < 0 === (goal === "min") ? "better" : "worse"} than the baseline`;
-}
-
 export function reportText(campaign: Campaign, now: number): string {
   const view = campaignView(campaign, now);
   const { plan, ending } = campaign;
@@ -169,7 +159,7 @@ export function reportText(campaign: Campaign, now: number): string {
     plan.goal && metric && `Goal: ${plan.goal} ${metric}`,
     metric &&
       `Baseline: ${baseline ? `${baseline.value} (${baseline.trial ? named(baseline.trial) : "declared"})` : "not measured"}`,
-    best && `Best: ${best.value} (${named(best.trial)})${comparison(view)}`,
+    best && [`Best: ${best.value} (${named(best.trial)})`, comparison(view)].filter(Boolean).join(", "),
     winner && `Its log: ${winner.log}`,
     `Budget used: ${budgetText(view.budget)}`,
     `Machine: ${view.machine}, in ${view.directory}`,

@@ -1,8 +1,8 @@
 const TONES: Record<string, string[]> = {
   working: ["running", "watching"],
-  good: ["completed", "ready", "accomplished", "merged"],
+  good: ["succeeded", "done", "active", "completed", "ready", "accomplished", "merged"],
   bad: ["failed", "missing", "error"],
-  waiting: ["interrupted", "exception", "paused", "attention", "waiting", "unverified", "unmerged"],
+  waiting: ["stopping", "interrupted", "exception", "paused", "attention", "waiting", "unverified", "unmerged"],
 };
 
 export const toneOf = (status: string) => Object.keys(TONES).find((tone) => TONES[tone]?.includes(status)) ?? "still";
