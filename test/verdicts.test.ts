@@ -84,7 +84,10 @@ test("replan ends the run and starts one that cites its outputs; a bad plan ends
   const s = await stepHost(judged);
   const run = await s.dag([node("a", "done early"), node("b", "stuck", { depends_on: ["a"] })]);
   await expect(decide(s, run, "b", "replan", { nodes: [node("c", "{{ b.output }}")] })).rejects.toThrow('cites "b"');
-  expect(await s.statuses(run.run_id)).toEqual({ a: "completed", b: "exception" });
+  expect((await s.call("dag.node", { run_id: run.run_id, node: "b" })).node).toMatchObject({
+    status: "exception",
+    output: "stuck",
+  });
   const nodes = [node("c", "{{ a.output }}, again", { depends_on: ["a"] })];
   const { status, replan_run_id } = await decide(s, run, "b", "replan", { nodes });
   expect([status, (await s.waitFor(replan_run_id)).result]).toEqual(["stopped", "done early, again"]);

@@ -22,6 +22,7 @@ export const workflowMethods = {
     method("Checks a workflow, and says what it would run. Calls nothing.", naming, {
       errors: z.array(text),
       notices: z.array(text),
+      gaps: z.array(text).optional().describe("What it must still be given before it can start."),
       name: optionalText,
       nodes: z.array(
         z.object({ id: text, agent: text, label: optionalText, depends_on: z.array(text), permissions: mode }),

@@ -20,7 +20,7 @@ export async function preview(
 ): Promise<number> {
   const reply = await context.client.call("workflow.validate", { ...params, session_key: await context.workSession() });
   result(context.flags.json, reply, () => {
-    for (const notice of reply.notices) progress(notice, "yellow");
+    for (const notice of [...reply.notices, ...(reply.gaps ?? [])]) progress(notice, "yellow");
     for (const error of reply.errors) progress(error, "red");
     if (!reply.errors.length) show(reply);
   });

@@ -1,5 +1,6 @@
 // The format of JSON and YAML files with `steps`.
-import { stepWorkflow } from "../../../protocol/step-workflow.ts";
+import { type Step, stepWorkflow } from "../../../protocol/step-workflow.ts";
+import { isRecord } from "../../../protocol/validate.ts";
 import { checkDocument, type Document, refuseIn } from "../../core/json-document.ts";
 import { checkRunSize } from "../run-context.ts";
 import type { Workflow, WorkflowArguments, WorkflowFile } from "../workflows/format.ts";
@@ -19,17 +20,24 @@ function appendUnread(nodes: GraphNode[], read: ReadonlySet<string>, { input, ar
   }
 }
 
+/** An argument that only conditions read may be left out, since `var` can have a default. */
+function argsSchemaOf(steps: readonly Step[], read: ReadonlySet<string>) {
+  const namesIn = (paths: ReadonlySet<string>) => [...paths].flatMap((path) => path.split(".").slice(1));
+  const names = namesIn(read);
+  if (!names.length) return undefined;
+  const required = namesIn(argumentsRead(steps.map((step) => ({ ...step, when: undefined }))));
+  return { type: "object", properties: Object.fromEntries(names.map((name) => [name, {}])), required };
+}
+
 export function parseStepWorkflow(file: WorkflowFile): Workflow {
   const document = tidied(stepWorkflow, file.document as Document);
   const { name, description, steps, execution_mode, token_budget } = checkDocument(stepWorkflow, document);
   const read = argumentsRead(steps);
-  const named = [...read].flatMap((path) => path.split(".").slice(1));
+  const argsSchema = argsSchemaOf(steps, read);
   return {
     name,
     description,
-    argsSchema: named.length
-      ? { type: "object", properties: Object.fromEntries(named.map((key) => [key, {}])) }
-      : undefined,
+    argsSchema,
     async plan({ session, access, checkOnly, input, args, plan }) {
       checkRunSize(session, steps.length);
       const given = { input, args };
@@ -38,7 +46,10 @@ export function parseStepWorkflow(file: WorkflowFile): Workflow {
       if (checked.problems.length) refuseIn(document, checked.problemsUnder("steps"));
       appendUnread(checked.nodes, read, given);
       const planned = checked.plan(name ?? file.name, { given, levels: execution_mode !== "streaming" });
-      return { ...planned, budget: token_budget ? { tokens: token_budget } : undefined };
+      const gaps = argsSchema?.required
+        .filter((key) => !isRecord(args) || args[key] === undefined)
+        .map((key) => `args.${key} is required`);
+      return { ...planned, gaps, budget: token_budget ? { tokens: token_budget } : undefined };
     },
   };
 }

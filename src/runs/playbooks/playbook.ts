@@ -28,10 +28,18 @@ const frontmatter = z.object({ name: optionalText, description: optionalText });
 
 const isBlank = (value: unknown) => (typeof value === "string" ? !value.trim() : !Object.keys(value ?? {}).length);
 
-function blanksOf(node: PlaybookNode): string[] {
+function blankFields(node: PlaybookNode): string[] {
   const needed = node.workflow ? [] : (["subagent", "prompt_template"] as const);
-  return needed.filter((field) => isBlank(node[field])).map((field) => `${node.id}.${camelCase(field)}`);
+  return needed.filter((field) => isBlank(node[field])).map(camelCase);
 }
+
+const blanksOf = (node: PlaybookNode) => blankFields(node).map((field) => `${node.id}.${field}`);
+
+const allRequired = (entries: unknown[][]) => ({
+  type: "object",
+  properties: Object.fromEntries(entries),
+  required: entries.map(([name]) => name),
+});
 
 const reachOf = ({ state, services }: Session) => ({ workdir: state.workdir, home: services.home.root, records: [] });
 
@@ -76,12 +84,15 @@ export class Playbook implements Workflow {
     const required = asked
       .filter(([, param]) => param.required && (param.default ?? undefined) === undefined)
       .map(([name]) => name);
-    const fills = { type: "object", description: `By node, then by field: ${this.blanks.join(", ")}.` };
-    const isWhole = !this.blanks.length;
+    const byNode = this.spec.nodes.flatMap((node) => {
+      const fields = blankFields(node).map((field) => [field, { type: "string" }]);
+      return fields.length ? [[node.id, allRequired(fields)]] : [];
+    });
     return {
       type: "object",
-      properties: Object.fromEntries(isWhole ? properties : [...properties, ["fills", fills]]),
-      required: isWhole ? required : [...required, "fills"],
+      properties: Object.fromEntries(byNode.length ? [...properties, ["fills", allRequired(byNode)]] : properties),
+      required: byNode.length ? [...required, "fills"] : required,
+      additionalProperties: false,
     };
   }
 
@@ -148,7 +159,7 @@ export class Playbook implements Workflow {
         );
     }
     const planned = checked.plan(fill(spec.task_summary ?? "") || this.name);
-    return { ...planned, confirm: spec.confirm || planned.confirm, notices: [...(planned.notices ?? []), ...gaps] };
+    return { ...planned, confirm: spec.confirm || planned.confirm, gaps };
   }
 
   #filled(fills: unknown, problems: string[]): PlaybookNode[] {

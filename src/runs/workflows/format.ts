@@ -45,13 +45,15 @@ export interface WorkflowPlan<Definition = unknown> extends RunPlan<Definition> 
   /** Where the user can read it, if `source` is no real file. */
   readAt?: string;
   notices?: string[];
+  /** With `checkOnly`: the arguments that it can't start without. */
+  gaps?: string[];
 }
 
 export interface Workflow {
   /** The name in the file, if it gives one. */
   name?: string;
   description?: string;
-  /** Its arguments as a JSON Schema, for forms and for models. */
+  /** Its arguments as a JSON Schema, for forms and for models. A closed one says that it needs no text beside them. */
   argsSchema?: Record<string, unknown>;
   /** Checks it against the session and the arguments, and starts nothing. Throws a refusal with file and line. */
   plan(invocation: Invocation): WorkflowPlan | Promise<WorkflowPlan>;

@@ -229,7 +229,8 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
     const called = run.values.get(id);
     const returned =
       called === undefined ? undefined : JSON.stringify(session.read<"run.value">(called).value, null, 2);
-    const output = work?.status === "completed" ? textOf(session, work) : returned;
+    // Whoever decides on an exception must see the reply that was not accepted.
+    const output = work?.status === "completed" || work?.status === "exception" ? textOf(session, work) : returned;
     return {
       node: {
         ...nodeFile(session, node, true),

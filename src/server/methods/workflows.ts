@@ -28,7 +28,7 @@ export const workflowHandlers: Handlers<keyof typeof workflowMethods> = {
       const nodes = (plan.nodes ?? []).map(({ id, agent, label, dependsOn = [] }) => {
         return { id, agent, label, depends_on: dependsOn, permissions: plan.modes?.[id] ?? "read-only" };
       });
-      return { errors: [], notices: plan.notices ?? [], name: plan.label, nodes };
+      return { errors: [], notices: plan.notices ?? [], gaps: plan.gaps, name: plan.label, nodes };
     } catch (error) {
       if (!(error instanceof RookeryError)) throw error;
       return { errors: [...error.problems], notices: [], nodes: [] };
