@@ -2,24 +2,13 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { inTempDir, KILOBYTE, median, timed, withHost } from "./support.mjs";
+import { chain, dagNodes } from "./shapes.mjs";
+import { INSTANT_AGENT, inTempDir, median, runDag, timed, withHost } from "./support.mjs";
 
 const WARM_UPS = 3;
 const ROUNDS = 11;
 
-const config = {
-  agents: [{ name: "instant", kind: "function", readOnly: true, run: () => KILOBYTE }],
-};
-
-const namesOf = (steps) => Array.from({ length: steps }, (_, i) => `n${i}`);
-
-const dagOf = (names) =>
-  names.map((id, i) => ({
-    id,
-    subagent: "instant",
-    depends_on: i ? [names[i - 1]] : [],
-    prompt_template: i ? `{{ ${names[i - 1]}.output }}` : "go",
-  }));
+const config = { agents: [INSTANT_AGENT] };
 
 const flowOf = (names) => ({
   arium: {
@@ -32,41 +21,37 @@ const flowOf = (names) => ({
   },
 });
 
-function check({ status }) {
-  if (status !== "completed") throw new Error(`The run ended as ${status}.`);
-}
-
 /** A host of its own, so that no run pays for writing an earlier one's records. */
 const inSession = (measure) =>
   withHost(config, async ({ call }, workdir) => measure(call, (await call("session.create", { workdir })).session_id));
 
-const timeDag = (nodes) =>
-  inSession((call, session_id) =>
-    timed(async () =>
-      check(await call("tools.run_subagent_dag", { session_id, task_summary: "bench", nodes, background: false })),
-    ),
-  );
+const timeDag = (nodes) => inSession((call, session_id) => timed(() => runDag({ call }, session_id, nodes)));
 
 const timeFlow = (workflow) =>
   inSession((call, session_id) =>
     timed(async () => {
       const { run_id } = await call("workflow.run", { session_id, workflow, input: "go" });
-      check((await call("workflow.wait", { run_id })).run);
+      const { status } = (await call("workflow.wait", { run_id })).run;
+      if (status !== "completed") throw new Error(`The run ended as ${status}.`);
     }),
   );
 
 /** The first run of a file also parses its YAML. The DAG's nodes arrive as objects, so it parses nothing. */
-const round = (names) =>
+const round = (tasks) =>
   inTempDir(async (directory) => {
     const file = join(directory, "chain.yaml");
-    writeFileSync(file, stringify(flowOf(names)));
-    return { first: await timeFlow(file), dag: await timeDag(dagOf(names)), flow: await timeFlow(file) };
+    writeFileSync(file, stringify(flowOf(tasks.map(({ id }) => id))));
+    return {
+      first: await timeFlow(file),
+      dag: await timeDag(dagNodes(tasks, INSTANT_AGENT.name)),
+      flow: await timeFlow(file),
+    };
   });
 
 export default async function (report) {
   for (const steps of [200, 1000]) {
     const rounds = [];
-    for (let i = 0; i < WARM_UPS + ROUNDS; i++) rounds.push(await round(namesOf(steps)));
+    for (let i = 0; i < WARM_UPS + ROUNDS; i++) rounds.push(await round(chain(steps)));
     const kept = rounds.slice(WARM_UPS);
     const step = (way) => `${((median(kept.map((times) => times[way])) / steps) * 1000).toFixed(0)} µs`;
     const ratio = (way) => `${median(kept.map((times) => times[way] / times.dag)).toFixed(2)}×`;

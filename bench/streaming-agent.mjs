@@ -14,8 +14,13 @@ const cancels = new Map();
 let sessions = 0;
 
 const handlers = {
-  initialize: () => ({ protocolVersion: 1, _meta: { steering: { supported: true } } }),
+  initialize: () => ({
+    protocolVersion: 1,
+    agentCapabilities: { sessionCapabilities: { resume: {} } },
+    _meta: { steering: { supported: true } },
+  }),
   "session/new": () => ({ sessionId: String(++sessions) }),
+  "session/resume": () => ({}),
   "_session/steering": () => ({ outcome: "injected" }),
   "session/cancel": ({ sessionId }) => cancels.get(sessionId)?.(),
   async "session/prompt"({ sessionId, prompt: [{ text }] }) {

@@ -19,6 +19,7 @@ import {
 import { callFunction } from "./functions.ts";
 import { Memory, transcriptOf } from "./memory.ts";
 import { flowPlan, planOf } from "./outline.ts";
+import { argumentsFor } from "./references.ts";
 import { matchField, routeIn, routingRequest } from "./routers.ts";
 
 /** Where a sub-flow leaves its last output for its parent, when that is more than one plain value. */
@@ -108,8 +109,7 @@ class Walk {
           await context.subRun(id, () => ({ ...flowPlan(id, node.flow, input), source: node.source })),
         );
       case "workflow": {
-        const plan = () =>
-          planWithin(context, node.reference, { input: transcriptOf(input) || undefined, args: node.args });
+        const plan = () => planWithin(context, node.reference, argumentsFor(node, input));
         return this.#outputOf(await context.subRun(id, plan));
       }
     }

@@ -65,6 +65,10 @@ export interface WorkflowNode extends Selecting {
   kind: "workflow";
   reference: string;
   args?: Fields;
+  /** The arguments that it declares. Forwarded JSON can give these. */
+  params?: string[];
+  /** Which of the forwarded messages are its text input: all, those that aren't JSON objects, or none. */
+  text: "all" | "plain" | "none";
   /** The widest mode that it is known to use. */
   widest: Mode;
 }

@@ -44,6 +44,11 @@ export function transcriptOf(messages: readonly Message[]): string {
     .join("\n\n");
 }
 
+/** The fields of a message that is a JSON object. */
+export function fieldsOf(message: Content, data = dataOf(message)): Fields | undefined {
+  return isRecord(data) && !message.file ? data : undefined;
+}
+
 /** What a function is called with. Later sources win. */
 export function paramsOf(messages: readonly Message[], variables: Fields, prefilled: Fields | undefined): Fields {
   const list = messages.map(dataOf);
@@ -51,7 +56,7 @@ export function paramsOf(messages: readonly Message[], variables: Fields, prefil
   messages.forEach(({ from }, i) => {
     if (!byProducer.get(from)?.push(list[i])) byProducer.set(from, [list[i]]);
   });
-  const merged = list.flatMap((data, i) => (isRecord(data) && !messages[i]?.file ? Object.entries(data) : []));
+  const merged = messages.flatMap((message, i) => Object.entries(fieldsOf(message, list[i]) ?? {}));
   return {
     ...Object.fromEntries(merged),
     node_outputs: Object.fromEntries(byProducer),

@@ -1,10 +1,10 @@
 // Turns a flow as it is written into the driver's input, with every check that can be made before it runs.
-import { basename } from "node:path";
 import { findFunction } from "./find-function.ts";
-import { type Flow, type FlowNode, type FlowRun, INPUT } from "./flow.ts";
+import { type Flow, type FlowNode, INPUT } from "./flow.ts";
 import { readAgent } from "./read-agent.ts";
 import { type ReadRouter, readRouter } from "./read-router.ts";
-import { askForGrant, type Scope, widest } from "./scope.ts";
+import { readReference } from "./references.ts";
+import type { Scope } from "./scope.ts";
 import type { Spot } from "./spot.ts";
 import type { BodySyntax, SubSyntax } from "./syntax.ts";
 import { checkNode, type Declared, localName, wire } from "./wiring.ts";
@@ -17,35 +17,12 @@ interface Declaration extends Declared {
   read(): Promise<FlowNode | undefined> | FlowNode | undefined;
 }
 
-/** A flow is inlined. Any other format is checked now, and planned again once its input is known. */
-async function readReference(
-  reference: string,
-  args: Flow["variables"],
-  { invocation, needs }: Scope,
-): Promise<FlowNode> {
-  const given = Object.keys(args).length ? args : undefined;
-  const plan = await invocation.plan(reference, { input: "(What the flow forwards.)", args: given });
-  for (const agent of plan.agents ?? []) needs.agents.add(agent);
-  needs.notices.push(...(plan.notices ?? []));
-  needs.confirm ||= plan.confirm;
-  askForGrant(needs, plan.grant);
-  if (plan.driver === "flow") return { kind: "flow", flow: (plan.definition as FlowRun).flow, source: plan.source };
-  // The newest version is the newest of now, even if another is saved during the run.
-  const version = /[@.]/.test(basename(reference)) ? "" : (/@\d+(?=\.\w+$)/.exec(plan.source ?? "")?.[0] ?? "");
-  return {
-    kind: "workflow",
-    reference: reference + version,
-    args: given,
-    widest: widest([plan.grant, ...Object.values(plan.modes ?? {})]),
-  };
-}
-
 async function readSub(sub: SubSyntax, spot: Spot, scope: Scope, siblings: Iterable<string>) {
   const inherits = sub.inherit_variables ?? true;
   const variables = { ...(inherits && scope.variables), ...sub.variables };
   if (!BODY_KEYS.some((key) => sub[key])) {
     const at = spot.at(sub.yaml_file ? "yaml_file" : "name");
-    return at.attempt(() => readReference(sub.yaml_file ?? sub.name, variables, scope));
+    return at.attempt(() => readReference(sub.yaml_file ?? sub.name, variables, sub.variables, scope));
   }
   if (sub.yaml_file) return spot.problem("give either yaml_file or a body, not both.");
   if (!sub.workflow) return spot.problem(`the sub-workflow "${sub.name}" needs a "workflow" with its start and end.`);

@@ -1,11 +1,13 @@
 import { messageOf } from "../../../protocol/errors.ts";
-import { plural } from "../../../protocol/text.ts";
+import { oneLine, plural } from "../../../protocol/text.ts";
+import { errorOf } from "../../core/run-results.ts";
 import type { Driver, RunContext } from "../driver.ts";
 import { Generators } from "./generators.ts";
 import type { Graph, GraphNode } from "./graph.ts";
 import { type Outcome, runNode } from "./run-node.ts";
 
 const MOST_NAMED = 10;
+const LONGEST_CAUSE = 1000;
 
 interface Place {
   node: GraphNode;
@@ -105,7 +107,12 @@ class Schedule {
   #finish(): void {
     const failed = this.#failed;
     const named = failed.slice(0, MOST_NAMED).join(", ") + (failed.length > MOST_NAMED ? ", …" : "");
-    this.#end?.(failed.length && new Error(`${plural(failed.length, "node")} did not complete: ${named}.`));
+    // Whoever started it, a workflow around it too, may see no more than this.
+    const first = this.#context.run.nodes.get(failed[0] ?? "");
+    const cause =
+      first && `${failed.length > 1 ? `${first.plan.id}: ` : ""}${oneLine(errorOf(first) ?? "", LONGEST_CAUSE)}`;
+    const error = `${plural(failed.length, "node")} did not complete: ${named}. ${cause}`.trimEnd();
+    this.#end?.(failed.length && new Error(error));
   }
 }
 

@@ -46,6 +46,7 @@ const reachOf = ({ state, services }: Session) => ({ workdir: state.workdir, hom
 export class Playbook implements Workflow {
   readonly name: string;
   readonly description: string | undefined;
+  readonly refusesText = true;
   readonly spec: PlaybookSpec;
   readonly #document: Document;
 

@@ -29,6 +29,8 @@ export interface Invocation extends WorkflowArguments {
   access: Access;
   /** It is only being looked at, so an argument that is missing is no problem. */
   checkOnly: boolean;
+  /** Reads a workflow that this one names, to see what it takes. */
+  find(reference: string): Promise<{ format: string; workflow: Workflow }>;
   /** Plans a workflow that this one names, of any format. A cycle of references is refused with its path. */
   plan(reference: string, given?: InnerArguments): Promise<WorkflowPlan>;
 }
@@ -55,6 +57,8 @@ export interface Workflow {
   description?: string;
   /** Its arguments as a JSON Schema, for forms and for models. A closed one says that it needs no text beside them. */
   argsSchema?: Record<string, unknown>;
+  /** It takes `args` and no `input`. */
+  refusesText?: boolean;
   /** Checks it against the session and the arguments, and starts nothing. Throws a refusal with file and line. */
   plan(invocation: Invocation): WorkflowPlan | Promise<WorkflowPlan>;
 }

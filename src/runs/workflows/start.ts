@@ -1,6 +1,6 @@
 // From a workflow's name to a run, whatever its format.
 import type { Budget } from "../../../protocol/common.ts";
-import { RookeryError } from "../../../protocol/errors.ts";
+import { overLimit, RookeryError } from "../../../protocol/errors.ts";
 import type { Mode } from "../../../protocol/words.ts";
 import { unenforceable } from "../../core/budgets.ts";
 import { accessFor, type Caller, grantUnconfined, originFor } from "../../core/delegation.ts";
@@ -20,6 +20,8 @@ interface Planning {
   checkOnly: boolean;
   /** The files that led here, outermost first. */
   trail: readonly string[];
+  /** Counts the references followed from the outermost file, which multiply with each level. */
+  followed?: { count: number };
 }
 
 export async function planLoaded(
@@ -27,7 +29,7 @@ export async function planLoaded(
   { file, workflow }: Loaded,
   given: WorkflowArguments,
 ): Promise<WorkflowPlan> {
-  const { session, access, checkOnly } = planning;
+  const { session, access, checkOnly, followed = { count: 0 } } = planning;
   const trail = [...planning.trail, file.path];
   if (planning.trail.includes(file.path)) {
     throw new RookeryError(
@@ -36,19 +38,25 @@ export async function planLoaded(
     );
   }
   const plan = (reference: string, inner: InnerArguments = {}) =>
-    planReference({ ...planning, trail }, reference, inner);
+    planReference({ ...planning, trail, followed }, reference, inner);
+  const find = (reference: string) => findReference({ ...planning, trail, followed }, reference);
   return {
-    ...(await workflow.plan({ session, access, checkOnly, input: given.input, args: given.args, plan })),
+    ...(await workflow.plan({ session, access, checkOnly, input: given.input, args: given.args, find, plan })),
     source: file.path,
   };
 }
 
+async function findReference({ session, trail, followed }: Planning, reference: string): Promise<Loaded> {
+  const { tasksPerRun } = session.setup.config.limits;
+  if (followed && followed.count >= tasksPerRun)
+    throw overLimit("tasksPerRun", tasksPerRun, "The run would have too many sub-workflows");
+  return findWorkflow(session, reference, { path: trail.at(-1), isUser: false });
+}
+
 async function planReference(planning: Planning, reference: string, given: InnerArguments): Promise<WorkflowPlan> {
-  return planLoaded(
-    { ...planning, checkOnly: given.checkOnly ?? planning.checkOnly },
-    await findWorkflow(planning.session, reference, { path: planning.trail.at(-1), isUser: false }),
-    given,
-  );
+  const loaded = await findReference(planning, reference);
+  if (planning.followed) planning.followed.count++;
+  return planLoaded({ ...planning, checkOnly: given.checkOnly ?? planning.checkOnly }, loaded, given);
 }
 
 /** Plans a workflow as a node of a running one: `context.subRun(node, () => planWithin(context, name, given))`. */
