@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { checkLooks, panel, sees } from "../support/browser.ts";
 import { gitRepo, lines, read } from "../support/files.ts";
+import { scripted } from "../support/hosts.ts";
 import { mockModel, uses } from "../support/model.ts";
 
 const COMMAND = "echo ran >> ran.txt";
@@ -61,4 +62,19 @@ test("approvals from any depth come to one place, survive a reload, and answer o
   expect(read(s.workdir, "src/api.js")).toContain("TODO");
   await sees(page, "Nothing waits for you");
   expect(await page.title()).not.toMatch(/^\(/);
+});
+
+test("a run's question is answered from the run, and a node that fails its check shows the verdict and a decision", async () => {
+  const { page, go, ...s } = await panel({ agents: [scripted()] }, { session: { permissions: "full" } });
+  const node = { id: "fix", subagent: "acp", prompt_template: "Fixed it.", check: "echo 2 tests fail; exit 1" };
+  const { run_id } = await s.dag([node], { confirm: true, background: true, permissions: "full" });
+  await go(`/s/${s.id}/runs/${run_id}/graph/fix`);
+  await page.getByLabel("Question").getByRole("button", { name: "Run it" }).waitFor();
+  await checkLooks(page, "question");
+  await page.getByRole("button", { name: "Run it" }).click();
+  await sees(page, "Verdict: not accomplished");
+  await sees(page.getByLabel("Decision"), "2 tests fail");
+  await checkLooks(page, "verdict");
+  await page.getByRole("button", { name: "Give up" }).click();
+  await sees(page, "1 failed");
 });

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { readServeFile } from "../../protocol/serve-file.ts";
 import { checkLooks, openPanel, panel, sees } from "../support/browser.ts";
 import { tempDir } from "../support/files.ts";
-import { isAlive, rookery, scripted, served } from "../support/hosts.ts";
+import { embedded, isAlive, rookery, scripted, served } from "../support/hosts.ts";
 
 const target = { agent: "acp", handle: "one" };
 const replies = (page) => page.getByRole("complementary").locator('[data-kind="reply"]');
@@ -66,4 +66,26 @@ test("the page outlives a killed host: it says so, signs in again, and offers to
   await page.getByLabel("Message acp/one").fill("after the crash");
   await page.getByLabel("Message acp/one").press("Enter");
   await sees(replies(page), "after the crash");
+});
+
+test("a long history opens at its end, and scrolls back to its start with nothing missing", async () => {
+  const s = await embedded({ agents: [scripted()] }, { listen: { port: 0 } });
+  const turns = await Promise.all(Array.from({ length: 200 }, (_, i) => s.send(target, `m${i}`, { busy: "queue" })));
+  await Promise.all(turns.map(s.wait));
+  const page = await openPanel(s, `/s/${s.id}?instance=acp/one`);
+  const log = page.getByRole("complementary").getByRole("log");
+  await sees(log, "m199");
+  expect(await replies(page).count()).toBeLessThan(50);
+  const seen = new Set();
+  await log.hover();
+  while (!seen.has("m0")) {
+    const texts = await replies(page).allTextContents();
+    const numbers = texts.map((text) => Number(text.slice(1)));
+    expect(numbers).toEqual(numbers.map((_, i) => numbers[0] + i));
+    for (const text of texts) seen.add(text);
+    await page.mouse.wheel(0, -1000);
+    await page.evaluate(() => new Promise(requestAnimationFrame));
+  }
+  await page.getByRole("button", { name: "Latest" }).click();
+  await sees(log, "m199");
 });

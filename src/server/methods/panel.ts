@@ -21,9 +21,10 @@ function settingsOf({ services, env }: HostParts) {
     const model = saved.models?.[role] ?? null;
     return { role, model, problem: model ? routeModel(model, config, env).problem : undefined };
   });
+  // An agent type runs on the default agent, and the surveyor has no model.
   const able = [...agents.values()].filter(
-    ({ name, stateful, enabled }) =>
-      stateful && enabled !== false && (name === "general" || config.agents?.some((row) => row.name === name)),
+    ({ name, stateful, enabled, basedOn }) =>
+      stateful && enabled !== false && name !== "surveyor" && (name === "general" || !basedOn),
   );
   return { path, default_agent: saved.defaultAgent ?? null, agents: able.map(({ name }) => name), models };
 }

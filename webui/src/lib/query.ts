@@ -1,4 +1,4 @@
-import { useEffect, useEffectEvent, useMemo, useState } from "react";
+import { startTransition, useEffect, useEffectEvent, useMemo, useState } from "react";
 import { type ErrorName, messageOf, RookeryError } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
 import type { MethodName, Params, Result } from "../../../protocol/methods.ts";
@@ -61,12 +61,14 @@ export function useQuery<Name extends MethodName>(
           await listening?.ready();
           const data = await call(method, JSON.parse(key) as Params<Name>);
           const text = JSON.stringify({ ...data, seq: 0 });
-          if (!stopped && text !== last) setState({ key, data });
+          // A transition gives way to typing.
+          if (!stopped && text !== last) startTransition(() => setState({ key, data }));
           last = text;
         } catch (error) {
           last = undefined;
           // What is on screen stays while the host is away.
-          if (!stopped && !isDisconnection(error)) setState({ key, error: messageOf(error), errorKind: kindOf(error) });
+          if (!stopped && !isDisconnection(error))
+            startTransition(() => setState({ key, error: messageOf(error), errorKind: kindOf(error) }));
         }
         const gap = Math.min((performance.now() - began) * GAP_PER_ANSWER_TIME, LONGEST_GAP_MS);
         // A hidden tab's timers can be a minute late, and it still has to notice what waits.

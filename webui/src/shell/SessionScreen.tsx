@@ -13,6 +13,7 @@ import { ConfirmButton } from "../ui/Dialog.tsx";
 import { Boundary, Empty, Failure, Loading } from "../ui/States.tsx";
 import { Header } from "./Header.tsx";
 import { drawer } from "./layout.ts";
+import { News } from "./News.tsx";
 import { InstancesContext, SessionContext, useSession } from "./session.ts";
 
 type Props = Route & { sessionId: string };
@@ -71,6 +72,9 @@ function SessionMain({ sessionId, view: id, path, instance }: Props) {
           {[model ?? agent ?? "No model", usageText(usage)].filter(Boolean).join(" · ")}
         </small>
       </nav>
+      <div className="news" role="status">
+        <News sessionId={sessionId} />
+      </div>
       <Boundary key={id} fallback={<Loading />}>
         {view ? (
           <view.component sessionId={sessionId} path={path} />

@@ -1,5 +1,6 @@
 import { Plus, Radar } from "lucide-react";
 import type { RosterRow } from "../../../protocol/views.ts";
+import { Fix, needsMending, presetIn } from "../agents/Fix.tsx";
 import { call } from "../lib/connection.ts";
 import { lastPart } from "../lib/format.ts";
 import { useQuery } from "../lib/query.ts";
@@ -38,7 +39,13 @@ async function survey(directory: string, existing: string | undefined): Promise<
 }
 
 function Found({ rows }: { rows: RosterRow[] }) {
-  const found = rows.filter((row) => row.enabled && row.probe_status !== "missing" && row.probe_status !== "attention");
+  const found = rows.filter((row) => row.enabled && !needsMending(row));
+  const offers = new Set(
+    rows
+      .filter(needsMending)
+      .map((row) => row.probe_detail)
+      .filter(presetIn),
+  );
   const main = rows.find((row) => row.default);
   return (
     <>
@@ -53,6 +60,9 @@ function Found({ rows }: { rows: RosterRow[] }) {
             </li>
           ))}
         </ul>
+        {[...offers].map((detail) => (
+          <Fix key={detail} detail={detail} />
+        ))}
       </Section>
       {!main && (
         <Section
@@ -66,8 +76,10 @@ function Found({ rows }: { rows: RosterRow[] }) {
               <code>rookery restart</code>.
             </li>
             <li>
-              <b>With an agent that you already use.</b> Run <code>rookery agents</code> to see what is on your{" "}
-              <code>PATH</code>, and what each one still needs.
+              <p>
+                <b>With an agent that you already use.</b> Those on your <code>PATH</code> show above. Choose the
+                default one in <a href={href({ view: "settings" })}>Settings</a>.
+              </p>
             </li>
           </ul>
         </Section>

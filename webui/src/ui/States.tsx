@@ -24,12 +24,24 @@ export function Loading() {
   );
 }
 
-export function Notice({ tone = "still", children }: { tone?: "still" | "waiting" | "bad"; children: ReactNode }) {
+/** The host's messages put commands between backticks. */
+function withCode(text: string): ReactNode {
+  return text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part));
+}
+
+interface NoticeProps {
+  tone?: "still" | "waiting" | "bad";
+  action?: ReactNode;
+  children: ReactNode;
+}
+
+export function Notice({ tone = "still", action, children }: NoticeProps) {
   const Icon = tone === "still" ? Info : CircleAlert;
   return (
     <div className={`notice ${tone}`}>
       <Icon size={14} aria-hidden />
-      <div>{children}</div>
+      <div className="grow">{typeof children === "string" ? withCode(children) : children}</div>
+      {action}
     </div>
   );
 }
@@ -37,7 +49,7 @@ export function Notice({ tone = "still", children }: { tone?: "still" | "waiting
 export function Failure({ error, retry = refreshAll }: { error: string; retry?: () => void }) {
   return (
     <Empty icon={CircleAlert} title="This could not be shown">
-      <p role="alert">{error}</p>
+      <p role="alert">{withCode(error)}</p>
       <Button onClick={retry}>Try again</Button>
     </Empty>
   );

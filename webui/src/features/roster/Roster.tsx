@@ -1,17 +1,14 @@
 import { Stethoscope } from "lucide-react";
 import { useState } from "react";
 import type { RosterRow } from "../../../../protocol/views.ts";
+import { Fix, needsMending, presetIn } from "../../agents/Fix.tsx";
 import { call } from "../../lib/connection.ts";
 import { lastPart } from "../../lib/format.ts";
 import { useQuery } from "../../lib/query.ts";
 import { Button } from "../../ui/Button.tsx";
-import { Markdown } from "../../ui/Markdown.tsx";
 import { Page, Section } from "../../ui/Page.tsx";
 import { Loaded, Notice } from "../../ui/States.tsx";
 import { Status } from "../../ui/Status.tsx";
-
-const needsMending = (row: RosterRow) =>
-  row.enabled && (row.probe_status === "missing" || row.probe_status === "attention");
 
 function Agent({ row }: { row: RosterRow }) {
   const traits = [
@@ -54,9 +51,7 @@ function Agents({ rows }: { rows: RosterRow[] }) {
       {[...fixes].map((fix) => (
         <ul key={fix} className="card list">
           <li>
-            <Notice tone="waiting">
-              <Markdown>{fix}</Markdown>
-            </Notice>
+            <Fix detail={fix} />
           </li>
           {list(rows.filter((row) => needsMending(row) && row.probe_detail === fix))}
         </ul>
@@ -72,6 +67,11 @@ export function Roster() {
   const place = { session_key: sessionId || undefined };
   const roster = useQuery("subagents.list", place);
   const notices = useQuery("system.status", place).data?.notices;
+  /** An agent that has been installed since the check is no longer what the check found. */
+  function asChecked(row: RosterRow): RosterRow {
+    const found = checked?.sessionId === sessionId && checked.rows.find(({ name }) => name === row.name);
+    return found && !presetIn(found.probe_detail) ? found : row;
+  }
   const actions = (
     <>
       <select aria-label="As seen from" value={sessionId} onChange={(event) => setSessionId(event.target.value)}>
@@ -100,9 +100,7 @@ export function Roster() {
             {notice}
           </Notice>
         ))}
-        <Loaded query={roster}>
-          {({ rows }) => <Agents rows={checked?.sessionId === sessionId ? checked.rows : rows} />}
-        </Loaded>
+        <Loaded query={roster}>{({ rows }) => <Agents rows={rows.map(asChecked)} />}</Loaded>
       </Section>
     </Page>
   );

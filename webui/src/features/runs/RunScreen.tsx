@@ -6,6 +6,7 @@ import { call } from "../../lib/connection.ts";
 import { usageText } from "../../lib/format.ts";
 import { useQuery } from "../../lib/query.ts";
 import { navigate } from "../../lib/route.ts";
+import { News } from "../../shell/News.tsx";
 import { Button } from "../../ui/Button.tsx";
 import { Code } from "../../ui/Code.tsx";
 import { Markdown } from "../../ui/Markdown.tsx";
@@ -177,6 +178,7 @@ export function RunScreen({ sessionId, runId, tab, picked }: Props) {
       <div className="run-details">
         {run.error && <Notice tone={run.status === "failed" ? "bad" : "still"}>{run.error}</Notice>}
         {run.caveat && <Notice tone="waiting">{run.caveat}</Notice>}
+        <News sessionId={sessionId} runId={runId} />
         <Requests sessionId={sessionId} workId={runId} />
         <Slot name="runDetails" props={{ sessionId, runId }} />
       </div>

@@ -89,9 +89,9 @@ function Review({ sessionId, worktree }: { sessionId: string; worktree: Worktree
     <Page>
       <Section title={label || branch} about={about} actions={actions}>
         {problem && state === "open" && (
-          <Notice tone="bad">
-            <span role="alert">{problem}</span>
-          </Notice>
+          <div role="alert">
+            <Notice tone="bad">{problem}</Notice>
+          </div>
         )}
         {busy && <Notice>An agent is at work there. What it changes shows here when its task ends.</Notice>}
         <Loaded query={query}>
