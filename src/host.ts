@@ -33,6 +33,8 @@ import { dispatch } from "./server/dispatch.ts";
 import type { Listener } from "./server/http.ts";
 import type { HostParts, Peer } from "./server/request.ts";
 import { Nonces } from "./server/sign-in.ts";
+import { wantsTraces } from "./tracing/settings.ts";
+import type { Tracing } from "./tracing/tracing.ts";
 
 export type { AgentFunction, ConfigFile, FlowFunction, FunctionCall } from "../protocol/config.ts";
 export { RookeryError } from "../protocol/errors.ts";
@@ -90,6 +92,7 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
   const slots = new Slots();
   const listeners = new Set<(notification: Notification) => void>();
   let server: (ServeFile & { listener: Listener; credentials: Credentials }) | undefined;
+  let tracing: Tracing | undefined;
 
   const services: Services = {
     home,
@@ -120,6 +123,7 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
   };
   const machines = new Machines(services, env, (notice) => sessions.report(notice));
   const sessions: Sessions = new Sessions(services, env, (session) => {
+    tracing?.attach(session);
     session.part(LiveTurns).toolsFor = async (turn) => (await import("./tools/toolbox.ts")).toolsFor(turn);
     session.part(Kernel).attach(drivers);
     session.part(Campaigns).attach(machines);
@@ -167,12 +171,15 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
       await backends.close();
       await processes.endAll();
       lock.release();
+      await tracing?.close();
     })().finally(markClosed);
     return closing;
   }
 
   try {
     const remote = cluster && !worker ? await import("./agents/remote/backend.ts") : undefined;
+    // What a worker does is traced by the host that it works for.
+    if (wantsTraces() && !worker) tracing = await (await import("./tracing/tracing.ts")).Tracing.start(sessions);
     if (lock.afterCrash) await processes.reapOrphans();
     if (options.listen) {
       const credentials = new Credentials(home);

@@ -2,7 +2,7 @@
 
 import type { AgentRow, Config } from "../../protocol/config.ts";
 import type { Mode, Receipt } from "../../protocol/words.ts";
-import type { Action, Spent, TaskOptions } from "./entries.ts";
+import type { Action, ModelCall, Spent, TaskOptions } from "./entries.ts";
 import type { Environment } from "./environment.ts";
 import type { Log } from "./log.ts";
 import type { Reach } from "./paths.ts";
@@ -100,6 +100,7 @@ export interface Turn<Kind extends AgentRow["kind"] = AgentRow["kind"]> extends 
   notice(text: string): void;
   /** Adds to the turn's usage. Give what is new, never a running total. */
   spent(usage: Spent): void;
+  modelCalled(call: ModelCall): void;
   /** Throws if a budget above this turn is used up. */
   checkBudget(): void;
   redact(text: string): string;

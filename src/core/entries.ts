@@ -176,6 +176,18 @@ export interface Spent {
   usd?: number;
 }
 
+/** One request to a model's API. Its usage is counted by a `usage` entry, and only told here. */
+export interface ModelCall extends Spent {
+  provider: string;
+  model: string;
+  ms: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+  finish?: string;
+  /** The HTTP status, or else the kind of error. */
+  failed?: string;
+}
+
 /** An inbox item that is no ended work: a wake-up, a report. */
 export interface Message {
   /** The inbox, as for `replyTo`. */
@@ -244,6 +256,7 @@ export interface EntryBodies {
   "tool.ended": { turn: string; call: string; ok: boolean; preview: string; truncated: boolean; diff?: string };
   effect: { turn: string };
   usage: { turn: string } & Spent;
+  "model.call": { turn: string; call: ModelCall };
   carried: { turn: string; item: string };
   steer: { id: string; turn: string; text: string; key?: string };
   receipt: { steer: string; turn: string; receipt: Receipt };

@@ -3,7 +3,7 @@ import type { Config } from "../../protocol/config.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-const SECRET_NAME = /((^|_|API)KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)/i;
+const SECRET_NAME = /((^|_|API)KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|^OTEL_\w+_HEADERS)(_|$)/i;
 /** `GIT_CONFIG_KEY_0` names a setting, and git fails without it. */
 const HARMLESS_NAME = /^GIT_CONFIG_KEY_\d+$/;
 /** Shorter values would be found in ordinary text. */

@@ -340,6 +340,8 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
     for (const sum of [turn.spent, ...talliesOf(state, turn.task)]) addSpent(sum, entry);
   },
 
+  "model.call"() {},
+
   carried(state, entry) {
     carry(state, known(state.turns.get(entry.turn)), entry.item);
   },

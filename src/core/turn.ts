@@ -13,7 +13,7 @@ import {
   type Turn,
 } from "./backend.ts";
 import { budgetLeft, checkBudgets } from "./budgets.ts";
-import { type Action, type Body, HOST, type Spent, type TurnEnd } from "./entries.ts";
+import { type Action, type Body, HOST, type ModelCall, type Spent, type TurnEnd } from "./entries.ts";
 import { possibleSecretAtEnd, redact } from "./environment.ts";
 import type { Gate, Hold } from "./gates.ts";
 import { situation } from "./handoff.ts";
@@ -260,6 +260,10 @@ export class LiveTurn extends SessionSeat implements Turn {
 
   spent(usage: Spent): void {
     this.#report({ type: "usage", turn: this.record.id, ...usage });
+  }
+
+  modelCalled(call: ModelCall): void {
+    this.#report({ type: "model.call", turn: this.record.id, call });
   }
 
   override remember(item: unknown, options?: { replace: boolean }): void {

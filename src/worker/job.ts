@@ -113,6 +113,7 @@ export class Job implements Overseer {
     if (entry.type === "text") tell({ type: entry.thinking ? "thinking" : "text", text: entry.text });
     else if (entry.type === "notice" && !entry.quietMs) tell({ type: "notice", text: entry.text });
     else if (entry.type === "tool") tell({ type: "tool", call: entry.call, name: entry.name, input: entry.input });
+    else if (entry.type === "model.call") tell({ type: "model.call", call: entry.call });
     else if (entry.type === "tool.ended") {
       const { call, ok, preview, truncated, diff } = entry;
       // The host marks it as cut only if it is too long again.

@@ -10,6 +10,7 @@ import {
 import { messageOf } from "../../../protocol/errors.ts";
 import { EFFORT_TIERS } from "../../../protocol/words.ts";
 import { QuotaSpent, type Tool, type Turn } from "../../core/backend.ts";
+import type { ModelCall } from "../../core/entries.ts";
 import { type ModelRoute, routeFor } from "../models.ts";
 import { backoffMs, isSpentQuota, LONGEST_WAIT_MS, MOST_RETRIES, statedWaitMs } from "../rate-limits.ts";
 import { DIALECTS } from "./providers.ts";
@@ -85,7 +86,7 @@ export class Model {
       turn.signal.throwIfAborted();
       turn.checkBudget();
       try {
-        return await this.#stream(request);
+        return await this.#reported(request);
       } catch (error) {
         turn.signal.throwIfAborted();
         const { cause, waitMs } = this.#diagnose(error, attempt);
@@ -93,6 +94,22 @@ export class Model {
         turn.notice(`${cause} Trying again in ${(waitMs / 1000).toFixed(1)} s.`);
         await sleep(waitMs, undefined, { signal: turn.signal });
       }
+    }
+  }
+
+  async #reported(request: Request): Promise<Reply> {
+    const start = performance.now();
+    const call: ModelCall = { provider: this.route.provider, model: this.route.model, ms: 0 };
+    try {
+      const reply = await this.#stream(request, call);
+      call.finish = reply.finish;
+      return reply;
+    } catch (error) {
+      const status = APICallError.isInstance(error) ? (error.statusCode ?? "no_connection") : "broken_stream";
+      call.failed = this.#turn.signal.aborted ? "cut_off" : String(status);
+      throw error;
+    } finally {
+      this.#turn.modelCalled({ ...call, ms: Math.floor(performance.now() - start) });
     }
   }
 
@@ -113,7 +130,7 @@ export class Model {
     return { cause, waitMs: hopeless ? undefined : waitMs };
   }
 
-  async #stream({ messages, tools, silent, onAccepted }: Request): Promise<Reply> {
+  async #stream({ messages, tools, silent, onAccepted }: Request, call: ModelCall): Promise<Reply> {
     const turn = this.#turn;
     const { options, cacheMark } = DIALECTS[this.route.api];
     const effort = EFFORT_TIERS.find((tier) => tier === (turn.agentMode ?? turn.tier));
@@ -142,7 +159,7 @@ export class Model {
         if (part.type === "error") throw part.error;
         if (part.type === "finish") {
           reason = part.finishReason;
-          reply.tokens = this.#account(part.usage);
+          reply.tokens = this.#account(part.usage, call);
         } else if (part.type === "tool-call") {
           const input = parseInput(part.input);
           if (!input) reply.garbled.add(part.toolCallId);
@@ -181,7 +198,7 @@ export class Model {
     };
   }
 
-  #account({ inputTokens, outputTokens }: LanguageModelV3Usage): number | undefined {
+  #account({ inputTokens, outputTokens }: LanguageModelV3Usage, call: ModelCall): number | undefined {
     const { total: input = 0, cacheRead = 0, cacheWrite = 0 } = inputTokens;
     const output = outputTokens.total ?? 0;
     // Every request has some input, so all zeros means that nothing was reported.
@@ -192,6 +209,7 @@ export class Model {
       : 0;
     const usd = price && ((input - cacheRead - cacheWrite) * price.input + cached + output * price.output) / 1e6;
     this.#turn.spent({ input, output, usd });
+    Object.assign(call, { input, output, usd, cacheRead: inputTokens.cacheRead, cacheWrite: inputTokens.cacheWrite });
     return input + output;
   }
 }

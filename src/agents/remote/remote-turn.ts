@@ -154,6 +154,7 @@ export class RemoteTurn {
     } else if (happening.type === "tool") turn.toolStarted(happening.call, happening.name, happening.input);
     else if (happening.type === "tool.ended") turn.toolEnded(happening.call, happening);
     else if (happening.type === "usage") this.#account(happening.spent);
+    else if (happening.type === "model.call") turn.modelCalled(happening.call);
     else if (happening.type === "ask") this.#answer(happening.id, happening.ask, worker, lease);
     else if (happening.type === "receipt") {
       const steer = turn.steers.find(({ id }) => id === happening.steer);
