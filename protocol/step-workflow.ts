@@ -8,7 +8,7 @@ const step = z.strictObject({
   id: text
     .regex(/^[\p{L}\p{N}_-]{1,128}$/u, "use 1 to 128 letters, digits, _ and -")
     .describe("Unique in the workflow."),
-  agent: optionalText.describe("A roster agent, such as scout, reviewer, writer or builder."),
+  agent: text.trim().optional().describe("A roster agent, such as scout, reviewer, writer or builder."),
   workflow: text
     .min(1)
     .optional()

@@ -69,6 +69,8 @@ test("a BOM and CRLF change nothing, and a wrong playbook gets its line", async 
   const s = await withPlaybook(spec);
   s.save(`\ufeff${playbook(spec).replaceAll("\n", "\r\n")}`);
   expect(await s.resultOf()).toBe("one\ntwo");
+  writeFiles(s.workdir, { "my notes.MD": playbook(spec) });
+  expect((await s.runNamed("my notes.MD")).result).toBe("one\ntwo");
   const text = playbook(spec).replace("- a\n", "- aa\n");
   s.save(text);
   const line = text.split("\n").findIndex((each) => each.includes("dependsOn")) + 1;

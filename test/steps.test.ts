@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { writeFiles } from "./support/files.ts";
 import { echo, fn, latch, scripted } from "./support/hosts.ts";
-import { mockModel, never, uses } from "./support/model.ts";
+import { call, calls, mockModel, never, uses } from "./support/model.ts";
 import { needs, step, stepHost } from "./support/steps.ts";
 
 const streaming = { execution_mode: "streaming" };
@@ -31,6 +31,7 @@ test("an input that no step mentions goes to the first steps", async () => {
   const s = await stepHost({ agents: [echo] });
   const { result } = await s.run([step("a"), step("b", "<${a}>", needs("a"))], {}, { input: "focus on auth" });
   expect(result).toBe("<a\n\nfocus on auth>");
+  await expect(s.run([step("a", "${args.base}")])).rejects.toThrow('needs the argument "base"');
 });
 
 test("bsp waits for the whole level, and streaming doesn't", async () => {
@@ -97,12 +98,15 @@ test("a generator adds steps; a bad batch is refused whole, and so is a sixth ge
   expect(endless.at(-1)).toMatchObject({ node: "g5", status: "failed", error: expect.stringContaining("5 deep") });
 });
 
-test("a step may read what another publishes while both work", async () => {
+test("a step may read what another publishes while both work, and is told what it missed", async () => {
   const published = latch();
   const model = await mockModel(async ({ first, afterTool, last }) => {
     if (first === "speak" && afterTool) published.open();
     if (afterTool) return last;
-    if (first === "speak") return uses("swarm_publish", { channel: "notes", payload: { file: "a.js" } });
+    if (first === "speak")
+      return calls(
+        ...Array.from({ length: 502 }, (_, n) => call("swarm_publish", { channel: "notes", payload: { n } })),
+      );
     await published;
     return uses("swarm_receive");
   });
@@ -111,11 +115,13 @@ test("a step may read what another publishes while both work", async () => {
     step("speak", "speak", { agent: "scout" }),
     step("listen", "listen", { agent: "scout", consumes_channel: ["notes"] }),
   ]);
-  const { node } = await s.call("dag.node", { run_id: run.id, node: "listen" });
-  expect(JSON.parse(node.output)).toEqual({
-    missed: 0,
-    messages: [{ channel: "notes", from: "speak", payload: { file: "a.js" } }],
-  });
+  const { node } = await s.call("dag.node", { run_id: run.id, node: "listen", max_output_chars: 50_000 });
+  const { missed, messages } = JSON.parse(node.output);
+  expect([missed, messages.length, messages[0]]).toEqual([
+    2,
+    500,
+    { channel: "notes", from: "speak", payload: { n: 2 } },
+  ]);
   expect(model.requests.find(({ first }) => first === "speak").tools).not.toContain("swarm_receive");
 });
 
@@ -125,6 +131,7 @@ test("once the token budget is spent no more steps start, and the run fails", as
   const steps = [step("a", "a", { agent: "scout" }), step("b", "b", { agent: "scout", ...needs("a") })];
   const run = await s.run(steps, { token_budget: 100 });
   expect([run.status, model.requests.length]).toEqual(["failed", 1]);
+  expect(model.requests[0].tools, "nobody could listen").not.toContain("swarm_publish");
   expect((await s.nodes(run.id))[1].error).toMatch(/budget/);
 });
 
@@ -148,6 +155,24 @@ test("steps are read-only unless they ask, and never get more than the session, 
   expect(await modeOf(checkpoint, "Not now")).toBe("failed");
 });
 
+test("a checkpoint shows the finished prompt, asks again on resume, and offers nothing above a named mode", async () => {
+  const s = await stepHost({
+    agents: [fn("echo", ({ prompt }) => prompt, { readOnly: false }), fn("plan", () => "THE PLAN")],
+  });
+  const gated = step("b", "Do ${a}", { ...needs("a"), confirm: "Go?", permissions: "full" });
+  const run_id = await s.startSteps([step("a", "x", { agent: "plan" }), gated], {}, { permissions: "ask" });
+  const asked = await s.question();
+  expect(asked).toMatchObject({
+    question: expect.stringMatching(/^Go\?\n.*\n> Do THE PLAN$/),
+    choices: ["Run it", "Not now"],
+  });
+  await asked.answer("Not now");
+  expect((await s.waitFor(run_id)).status).toBe("failed");
+  await s.call("workflow.resume", { run_id });
+  await (await s.question()).answer("yes");
+  expect((await s.waitFor(run_id)).result).toBe("Do THE PLAN");
+});
+
 test("a step or a DAG node can be a workflow of any format, and a cycle is refused", async () => {
   const s = await stepHost({ agents: [echo] });
   writeFiles(s.home, {
@@ -167,6 +192,9 @@ test("a step or a DAG node can be a workflow of any format, and a cycle is refus
     { id: "b", workflow: "shout", args: { text: "{{ a.output }}" }, depends_on: ["a"] },
   ]);
   expect(dag.terminal_outputs).toMatchObject([{ text: "[X]" }]);
+  expect((await s.call("tools.workflow", { workflow: "wrap", task: "y" })).terminal_outputs).toMatchObject([
+    { text: "[y]" },
+  ]);
   await expect(s.start("ping")).rejects.toThrow(/cycle: .*ping.json → .*pong.json → .*ping.json/);
 });
 

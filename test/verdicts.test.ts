@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { fakeClock } from "./support/clock.ts";
 import { writeFiles } from "./support/files.ts";
 import { echo, fn, scripted } from "./support/hosts.ts";
 import { mockModel, uses } from "./support/model.ts";
@@ -93,14 +94,29 @@ test("replan ends the run and starts one that cites its outputs; a bad plan ends
   expect([status, (await s.waitFor(replan_run_id)).result]).toEqual(["stopped", "done early, again"]);
 });
 
-test("a model that started the run is told of the exception, and decides", async () => {
+test("a model that started the run is told of the exception, and has ten minutes to decide; a person has no limit", async () => {
   const model = await mockModel(({ last, afterTool, all }) => {
-    if (last === "go") return uses("run_subagent_dag", { task_summary: "try", nodes: [node("a", "stuck")] });
-    if (afterTool || !last.includes("It isn't done.")) return "ok";
+    if (/^(fix|ignore)$/.test(last.split("\n").at(-1))) {
+      const id = last.split("\n").at(-1);
+      return uses("run_subagent_dag", { task_summary: id, nodes: [node(id, "stuck")] });
+    }
+    if (afterTool || !last.includes("It isn't done.") || all.includes("ignore")) return "ok";
     const run_id = /"run_id":"([^"]+)"/.exec(all)[1];
-    return uses("resolve_dag_node", { run_id, node_id: "a", decision: "continue", message: "Say done." });
+    return uses("resolve_dag_node", { run_id, node_id: "fix", decision: "continue", message: "Say done." });
   });
-  const s = await stepHost({ ...model.config, ...judged, models: { ...model.config.models, ...judged.models } });
-  await s.say(undefined, "go");
-  await expect.poll(() => model.requests.at(-1).last).toMatch(/completed, 1 of 1 node/);
+  const clock = fakeClock();
+  const models = { ...model.config.models, ...judged.models };
+  const s = await stepHost({ ...model.config, ...judged, models }, { clock });
+  const told = (pattern) => expect.poll(() => model.requests.some(({ last }) => pattern.test(last))).toBe(true);
+  await s.say(undefined, "fix");
+  await told(/completed, 1 of 1 node/);
+  await s.idle();
+
+  await s.say(undefined, "ignore");
+  const [{ id }] = (await s.call("workflow.list")).runs;
+  await s.reaches(id, { ignore: "exception" });
+  const mine = await s.dag([node("mine", "stuck")]);
+  clock.pass(601);
+  await told(/Nobody decided within 10 minutes/);
+  expect(await s.statuses(mine.run_id)).toEqual({ mine: "exception" });
 });

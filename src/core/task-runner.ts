@@ -114,8 +114,9 @@ export class TaskRunner {
     const task = this.#task;
     const left = timeToDecide(session, task);
     if (left <= 0) return this.#end("failed", `Nobody decided within 10 minutes. ${task.error}`);
-    const timer = left < Infinity ? setTimeout(() => session.signal(task), left).unref() : undefined;
-    return session.changed(task).finally(() => clearTimeout(timer));
+    const alarm = session.services.timers.alarm(() => session.signal(task));
+    alarm.set(session.services.now() + left);
+    return session.changed(task).finally(() => alarm.set(undefined));
   }
 
   #end(status: "completed" | "failed" | "cancelled", error?: string): Promise<unknown> | undefined {

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { oneLine } from "../../../protocol/text.ts";
 import { hasEnded, sessionIdOf } from "../../../protocol/words.ts";
 import { action, type Context, type Flags } from "../context.ts";
 import { age, print, printJson, printTable, progress, result } from "../output.ts";
@@ -35,7 +36,7 @@ async function list(context: Context<Flags & { all?: boolean }>): Promise<void> 
       name,
       format,
       scope,
-      trusted ? (error ? `Broken: ${error}` : description) : "Not trusted yet: see `rookery trust`.",
+      trusted ? (error ? `Broken: ${error}` : oneLine(description, 120)) : "Not trusted yet: see `rookery trust`.",
     ]);
     if (saved.length) printTable(["WORKFLOW", "FORMAT", "FROM", "ABOUT"], saved);
     else print("There are no workflows. Save one in .rookery/workflows/.");

@@ -13,7 +13,7 @@ import type { Session } from "../../core/session.ts";
 import { instanceKey } from "../../core/state.ts";
 import { checkSchema } from "../../core/structured.ts";
 import { checkStateful } from "../../core/tasks.ts";
-import type { WorkflowPlan } from "../workflows/format.ts";
+import { isPath, type WorkflowPlan } from "../workflows/format.ts";
 import type { Graph, GraphNode } from "./graph.ts";
 import { type Linked, Topology } from "./topology.ts";
 
@@ -48,7 +48,7 @@ export async function planSubWorkflows(
   const plans = new Map<string, WorkflowPlan | Error>();
   for (const { workflow } of nodes) {
     if (workflow === undefined || plans.has(workflow)) continue;
-    const isBarred = !takesPaths && /\.(jsonc?|ya?ml|m?js|md)$/i.test(workflow);
+    const isBarred = !takesPaths && isPath(workflow);
     plans.set(
       workflow,
       isBarred ? new Error("name a saved workflow here, not a file.") : await plan(workflow).catch((error) => error),

@@ -1,4 +1,5 @@
 // The format of JSON and YAML files with `steps`.
+import { refusal } from "../../../protocol/errors.ts";
 import { type Step, stepWorkflow } from "../../../protocol/step-workflow.ts";
 import { isRecord } from "../../../protocol/validate.ts";
 import { checkDocument, type Document, refuseIn } from "../../core/json-document.ts";
@@ -40,15 +41,16 @@ export function parseStepWorkflow(file: WorkflowFile): Workflow {
     argsSchema,
     async plan({ session, access, checkOnly, input, args, plan }) {
       checkRunSize(session, steps.length);
+      const gaps = argsSchema?.required
+        .filter((key) => !isRecord(args) || args[key] === undefined)
+        .map((key) => `"${name ?? file.name}" needs the argument "${key}", as in --var ${key}=VALUE.`);
+      if (gaps?.length && !checkOnly) throw refusal("invalid_params", gaps);
       const given = { input, args };
       const subWorkflows = await planSubWorkflows(steps, true, (reference) => plan(reference, { checkOnly: true }));
       const checked = checkSteps(session, steps, { access, checkOnly, given, subWorkflows });
       if (checked.problems.length) refuseIn(document, checked.problemsUnder("steps"));
       appendUnread(checked.nodes, read, given);
       const planned = checked.plan(name ?? file.name, { given, levels: execution_mode !== "streaming" });
-      const gaps = argsSchema?.required
-        .filter((key) => !isRecord(args) || args[key] === undefined)
-        .map((key) => `args.${key} is required`);
       return { ...planned, gaps, budget: token_budget ? { tokens: token_budget } : undefined };
     },
   };

@@ -30,6 +30,8 @@ export function argumentsRead(steps: readonly Step[]): Set<string> {
 export function checkSteps(session: Session, steps: readonly Step[], rules: StepRules): GraphCheck {
   const links = steps.map(({ id, needs }) => ({ id, dependsOn: needs }));
   const check = new GraphCheck(session, links, rules, { agent: "agent", needs: "needs" });
+  // To give an outside agent a tool can take a process, so steps publish only where one could be listening.
+  const mayBeRead = rules.known || steps.some(({ consumes_channel, kind }) => consumes_channel?.length || kind);
 
   /** Any other `${…}`, such as a shell variable, stays as typed. */
   function parse(step: Step, field: string, text: string): Template {
@@ -69,13 +71,18 @@ export function checkSteps(session: Session, steps: readonly Step[], rules: Step
       check.notices.add(`${id}: affinity.${oneLine(wish)} is not applied. Only worker_pool is.`);
     const pool = step.pool ?? (affinity?.worker_pool || (remote || wishes.length ? ANY_POOL : undefined));
     if (pool && consumes_channel?.length) check.report("consumes_channel", "a step on a worker has no channels.");
-    const more = { channels: consumes_channel ?? [], anyAgent: Boolean(remote || wishes.length) || undefined };
+    const more = {
+      channels: consumes_channel ?? (mayBeRead ? [] : undefined),
+      anyAgent: Boolean(remote || wishes.length) || undefined,
+    };
     const assigned = check.assign(id, pool ? { ...step, pool } : step, more, Boolean(confirm));
     // Only the file can ask for more than `edit`: an agent type's wish is no reason to offer it.
     const mode = narrower(
       step.permissions ?? narrower(assigned.atMost ?? "read-only", "edit"),
       findAgent(session.setup, assigned.agent)?.permissions,
     );
+    if (confirm)
+      check.notices.add(`${id} will wait for your confirmation, and asks for ${narrower(mode, assigned.atMost)}.`);
     return Object.assign(assigned, {
       dependsOn: needs,
       template: task === undefined ? [] : parse(step, "task", task),

@@ -5,6 +5,9 @@ import type { Document } from "../../core/json-document.ts";
 import type { Session } from "../../core/session.ts";
 import type { RunPlan } from "../driver.ts";
 
+/** Whether a reference to a workflow is a file's path, and not a name in the library. */
+export const isPath = (reference: string) => /\.(jsonc?|ya?ml|m?js|md)$/i.test(reference);
+
 export interface WorkflowFile {
   /** The name that it is found by. */
   name: string;

@@ -7,7 +7,7 @@ import { packageFile } from "../../core/package-files.ts";
 import type { Session } from "../../core/session.ts";
 import { filesUnder, readUserFile } from "../../core/trust.ts";
 import { parseDataFile } from "./document.ts";
-import type { Workflow, WorkflowFile } from "./format.ts";
+import { isPath, type Workflow, type WorkflowFile } from "./format.ts";
 import { formats } from "./formats.ts";
 import { type Referrer, readReferred } from "./referred.ts";
 
@@ -119,7 +119,7 @@ export async function findWorkflow(
   reference: string,
   referrer: Referrer,
 ): Promise<Loaded & { trusted: boolean }> {
-  if (!EXTENSION.test(`/${reference}`)) {
+  if (!isPath(reference)) {
     const listed = await findByName(session, reference);
     const text = readUserFile(listed.path);
     if (isTrusted(session, listed, text)) return { ...(await loadFile(listed.name, listed.path, text)), trusted: true };
