@@ -25,7 +25,12 @@ const PLAN = {
 const submit = (N) => call("ops_submit", { campaign, configs: [{ N }] });
 
 /** The host delegates to `oncall`, which declares and submits. `woken` answers all that it is told after that. */
-async function delegated({ plan = {}, woken = (_news) => "noted", permissions = "full", ...options } = {}) {
+async function delegated({
+  plan = {},
+  woken = (_news) => "noted",
+  session = { permissions: "full" },
+  ...options
+} = {}) {
   const wakeUps = [];
   const model = await mockModel(({ isHost, afterTool, last, messages }) => {
     if (isHost) return messages.length > 1 ? "ok" : uses("spawn", { subagent: "oncall", prompt_template: "tune" });
@@ -34,7 +39,7 @@ async function delegated({ plan = {}, woken = (_news) => "noted", permissions = 
     wakeUps.push(last);
     return woken(last);
   });
-  const s = campaigning(await embedded(model.config, { session: { permissions }, ...options }));
+  const s = campaigning(await embedded(model.config, { session, ...options }));
   await s.say(undefined, "tune it");
   const toldHost = (pattern) => model.requests.filter(({ isHost, last }) => isHost && pattern.test(last));
   async function watching() {
@@ -47,7 +52,7 @@ async function delegated({ plan = {}, woken = (_news) => "noted", permissions = 
 
 test("one approval covers all rounds, and the report reaches the host that delegated, once", async () => {
   const s = await delegated({
-    permissions: "ask",
+    session: { permissions: "ask" },
     woken: (news) =>
       news.includes("t1 has ended")
         ? calls(submit(8))
@@ -73,19 +78,19 @@ test("100 unchanged checks call no model; the condition, a stall and the budget 
   const s = await delegated({ clock, plan: { condition: "score > 50", check_seconds: 10, stall_seconds: 7200 } });
   await s.watching();
   const before = s.model.requests.length;
-  const checks = (count) =>
-    expect
-      .poll(() => clock.pass(1.5) ?? lines(s.workdir, "checks").length, { interval: 1, timeout: 45_000 })
-      .toBeGreaterThanOrEqual(count);
-  // The clock stands still during a check, however slow the machine is.
-  for (let count = 1; count <= 100; count++) {
-    clock.pass(10);
-    await expect.poll(() => lines(s.workdir, "checks").length, { interval: 2 }).toBeGreaterThanOrEqual(count);
+  /** The clock stands still during a check, however slow the machine is. */
+  async function check(times) {
+    for (let i = 0; i < times; i++) {
+      const done = lines(s.workdir, "checks").length;
+      clock.pass(10);
+      await expect.poll(() => lines(s.workdir, "checks").length, { interval: 2 }).toBeGreaterThan(done);
+    }
   }
+  await check(100);
   expect(s.model.requests).toHaveLength(before);
 
   writeFileSync(join(s.workdir, "score"), "51\n");
-  await checks(103);
+  await check(3);
   await expect.poll(() => s.wakeUps).toHaveLength(1);
   clock.pass(7300);
   await expect.poll(() => s.wakeUps).toHaveLength(2);
@@ -121,6 +126,21 @@ test("cancelling turns leaves the job running, and an agent that never finishes 
   s.release();
   expect((await s.ended()).reason).toMatch(/its agent did not finish it/);
   await expect.poll(() => s.toldHost(/# Campaign/)).toHaveLength(1);
+});
+
+test("after a restart no wake-up goes to another account: the campaign waits for the session's own", async () => {
+  const clock = fakeClock();
+  const env = { ...process.env, OPENAI_API_KEY: "the-session's-own" };
+  const s = await delegated({ clock, session: { permissions: "full", env } });
+  await s.watching();
+  await s.restart();
+  const events = await s.events();
+  s.release();
+  await expect.poll(() => JSON.stringify(events)).toContain("OPENAI_API_KEY is not what the session had");
+  clock.pass(3600);
+  expect([s.wakeUps, (await s.status()).status]).toEqual([[], "running"]);
+  await s.call("session.configure", { env });
+  await expect.poll(() => s.wakeUps[0]).toContain("t1 has ended");
 });
 
 test("params, rounds and actions outside the declaration are refused, and nothing starts", async () => {

@@ -1,7 +1,12 @@
+import { execFile } from "node:child_process";
 import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
 import { expect, test } from "vitest";
+import { asValue } from "../src/oncall/readings.ts";
+import { said } from "../src/oncall/shell.ts";
 import { campaigning, HELD, machineContract } from "./support/campaigns.ts";
+import { fakeClock } from "./support/clock.ts";
 import { lines, read } from "./support/files.ts";
 import { embedded, isAlive, rookery, served } from "./support/hosts.ts";
 
@@ -32,6 +37,26 @@ test("a job gets the session's environment without its keys, and a condition end
   await s.run(`env >env; echo 0.5; echo 1e-3; ${HELD}`, { readings, condition: "loss < 0.01", check_seconds: 1 });
   expect(await s.ended()).toMatchObject({ status: "done", trials: [{ status: "killed", readings: { loss: 0.001 } }] });
   expect(lines(s.workdir, "env").filter((line) => /^COLOUR|KEY|TOKEN/.test(line))).toEqual(["COLOUR=teal"]);
+});
+
+test("a reading is its last line however that was printed, and one that hangs or is silent gives none", async () => {
+  const s = campaigning(await embedded({}, { clock: fakeClock() }));
+  const commands = {
+    windows: String.raw`printf '\357\273\2770.5\r\n\r\n'`,
+    hangs: "echo 1; echo $$ >pid; while [ -e hold ]; do sleep 0.1; done",
+    silent: "echo oops >&2",
+    bar: String.raw`printf '10%%\r100%%'`,
+  };
+  const readings = Object.entries(commands).map(([name, command]) => ({ name, command }));
+  const [{ log }] = (await s.run(HELD, { readings })).trials;
+  await s.trialsAre("running");
+  await s.host().close();
+  // The campaign's own copy of the script, with a limit that a test can wait for.
+  const script = '. "$0/../machine.sh"; READING_SECONDS=2; measure "$0"';
+  const { stdout } = await promisify(execFile)("sh", ["-c", script, dirname(log)]);
+  const values = said(stdout, "reading").map(([, name, value]) => [name, asValue(value)]);
+  expect(Object.fromEntries(values)).toEqual({ windows: 0.5, bar: "100%" });
+  expect([isAlive(read(s.workdir, "pid")), read(dirname(log), "reading-silent.err")]).toEqual([false, "oops\n"]);
 });
 
 test("a failed trial's reading is never the best", async () => {

@@ -189,7 +189,7 @@ describe("automations", () => {
     await expect(bad).rejects.toThrow(/5 problems.*exactly one.*25:00.*"mun".*Mars.*Did you mean "worker"/s);
     await expect(s.add({ every: "10s" })).rejects.toThrow(/from 1m/);
     await expect(s.add({ cron: "0 0 30 2 *" })).rejects.toThrow(/never comes/);
-    await expect(s.add({ cron: "* * * * * *" })).rejects.toThrow(/5 parts/);
+    await expect(s.add({ cron: "* * * * * *" })).rejects.toThrow(/five fields/);
     await expect(s.add({ watch: "no/such/file" })).rejects.toThrow(/no folder/);
     await expect(s.add({ every: "1h", workflow: "absent" })).rejects.toThrow(/no workflow "absent"/);
     expect(await s.view()).toBeUndefined();
@@ -218,13 +218,19 @@ describe("automations", () => {
     expect(model.requests[4].last).toMatch(/<handoff>.*worker.*out\.md/s);
   });
 
-  test("after a restart, no firing goes to another account than the session's", async () => {
+  test("after a restart no firing goes to another account, and its event waits for the session's own", async () => {
     const model = await mockModel(() => "ok");
-    const s = await scheduling({ config: model.config, session: { env: { OPENAI_API_KEY: "the-session's-own" } } });
-    await s.add({ every: "1h", agent: "general" });
-    await s.restart(() => s.clock.pass(HOUR));
+    const env = { OPENAI_API_KEY: "the-session's-own" };
+    const s = await scheduling({ config: model.config, session: { env } });
+    await s.add({ watch: "new.txt", agent: "general" });
+    await s.restart(() => writeFiles(s.workdir, { "new.txt": "" }));
+    s.clock.pass(HOUR);
     await s.fired(1, "failed");
     expect([(await s.view()).firings[0].error, model.requests]).toEqual([expect.stringMatching(/OPENAI_API_KEY/), []]);
+    await s.call("session.configure", { env });
+    await s.call("schedule.resume", { schedule: "job" });
+    await s.fired(2);
+    expect(model.requests[0].last).toContain("changed while the host was down");
   });
 
   test("a workflow file that has changed since the user named it asks before it runs", async () => {

@@ -261,7 +261,7 @@ export interface EntryBodies {
   steer: { id: string; turn: string; text: string; key?: string };
   receipt: { steer: string; turn: string; receipt: Receipt };
   "turn.ended": { turn: string; status: TurnEnd; output?: string; error?: string };
-  notice: { text: string; turn?: string; task?: string; run?: string; quietMs?: number };
+  notice: { text: string; turn?: string; task?: string; run?: string; quietMs?: number; needsUser?: boolean };
 
   question: { facts: QuestionFacts };
   answer: { question: string; kind: "approval" | "clarify" } & Answer;

@@ -14,7 +14,7 @@ const MOST_WAITING = 100;
 
 interface Alert {
   event: string;
-  id: string;
+  id?: string;
   /** Starts with the host's own words, so that no program takes it for an option. */
   text: string;
 }
@@ -26,6 +26,7 @@ function alertOf(entry: Entry, work: Work | undefined): Alert | undefined {
     const text = action ? `Approval needed: ${action.description}: ${action.subject}` : `Question: ${question}`;
     return { event: "needs_user", id, text };
   }
+  if (entry.type === "notice" && entry.needsUser) return { event: "needs_user", text: entry.text };
   if (!work) return undefined;
   if (entry.type === "run.ended" && !work.parent) return { event: "run_ended", id: work.id, text: headline(work) };
   const stuck = work.status === "interrupted" || work.status === "exception";

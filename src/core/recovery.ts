@@ -1,6 +1,5 @@
-import { accountsOf } from "./environment.ts";
+import { changedAccounts } from "./accounts.ts";
 import { Questions } from "./questions.ts";
-import { findAgent } from "./services.ts";
 import type { Session } from "./session.ts";
 import { lineage, type Task } from "./state.ts";
 import { TaskRunner } from "./task-runner.ts";
@@ -8,24 +7,6 @@ import { recordTurnEnd } from "./turn.ts";
 import { Waker } from "./waker.ts";
 
 const LONG_ABSENCE = "The host was down for over 15 minutes, so this waits for you rather than spend by surprise.";
-
-/** The variables by which this host would send these agents' work to another account than the session's client chose. */
-export function changedAccounts(session: Session, names: Iterable<string>): string[] {
-  const { accounts } = session.state;
-  if (!accounts) return [];
-  try {
-    const now = accountsOf(session.env, session.setup.config, session.id);
-    const agents = [...names].flatMap((name) => findAgent(session.setup, name) ?? []);
-    const matters = (variable: string) =>
-      agents.some((agent) => agent.kind === "builtin" || ("passEnv" in agent && agent.passEnv?.includes(variable)));
-    return Object.keys({ ...accounts, ...now }).filter(
-      (variable) => accounts[variable] !== now[variable] && matters(variable),
-    );
-  } catch {
-    // With a broken config no task gets as far as a model.
-    return [];
-  }
-}
 
 /** Picks up a freshly loaded session's tasks where its last host left them. Runs are picked up by their kernel. */
 export function recover(session: Session, afterLongAbsence: boolean): void {

@@ -119,6 +119,7 @@ export class Sessions {
     const accounts = accountsOf(env, session.reloadSetup().config, session.id);
     if (JSON.stringify(accounts) !== JSON.stringify(session.state.accounts))
       session.append({ type: "session", accounts });
+    session.part(Waker).release();
   }
 
   list(): SessionRow[] {

@@ -1,4 +1,5 @@
 import { messageOf } from "../../protocol/errors.ts";
+import { changedAccounts } from "./accounts.ts";
 import { HOST } from "./entries.ts";
 import { CARRY_ON, unread } from "./inbox.ts";
 import { narrower } from "./permissions.ts";
@@ -12,6 +13,8 @@ const MERGE_MS = 25;
 
 /** Starts a turn on an idle instance that has unread outcomes. */
 export class Waker {
+  /** Instances that wait for the session's own keys. */
+  readonly held = new Set<string>();
   readonly #session: Session;
   readonly #due = new Map<string, NodeJS.Timeout>();
 
@@ -29,6 +32,12 @@ export class Waker {
 
   get idle(): boolean {
     return this.#due.size === 0;
+  }
+
+  /** A client has given the session an environment. */
+  release(): void {
+    for (const address of this.held) this.consider(address);
+    this.held.clear();
   }
 
   consider(address: string): void {
@@ -53,6 +62,14 @@ export class Waker {
       if (address === HOST && state.wakeUpsInARow >= wakeUps)
         throw new Error(`limits.wakeUps is ${wakeUps}, and that many came in a row.`);
       const agent = agentFor(session, instance.agent, instance);
+      const changed = changedAccounts(session, [agent.name]).join(", ");
+      if (changed) {
+        if (this.held.has(address)) return;
+        this.held.add(address);
+        throw new Error(
+          `This host's ${changed} is not what the session had. Send it from a shell that has the right one.`,
+        );
+      }
       // A wake-up has no more than the turns that it follows from.
       const sponsors = unread(session, address).flatMap(
         ({ about }) => ("is" in about && (about.is === "letter" ? about : lineage(about).at(-1))?.sponsor) || [],
@@ -64,7 +81,11 @@ export class Waker {
       startTask(session, { kind: "wake", agent, handle: instance.handle, prompt: CARRY_ON, label: "Inbox", origin });
     } catch (error) {
       if (!session.closed)
-        session.append({ type: "notice", text: `Results wait for your next turn. ${messageOf(error)}` });
+        session.append({
+          type: "notice",
+          text: `Results wait for your next turn. ${messageOf(error)}`,
+          needsUser: true,
+        });
     }
   }
 }

@@ -12,6 +12,7 @@ import { Questions } from "../core/questions.ts";
 import type { Session } from "../core/session.ts";
 import { type Instance, lineage } from "../core/state.ts";
 import type { Alarm } from "../core/timers.ts";
+import { Waker } from "../core/waker.ts";
 import { type Campaign, type Change, type Ending, openTrials, type Sighting, type Trial } from "./campaign.ts";
 import { budgetOf } from "./declaration.ts";
 import { budgetView, isSpent, MET, OVER_BUDGET, reportText, trialView, verdict } from "./evidence.ts";
@@ -261,6 +262,7 @@ export class Keeper implements Watched {
     }
     const waits = spent ? busy && campaign.plan.budget_meter !== "look" : busy || campaign.look || campaign.question;
     if (waits || agent.open.some((task) => !session.state.stuck.has(task))) return undefined;
+    if (session.part(Waker).held.has(agent.key)) return undefined;
     const { latest } = agent;
     const heard =
       !session.state.inboxes.has(agent.key) && latest?.facts.kind === "wake" && latest.status === "completed";

@@ -74,25 +74,55 @@ launch() {
     exec /bin/sh -c "$3"' "$trial" "$environment" "$workdir" "$1" "${2-}"
 }
 
-# bounded SECONDS COMMAND: sets $status.
-bounded() {
-  launch "$2"
-  helper=$!
-  detach /bin/sh -c 'sleep "$0"; kill -s KILL -- "-$1"' "$1" "$helper" >/dev/null 2>&1
-  wait "$helper"
-  status=$?
-  kill -s KILL -- $! "-$!" "-$helper" 2>/dev/null
+# limiting SECONDS DIRECTORY COMMAND...: each `bounded` in it has this long. One watchdog serves them all, and outlives
+# this shell only to end the last. Their output goes to the file $output, for the caller to remove.
+limiting() {
+  current=$2/helper.$$ output=$2/output.$$
+  : >"$current" && : >"$output" || return
+  detach /bin/sh -c '
+    last= age=0
+    while sleep 1 && [ -e "$1" ] && [ "$age" -le $(($0 + 10)) ]; do
+      read -r pid <"$1"
+      [ "$pid" = "$last" ] || last=$pid age=0
+      age=$((age + 1))
+      [ -z "$pid" ] || [ "$age" -ne "$0" ] || kill -s KILL -- "-$pid"
+    done' "$1" "$current" >/dev/null 2>&1
+  watchdog=$!
+  shift 2
+  "$@" >>"$output"
+  kill -s KILL -- "$watchdog" "-$watchdog" 2>/dev/null
 }
 
-# reading NAME COMMAND. The campaign's `readings` calls this for each.
+# bounded COMMAND: sets $status.
+bounded() {
+  launch "$1"
+  helper=$!
+  echo "$helper" >"$current"
+  wait "$helper"
+  status=$?
+  kill -s KILL -- "-$helper" 2>/dev/null
+}
+
+# reading NAME COMMAND. The campaign's `readings` calls this for each. One that ran out of time gives nothing.
 reading() {
-  bounded "$READING_SECONDS" "$2" >"$trial/reading.$$" 2>"$trial/reading-$1.err"
-  [ "$status" -eq 137 ] || awk -v head="@ reading ${mark%;} $1" '
+  bounded "$2" 2>"$trial/reading-$1.err"
+  if [ "$status" -eq 137 ]; then printf '\n%s\n' "$divider"; else printf '\n%s\n' "$divider ${mark%;} $1"; fi
+}
+
+read_trials() {
+  for each; do open_trial "$each" && [ -r "$campaign/settings.sh" ] && . "$campaign/settings.sh" && readings; done
+}
+
+# measure TRIAL...: says the last line of each reading. With hundreds of jobs, each process spared counts.
+measure() {
+  read_clock
+  divider=@$$-$now
+  limiting "$READING_SECONDS" "$1" read_trials "$@"
+  awk -v divider="$divider" '
+    $1 == divider { sub(/.*\r/, "", last); if (NF == 3 && last != "") print "@ reading", $2, $3, substr(last, 1, 500); last = ""; next }
     { sub(/\r$/, "") }
-    NF { last = $0 }
-    END { sub(/.*\r/, "", last); if (last != "") print head, substr(last, 1, 500) }' "$trial/reading.$$"
-  [ -s "$trial/reading-$1.err" ] || rm -f "$trial/reading-$1.err"
-  rm -f "$trial/reading.$$"
+    NF { last = $0 }' "$output"
+  rm -f "$current" "$output"
 }
 
 # members GROUP: the job's processes. Those that left its group and its tree still carry its mark.
@@ -166,7 +196,7 @@ conclude() {
   [ -z "$guard" ] || kill -s KILL -- "$guard" "-$guard" 2>/dev/null
   if [ -e "$trial/started" ]; then
     sweep "${job:-$!}" || cause=survived
-    [ "$cause" = killed ] || (readings) >"$trial/readings"
+    [ "$cause" = killed ] || (measure "$trial") >"$trial/readings"
   fi
   put "$trial/exit" "$ended $cause $2"
   echo >"$queue/changed"
@@ -283,15 +313,15 @@ serve() {
   done
 }
 
-measure() { (open_trial "$1" && . "$campaign/settings.sh" && readings); }
+with_errors() { "$@" 2>&1; }
 
 # act TRIAL SECONDS COMMAND
 act() {
   open_trial "$1" && . "$campaign/settings.sh" || exit
-  bounded "$2" "$3" >"$trial/action.$$" 2>&1
+  limiting "$2" "$trial" with_errors bounded "$3"
   echo "@ data $status"
-  tail -c 8000 "$trial/action.$$"
-  rm -f "$trial/action.$$"
+  tail -c 8000 "$output"
+  rm -f "$current" "$output"
 }
 
 # excerpt FILE OFFSET MOST: the offset counts from the end if it is negative.

@@ -226,7 +226,7 @@ export class MachineWatch {
     for (const { trial } of jobs) this.#lastRead.set(trial, now);
     this.#measuring = true;
     try {
-      const script = jobs.map(({ dir }) => line("measure", dir));
+      const script = [line("measure", ...jobs.map(({ dir }) => dir))];
       const readings = readingsIn(count ? String(await this.#reach.run(script, (count + 1) * READING_SECONDS)) : "");
       for (const { owner, trial, name } of jobs) {
         const values = readings.get(name);

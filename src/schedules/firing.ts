@@ -1,11 +1,11 @@
 // Starts one firing's task or run.
 import { hash } from "node:crypto";
 import { RookeryError } from "../../protocol/errors.ts";
+import { changedAccounts } from "../core/accounts.ts";
 import { type Caller, USER } from "../core/delegation.ts";
 import { HANDOFF, HOST } from "../core/entries.ts";
 import { quote } from "../core/inbox.ts";
 import { modeOf } from "../core/permissions.ts";
-import { changedAccounts } from "../core/recovery.ts";
 import { usableAgent } from "../core/services.ts";
 import type { Session } from "../core/session.ts";
 import type { Work } from "../core/state.ts";
@@ -34,7 +34,6 @@ function withEvents(text: string, { events, unlisted }: Schedule): string {
   return `${text}\n\n<events>\n${parts.join("\n\n")}\n</events>`;
 }
 
-/** A restarted host has only its own keys, which may be somebody else's than the session's were. */
 function checkAccounts(session: Session, agents: Iterable<string>): void {
   const changed = changedAccounts(session, agents).join(", ");
   if (!changed) return;
@@ -63,8 +62,8 @@ function loopPrompt({ count }: Schedule, job: Extract<Job, { is: "loop" }>): str
   return `${job.prompt}\n\n(Loop iteration ${count + 1} of at most ${job.most}. Call loop_done ${done})`;
 }
 
-/** The events are read before this first waits. */
 export async function startFiring(session: Session, current: Schedule): Promise<Work> {
+  // An event that comes while a workflow is planned belongs to the next firing.
   const schedule = { ...current, events: [...current.events] };
   const { job, name: label, budget } = schedule;
   const setup = session.reloadSetup();

@@ -52,6 +52,8 @@ export interface Schedule extends ScheduleFacts {
   /** What has happened since the last firing, and how much more than is kept. */
   events: string[];
   unlisted: number;
+  /** The firing that they set off could not start. They go with the next, and cause none themselves. */
+  held?: boolean;
   mark?: Mark;
   /** The seconds that a loop's agent wants before the next iteration. */
   delay?: number;
@@ -79,14 +81,16 @@ export function foldSchedule(schedule: Schedule | undefined, change: Change, { i
     case "noticed":
       schedule.mark = change.mark;
       if (change.event === undefined) break;
+      schedule.held = false;
       if (schedule.events.length < EVENTS_KEPT) schedule.events.push(change.event);
       else schedule.unlisted++;
       break;
     case "fired":
       schedule.firings = [{ at, work: change.work, error: change.error }, ...schedule.firings].slice(0, FIRINGS_KEPT);
-      schedule.events.splice(0, change.events);
+      schedule.held = !change.work;
+      if (change.work) Object.assign(schedule, { events: schedule.events.slice(change.events), unlisted: 0 });
       schedule.count++;
-      return Object.assign(schedule, { since: Math.max(at, schedule.since), unlisted: 0, delay: undefined });
+      return Object.assign(schedule, { since: Math.max(at, schedule.since), delay: undefined });
     case "settled":
       if (schedule.firings[0]) schedule.firings[0].endedAt = change.endedAt;
       return Object.assign(schedule, { failing: change.failed });
@@ -95,7 +99,7 @@ export function foldSchedule(schedule: Schedule | undefined, change: Change, { i
     case "paused":
       return Object.assign(schedule, { paused: true });
     case "resumed":
-      return Object.assign(schedule, { paused: false, since: at, mark: change.mark });
+      return Object.assign(schedule, { paused: false, held: false, since: at, mark: change.mark });
     case "ended":
       return Object.assign(schedule, { ended: change.reason });
     case "deleted":

@@ -110,7 +110,10 @@ export class Schedules {
 
   setPaused(schedule: Schedule, paused: boolean): void {
     const ticker = this.open(schedule);
-    if (schedule.paused === paused) return;
+    if (schedule.paused === paused) {
+      if (!paused && schedule.held && schedule.events.length) ticker.fire().catch(this.#session.background);
+      return;
+    }
     ticker.record(paused ? { is: "paused" } : { is: "resumed", mark: this.#markNow(schedule) });
     ticker.start();
   }
@@ -130,6 +133,8 @@ export class Schedules {
     const ticker = this.open(schedule);
     if (schedule.paused) throw new RookeryError("turn_in_progress", "It is paused.");
     if (schedule.events.length >= MOST_WAITING_CALLS) {
+      // Whatever kept them from firing may have been mended since.
+      if (schedule.held) ticker.fire().catch(this.#session.background);
       throw new RookeryError("limit_exceeded", `${MOST_WAITING_CALLS} calls wait for the next firing.`);
     }
     ticker.record({ is: "noticed", event: redact(body, this.#session.setup.secrets) || "A call with no body." });

@@ -95,7 +95,11 @@ export class Ticker {
       this.end(over);
       return;
     }
-    const next = schedule.paused ? Infinity : schedule.events.length ? now : (nextTime(schedule) ?? Infinity);
+    const next = schedule.paused
+      ? Infinity
+      : schedule.events.length && !schedule.held
+        ? now
+        : (nextTime(schedule) ?? Infinity);
     const until = schedule.job.is === "loop" && !underWay ? schedule.job.until : Infinity;
     this.#alarm.set(next > now ? Math.min(next, until) : undefined);
     // A loop's pause starts when its iteration ends, so one that was cut off is never waited out.

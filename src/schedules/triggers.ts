@@ -7,6 +7,8 @@ import { nextMatch } from "./calendar.ts";
 
 const SHORTEST_SECONDS = 60;
 const LONGEST_SECONDS = 366 * 86_400;
+/** The library would also take seconds, years, and anything with a colon as a date. */
+const CRON = /^(@\w+|[^\s:]+(\s+[^\s:]+){4})$/;
 const TRIGGERS = ["every", "at", "cron", "watch", "webhook", "run_ended"] as const;
 const DAYS = ["sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"];
 const DAY_SETS = new Map(Object.entries({ daily: "0-6", weekdays: "1-5", weekends: "0,6" }));
@@ -51,7 +53,7 @@ function readTimeOfDay({ at = "", days }: AutomationRequest, problems: string[])
 function readCalendar(request: AutomationRequest, now: number, problems: string[]): Trigger {
   const cron = request.cron?.trim();
   const { pattern, text } =
-    cron === undefined ? readTimeOfDay(request, problems) : { pattern: cron, text: `cron ${cron}` };
+    cron === undefined ? readTimeOfDay(request, problems) : { pattern: cron, text: `on cron ${cron}` };
   let timezone = "UTC";
   try {
     const own = new Intl.DateTimeFormat("en", { timeZone: request.timezone }).resolvedOptions().timeZone;
@@ -60,8 +62,7 @@ function readCalendar(request: AutomationRequest, now: number, problems: string[
     problems.push(`timezone: "${oneLine(request.timezone ?? "")}" is not known. Use a name such as Europe/Oslo.`);
   }
   try {
-    // The library would take a text with a colon for a date.
-    if (pattern.includes(":")) problems.push("cron: give five fields, or use `at` for a time of day.");
+    if (!CRON.test(pattern)) problems.push("cron: give five fields: minute, hour, day, month and weekday.");
     else if (nextMatch(pattern, timezone, now) === undefined) problems.push(`cron: "${pattern}" never comes.`);
   } catch (error) {
     problems.push(`cron: ${messageOf(error).replace("CronPattern: ", "")}`);

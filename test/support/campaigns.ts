@@ -85,26 +85,21 @@ export function machineContract(register) {
     expect([s.starts().sort(), s.reports().length]).toEqual([["t1", "t2", "t3"], 1]);
   });
 
-  test.each(["wall-clock", "compute"])(
-    "an overrun (%s) is killed with its children while the host is down",
-    async (meter) => {
-      const s = await on(embedded());
-      const child = `sh -c 'echo $$ >>pids; ${HELD}'`;
-      const { trials } = await s.run(`(setsid ${child} &); ${child} & echo $$ >>pids; wait`, {
-        budget_seconds: 2,
-        budget_meter: meter,
-      });
-      await s.restart(async () => {
-        await exitOnDisk(trials[0]);
-        expect(lines(s.workdir, "pids").map(isAlive)).toEqual([false, false, false]);
-      });
-      expect(await s.ended()).toMatchObject({
-        status: "failed",
-        reason: "The budget ran out.",
-        trials: [{ status: "killed" }],
-      });
-    },
-  );
+  test("an overrun of either time budget is killed with its children while the host is down", async () => {
+    const s = await on(embedded());
+    const child = `sh -c 'echo $$ >>pids; ${HELD}'`;
+    const command = `(setsid ${child} &); ${child} & echo $$ >>pids; wait`;
+    const started = await Promise.all(
+      ["wall-clock", "compute"].map((name) => s.run(command, { name, budget_seconds: 3, budget_meter: name })),
+    );
+    await s.restart(async () => {
+      for (const { trials } of started) await exitOnDisk(trials[0]);
+      expect(lines(s.workdir, "pids").map(isAlive)).toEqual(Array(6).fill(false));
+    });
+    const overrun = { status: "failed", reason: "The budget ran out.", trials: [{ status: "killed" }] };
+    for (const { id } of started)
+      await expect.poll(() => s.call("oncall.status", { campaign: id })).toMatchObject(overrun);
+  });
 
   test("params full of shell characters arrive as text", async () => {
     const s = await on(embedded());
