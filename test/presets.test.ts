@@ -218,9 +218,11 @@ describe("implement", () => {
     const s = await embedded(model.config, { workdir: shop() });
     const { output } = await s.say(undefined, "/implement Count every item depth=quick");
     expect(await confirm(s)).toContain("may edit files and run any command");
-    const { run } = await s.call("workflow.wait", { run_id: /`(.*)`/.exec(output)[1] });
+    const run_id = /`(.*)`/.exec(output)[1];
+    const ended = async () => (await s.call("workflow.wait", { run_id })).run;
+    const resume = () => s.call("workflow.resume", { run_id }).then(ended);
     const asked = (opening) => model.requests.filter(({ first }) => first.startsWith(opening));
-    return { ...run, asked, workdir: s.workdir };
+    return { ...(await ended()), asked, resume, workdir: s.workdir };
   }
 
   test("asks once, keeps builders to their files, fixes what survives review, and passes the gate", async () => {
@@ -244,9 +246,12 @@ describe("implement", () => {
     expect([status, asked("Build"), readdirSync(workdir)]).toEqual(["failed", [], [".git", "package.json", "src"]]);
   });
 
-  test("failing tests fail the gate, whatever the models say", async () => {
-    const { status, error } = await implement({ fixes: false });
+  test("failing tests fail the gate, whatever the models say, until they are mended", async () => {
+    const { status, error, resume, asked, workdir } = await implement({ fixes: false });
     expect([status, error]).toEqual(["failed", expect.stringMatching(/The gate failed.*wrong total/s)]);
+    expect((await resume()).status).toBe("failed");
+    writeFiles(workdir, { "src/cart.js": CART.replace("= 1", "= 0") });
+    expect([(await resume()).status, asked("Mend").length]).toEqual(["completed", 1]);
   });
 
   test("an unmet requirement fails the gate, and with no tests a change is unverified", async () => {

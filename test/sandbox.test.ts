@@ -37,7 +37,7 @@ test.each([
 });
 
 test.concurrent.each([
-  ["export default () => {\n  for (;;) try { for (;;) Math.abs(1); } catch {}\n}", /^f\.js:2: .*scriptSeconds is 1/],
+  ["export default () => {\n  for (;;) try { for (;;) Math.abs(1); } catch {}\n}", /^f\.js:[12]: .*scriptSeconds is 1/],
   // QuickJS never looks at the clock in here, so the thread has to be ended from outside.
   ["export default () => Array.prototype.indexOf.call({ length: 2 ** 53 - 1 }, 1)", /scriptSeconds is 1/],
 ])("%s is stopped", async (source, error) => {

@@ -1,39 +1,45 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
-import { latch, served } from "./support/hosts.ts";
-import { mockModel, never } from "./support/model.ts";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { connect } from "../protocol/connect.ts";
+import { lines, ROOT, tempDir } from "./support/files.ts";
+import { latch } from "./support/hosts.ts";
 import { runScript, startScript, withWorker } from "./support/scripts.ts";
+
+async function liveIn(home, life) {
+  const child = spawn(process.execPath, [join(ROOT, "test", "support", "pipeline-host.mjs"), home, life]);
+  const exited = once(child, "exit");
+  let client;
+  const kill = async () => {
+    client?.close();
+    child.kill("SIGKILL");
+    await exited;
+  };
+  onTestFinished(kill);
+  await once(child.stdout, "data");
+  client = await connect({ home });
+  return { call: client.call, kill };
+}
 
 describe("resuming", () => {
   test("a 1,000-worker pipeline that is killed halfway repeats no finished call, in whatever order", async () => {
-    let killed = false;
-    let answered = 0;
-    const model = await mockModel(({ first }) => {
-      // Before the kill the odd items are slow, and after it the even ones.
-      if (!killed && ++answered > 500) return never();
-      const slow = Number(/\d+/.exec(first)[0]) % 2 === Number(!killed);
-      return new Promise((resolve) => setTimeout(resolve, slow ? 10 : 0, `${first}!`));
-    });
-    const s = await served({ ...model.config, limits: { concurrency: 32 } });
-    const body = `const order = [];
-      const all = await pipeline(Array.from({ length: 500 }, (_, i) => i),
-        (i) => agent("a" + i), (reply, i) => { order.push(i); return agent("b" + reply); });
-      return { all, order };`;
-    const { run_id } = await startScript(s, body);
-    await expect
-      .poll(async () => (await s.call("workflow.detail", { run_id })).completed, { timeout: 50_000 })
-      .toBe(500);
-    const finished = new Set(model.requests.slice(0, 500).map(({ first }) => first));
-    await s.crash(() => {
-      killed = true;
-      model.requests.length = 0;
-    });
-    const status = () => s.call("workflow.detail", { run_id }).then(({ run }) => run.status, String);
-    await expect.poll(status, { timeout: 50_000, interval: 100 }).toBe("completed");
-    const { run, total } = await s.call("workflow.detail", { run_id });
-    expect([total, run.result.all]).toEqual([1000, Array.from({ length: 500 }, (_, i) => `ba${i}!!`)]);
-    expect(model.requests.filter(({ first }) => finished.has(first))).toEqual([]);
-    expect(model.requests.length).toBe(500);
+    const home = tempDir();
+    let s = await liveIn(home, "first");
+    const { session_id } = await s.call("session.create", { workdir: tempDir() });
+    const body = `return pipeline(Array.from({ length: 500 }, (_, i) => i), (i) => agent("a" + i), (reply) => agent("b" + reply));`;
+    const { run_id } = await startScript(s, body, { session_id });
+    const completed = async () => (await s.call("workflow.detail", { run_id })).completed;
+    await expect.poll(completed, { timeout: 50_000 }).toBe(500);
+    await s.kill();
+    s = await liveIn(home, "second");
+    const { run, total } = await s.call("workflow.wait", { run_id });
+    expect([total, run.result]).toEqual([1000, Array.from({ length: 500 }, (_, i) => `ba${i}!!`)]);
+    const [before, after] = [lines(home, "first.txt"), lines(home, "second.txt")];
+    expect([before.length, after.length, new Set([...before, ...after]).size]).toEqual([500, 500, 1000]);
+    // The kill fell inside both stages.
+    for (const life of [before, after]) expect(new Set(life.map(([stage]) => stage))).toEqual(new Set("ab"));
   }, 120_000);
 
   test("a replay takes the path of the first run, whatever order, clock, dice and refusals decided it", async () => {

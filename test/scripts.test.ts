@@ -103,6 +103,7 @@ describe("the API", () => {
     [`await parallel([1]);`, /takes functions/],
     [`await pipeline(Array(4097).fill("x"), (x) => agent(x));`, /limits.fanOut is 4096/],
     [`\n\nawait agent("x", { lable: "y" });`, /js:3: agent\(\): .*Did you mean "label"/],
+    [`const ask = agent;\nawait ask("x", 1);`, /js:2: agent\(\): its options must be an object/],
     [`await agent("x", { agentType: "ehco" });`, /Did you mean "echo"/],
     [`await agent("");`, /prompt: must not be empty/],
     [`await workflow("nope");`, /There is no workflow "nope"/],
@@ -132,6 +133,13 @@ describe("the API", () => {
     const s = await withWorker(shout);
     const { error } = await s.call("tools.workflow", { script, args: '{"a": ["here"]}', wait: true });
     expect(error).toBe("inline-script.js:4: here");
+  });
+
+  test("any text crosses the sandbox unchanged, and a script may have an agent() of its own", async () => {
+    const texts = ["plain", "a\0b", "lone \ud83d", "\ufeff日本語 🐦 é\r\n\u2028"];
+    const s = await withWorker(({ prompt }) => texts[Number(prompt)]);
+    const body = `const own = (agent) => agent(1); return [await pipeline([..."0123"], (i) => agent(i)), own((n) => n + 1)];`;
+    expect((await runScript(s, body)).result).toEqual([texts, 2]);
   });
 
   test("json: true takes any value, fenced or bare, and a null reply is no failure", async () => {

@@ -3,19 +3,21 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import variant from "@jitl/quickjs-wasmfile-release-sync";
 import {
+  type EmscriptenModuleLoader,
   newQuickJSWASMModuleFromVariant,
   newVariant,
   type QuickJSContext,
+  type QuickJSEmscriptenModule,
   type QuickJSHandle,
   type QuickJSSyncVariant,
 } from "quickjs-emscripten-core";
 import { packageFile } from "../../core/package-files.ts";
-import { type Fault, lineIn, type Program, tooSlow, UNTRUSTED } from "./messages.ts";
+import { type Fault, type Input, lineIn, type Program, tooSlow, UNTRUSTED } from "./messages.ts";
 
 /** Node's types leave WebAssembly out. */
 declare const WebAssembly: {
   Module: new (bytes: Uint8Array) => object;
-  Memory: new (pages: { initial: number; maximum: number }) => { grow(pages: number): number };
+  Memory: new (pages: { initial: number; maximum: number }) => { buffer: ArrayBuffer; grow(pages: number): number };
 };
 
 const PAGES_PER_MEGABYTE = 16;
@@ -40,6 +42,25 @@ class CappedMemory extends WebAssembly.Memory {
     this.exhausted = false;
     return before;
   }
+}
+
+/** Emscripten copies text in a character at a time. */
+function withNativeText(base: QuickJSSyncVariant, memory: CappedMemory): QuickJSSyncVariant {
+  const native = {
+    lengthBytesUTF8: (text: string) => Buffer.byteLength(text),
+    stringToUTF8(text: string, at: number, bytes: number) {
+      if (!at) throw new Error("There is no room for the text.");
+      const room = Buffer.from(memory.buffer, at, bytes);
+      room[room.write(text)] = 0;
+    },
+  };
+  return {
+    ...base,
+    async importModuleLoader() {
+      const load = (await base.importModuleLoader()) as EmscriptenModuleLoader<QuickJSEmscriptenModule>;
+      return async () => Object.assign(await load(), native);
+    },
+  };
 }
 
 export class Stopped extends Error {
@@ -79,7 +100,8 @@ export class Machine {
     });
     // The variant's types describe its CommonJS build.
     const custom = newVariant(variant as unknown as QuickJSSyncVariant, { wasmModule, wasmMemory });
-    return new Machine(megabytes, wasmMemory, (await newQuickJSWASMModuleFromVariant(custom)).newContext());
+    const quickJs = await newQuickJSWASMModuleFromVariant(withNativeText(custom, wasmMemory));
+    return new Machine(megabytes, wasmMemory, quickJs.newContext());
   }
 
   load({ kind, source, seconds }: Program): void {
@@ -93,10 +115,11 @@ export class Machine {
   }
 
   /** Hands the guest one input, and runs until all of it waits. */
-  receive(json: string): void {
+  receive(input: Input): void {
     const { runtime } = this.#context;
     this.#guarded(() => {
-      this.#context.newString(json).consume((input) => this.#call("receive", input).dispose());
+      const texts = input.map((text = "") => this.#context.newString(text));
+      for (const handle of [this.#call("receive", ...texts), ...texts]) handle.dispose();
       do this.#unwrap(runtime.executePendingJobs(JOBS_AT_A_TIME));
       while (runtime.hasPendingJob() && !this.#overLimit());
     });

@@ -11,10 +11,17 @@ export interface Program {
   megabytes: number;
 }
 
-/** Inputs are JSON. Each is handed to the guest in turn, once all that the one before set going has run. */
+/** JSON, and its `value` apart if that is plain text, which QuickJS would be slow to parse. */
+export type Input = [json: string, value?: string];
+
+/** A script's `NAME(…)` on line N is run as `LOCATE(N, NAME)(…)`. That is much cheaper than a stack trace. */
+export const LOCATE = "__rookeryAt";
+export const CALL_NAMES = ["agent", "workflow", "changes", "runCheck"] as const;
+
+/** Each input is handed to the guest in turn, once all that the one before set going has run. */
 export interface ToThread {
   program?: Program;
-  inputs: string[];
+  inputs: Input[];
 }
 
 export interface Fault {
@@ -46,7 +53,7 @@ export interface Delivery {
 export type Said =
   | { type: "returned"; value?: unknown }
   | ({ type: "threw" } & Fault)
-  | { type: "call"; id: number; name: "agent" | "workflow" | "changes" | "runCheck"; args: unknown[]; phase?: string }
+  | { type: "call"; id: number; name: (typeof CALL_NAMES)[number]; args: unknown[]; phase?: string }
   | { type: "phase" | "log" | "warning"; text: string }
   | ({ type: "dropped" } & Fault);
 

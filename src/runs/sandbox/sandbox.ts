@@ -3,7 +3,16 @@ import { Worker } from "node:worker_threads";
 import * as z from "zod";
 import type { Limits } from "../../../protocol/config.ts";
 import { packageFile } from "../../core/package-files.ts";
-import { type FromThread, located, type Program, type Said, type ToThread, tooSlow } from "./messages.ts";
+import {
+  CALL_NAMES,
+  type FromThread,
+  type Input,
+  located,
+  type Program,
+  type Said,
+  type ToThread,
+  tooSlow,
+} from "./messages.ts";
 
 const MOST_IDLE_THREADS = 2;
 const IDLE_MS = 60_000;
@@ -39,12 +48,21 @@ const allSaid: z.ZodType<Said[]> = z.array(
     z.object({
       type: z.literal("call"),
       id: z.number(),
-      name: z.enum(["agent", "workflow", "changes", "runCheck"]),
+      name: z.enum(CALL_NAMES),
       args: z.array(z.unknown()),
       phase: z.string().max(200).optional(),
     }),
   ]),
 );
+
+/** What a C string can't carry. */
+const NEEDS_ESCAPES = /[\0\ud800-\udfff]/u;
+
+function encode(input: object): Input {
+  const { value } = input as { value?: unknown };
+  if (typeof value !== "string" || NEEDS_ESCAPES.test(value)) return [JSON.stringify(input)];
+  return [JSON.stringify({ ...input, value: undefined }), value];
+}
 
 const idle = new Set<Thread>();
 
@@ -80,10 +98,10 @@ export class Sandbox {
     this.#program = { kind, source: code.source, seconds, megabytes };
   }
 
-  async send(inputs: readonly unknown[]): Promise<Said[]> {
+  async send(inputs: readonly object[]): Promise<Said[]> {
     const { file, signal } = this.#code;
     signal?.throwIfAborted();
-    const message = { program: this.#program, inputs: inputs.map((input) => JSON.stringify(input)) };
+    const message = { program: this.#program, inputs: inputs.map(encode) };
     this.#thread ??= takeThread();
     this.#program = undefined;
     this.#reusable = false;

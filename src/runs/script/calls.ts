@@ -202,13 +202,25 @@ export class Calls {
 
   /** A look at the workdir is taken anew if a resumed run had to redo a writer before it. */
   #asLook(content: unknown, look: () => Promise<unknown>): Prepared {
-    const key = this.#keyOf([content, this.#lastWriter]);
+    let key = this.#keyOf([content, this.#lastWriter]);
+    while (this.#context.run.values.has(`${key}+`) || this.#endedTheRun(key)) key += "+";
     const start = async () => {
       const value = await this.#context.call(key, look);
       const { place, at } = this.#recorded(`${key}:told`, null);
       return { place, read: () => ({ value, at }) };
     };
     return { key, start };
+  }
+
+  /** A check that failed before the run was resumed, and that no worker followed. It may have been mended by hand. */
+  #endedTheRun(key: string): boolean {
+    const { session, run } = this.#context;
+    const place = run.values.get(key) ?? Infinity;
+    if (place > run.attemptStart) return false;
+    const { value } = session.read<"run.value">(place);
+    return (
+      isRecord(value) && value.ok === false && [...run.nodes.values()].every(({ work }) => !work || work.ref < place)
+    );
   }
 
   /** A refusal has its place among the outcomes too. It holds until the run is resumed from an end. */

@@ -33,7 +33,7 @@ async function play(context: RunContext, definition: ScriptDefinition): Promise<
   const { meta, code } = readScript(file, definition.text);
   const reporter = new Reporter(context);
   reporter.announce(meta.phases);
-  let inputs: unknown[] = [await startOf(context, definition)];
+  let inputs: object[] = [await startOf(context, definition)];
   const calls = new Calls(context, definition);
   const sandbox = new Sandbox("script", { source: code, file, limits: session.setup.config.limits, signal });
   try {

@@ -5,6 +5,7 @@ import * as z from "zod";
 import { optionalText, text } from "../../../protocol/common.ts";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { checkDocument, placeIn } from "../../core/json-document.ts";
+import { CALL_NAMES, LOCATE } from "../sandbox/messages.ts";
 
 const LONGEST_SCRIPT = 1024 * 1024;
 const META = 'export const meta = { name: "…", description: "…" }';
@@ -102,6 +103,26 @@ function mentionsIn(tree: Program): Mentions {
   return mentions;
 }
 
+/** The source without its `export`, and with each call of the API told its line. */
+function bodyOf(source: string, tree: Program, exportAt: number): string {
+  const edits = [{ start: exportAt, end: exportAt + "export".length, text: "" }];
+  full(tree, (node) => {
+    const callee = node.type === "CallExpression" ? node.callee : undefined;
+    if (callee?.type === "Identifier" && CALL_NAMES.some((name) => name === callee.name))
+      edits.push({ start: callee.start, end: callee.end, text: callee.name });
+  });
+  let body = "";
+  let line = 1;
+  let done = 0;
+  for (const { start, end, text } of edits.sort((a, b) => a.start - b.start)) {
+    const between = source.slice(done, start);
+    line += between.split("\n").length - 1;
+    body += between + (text && `${LOCATE}(${line}, ${text})`);
+    done = end;
+  }
+  return body + source.slice(done);
+}
+
 export function readScript(file: string, given: string): Script {
   if (given.length > LONGEST_SCRIPT)
     throw new RookeryError("limit_exceeded", `${file} is larger than 1 MiB. Pass data in \`args\`.`);
@@ -118,7 +139,7 @@ export function readScript(file: string, given: string): Script {
     const { exportAt, value } = findMeta(tree, refuse);
     const locate = () => `${placeIn(file, source, value.start)}: meta`;
     const meta = checkDocument(metaSchema, { value: literalValue(value, refuse), locate });
-    const body = source.slice(0, exportAt) + source.slice(exportAt + "export".length);
+    const body = bodyOf(source, tree, exportAt);
     return { meta, code: `(async function () { "use strict"; ${body}\n})`, mentions: mentionsIn(tree) };
   } catch (error) {
     if (error instanceof RookeryError) throw error;

@@ -40,6 +40,8 @@ export function fail(error: unknown): void {
   receiver = () => say({ type: "threw", ...faultOf(error) });
 }
 
-export function receive(json: string): void {
-  receiver(parse(json) as never);
+export function receive(json: string, value?: string): void {
+  const input = parse(json);
+  if (value !== undefined) input.value = value;
+  receiver(input as never);
 }

@@ -1,10 +1,10 @@
 // Runs inside QuickJS: the globals of a workflow script. What a script can observe depends only on
 // how it was started and on the outcomes delivered so far, so a replay takes the same path.
-import type { Delivery, Said, ScriptStart } from "../messages.ts";
+import { CALL_NAMES, type Delivery, LOCATE, lineIn, type ScriptStart, UNTRUSTED } from "../messages.ts";
 import { faultOf, isFatal, note, say } from "./outbox.ts";
 
 type Stage = (previous: unknown, item: unknown, index: number) => unknown;
-type CallName = Extract<Said, { type: "call" }>["name"];
+type CallName = (typeof CALL_NAMES)[number];
 
 /** mulberry32 */
 function seededRandom(seed: number): () => number {
@@ -37,23 +37,23 @@ function dropped(error: unknown): null {
 
 /** Sets the globals, and returns the way to hand in outcomes. */
 export function installScriptApi(start: ScriptStart): (delivery: Delivery) => void {
-  const waiting = new Map<number, { resolve(value: unknown): void; reject(error: Error): void; site: Error }>();
+  const waiting = new Map<number, { resolve(value: unknown): void; reject(error: Error): void; line?: number }>();
   const used = { input: 0, output: 0 };
   let { now } = start;
   let calls = 0;
   let phase: string | undefined;
 
-  function call(name: CallName, args: unknown[]): Promise<unknown> {
-    // Made here, so that a refusal which comes later has the line of the call.
-    const site = new Error();
+  /** `line` is kept, so that a refusal which comes later has the line of the call. */
+  function call(name: CallName, first: unknown, second: unknown, line = lineIn(new Error().stack)): Promise<unknown> {
+    const args = second === undefined ? [first] : [first, second];
     const id = ++calls;
     if (id > start.mostCalls) {
-      site.message = `The script made over ${start.mostCalls} calls, far more than limits.tasksPerRun allows.`;
-      if (id === start.mostCalls + 1) say({ type: "threw", ...faultOf(site) });
+      const message = `The script made over ${start.mostCalls} calls, far more than limits.tasksPerRun allows.`;
+      if (id === start.mostCalls + 1) say({ type: "threw", message, line });
       return new Promise(() => {});
     }
     say({ type: "call", id, name, args, phase });
-    return new Promise((resolve, reject) => waiting.set(id, { resolve, reject, site }));
+    return new Promise((resolve, reject) => waiting.set(id, { resolve, reject, line }));
   }
 
   function checkList(name: string, list: unknown): asserts list is unknown[] {
@@ -77,14 +77,21 @@ export function installScriptApi(start: ScriptStart): (delivery: Delivery) => vo
     }
   }
 
+  const names = new Map<unknown, CallName>();
+  for (const name of CALL_NAMES) {
+    const global = (first: unknown, second: unknown) => call(name, first, second);
+    names.set(global, name);
+    Object.assign(globalThis, { [name]: global });
+  }
   Math.random = seededRandom(start.seed);
   Object.assign(globalThis, {
     Date: dateOn(() => now),
     args: start.args,
-    agent: (prompt: unknown, options: unknown) => call("agent", [prompt, options]),
-    workflow: (which: unknown, args: unknown) => call("workflow", args === undefined ? [which] : [which, args]),
-    changes: (options: unknown) => call("changes", [options]),
-    runCheck: (command: unknown) => call("runCheck", [command]),
+    [LOCATE](line: number, callee: unknown) {
+      // The script may have a function of its own by that name.
+      const name = names.get(callee);
+      return name ? (first: unknown, second: unknown) => call(name, first, second, line) : callee;
+    },
     parallel(thunks: unknown) {
       checkList("parallel", thunks);
       checkFunctions(thunks, "parallel() takes functions, such as () => agent(…)");
@@ -115,6 +122,6 @@ export function installScriptApi(start: ScriptStart): (delivery: Delivery) => vo
     used.input += input;
     used.output += output;
     if (error === undefined) caller?.resolve(value);
-    else caller?.reject(Object.assign(caller.site, { message: error }));
+    else caller?.reject(Object.assign(new Error(error), { stack: `${UNTRUSTED}:${caller.line}` }));
   };
 }
