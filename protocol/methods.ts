@@ -14,6 +14,7 @@ import { runTestMethods } from "./methods/run-tests.ts";
 import { scheduleMethods, scheduleTools } from "./methods/schedules.ts";
 import { scriptMethods, scriptTools } from "./methods/scripts.ts";
 import { sessionMethods } from "./methods/sessions.ts";
+import { storageMethods } from "./methods/storage.ts";
 import { systemMethods } from "./methods/system.ts";
 import { workMethods } from "./methods/work.ts";
 import { workflowTools } from "./methods/workflow-tool.ts";
@@ -57,6 +58,7 @@ export const methods = {
   ...sessionMethods,
   ...editorMethods,
   ...outsideMethods,
+  ...storageMethods,
   ...instanceMethods,
   ...panelMethods,
   ...workMethods,

@@ -14,6 +14,8 @@ import { dirname, join } from "node:path";
 export class Home {
   readonly root: string;
   readonly sessions: string;
+  /** What is here belongs to nothing, and is about to be deleted. */
+  readonly trash: string;
   readonly #state: string;
 
   /** A worker keeps its files in `state`, a folder of its own below the home that it shares. */
@@ -22,6 +24,7 @@ export class Home {
     this.root = realpathSync(root);
     this.#state = realpathSync(state);
     this.sessions = this.file("sessions");
+    this.trash = this.file("trash");
   }
 
   file(name: string): string {

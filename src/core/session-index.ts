@@ -86,8 +86,9 @@ export class SessionIndex {
     this.#live.update(Object.fromEntries(rows.map((row) => [row.id, undefined])));
   }
 
-  remove(id: string): void {
-    this.#closed.update({ [id]: undefined });
-    this.#live.update({ [id]: undefined });
+  remove(ids: readonly string[]): void {
+    const gone = Object.fromEntries(ids.map((id) => [id, undefined]));
+    this.#closed.update(gone);
+    this.#live.update(gone);
   }
 }

@@ -1,4 +1,5 @@
-import { mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { customAlphabet } from "nanoid";
 import { messageOf, RookeryError } from "../../protocol/errors.ts";
 import { oneLine, plural } from "../../protocol/text.ts";
@@ -149,10 +150,25 @@ export class Sessions {
     const closing = this.close(session);
     if (session.closed) {
       rmSync(this.#services.home.session(session.id), { recursive: true, force: true });
-      this.#index.remove(session.id);
+      this.#index.remove([session.id]);
       this.#environments.delete(session.id);
     }
     await closing;
+  }
+
+  /** Moves to the trash, each wholly, those of these sessions that are closed and unchanged. Returns their ids. */
+  discard(rows: readonly SessionRow[]): Set<string> {
+    if (this.#stopping) throw this.#stopping;
+    const { home } = this.#services;
+    const ids = rows.flatMap(({ id, updated_at }) => (this.#index.summary(id)?.updated_at === updated_at ? id : []));
+    mkdirSync(home.trash, { recursive: true, mode: 0o700 });
+    // The index can be rebuilt from the journals, so a crash between the two steps leaves each session whole or gone.
+    this.#index.remove(ids);
+    for (const id of ids) {
+      if (this.#index.exists(id)) renameSync(home.session(id), join(home.trash, id));
+      this.#environments.delete(id);
+    }
+    return new Set(ids);
   }
 
   /** Suspends all work. Nothing is cancelled: the next host picks it up. */

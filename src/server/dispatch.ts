@@ -17,6 +17,7 @@ import { runTestHandlers } from "./methods/run-tests.ts";
 import { scheduleHandlers } from "./methods/schedules.ts";
 import { scriptHandlers } from "./methods/scripts.ts";
 import { sessionHandlers } from "./methods/sessions.ts";
+import { storageHandlers } from "./methods/storage.ts";
 import { systemHandlers } from "./methods/system.ts";
 import { workHandlers } from "./methods/work.ts";
 import { workflowHandlers } from "./methods/workflows.ts";
@@ -47,6 +48,7 @@ const handlers: Handlers<MethodName> = {
   ...sessionHandlers,
   ...editorHandlers,
   ...outsideHandlers,
+  ...storageHandlers,
   ...instanceHandlers,
   ...panelHandlers,
   ...workHandlers,

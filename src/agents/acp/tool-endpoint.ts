@@ -7,12 +7,11 @@ import { pipeline } from "node:stream/promises";
 import type { InitializeResponse, McpServer } from "@agentclientprotocol/sdk";
 import { nanoid } from "nanoid";
 import type { ServedTool } from "../../../protocol/mcp.ts";
+import { PATIENCE_SECONDS } from "../../../protocol/methods/outside.ts";
 import type { Tool, Turn } from "../../core/backend.ts";
 import { packageFile } from "../../core/package-files.ts";
 
 export const SERVER_NAME = "rookery";
-/** Many MCP clients give up on a call after a minute, and the outcome would be lost with it. */
-const PATIENCE_MS = 45_000;
 const INSTRUCTIONS = `Rookery runs sub-agents for you, of any vendor. Delegate work that is large, parallel or best done by a specialist, and give each sub-agent all that it needs: it sees none of this conversation. Background results come by themselves, in an <inbox> block of a later message, so after starting background work, say what you started and end your turn. A <handoff> block points at what the user did with sub-agents directly.`;
 
 /** One conversation's right to its tools. It acts as that conversation's running turn, and as nothing in between. */
@@ -33,7 +32,7 @@ export class Grant {
       async call(input, signal) {
         if (!turn || turn.signal.aborted) throw new Error("No turn is running, so nothing was done.");
         const patience = new AbortController();
-        const timer = setTimeout(() => patience.abort(), PATIENCE_MS);
+        const timer = setTimeout(() => patience.abort(), PATIENCE_SECONDS * 1000);
         signal.addEventListener("abort", () => patience.abort());
         const { ok, text } = await tool.call(input, patience.signal).finally(() => clearTimeout(timer));
         return { ok, text: turn.redact(text) };

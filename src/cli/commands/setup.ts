@@ -8,6 +8,7 @@ import { VERSION } from "../../../protocol/version.ts";
 import type { RosterRow } from "../../../protocol/views.ts";
 import { action, type Context, environment, type Flags } from "../context.ts";
 import { EXIT, print, printTable, progress, result } from "../output.ts";
+import { addGcCommand, sizesText } from "./gc.ts";
 import { addMergeCommand } from "./merge.ts";
 
 const here = ({ flags }: Context) => ({ session_key: flags.session, workdir: process.cwd(), env: environment() });
@@ -115,12 +116,13 @@ async function doctor(context: Context): Promise<number> {
     version: VERSION,
     node: process.version,
     host: { ...status, version: server_version },
+    sizes: await client.call("storage.sizes"),
     agents: rows,
     problems: [...problems],
   };
   result(flags.json, report, () => {
     print(
-      `Rookery ${VERSION} on Node ${process.version}\nHost ${server_version}, pid ${status.pid}, home ${status.home}\n`,
+      `Rookery ${VERSION} on Node ${process.version}\nHost ${server_version}, pid ${status.pid}, home ${status.home}\n${sizesText(report.sizes)}\n`,
     );
     if (rows.length) printRoster(rows);
     for (const problem of problems) print(`\n${problem}`);
@@ -130,6 +132,7 @@ async function doctor(context: Context): Promise<number> {
 
 export function addSetupCommands(program: Command): void {
   addMergeCommand(program);
+  addGcCommand(program);
   const roster = program
     .command("agents")
     .description("show the roster, or add a vendor's agent to it")
