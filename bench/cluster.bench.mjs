@@ -7,8 +7,9 @@ import { cleanEnv, inTempDir, KILOBYTE, median, ms, timed, withHost } from "./su
 
 const SLOTS = 4;
 const WAITING_TASKS = 160;
-const PAIRS = 300;
-const WARM_UP = 100;
+const CHAIN = 20;
+const PAIRS = 11;
+const WARM_UP = 10;
 
 const agent = {
   name: "acp",
@@ -20,29 +21,30 @@ const agent = {
 
 async function measure(host, workdir, addWorker, report) {
   const { session_id } = await host.call("session.create", { workdir });
+  const heard = async () => (await host.call("cluster.status")).workers.length;
+  const workers = [];
   async function growTo(count) {
-    const heard = async () => (await host.call("cluster.status")).workers.length;
-    for (let have = await heard(); have < count; have++) await addWorker();
+    while (workers.length < count) workers.push(await addWorker());
     while ((await heard()) < count) await sleep(20);
   }
-  async function expectDone(method, params) {
-    const { status, error } = await host.call(method, { session_id, ...params });
-    if (status !== "completed") throw new Error(`${method} ended as ${status}. ${error}`);
-  }
   let made = 0;
-  function fanOut(length) {
-    const node = () => ({ id: `n${made++}`, subagent: "acp", pool: "bench", prompt_template: "wait 200" });
-    const nodes = Array.from({ length }, node);
-    return timed(() => expectDone("tools.run_subagent_dag", { task_summary: "bench", nodes, background: false }));
+  async function run(length, fields, { chained } = {}) {
+    const nodes = Array.from({ length }, (_, i) => {
+      const depends_on = chained && i ? [`n${made}`] : [];
+      return { id: `n${++made}`, subagent: "acp", depends_on, ...fields };
+    });
+    const params = { session_id, task_summary: "bench", nodes, background: false };
+    const { status } = await host.call("tools.run_subagent_dag", params);
+    if (status !== "completed") throw new Error(`A run ended as ${status}.`);
   }
+  const fanOut = (length) => timed(() => run(length, { pool: "bench", prompt_template: "wait 200" }));
+  const chain = (pool) => timed(() => run(CHAIN, { pool, prompt_template: KILOBYTE }, { chained: true }));
 
   await growTo(1);
-  const task = (pool) =>
-    timed(() => expectDone("tools.spawn", { subagent: "acp", prompt_template: KILOBYTE, pool, wait: true }));
   const pairs = [];
-  for (let i = 0; i < WARM_UP + PAIRS; i++) pairs.push([await task(), await task("bench")]);
-  const [local, remote] = [0, 1].map((side) => median(pairs.slice(WARM_UP).map((pair) => pair[side])));
-  report("An instant task, local and remote", `${ms(local)} and ${ms(remote)}: ${ms(remote - local)} more`);
+  for (let i = 0; i < WARM_UP + PAIRS; i++) pairs.push([await chain(), await chain("bench")]);
+  const [local, remote] = [0, 1].map((side) => median(pairs.slice(WARM_UP).map((pair) => pair[side] / CHAIN)));
+  report("An instant task in a chain, local and remote", `${ms(local)} and ${ms(remote)}: ${ms(remote - local)} more`);
 
   const onOne = await fanOut(WAITING_TASKS);
   await growTo(4);
@@ -53,6 +55,12 @@ async function measure(host, workdir, addWorker, report) {
     `${WAITING_TASKS} tasks that wait 200 ms, on one worker and on four, ${SLOTS} slots each`,
     `${ms(onOne)} and ${ms(onFour)}: ${(onOne / onFour).toFixed(2)} times as fast`,
   );
+
+  workers[0].signal("SIGKILL");
+  const noticed = await timed(async () => {
+    while ((await heard()) === 4) await sleep(50);
+  });
+  report("A killed worker is noticed after", ms(noticed));
 }
 
 export default async function cluster(report) {
@@ -66,7 +74,10 @@ export default async function cluster(report) {
     const workers = [];
     const args = ["--nats", nats.url, "--pool", "bench", "--concurrency", String(SLOTS)];
     const options = { cwd: directory, env: { ...cleanEnv(home), ROOKERY_HOME: home } };
-    const addWorker = async () => workers.push(await launchWorker(args, options));
+    async function addWorker() {
+      workers.push(await launchWorker(args, options));
+      return workers.at(-1);
+    }
     try {
       const config = { agents: [agent], cluster: { nats: nats.url } };
       await withHost(config, (host) => measure(host, directory, addWorker, report));

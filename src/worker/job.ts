@@ -137,7 +137,7 @@ export class Job implements Overseer {
     desk.record(assignment.conversation, task);
     const { jobs } = session.part(Relay);
     jobs.set(task.id, this);
-    void this.#reporter.tell({ type: "began" });
+    this.#reporter.mention({ type: "began" });
     if (assignment.anyAgent && agent.name !== assignment.agent && assignment.conversation === assignment.lease) {
       const text = `${name} has no agent "${assignment.agent}", so its default, "${agent.name}", does this.`;
       void this.#reporter.tell({ type: "notice", text });
@@ -206,7 +206,7 @@ export class Job implements Overseer {
     if (!turn) return;
     this.#steer([]);
     Promise.resolve(turn.instance ? turn.backend.steerable(turn) : false)
-      .then((steerable) => (turn.stopped ? undefined : this.#reporter.tell({ type: "steerable", steerable })))
+      .then((steerable) => (turn.stopped ? undefined : this.#reporter.mention({ type: "steerable", steerable })))
       .catch(turn.session.background);
   }
 

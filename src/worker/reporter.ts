@@ -3,6 +3,7 @@ import type { Answer, Ask, Assignment, Happening, Report } from "../agents/remot
 
 /** While NATS is away, streamed text past this is dropped. The reply itself comes whole at the end. */
 const MOST_TEXT_HELD = 8 * 1024 * 1024;
+const LINGER_MS = 20;
 
 /** Tells the host what happens under one lease, and puts questions to it. */
 export class Reporter {
@@ -14,6 +15,7 @@ export class Reporter {
   #told = 0;
   #asked = 0;
   #sending: Promise<void> | undefined;
+  #lingering: NodeJS.Timeout | undefined;
   #refusal: Answer | undefined;
 
   constructor(mail: Mail<Report>, assignment: Assignment) {
@@ -26,8 +28,13 @@ export class Reporter {
     const isStream = happening.type === "text" || happening.type === "thinking";
     if (!isStream || this.#textHeld < MOST_TEXT_HELD) this.#waiting.push(happening);
     if (isStream) this.#textHeld += happening.text.length;
-    this.#sending ??= this.#send();
-    return this.#sending;
+    return this.#flush();
+  }
+
+  /** For what can wait a moment for company, so that a quick turn is one letter. */
+  mention(happening: Happening): void {
+    this.#waiting.push(happening);
+    this.#lingering ??= setTimeout(() => this.#flush(), LINGER_MS);
   }
 
   ask(ask: Ask): Promise<Answer> {
@@ -52,9 +59,16 @@ export class Reporter {
     for (const id of this.#asks.keys()) this.answer(id, this.#refusal);
   }
 
+  #flush(): Promise<void> {
+    clearTimeout(this.#lingering);
+    this.#lingering = undefined;
+    this.#sending ??= this.#send();
+    return this.#sending;
+  }
+
   async #send(): Promise<void> {
     const { host, turn, lease } = this.#assignment;
-    // What happens in one go, such as the whole of a quick turn, is one letter.
+    // What happens in one go is one letter.
     await new Promise(setImmediate);
     while (this.#waiting.length) {
       const [happenings, from] = [this.#waiting, this.#told];

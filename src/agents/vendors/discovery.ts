@@ -1,4 +1,5 @@
 // Finds the agents that the user already has.
+import { join } from "node:path";
 import type { AgentRow, Config, PresetName } from "../../../protocol/config.ts";
 import type { Home } from "../../../records/home.ts";
 import type { Agent } from "../../core/backend.ts";
@@ -8,7 +9,8 @@ import { LAUNCH_COMMANDS, PRESETS, presetNameOf } from "./presets.ts";
 
 type AcpRow = Extract<AgentRow, { kind: "acp" }>;
 
-export const adapterDirectory = (home: Home, name: PresetName) => home.file(`adapters/${name}`);
+/** Not `home.file`: the workers of a home share its adapters. */
+export const adapterDirectory = (home: Home, name: PresetName) => join(home.root, "adapters", name);
 
 /** What `rookery agents add` installed comes before PATH. */
 function locate(home: Home, name: PresetName, env: Environment): string | undefined {
