@@ -1,3 +1,5 @@
+import { cut } from "./text.ts";
+
 export const ERROR_CODES = {
   parse_error: -32700,
   invalid_request: -32600,
@@ -44,14 +46,26 @@ export function messageOf(error: unknown): string {
 }
 
 const MOST_PROBLEMS_SHOWN = 50;
+const LONGEST_WORD = 500;
+
+const shortened = (word: string) => (word.length > LONGEST_WORD ? `${cut(word, LONGEST_WORD)}…` : word);
+
+/** A message that searches many names for a near one is given as a function, and only made if it will be shown. */
+export type Wording = string | (() => string);
+
+export function worded(message: Wording, problemsSoFar: number): string {
+  return typeof message === "string" ? message : problemsSoFar < MOST_PROBLEMS_SHOWN ? message() : "";
+}
 
 /** One error for all problems, so that the caller can mend them in one go. */
 export function refusal(kind: ErrorName, problems: readonly string[]): RookeryError {
-  if (problems.length === 1) return new RookeryError(kind, problems.join(""));
-  const lines = problems.slice(0, MOST_PROBLEMS_SHOWN).map((problem) => `- ${problem}`);
+  // A problem often quotes the input, which can be of any length.
+  const shown = problems.slice(0, MOST_PROBLEMS_SHOWN).map((problem) => problem.replace(/\S+/g, shortened));
+  if (problems.length === 1) return new RookeryError(kind, shown.join(""));
+  const lines = shown.map((problem) => `- ${problem}`);
   if (problems.length > lines.length) lines.push(`- and ${problems.length - lines.length} more`);
   const error = new RookeryError(kind, `${problems.length} problems:\n${lines.join("\n")}`);
-  return Object.assign(error, { problems: problems.slice(0, MOST_PROBLEMS_SHOWN) });
+  return Object.assign(error, { problems: shown });
 }
 
 export function overLimit(name: string, value: number, what: string): RookeryError {

@@ -13,7 +13,9 @@ export function nearest(wrong: string, names: Iterable<string>): string | undefi
   let bestDistance = typed.length < 3 ? 1 : typed.length < 6 ? 2 : 3;
   for (const name of names) {
     const valid = squash(name);
-    const swapped = typed.length > 3 && [...typed].sort().join() === [...valid].sort().join();
+    if (Math.abs(valid.length - typed.length) >= bestDistance) continue;
+    const swapped =
+      typed.length > 3 && typed.length === valid.length && [...typed].sort().join() === [...valid].sort().join();
     const gap = Math.min(distance(typed, valid), swapped ? 1 : Infinity);
     if (gap < bestDistance) [best, bestDistance] = [name, gap];
   }

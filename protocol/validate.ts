@@ -10,9 +10,17 @@ export interface Problem {
 export type Checked<T> = { value: T; problems?: undefined } | { value?: undefined; problems: Problem[] };
 
 const MOST_KEYS_EXPLAINED = 20;
+const DEEPEST = 200;
+export const TOO_DEEP = `it is nested more than ${DEEPEST} levels deep.`;
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Code that walks a value calls itself at each level, so depth is bounded where a value comes in. */
+export function isTooDeep(value: unknown, room = DEEPEST): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return room === 0 || (Array.isArray(value) ? value : Object.values(value)).some((each) => isTooDeep(each, room - 1));
 }
 
 export function pathText(path: readonly PropertyKey[]): string {
@@ -22,7 +30,7 @@ export function pathText(path: readonly PropertyKey[]): string {
 function explain(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return "is required";
   if (issue.code === "invalid_value") {
-    const given = oneLine(String(issue.input), 40);
+    const given = oneLine(typeof issue.input === "object" ? JSON.stringify(issue.input) : String(issue.input), 40);
     return `"${given}" is not valid. ${suggest(given, issue.values.map(String))}`;
   }
   if (issue.code !== "unrecognized_keys" || !(issue.inst instanceof z.ZodObject)) return undefined;
@@ -83,11 +91,12 @@ export function parseArguments<S extends z.ZodObject>(
   given: unknown,
   kind: ErrorName = "invalid_params",
 ): z.output<S> {
-  if (isRecord(given) && Object.keys(given).every((key) => Object.hasOwn(schema.shape, key))) {
+  if (isRecord(given) && !isTooDeep(given) && Object.keys(given).every((key) => Object.hasOwn(schema.shape, key))) {
     const clean = schema.safeParse(given);
     if (clean.success) return clean.data;
   }
   const tidied = tidy(schema, Array.isArray(given) && !given.length ? {} : (given ?? {}));
+  if (isTooDeep(tidied)) throw refusal(kind, [`params: ${TOO_DEEP}`]);
   const checked = check(schema, tidied);
   const problems = (checked.problems ?? []).map(({ path, message }) => `${pathText(path) || "params"}: ${message}`);
   for (const key of isRecord(tidied) ? Object.keys(tidied) : []) {

@@ -1,8 +1,7 @@
-import { createRequire } from "node:module";
-import type * as Yaml from "yaml";
 import type * as z from "zod";
 import { messageOf, RookeryError } from "../../protocol/errors.ts";
 import { parseArguments } from "../../protocol/validate.ts";
+import { parseYaml } from "./yaml.ts";
 
 const FRONTMATTER = /^(\s*)---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|$)/;
 
@@ -21,14 +20,12 @@ export function readFrontmatter<Schema extends z.ZodObject>(
   const [whole, before = "", head = ""] = FRONTMATTER.exec(text) ?? [];
   if (whole === undefined) throw wrong(1, "it must start with frontmatter, between two lines of ---.");
   const opening = before.split("\n").length;
-  const yaml: typeof Yaml = createRequire(import.meta.url)("yaml");
-  const lineCounter = new yaml.LineCounter();
   const quoted = head.replace(PROSE_WITH_COLON, (_line, key, prose) => key + JSON.stringify(prose.trim()));
-  const document = yaml.parseDocument(quoted, { lineCounter, prettyErrors: false });
-  const [error] = document.errors;
-  if (error) throw wrong(opening + lineCounter.linePos(error.pos[0]).line, `not valid YAML: ${error.message}.`);
+  const { value } = parseYaml(quoted, (offset, cause) =>
+    wrong(opening + quoted.slice(0, offset).split("\n").length, cause),
+  );
   try {
-    return { head: parseArguments(schema, document.toJS()), body: text.slice(whole.length).trim() };
+    return { head: parseArguments(schema, value), body: text.slice(whole.length).trim() };
   } catch (problem) {
     const cause = messageOf(problem).replaceAll("unknown param", "unknown key");
     const key = /^(?:- )?(?:unknown key ")?([\w-]+)[:"[.]/m.exec(cause)?.[1];

@@ -1,7 +1,14 @@
-import { findNodeAtLocation, getNodeValue, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import {
+  findNodeAtLocation,
+  getNodeValue,
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from "jsonc-parser";
 import type * as z from "zod";
 import { refusal } from "../../protocol/errors.ts";
-import { check, type Problem, pathText } from "../../protocol/validate.ts";
+import { check, isTooDeep, type Problem, pathText, TOO_DEEP } from "../../protocol/validate.ts";
 
 /** Locating a problem costs a pass over the file, and no message shows more than this. */
 const MOST_LOCATED = 60;
@@ -21,7 +28,16 @@ export function placeIn(file: string, text: string, offset: number, firstLine = 
 /** JSON as people write it, with comments and trailing commas. */
 export function parseJsonDocument(file: string, text: string): Document {
   const errors: ParseError[] = [];
-  const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const tooDeep = () => refusal("config_validation_error", [`${placeIn(file, text, 0)}: ${TOO_DEEP}`]);
+  let tree: Node | undefined;
+  let value: unknown;
+  try {
+    tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+    value = tree && !errors.length ? getNodeValue(tree) : undefined;
+  } catch (error) {
+    throw error instanceof RangeError ? tooDeep() : error;
+  }
+  if (isTooDeep(value)) throw tooDeep();
   const [error] = errors;
   if (error) {
     const cause = printParseErrorCode(error.error)
@@ -30,7 +46,7 @@ export function parseJsonDocument(file: string, text: string): Document {
     throw refusal("config_validation_error", [`${placeIn(file, text, error.offset)}: not valid JSON: ${cause}.`]);
   }
   return {
-    value: tree && getNodeValue(tree),
+    value,
     locate(path) {
       const steps = path as (string | number)[];
       const node =

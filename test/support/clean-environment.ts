@@ -43,7 +43,7 @@ for (const tool of TOOLS) {
 }
 const original = { ...process.env };
 for (const name of Object.keys(process.env))
-  if (!/^(VITEST|SOAK_|NODE_ENV|TMPDIR|CI$)/.test(name)) delete process.env[name];
+  if (!/^(VITEST|SOAK_|NODE_ENV|FUZZ_|TMPDIR|CI$)/.test(name)) delete process.env[name];
 Object.assign(process.env, { HOME: home, PATH: bin, LANG: "C.UTF-8" });
 
 afterAll(() => {

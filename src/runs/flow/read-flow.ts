@@ -1,10 +1,11 @@
 // Turns a flow as it is written into the driver's input, with every check that can be made before it runs.
+import { checkRunSize } from "../run-context.ts";
 import { findFunction } from "./find-function.ts";
 import { type Flow, type FlowNode, INPUT } from "./flow.ts";
 import { readAgent } from "./read-agent.ts";
 import { type ReadRouter, readRouter } from "./read-router.ts";
 import { readReference } from "./references.ts";
-import type { Scope } from "./scope.ts";
+import type { Names, Scope } from "./scope.ts";
 import type { Spot } from "./spot.ts";
 import type { BodySyntax, SubSyntax } from "./syntax.ts";
 import { checkNode, type Declared, localName, wire } from "./wiring.ts";
@@ -17,7 +18,7 @@ interface Declaration extends Declared {
   read(): Promise<FlowNode | undefined> | FlowNode | undefined;
 }
 
-async function readSub(sub: SubSyntax, spot: Spot, scope: Scope, siblings: Iterable<string>) {
+async function readSub(sub: SubSyntax, spot: Spot, scope: Scope, siblings: Names) {
   const inherits = sub.inherit_variables ?? true;
   const variables = { ...(inherits && scope.variables), ...sub.variables };
   if (!BODY_KEYS.some((key) => sub[key])) {
@@ -26,7 +27,7 @@ async function readSub(sub: SubSyntax, spot: Spot, scope: Scope, siblings: Itera
   }
   if (sub.yaml_file) return spot.problem("give either yaml_file or a body, not both.");
   if (!sub.workflow) return spot.problem(`the sub-workflow "${sub.name}" needs a "workflow" with its start and end.`);
-  const outerNodes = new Set([...scope.outerNodes, ...siblings]);
+  const outerNodes = { has: (name: string) => siblings.has(name) || scope.outerNodes.has(name) };
   const inner = { ...scope, variables, outerNodes, sealedBy: inherits ? scope.sealedBy : sub.name };
   return { kind: "flow", flow: await readFlow({ ...sub, workflow: sub.workflow }, spot, inner) } satisfies FlowNode;
 }
@@ -42,10 +43,11 @@ function declarationsOf(body: BodySyntax, top: Spot, scope: Scope, all: Readonly
       const name = key === "ariums" ? localName(item.name) : item.name;
       return { name, spot, filter: item.input_filter, read: () => read(item, spot) };
     });
+  const iteratorNames = new Set([...(body.iterators ?? []), ...(body.foreach_nodes ?? [])].map(({ name }) => name));
   const iterators = (key: "iterators" | "foreach_nodes") =>
     under(key, body[key], ({ execute_node: each, forward_all_results = false }, spot) => {
       const at = spot.at("execute_node");
-      if ([...(body.iterators ?? []), ...(body.foreach_nodes ?? [])].some(({ name }) => name === each)) {
+      if (iteratorNames.has(each)) {
         return at.problem("an iterator can't run an iterator. Put that one in a sub-workflow.");
       }
       return checkNode(each, at, all) ? { kind: "iterator", each, keepAll: forward_all_results } : undefined;
@@ -59,7 +61,7 @@ function declarationsOf(body: BodySyntax, top: Spot, scope: Scope, all: Readonly
       const callee = await findFunction(node, spot, scope);
       return callee && { kind: "function", callee, prefilled: node.prefilled_params };
     }),
-    ...under("ariums", body.ariums, (sub, spot) => readSub(sub, spot, scope, all.keys())),
+    ...under("ariums", body.ariums, (sub, spot) => readSub(sub, spot, scope, all)),
     ...iterators("iterators"),
     ...iterators("foreach_nodes"),
   ];
@@ -74,6 +76,7 @@ export async function readFlow(body: BodySyntax, spot: Spot, scope: Scope): Prom
     else if (node.name.includes("#")) at.problem('a name can\'t have "#" in it.');
     else declared.set(node.name, node);
   }
+  checkRunSize(scope.invocation.session, declared.size);
   const nodes = new Map<string, FlowNode>();
   for (const { name, filter, read } of declared.values()) {
     const node = await read();

@@ -9,6 +9,8 @@ import type { Spot } from "./spot.ts";
 /** What a whole file asks of its run, sub-workflows included. */
 export type Needs = Pick<WorkflowPlan, "grant" | "confirm"> & { agents: Set<string>; notices: string[] };
 
+export type Names = Pick<ReadonlySet<string>, "has">;
+
 export interface Scope {
   invocation: Invocation;
   file: WorkflowFile;
@@ -17,7 +19,7 @@ export interface Scope {
   /** The sub-workflow, this one or one around it, that shuts out the run's variables. */
   sealedBy?: string;
   /** The nodes of the flows around this one. */
-  outerNodes: ReadonlySet<string>;
+  outerNodes: Names;
 }
 
 export function widest(modes: readonly (Mode | undefined)[]): Mode {

@@ -1,4 +1,4 @@
-import { RookeryError } from "../../../protocol/errors.ts";
+import { RookeryError, type Wording, worded } from "../../../protocol/errors.ts";
 import type { Problem } from "../../../protocol/validate.ts";
 import { type Document, refuseIn } from "../../core/json-document.ts";
 
@@ -36,8 +36,9 @@ export class Spot {
     return new Spot(this.#findings, [...this.#path, ...steps]);
   }
 
-  problem(message: string): undefined {
-    this.#findings.problems.push({ path: this.#path, message });
+  problem(message: Wording): undefined {
+    const { problems } = this.#findings;
+    problems.push({ path: this.#path, message: worded(message, problems.length) });
   }
 
   notice(message: string): void {

@@ -2,6 +2,7 @@
 import { suggest } from "../../../protocol/text.ts";
 import { type Edge, INPUT } from "./flow.ts";
 import { type ReadRouter, routedEdge } from "./read-router.ts";
+import type { Names } from "./scope.ts";
 import type { Spot } from "./spot.ts";
 import type { WorkflowSyntax } from "./syntax.ts";
 
@@ -17,18 +18,18 @@ export interface Declarations {
   routers: ReadonlyMap<string, Declared & { read?: ReadRouter }>;
   /** The nodes that iterators run. */
   iterated: ReadonlySet<string>;
-  outerNodes: ReadonlySet<string>;
+  outerNodes: Names;
 }
 
+type Links = (name: string) => readonly string[];
 type Edges = ReadonlyMap<string, Edge>;
 
 export function checkNode(name: string, spot: Spot, nodes: ReadonlyMap<string, unknown>): boolean {
   if (nodes.has(name)) return true;
   const local = localName(name);
-  const fix = nodes.has(local)
-    ? `A reference goes by its last part here: write "${local}".`
-    : suggest(name, nodes.keys());
-  return spot.problem(`there is no node "${name}". ${fix}`) ?? false;
+  const fix = () =>
+    nodes.has(local) ? `A reference goes by its last part here: write "${local}".` : suggest(name, nodes.keys());
+  return spot.problem(() => `there is no node "${name}". ${fix()}`) ?? false;
 }
 
 /** `claims/photo-review@2` is the node `photo-review`. */
@@ -48,7 +49,7 @@ function readEdges({ edges, end }: WorkflowSyntax, spot: Spot, { nodes, routers 
     const to = [...new Set(real)];
     const router = routerName === undefined ? undefined : routers.get(routerName);
     if (routerName !== undefined && !router) {
-      at.at("router").problem(`there is no router "${routerName}". ${suggest(routerName, routers.keys())}`);
+      at.at("router").problem(() => `there is no router "${routerName}". ${suggest(routerName, routers.keys())}`);
     } else if (to.length > 1 && !router) {
       at.problem(
         `"${from}" has several targets, so it needs a router to pick one. A flow runs one node at a time: for parallel work use a step workflow or a script.`,
@@ -63,7 +64,7 @@ function readEdges({ edges, end }: WorkflowSyntax, spot: Spot, { nodes, routers 
 }
 
 /** The nodes that can be reached from `starts`, going on from none for which `stops` holds. */
-function reach(starts: Iterable<string>, next: (name: string) => readonly string[], stops?: (name: string) => boolean) {
+function reach(starts: Iterable<string>, next: Links, stops?: (name: string) => boolean) {
   const seen = new Set(starts);
   for (const name of seen) if (!stops?.(name)) for (const target of next(name)) seen.add(target);
   return seen;
@@ -80,25 +81,42 @@ function checkFilterNames({ filter, spot }: Declared, { nodes, outerNodes }: Dec
     else if (nodes.has(localName(name))) checkNode(name, at, nodes);
     else
       at.problem(
-        `there is no node "${name}". ${suggest(name, [INPUT, ...nodes.keys()])} What a parent forwards is "${INPUT}".`,
+        () =>
+          `there is no node "${name}". ${suggest(name, [INPUT, ...nodes.keys()])} What a parent forwards is "${INPUT}".`,
       );
     return true;
   });
   return Boolean(filter?.length) && !unknown.length;
 }
 
+/** Whether one node plainly always runs before another. Most filters pass this, and need no search of the graph. */
+function plainOrder(reached: Iterable<string>, start: string, before: Links, after: Links) {
+  // A stretch is a row of nodes with no branch and no join.
+  const places = new Map<string, { stretch: string; index: number }>();
+  const onlyParent = (name: string) => (name !== start && before(name).length === 1 ? before(name)[0] : undefined);
+  for (const name of reached) {
+    const parent = onlyParent(name);
+    const last = parent !== undefined && after(parent).length === 1 ? places.get(parent) : undefined;
+    places.set(name, last ? { ...last, index: last.index + 1 } : { stretch: name, index: 0 });
+  }
+  return (first: string, second: string) => {
+    const [one, other] = [places.get(first), places.get(second)];
+    if (!one || !other) return false;
+    return one.stretch === other.stretch
+      ? one.index < other.index
+      : one.stretch === start || onlyParent(second) === first;
+  };
+}
+
 function checkFilterOrder(
   name: string,
   { filter = [], spot }: Declared,
   start: string,
-  before: (name: string) => readonly string[],
-  after: (name: string) => readonly string[],
+  before: Links,
+  after: Links,
 ): void {
   const wanted = new Set(filter);
-  const parents = before(name);
-  // The usual filter names the input or the node just before, and needs no search.
-  if (filter.every((tag) => tag === INPUT || (name !== start && parents.length === 1 && parents[0] === tag))) return;
-  const earlier = reach(parents, before);
+  const earlier = reach(before(name), before);
   const never = filter.filter((tag) => tag !== INPUT && !earlier.has(tag));
   const at = spot.at("input_filter");
   for (const tag of never) at.problem(`"${tag}" never runs before "${name}", so it selects nothing.`);
@@ -148,6 +166,10 @@ export function wire(workflow: WorkflowSyntax, spot: Spot, declared: Declaration
   }
   for (const [name, node] of nodes)
     if (!reached.has(name) && !iterated.has(name)) node.spot.notice(`"${name}" is never reached.`);
-  for (const [name, node] of filtered) if (reached.has(name)) checkFilterOrder(name, node, start, before, after);
+  const precedes = plainOrder(reached, start, before, after);
+  for (const [name, node] of filtered) {
+    const isPlain = node.filter?.every((tag) => tag === INPUT || precedes(tag, name));
+    if (reached.has(name) && !isPlain) checkFilterOrder(name, node, start, before, after);
+  }
   return Object.fromEntries(edges);
 }

@@ -1,5 +1,5 @@
 // What is checked of every graph, whichever way it was written.
-import { type ErrorName, messageOf, RookeryError } from "../../../protocol/errors.ts";
+import { type ErrorName, messageOf, RookeryError, type Wording, worded } from "../../../protocol/errors.ts";
 import { type WorkerFields, workerFields } from "../../../protocol/methods/delegation.ts";
 import type { Problem } from "../../../protocol/validate.ts";
 import type { Mode } from "../../../protocol/words.ts";
@@ -117,8 +117,8 @@ export class GraphCheck {
     return this;
   }
 
-  report(field: string | undefined, message: string, kind?: ErrorName): undefined {
-    this.problems.push({ node: this.#at, field, message, kind });
+  report(field: string | undefined, message: Wording, kind?: ErrorName): undefined {
+    this.problems.push({ node: this.#at, field, message: worded(message, this.problems.length), kind });
   }
 
   attempt<T>(field: string, step: () => T): T | undefined {

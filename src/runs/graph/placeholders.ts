@@ -1,6 +1,6 @@
 // The `{{ … }}` placeholders of spawns, DAG nodes and playbooks.
 import { statSync } from "node:fs";
-import { messageOf } from "../../../protocol/errors.ts";
+import { messageOf, type Wording } from "../../../protocol/errors.ts";
 import type { DagNode } from "../../../protocol/methods/delegation.ts";
 import { nearest, suggest } from "../../../protocol/text.ts";
 import { type Reach, readablePath } from "../../core/paths.ts";
@@ -18,7 +18,7 @@ export interface PlaceholderScope {
   replanned?: Run;
   /** Puts a playbook's params into a text. Undefined if one of them has no value yet. */
   fillParams?(text: string): string | undefined;
-  report(problem: string): void;
+  report(problem: Wording): void;
 }
 
 const PLACEHOLDER = /\{\{((?:[^{}]|\{params\.\w+\}|\{\{ ?params\.\w+ ?\}\}){1,1024})\}\}|\$\{params\.\w+\}/g;
@@ -36,7 +36,8 @@ function citeNode(scope: PlaceholderScope, id: string, path: boolean): Source | 
     );
   else
     report(
-      `it cites "${id}", and there is no such node. ${suggest(id, [...siblings.keys(), ...session.state.names.keys()].slice(0, 2000))}`,
+      () =>
+        `it cites "${id}", and there is no such node. ${suggest(id, [...siblings.keys(), ...session.state.names.keys()].slice(0, 2000))}`,
     );
   return undefined;
 }
@@ -61,7 +62,7 @@ export function parsePlaceholders(text: string, inputs: DagNode["inputs"] = {}, 
   function citeInput(key: string, asPath: boolean): string | Source | undefined {
     unused.delete(key);
     const input = Object.hasOwn(inputs, key) ? inputs[key] : undefined;
-    if (input === undefined) scope.report(`it has no input "${key}". ${suggest(key, Object.keys(inputs))}`);
+    if (input === undefined) scope.report(() => `it has no input "${key}". ${suggest(key, Object.keys(inputs))}`);
     else if (typeof input !== "string")
       return "file" in input ? citeFile(scope, input.file, asPath) : citeNode(scope, input.node, asPath);
     else if (asPath) scope.report(`the input "${key}" is text, so it has no path.`);

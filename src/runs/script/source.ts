@@ -14,7 +14,9 @@ const metaSchema = z.object({
   name: text.min(1),
   description: optionalText,
   phases: z.array(z.union([text, z.object({ title: text }).transform(({ title }) => title)])).optional(),
-  args: z.record(text, z.record(text, z.unknown())).optional(),
+  args: z
+    .record(text, z.looseObject({ enum: z.array(z.union([text, z.number(), z.boolean(), z.null()])).optional() }))
+    .optional(),
 });
 export type Meta = z.output<typeof metaSchema>;
 

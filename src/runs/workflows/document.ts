@@ -1,25 +1,20 @@
-import { messageOf, refusal } from "../../../protocol/errors.ts";
+import { refusal } from "../../../protocol/errors.ts";
 import { type Document, parseJsonDocument, placeIn } from "../../core/json-document.ts";
+import { parseYaml, yamlLibrary } from "../../core/yaml.ts";
 
 /** `firstLine` is for YAML that stands inside another file, such as frontmatter or a fenced block. */
 export async function parseYamlDocument(file: string, text: string, firstLine = 1): Promise<Document> {
-  const { isMap, isNode, isScalar, isSeq, parseDocument } = await import("yaml");
-  // A lone CR ends a line in YAML, but not for this parser.
-  const parsed = parseDocument(text.replace(/\r(?!\n)/g, "\n"), { merge: true, prettyErrors: false });
+  const { isMap, isNode, isScalar, isSeq } = yamlLibrary();
   const place = (offset = 0) => placeIn(file, text, offset, firstLine);
-  const [error] = parsed.errors;
-  if (error) throw refusal("config_validation_error", [`${place(error.pos[0])}: not valid YAML: ${error.message}.`]);
-  let value: unknown;
-  try {
-    value = parsed.toJS();
-  } catch (cause) {
-    throw refusal("config_validation_error", [`${place()}: not valid YAML: ${messageOf(cause)}.`]);
-  }
+  // A lone CR ends a line in YAML, but not for this parser.
+  const { tree, value } = parseYaml(text.replace(/\r(?!\n)/g, "\n"), (offset, cause) =>
+    refusal("config_validation_error", [`${place(offset)}: ${cause}`]),
+  );
   return {
     value,
     locate(path) {
-      let node: unknown = parsed.contents;
-      let offset = parsed.contents?.range[0];
+      let node: unknown = tree;
+      let offset = tree?.range[0];
       for (const step of path) {
         const pair = isMap(node)
           ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step)
