@@ -4,9 +4,11 @@ import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { chromium } from "playwright-core";
 import { findChromium } from "../test/browser/find-browser.mjs";
-import { cleanEnv, median, ms, quantile, withHost } from "./support.mjs";
+import { cleanEnv, median, ms, quantile, timed, withHost } from "./support.mjs";
 
 const NODES = 1000;
+/** Any wider, and each layer of the graph would fold into one box. */
+const WIDTH = 8;
 const MESSAGES = 10_000;
 const STREAMS = 16;
 const KEYS = "The quick brown fox jumps over the lazy dog. ".repeat(3);
@@ -24,18 +26,18 @@ const config = {
       args: [fileURLToPath(new URL("streaming-agent.mjs", import.meta.url))],
       readOnly: true,
     },
-    { name: "slow", kind: "function", readOnly: true, run: () => sleep(1000 + 2000 * Math.random(), "done") },
+    { name: "slow", kind: "function", readOnly: true, run: () => sleep(1000 + 1000 * Math.random(), "done") },
   ],
 };
 
-/** Twenty layers of fifty, each node after two of the layer before. */
+/** Each node comes after two of the layer before. */
 function layers(subagent) {
   const id = (i) => `${subagent}-${i}`;
   return Array.from({ length: NODES }, (_, i) => ({
     id: id(i),
     subagent,
     prompt_template: "hello",
-    depends_on: i < 50 ? [] : [id(i - 50), id(i - 50 - (i % 50) + ((i + 1) % 50))],
+    depends_on: i < WIDTH ? [] : [id(i - WIDTH), id(i - WIDTH - (i % WIDTH) + ((i + 1) % WIDTH))],
   }));
 }
 
@@ -72,6 +74,7 @@ async function type(page, label) {
 }
 
 async function measure(page, host, home, report) {
+  page.setDefaultTimeout(120_000);
   const { session_id } = await host.call("session.create", { workdir: home });
   const runId = await fill(host, session_id);
   const { nonce } = await host.call("panel.nonce");
@@ -94,6 +97,13 @@ async function measure(page, host, home, report) {
   report("Panel: the graph, on demand, gzipped", await fetched());
   report("Panel: a key, beside the live graph", await type(page, "Message acp/s0"));
 
+  // A page that has fallen behind the host has less to draw, and would type quickly for that reason alone.
+  await host.call("session.configure", { session_id, title: "Caught up" });
+  report(
+    "Panel: until a change shows",
+    ms(await timed(() => page.getByRole("heading", { name: "Caught up" }).waitFor())),
+  );
+
   const devtools = await page.context().newCDPSession(page);
   const heaps = [];
   for (let i = 0; i < MEMORY_SAMPLES; i++) {
@@ -103,6 +113,8 @@ async function measure(page, host, home, report) {
   }
   report(`Panel: heap every ${SAMPLE_GAP_MS / 1000} s`, `${heaps.join(", ")} MB`);
   const { instances } = await host.call("subagents.instances", { session_id });
+  const { run } = await host.call("workflow.detail", { run_id: runId });
+  if (run.status !== "running") throw new Error("The run ended before the measurement did.");
   if (instances.filter(({ status }) => status === "running").length !== STREAMS) throw new Error("A stream ended.");
 }
 

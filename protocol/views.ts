@@ -131,6 +131,7 @@ export const nodeFile = z.object({
   subagent: text,
   depends_on: z.array(text),
   node_summary: optionalText,
+  phase: optionalText,
   task_id: optionalText,
   sub_run_id: optionalText.describe("Set once a node that is a workflow has started."),
   instance: optionalText,

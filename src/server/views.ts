@@ -98,6 +98,7 @@ export function nodeFile(session: Session, node: RunNode, withPaths: boolean): N
     subagent: plan.agent,
     depends_on: plan.dependsOn ?? [],
     node_summary: plan.label,
+    phase: plan.phase,
     task_id: work?.id,
     sub_run_id: work?.is === "run" ? work.id : undefined,
     instance: task?.facts.handle,

@@ -12,6 +12,7 @@ test("with nothing configured: a link signs in once, and one click surveys the p
   const link = (await rookery(["url"], { home, cwd })).stdout.trim();
   const page = await openTab(link);
   await sees(page, "Connect a model or an agent");
+  expect(await page.getByRole("button", { name: "Install from npm" }).count()).toBe(0);
   expect(page.url()).not.toContain("nonce");
   await checkLooks(page, "first-run");
 

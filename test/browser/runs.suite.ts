@@ -62,3 +62,17 @@ test("a run's graph and timeline are live, a fan-out folds, a node opens, and th
   await sees(main, /^stopped$/);
   expect((await s.call("workflow.detail", { run_id })).run.status).toBe("stopped");
 });
+
+test("a script's workers stand in a column for each phase, and fold within it", async () => {
+  const { page, go, ...s } = await panel({ agents: [scripted()], defaultAgent: "acp" });
+  const script = `export const meta = { name: "two", description: "Two phases" };
+    phase("Find");
+    await parallel([..."abcdefghij"].map((name) => () => agent(name)));
+    phase("Judge");
+    return agent("weigh them", { label: "Weigh" });`;
+  const { run_id } = await s.call("tools.workflow", { script, wait: true });
+  await go(`/s/${s.id}/runs/${run_id}`);
+  const [found, judged] = ["10 × Find", "Weigh"].map((hasText) => page.locator(".box", { hasText }));
+  await expect.poll(async () => (await judged.boundingBox()).x - (await found.boundingBox()).x).toBeGreaterThan(100);
+  await checkLooks(page, "phases");
+});

@@ -12,7 +12,8 @@ export const needsMending = (row: RosterRow) =>
   row.enabled && (row.probe_status === "missing" || row.probe_status === "attention");
 
 /** The vendor's agent that the host offers to install, if this is such an offer. */
-export const presetIn = (detail: string) => /`rookery agents add (\w+)`/.exec(detail)?.[1] as Preset | undefined;
+export const presetIn = (detail: string) =>
+  / Run `rookery agents add (\w+)`\.$/.exec(detail)?.[1] as Preset | undefined;
 
 async function install(agent: Preset): Promise<void> {
   tell(`Installed ${(await call("subagents.install", { agent })).package}.`);

@@ -29,6 +29,9 @@ function SessionMain({ sessionId, view: id, path, instance }: Props) {
   return (
     <main>
       <Header title={title || "New session"} about={cwd}>
+        <small className="spending">
+          {[model ?? agent ?? "No model", usageText(usage)].filter(Boolean).join(" · ")}
+        </small>
         <label className="with-icon">
           <Shield size={13} aria-hidden />
           <select
@@ -62,15 +65,13 @@ function SessionMain({ sessionId, view: id, path, instance }: Props) {
         {views.map(({ id, title, icon: Icon }) => (
           <a
             key={title}
+            title={title}
             href={href({ sessionId, view: id, instance })}
             aria-current={id === view?.id && view ? "page" : undefined}
           >
-            <Icon size={14} aria-hidden /> {title}
+            <Icon size={14} aria-hidden /> <span>{title}</span>
           </a>
         ))}
-        <small className="clip grow aside">
-          {[model ?? agent ?? "No model", usageText(usage)].filter(Boolean).join(" · ")}
-        </small>
       </nav>
       <div className="news" role="status">
         <News sessionId={sessionId} />

@@ -25,7 +25,7 @@ export function Loading() {
 }
 
 /** The host's messages put commands between backticks. */
-function withCode(text: string): ReactNode {
+export function withCode(text: string): ReactNode {
   return text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part));
 }
 

@@ -3,6 +3,7 @@ import { HOST_HANDLE } from "../../../protocol/target.ts";
 import { call } from "../lib/connection.ts";
 import { useQuery } from "../lib/query.ts";
 import { Button } from "../ui/Button.tsx";
+import { withCode } from "../ui/States.tsx";
 import { Status } from "../ui/Status.tsx";
 
 export const needsDecision = ({ status }: { status: string }) => status === "interrupted" || status === "exception";
@@ -27,7 +28,7 @@ export function Decision({ taskId: task_id, status, name, about, error }: Props)
         <b className="clip">{name}</b>
         <span className="clip grow muted">{about}</span>
       </header>
-      <p className="verbatim">{error ?? "It was cut off, and may already have changed something."}</p>
+      <p className="verbatim">{withCode(error ?? "It was cut off, and may already have changed something.")}</p>
       <footer className="line wrap">
         <Button kind="primary" action={decide("continue")}>
           Continue

@@ -12,21 +12,23 @@ import {
   useViewportStore,
 } from "@xyflow/react";
 import { ChevronRight, Layers, Maximize, Minus, Plus } from "lucide-react";
-import { useEffect, useMemo } from "react";
+import { useEffect, useEffectEvent, useMemo, useRef } from "react";
+import { hasEnded } from "../../../../protocol/words.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Status, toneOf } from "../../ui/Status.tsx";
 import { Elapsed } from "../../ui/Time.tsx";
 import type { Unit } from "./folding.ts";
-import { countsText, labelOf, Progress, tally } from "./shared.tsx";
+import { countsText, foldLabel, labelOf, Progress, tally } from "./shared.tsx";
 
 const SIZE = { width: 184, height: 56 };
 const FIT = { padding: "16px", maxZoom: 1, minZoom: 0.45 } as const;
 const GAPS = { nodesep: 14, ranksep: 44 };
 /** Beyond this, finding the fewest crossings would hold up the page. */
 const MOST_UNTANGLED = 300;
+const MOST_FITTED = 100;
 
 type Box = Node<{ unit: Unit; href: string; picked: boolean }>;
-type Shape = [id: string, after: string[]][];
+type Shape = [id: string, after: string[], phase: string][];
 
 function BoxView({ data: { unit, href, picked } }: NodeProps<Box>) {
   const [node] = unit.members;
@@ -45,11 +47,15 @@ function BoxView({ data: { unit, href, picked } }: NodeProps<Box>) {
       >
         <span className="line">
           {counts ? <Layers size={13} aria-hidden /> : <Status status={node.status} markOnly />}
-          <b className="clip">{counts ? `${counts.total} × ${node.subagent}` : labelOf(node)}</b>
+          <b className="clip">{counts ? foldLabel(unit.members) : labelOf(node)}</b>
           {!counts && node.sub_run_id && <ChevronRight size={14} aria-label="opens its own graph" />}
         </span>
         <small className="line">
-          {counts ? <Progress counts={counts} /> : <span className="clip grow">{node.subagent}</span>}
+          {counts ? (
+            <Progress counts={counts} />
+          ) : (
+            <span className="clip grow">{[node.phase, node.subagent].filter(Boolean).join(" · ")}</span>
+          )}
           {counts ? (
             `${counts.completed}/${counts.total}`
           ) : node.started_at && (node.ended_at || node.status === "running") ? (
@@ -66,11 +72,12 @@ function BoxView({ data: { unit, href, picked } }: NodeProps<Box>) {
 
 const NODE_TYPES = { box: BoxView };
 
-function inColumns(shape: Shape) {
+/** A box's column is one past those that it follows. With `phases`, it is its phase's. */
+function inColumns(shape: Shape, phases?: string[]) {
   const columns = new Map<string, number>();
   const heights: number[] = [];
-  return shape.map(([id, after]) => {
-    const column = Math.max(-1, ...after.map((each) => columns.get(each) ?? 0)) + 1;
+  return shape.map(([id, after, phase]) => {
+    const column = phases?.indexOf(phase) ?? Math.max(-1, ...after.map((each) => columns.get(each) ?? 0)) + 1;
     const row = heights[column] ?? 0;
     columns.set(id, column);
     heights[column] = row + 1;
@@ -79,22 +86,44 @@ function inColumns(shape: Shape) {
 }
 
 function place(shape: Shape): { x: number; y: number }[] {
-  if (shape.reduce((sum, [, after]) => sum + 1 + after.length, 0) > MOST_UNTANGLED) return inColumns(shape);
+  const edges = shape.reduce((sum, [, after]) => sum + after.length, 0);
+  // A script's workers declare no dependencies.
+  if (!edges) return inColumns(shape, [...new Set(shape.map(([, , phase]) => phase))]);
+  if (shape.length + edges > MOST_UNTANGLED) return inColumns(shape);
   // dagre keeps its nodes in plain objects, where an id such as "constructor" is already taken.
   const key = (id: string) => `#${id}`;
   const graph = new Layout().setGraph({ rankdir: "LR", ...GAPS });
   for (const [id] of shape) graph.setNode(key(id), { ...SIZE });
-  for (const [id, after] of shape) for (const from of after) graph.setEdge(key(from), key(id), {});
+  // Given its edges backwards, dagre puts the nodes of a column in the order that they were declared in.
+  for (const [id, after] of shape.toReversed()) for (const from of after) graph.setEdge(key(from), key(id), {});
   layout(graph);
   return shape.map(([id]) => ({ x: graph.node(key(id)).x ?? 0, y: graph.node(key(id)).y ?? 0 }));
 }
 
-function Viewport({ boxes }: { boxes: number }) {
+/** Gives back the earlier object for each that hasn't changed, so that only the others are drawn again. */
+function useSteady<Item>(items: Item[]): Item[] {
+  const earlier = useRef(new Map<string, Item>());
+  const now = items.map((item) => {
+    const text = JSON.stringify(item);
+    return [text, earlier.current.get(text) ?? item] as const;
+  });
+  earlier.current = new Map(now);
+  return now.map(([, item]) => item);
+}
+
+function Viewport({ units }: { units: Unit[] }) {
   const { fitView, zoomIn, zoomOut } = useReactFlow();
   const room = useViewportStore(({ width, height }) => width * height);
+  const fit = useEffectEvent(() => {
+    if (units.length <= MOST_FITTED) return fitView(FIT);
+    // Too large to show whole, so it opens where the work has got to.
+    const front = units.filter(({ members }) => members.some((node) => node.started_at && !hasEnded(node)));
+    return fitView({ ...FIT, maxZoom: 0.7, nodes: front.length ? front : units.slice(0, 1) });
+  });
+  const boxes = units.length;
   useEffect(() => {
-    if (room && boxes) void fitView(FIT);
-  }, [fitView, room, boxes]);
+    if (room && boxes) void fit();
+  }, [room, boxes]);
   return (
     <Panel position="bottom-left" className="zoom">
       <Button icon={Plus} label="Zoom in" onClick={() => zoomIn()} />
@@ -114,7 +143,7 @@ export function Graph({
   linkTo(id: string): string;
 }) {
   // Statuses change all the time, and the shape seldom.
-  const shape = JSON.stringify(units.map(({ id, after }) => [id, after]));
+  const shape = JSON.stringify(units.map(({ id, after, members }) => [id, after, members[0]?.phase ?? ""]));
   const positions = useMemo(() => place(JSON.parse(shape)), [shape]);
   const nodes = units.map(
     (unit, i): Box => ({
@@ -141,14 +170,14 @@ export function Graph({
   return (
     <div className="graph">
       <ReactFlow
-        nodes={nodes}
-        edges={edges}
+        nodes={useSteady(nodes)}
+        edges={useSteady(edges)}
         nodeTypes={NODE_TYPES}
         aria-label="The run's graph"
-        fitView
+        fitView={units.length <= MOST_FITTED}
         fitViewOptions={FIT}
         minZoom={0.05}
-        onlyRenderVisibleElements={units.length > MOST_UNTANGLED / 3}
+        onlyRenderVisibleElements={units.length > MOST_FITTED}
         nodesDraggable={false}
         nodesConnectable={false}
         nodesFocusable={false}
@@ -156,7 +185,7 @@ export function Graph({
         elementsSelectable={false}
       >
         <Background gap={20} />
-        <Viewport boxes={units.length} />
+        <Viewport units={units} />
       </ReactFlow>
     </div>
   );

@@ -11,13 +11,13 @@ import { Code } from "../../ui/Code.tsx";
 import { Fold } from "../../ui/Fold.tsx";
 import { Markdown } from "../../ui/Markdown.tsx";
 import { Slot } from "../../ui/Slot.tsx";
-import { Loaded, Notice } from "../../ui/States.tsx";
+import { Loaded, Notice, withCode } from "../../ui/States.tsx";
 import { Status } from "../../ui/Status.tsx";
 import { Elapsed } from "../../ui/Time.tsx";
 import { Decision, needsDecision } from "../../waiting/Decision.tsx";
 import { RunLink } from "./cards.tsx";
 import type { Unit } from "./folding.ts";
-import { countsText, labelOf, tally } from "./shared.tsx";
+import { countsText, foldLabel, labelOf, tally } from "./shared.tsx";
 
 type LinkTo = (id?: string) => string;
 
@@ -94,7 +94,8 @@ export function NodeDetail({
         )}
         {verdict && (
           <Notice tone={verdict === "accomplished" ? "still" : "waiting"}>
-            <b>Verdict: {verdict.replace("_", " ")}.</b> {node.verdict_detail}
+            <b>Verdict: {verdict.replace("_", " ")}.</b>{" "}
+            {!node.error?.includes(node.verdict_detail ?? "") && withCode(node.verdict_detail ?? "")}
           </Notice>
         )}
         <Slot name="nodeDetails" props={{ sessionId, runId, node }} />
@@ -126,7 +127,7 @@ export function FoldDetail({ fold: { members }, linkTo }: { fold: Unit; linkTo: 
   const rank = (node: NodeFile) => (node.status === "failed" || needsDecision(node) ? 0 : 1);
   const facts = <small className="clip grow">{countsText(tally(members))}</small>;
   return (
-    <Sheet title={`${members.length} × ${members[0]?.subagent}`} facts={facts} linkTo={linkTo}>
+    <Sheet title={foldLabel(members)} facts={facts} linkTo={linkTo}>
       <VList className="members" data={members.toSorted((a, b) => rank(a) - rank(b))}>
         {(node: NodeFile) => (
           <a key={node.node} className="row line" href={linkTo(node.node)}>

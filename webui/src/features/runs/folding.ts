@@ -29,12 +29,16 @@ function inDependencyOrder(nodes: NodeFile[]): NodeFile[] {
   return order;
 }
 
-/** Nodes play the same part if they have one agent and come after the same parts. So each stage of a wide pipeline folds. */
+/** Nodes play the same part if they have one agent and phase, and come after the same parts. So each stage of a wide pipeline folds. */
 export function foldGraph(nodes: NodeFile[]): Unit[] {
   const parts = new Map<string, { number: number; members: NodeFile[] }>();
   const partOf = new Map<string, number>();
   for (const node of inDependencyOrder(nodes)) {
-    const signature = JSON.stringify([node.subagent, [...new Set(node.depends_on.map((id) => partOf.get(id)))].sort()]);
+    const signature = JSON.stringify([
+      node.subagent,
+      node.phase,
+      [...new Set(node.depends_on.map((id) => partOf.get(id)))].sort(),
+    ]);
     const part = parts.get(signature) ?? { number: parts.size, members: [] };
     parts.set(signature, part);
     part.members.push(node);

@@ -10,6 +10,8 @@ export const concerns = (runId: string) => (event: SessionEvent) =>
 
 export const labelOf = (node: NodeFile) => node.node_summary || node.node;
 
+export const foldLabel = (members: NodeFile[]) => `${members.length} × ${members[0]?.phase || members[0]?.subagent}`;
+
 export function tally(nodes: NodeFile[]): RunSummary & { running: number } {
   const count = (status: string) => nodes.filter((node) => node.status === status).length;
   return {
