@@ -83,18 +83,40 @@ test("noise between frames, and text sent a byte at a time, give the exact resul
   await expect.poll(() => existsSync(join(s.home, "host.log")) && read(s.home, "host.log")).toContain("Welcome!");
 });
 
-test.each([
-  ["stop max_tokens", "output limit"],
-  ["stop refusal", "refused"],
-  ["crash", "exited with code 3. Its last output:\nfatal: out of cheese"],
-])("%s fails the task with its reason, and the next one works", async (prompt, reason) => {
-  const s = await host();
-  expect(await s.say(one, prompt)).toMatchObject({
-    status: "failed",
-    output: undefined,
-    error: expect.stringContaining(reason),
-  });
+test("an agent that crashes, floods or speaks nonsense fails its task with the reason, and others go on", async () => {
+  const limits = { messageBytes: 50_000, toolCalls: 20 };
+  const s = await embedded({ agents: [scripted(), scripted("calm")], limits });
+  const calm = { agent: "calm", handle: "one" };
+  const bystander = await s.send(calm, "hold");
+  const reasons = {
+    "stop max_tokens": "output limit",
+    "stop refusal": "refused",
+    "stop banana": 'ended its turn with "banana"',
+    "endless reply": "reply is too long",
+    "endless thought": "thinking is too long",
+    "endless calls": "limits.toolCalls is 20",
+    "endless noise": "not an ACP message",
+    "endless line": "not an ACP message",
+    crash: "exited with code 3. Its last output:\nfatal: out of cheese",
+  };
+  for (const [prompt, reason] of Object.entries(reasons)) {
+    const failure = { status: "failed", output: undefined, error: expect.stringContaining(reason) };
+    expect(await s.spawn("acp", prompt, { wait: true })).toMatchObject(failure);
+  }
   expect((await s.say(two, "fine")).output).toBe("fine");
+  await s.speaking(calm);
+  await s.steer(calm, "finish");
+  expect((await s.wait(bystander)).status).toBe("completed");
+});
+
+test("an agent's rate limit is waited out, and its spent quota pauses its work", async () => {
+  const s = await host();
+  expect((await s.spawn("acp", "limited 429, try again in 10ms", { wait: true })).output).toBe("got through");
+  const events = await s.events();
+  const task = await s.spawn("acp", "limited You've hit your usage limit.");
+  await expect.poll(() => JSON.stringify(events)).toContain("is spent");
+  await s.call("subagents.resume", { agent: "acp" });
+  expect((await s.wait(task)).output).toContain("got through");
 });
 
 test("an agent that never answers initialize gets a deadline, and one that isn't there is missing", async () => {

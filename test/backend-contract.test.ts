@@ -1,9 +1,12 @@
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe } from "vitest";
 import { backendContract } from "./support/backend-contract.ts";
 import { tempDir } from "./support/files.ts";
 import { fn, scripted } from "./support/hosts.ts";
 import { APIS, mockModel } from "./support/model.ts";
+
+const COMMAND = join(import.meta.dirname, "support", "command-agent.mjs");
 
 describe("function", () => {
   const run = async ({ prompt, stream, signal }) => {
@@ -26,6 +29,17 @@ describe.each([
     steerable,
     config: async () => ({ agents: [scripted("agent", [...flags, `--state=${tempDir()}`])] }),
   });
+});
+
+describe.each([
+  ["stateless, on standard input", { args: [COMMAND] }],
+  [
+    "stateful, by argument",
+    { args: [COMMAND, "{prompt}", "{agent_id}"], resumeArgs: [COMMAND, "{prompt}", "{agent_id}", "resume"] },
+  ],
+])("cli: %s", (_name, row) => {
+  const agent = { name: "agent", kind: "cli", command: process.execPath, readOnly: true, ...row };
+  backendContract({ stateful: "resumeArgs" in row, steerable: false, config: async () => ({ agents: [agent] }) });
 });
 
 describe.each(APIS)("builtin: %s", (api) => {

@@ -25,16 +25,35 @@ function budgetsOver(state: State, work: Work | undefined): Capped[] {
   return capped;
 }
 
+export function timeBudgetsOver(state: State, work: Work): Capped[] {
+  return budgetsOver(state, work).filter(({ budget }) => budget.seconds !== undefined);
+}
+
 /** Throws if a budget over `work` is used up. The task count only matters to a task that is yet to be made. */
 export function checkBudgets(state: State, work: Work | undefined, newTasks = 0): void {
-  for (const { owner, budget, used } of budgetsOver(state, work)) {
+  check(budgetsOver(state, work), newTasks);
+}
+
+/** Throws unless a run that is yet to be made has room for the tasks that it is sure to need. */
+export function checkRunBudgets(
+  state: State,
+  parent: Work | undefined,
+  budget: Budget | undefined,
+  tasks: number,
+): void {
+  const own = budget ? [{ owner: "run", budget, used: { tasks: 0, ms: 0, unmetered: 0 } }] : [];
+  check([...own, ...budgetsOver(state, parent)], tasks);
+}
+
+function check(budgets: Capped[], newTasks: number): void {
+  for (const { owner, budget, used } of budgets) {
     for (const [unit, cap] of Object.entries(budget) as [keyof Budget, number | undefined][]) {
       const amount = USED[unit](used);
       if (cap === undefined || (unit === "tasks" ? !newTasks || amount + newTasks <= cap : amount < cap)) continue;
       const wanted = unit === "tasks" ? `, ${newTasks} more wanted` : "";
       throw new RookeryError(
         "limit_exceeded",
-        `The ${owner}'s budget is spent: budget.${unit} is ${cap} (${Number(amount.toFixed(4))} used${wanted}).`,
+        `The ${owner}'s budget is ${unit === "tasks" && amount < cap ? "too small" : "spent"}: budget.${unit} is ${cap} (${Number(amount.toFixed(4))} used${wanted}).`,
       );
     }
   }

@@ -260,7 +260,7 @@ export interface EntryBodies {
   carried: { turn: string; item: string };
   steer: { id: string; turn: string; text: string; key?: string };
   receipt: { steer: string; turn: string; receipt: Receipt };
-  "turn.ended": { turn: string; status: TurnEnd; output?: string; error?: string };
+  "turn.ended": { turn: string; status: TurnEnd; output?: string; error?: string; workedMs?: number };
   notice: { text: string; turn?: string; task?: string; run?: string; quietMs?: number; needsUser?: boolean };
 
   question: { facts: QuestionFacts };

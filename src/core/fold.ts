@@ -126,7 +126,7 @@ function finish(state: State, work: Work, entry: { at: number; error?: string },
   return work;
 }
 
-function endTurn(state: State, turn: TurnRecord, status: TurnEnd, at: number): void {
+function endTurn(state: State, turn: TurnRecord, status: TurnEnd, at: number, workedMs = 0): void {
   turn.status = status;
   turn.endedAt = at;
   turn.step = undefined;
@@ -134,8 +134,7 @@ function endTurn(state: State, turn: TurnRecord, status: TurnEnd, at: number): v
   if (turn.task.instance) turn.task.instance.updatedAt = at;
   if (turn.task.facts.kind === "command") return;
   for (const tally of talliesOf(state, turn.task)) {
-    // A cut-off turn is ended at the next start, and the time in between was no work.
-    if (status !== "interrupted") tally.ms += at - turn.startedAt;
+    tally.ms += workedMs;
     if (!turn.spent) tally.unmetered++;
   }
 }
@@ -360,7 +359,7 @@ const folds: { [Type in EntryType]: Fold<Type> } = {
 
   "turn.ended"(state, entry, ref) {
     const turn = shownIn(state, entry.turn, ref);
-    endTurn(state, turn, entry.status, entry.at);
+    endTurn(state, turn, entry.status, entry.at, entry.workedMs);
     if (entry.status === "completed") turn.task.output = ref;
     turn.task.error = entry.error;
   },

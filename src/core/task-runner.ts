@@ -207,7 +207,7 @@ export class TaskRunner {
     const outcome = await turn.run();
     turn.end();
     if (turn.cleanups.length) await Promise.allSettled(turn.cleanups.map((cleanup) => cleanup()));
-    recordTurnEnd(session, turn.record, outcome);
+    recordTurnEnd(session, turn.record, outcome, turn.workedMs);
     if (outcome.quota) session.part(Quotas).spent(turn.record, turn.agent, outcome.error ?? "", outcome.quota);
   }
 

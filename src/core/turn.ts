@@ -12,7 +12,7 @@ import {
   type ToolOutput,
   type Turn,
 } from "./backend.ts";
-import { budgetLeft, checkBudgets } from "./budgets.ts";
+import { checkBudgets } from "./budgets.ts";
 import { type Action, type Body, HOST, type ModelCall, type Spent, type TurnEnd } from "./entries.ts";
 import { possibleSecretAtEnd, redact } from "./environment.ts";
 import type { Gate, Hold } from "./gates.ts";
@@ -25,6 +25,7 @@ import { RecordKeeper } from "./record-keeper.ts";
 import { SessionSeat } from "./seat.ts";
 import type { Session } from "./session.ts";
 import type { Task, TurnRecord, Work } from "./state.ts";
+import { TimeBudgets } from "./time-budgets.ts";
 import { WorkClock } from "./work-clock.ts";
 import { Collisions } from "./worktrees/collisions.ts";
 
@@ -172,14 +173,13 @@ export class LiveTurn extends SessionSeat implements Turn {
   run(): Promise<TurnOutcome> {
     if (this.#stopped) return Promise.resolve(this.#stopped);
     const limit = this.task.facts.options?.timeout ?? this.agent.timeout ?? Infinity;
-    const seconds =
-      this.task.facts.kind === "command"
-        ? Infinity
-        : Math.min(limit, budgetLeft(this.session.state, this.task, "seconds"));
-    if (seconds < Infinity) {
-      const error =
-        seconds === limit ? `Timed out after ${limit} s of work.` : "The budget is spent: budget.seconds ran out.";
-      this.#clock = new WorkClock(seconds, () => this.stop({ status: "failed", error }));
+    if (this.task.facts.kind !== "command") {
+      const fail = (error: string) => () => this.stop({ status: "failed", error });
+      this.#clock = new WorkClock(limit, fail(`Timed out after ${limit} s of work.`));
+      this.session
+        .part(TimeBudgets)
+        .watch(this.record, this.#clock, fail("The budget is spent: budget.seconds ran out."));
+      if (this.#stopped) return Promise.resolve(this.#stopped);
     }
     return new Promise((resolve) => {
       this.#settle = resolve;
@@ -214,6 +214,10 @@ export class LiveTurn extends SessionSeat implements Turn {
 
   defer(cleanup: () => Promise<void>): void {
     this.cleanups.push(cleanup);
+  }
+
+  get workedMs(): number {
+    return Math.ceil(this.#clock?.workedMs ?? 0);
   }
 
   get stopped(): boolean {
@@ -336,6 +340,7 @@ export class LiveTurn extends SessionSeat implements Turn {
         hold.group = this.task.id;
         await hold.enter(slots);
         if (this.#waits === 0 && !this.stopped) this.#clock?.resume();
+        this.session.part(TimeBudgets).check();
         this.#alive();
       }
     }
@@ -418,7 +423,7 @@ export class LiveTurn extends SessionSeat implements Turn {
 }
 
 /** Ends a turn in the journal, with a true receipt for each steer that it never took in. */
-export function recordTurnEnd(session: Session, turn: TurnRecord, outcome: TurnOutcome): void {
+export function recordTurnEnd(session: Session, turn: TurnRecord, outcome: TurnOutcome, workedMs?: number): void {
   for (const steer of turn.task.steers ?? []) {
     if (!steer.receipt) session.append({ type: "receipt", steer: steer.id, turn: turn.id, receipt: "unread" });
   }
@@ -428,5 +433,6 @@ export function recordTurnEnd(session: Session, turn: TurnRecord, outcome: TurnO
     status: outcome.status,
     output: outcome.output,
     error: outcome.error,
+    workedMs,
   });
 }

@@ -1,26 +1,38 @@
-/** A deadline that only runs while a turn works. */
+/** Node's timers take no longer delay. */
+export const LONGEST_DELAY_MS = 2 ** 31 - 1;
+
+/** The time that a turn has worked, with a deadline on it. */
 export class WorkClock {
-  #leftMs: number;
-  #since = 0;
-  #timer: NodeJS.Timeout | undefined;
+  readonly #limitMs: number;
   readonly #onTimeUp: () => void;
+  #earlierMs = 0;
+  #since: number | undefined;
+  #timer: NodeJS.Timeout | undefined;
 
   constructor(seconds: number, onTimeUp: () => void) {
-    // Node's timers take no longer delay.
-    this.#leftMs = Math.min(seconds * 1000, 2 ** 31 - 1);
+    this.#limitMs = seconds * 1000;
     this.#onTimeUp = onTimeUp;
     this.resume();
   }
 
+  get running(): boolean {
+    return this.#since !== undefined;
+  }
+
+  get workedMs(): number {
+    return this.#earlierMs + (this.#since === undefined ? 0 : performance.now() - this.#since);
+  }
+
   resume(): void {
+    if (this.running) return;
     this.#since = performance.now();
-    this.#timer = setTimeout(this.#onTimeUp, Math.max(0, this.#leftMs));
+    if (this.#limitMs === Infinity) return;
+    this.#timer = setTimeout(this.#onTimeUp, Math.min(Math.max(0, this.#limitMs - this.#earlierMs), LONGEST_DELAY_MS));
   }
 
   pause(): void {
-    if (!this.#timer) return;
     clearTimeout(this.#timer);
-    this.#timer = undefined;
-    this.#leftMs -= performance.now() - this.#since;
+    this.#earlierMs = this.workedMs;
+    this.#since = undefined;
   }
 }

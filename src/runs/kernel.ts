@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { messageOf, RookeryError } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { hasEnded } from "../../protocol/words.ts";
-import { checkBudgets } from "../core/budgets.ts";
+import { checkRunBudgets } from "../core/budgets.ts";
 import { HANDOFF, type Origin, type RunFacts } from "../core/entries.ts";
 import { cancelAll, Live } from "../core/live.ts";
 import { Questions } from "../core/questions.ts";
@@ -41,7 +41,6 @@ export class Kernel {
     const session = this.#session;
     const nodes = plan.nodes ?? [];
     checkRunSize(session, nodes.length);
-    checkBudgets(session.state, session.state.work.get(settings.parent ?? settings.sponsor ?? ""));
     const facts = {
       attempt: 1,
       source: plan.source,
@@ -52,6 +51,9 @@ export class Kernel {
       driver: plan.driver,
       label: oneLine(plan.label, 200),
     };
+    const parent = session.state.work.get(settings.parent ?? settings.sponsor ?? "");
+    // A graph runs each of its nodes. Other drivers may pass some by.
+    checkRunBudgets(session.state, parent, facts.budget, plan.driver === "graph" ? nodes.length : 0);
     const run = session.append({ type: "run", facts, definition: plan.definition, nodes }) as Run;
     this.#launch(run);
     return run;

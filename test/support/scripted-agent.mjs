@@ -11,6 +11,8 @@ import { parseArgs } from "node:util";
 
 const text = { type: "string" };
 const { values: flags } = parseArgs({
+  // A preset adds arguments of its own.
+  strict: false,
   options: {
     steering: { ...text, default: "acp" },
     state: text,
@@ -18,6 +20,9 @@ const { values: flags } = parseArgs({
     usage: text,
     log: text,
     hang: { type: "boolean" },
+    version: text,
+    "logged-out": { type: "boolean" },
+    "first-mode": { ...text, default: "normal" },
   },
 });
 
@@ -50,7 +55,7 @@ function open(id, heard = []) {
     sessionId: id,
     modes: {
       currentModeId: "normal",
-      availableModes: ["normal", "high", "bypassPermissions"].map((id) => ({ id, name: id })),
+      availableModes: [flags["first-mode"], "high", "bypassPermissions"].map((id) => ({ id, name: id })),
     },
     configOptions: [
       {
@@ -98,6 +103,14 @@ const commands = {
   settings: (session) => session.say(`${session.mode} ${session.model}`),
   pid: (session) => session.say(String(process.pid)),
   env: (session) => session.say(JSON.stringify(process.env)),
+  servers(session) {
+    log(JSON.stringify(session.mcpServers));
+    return commands.hold(session);
+  },
+  limited(session, message) {
+    if (session.heard.length === 1) throw new Error(message);
+    session.say("got through");
+  },
   silent() {},
   stop(session, stopReason) {
     session.say("partial");
@@ -157,6 +170,17 @@ const commands = {
     for (let i = 0; i < Number(megabytes) * 100; i++)
       if (!session.say("x".repeat(10_000))) await once(process.stdout, "drain");
   },
+  async endless(session, what) {
+    const content = { type: "text", text: "x".repeat(1000) };
+    const pieces = {
+      reply: () => session.say(content.text),
+      thought: () => session.update({ sessionUpdate: "agent_thought_chunk", content }),
+      calls: () => session.update({ sessionUpdate: "tool_call", toolCallId: randomUUID(), title: "Read" }),
+      noise: () => process.stdout.write(`${content.text}\n`),
+      line: () => process.stdout.write(content.text),
+    };
+    while (!(await Promise.race([session.cancelled, sleep(1)]))) for (let i = 0; i < 10; i++) pieces[what]();
+  },
   async count(session, upTo) {
     for (let i = 0; i < Number(upTo); i++) {
       session.say(`${i} `);
@@ -181,7 +205,9 @@ const handlers = {
     const reopens = flags.state ? flags.reopen : "never";
     return {
       protocolVersion: 1,
+      agentInfo: { name: "scripted", version: flags.version },
       agentCapabilities: {
+        mcpCapabilities: { http: true },
         loadSession: reopens === "load",
         sessionCapabilities: { resume: reopens === "resume" ? {} : undefined, close: {} },
         _meta: flags.steering === "raven" ? { "raven.steer": { version: 1 } } : undefined,
@@ -189,7 +215,12 @@ const handlers = {
       _meta: ["acp", "old", "late"].includes(flags.steering) ? { steering: { supported: true } } : undefined,
     };
   },
-  "session/new": () => open(randomUUID()),
+  "session/new"({ mcpServers }) {
+    if (flags["logged-out"]) throw Object.assign(new Error("Authentication required"), { code: -32000 });
+    const offer = open(randomUUID());
+    sessions.get(offer.sessionId).mcpServers = mcpServers;
+    return offer;
+  },
   "session/load": reopen,
   "session/resume": reopen,
   "session/close": ({ sessionId }) => void sessions.delete(sessionId),
@@ -248,6 +279,6 @@ input.on("line", async (line) => {
     const answer = await handlers[method](params);
     if (id !== undefined) send({ id, result: answer ?? {} });
   } catch (error) {
-    send({ id, error: { code: -32603, message: error.message } });
+    send({ id, error: { code: error.code ?? -32603, message: error.message } });
   }
 });

@@ -17,7 +17,7 @@ import { VERSION } from "../../../protocol/version.ts";
 import { CutOff, type Place } from "../../core/backend.ts";
 import { redact, secretValues } from "../../core/environment.ts";
 import type { OwnedProcess } from "../../core/processes.ts";
-import { presetOf } from "../vendors/presets.ts";
+import { needsRestraint, presetOf } from "../vendors/presets.ts";
 import { frameStream } from "./framing.ts";
 
 const DIAGNOSTICS_KEPT = 2000;
@@ -64,9 +64,9 @@ export class AgentProcess {
   constructor(place: Place<"acp">, env: Record<string, string>) {
     const { name, basedOn, command, args = [] } = place.agent;
     const preset = presetOf(place.agent);
-    const added = place.mode === "full" ? undefined : preset?.restrain?.(place);
+    const added = needsRestraint(place) ? preset?.restrain?.(place) : undefined;
     const kept = Object.entries(env).filter(([variable]) => !preset?.unsetEnv?.includes(variable));
-    this.sessionMeta = added?.sessionMeta;
+    this.sessionMeta = added?.sessionMeta ?? preset?.sessionMeta;
     this.loggedOut = new Promise((resolve) => {
       this.#onLoginNews = resolve;
     });
@@ -76,7 +76,7 @@ export class AgentProcess {
     this.#secrets = secretValues(place.env, place.config);
     this.#owned = place.processes.start(command, [...args, ...(added?.args ?? [])], {
       cwd: place.workdir,
-      env: { ...Object.fromEntries(kept), ...added?.env },
+      env: { ...Object.fromEntries(kept), ...preset?.env?.(env), ...added?.env },
     });
     const { child } = this.#owned;
     child.stderr.setEncoding("utf8").on("data", (text) => this.#note(text));

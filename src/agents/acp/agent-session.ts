@@ -75,7 +75,8 @@ export class AgentSession implements Route {
           await process.starting(method, { ...params, sessionId: saved.sessionId }),
         );
       } catch (error) {
-        if (!(error instanceof Refused) || error.needsLogin) throw error;
+        // A session that is open in the user's own terminal, say, is not lost.
+        if (!(error instanceof Refused) || error.needsLogin || /\bin use\b/.test(error.message)) throw error;
         seat.remember({}, { replace: true });
         if (saved.hasContext) {
           throw new Error(

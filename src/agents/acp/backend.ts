@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Backend, Menus, Place, Probe, Seat, Tool, Turn } from "../../core/backend.ts";
 import { missingProgram } from "../programs.ts";
-import { presetOf } from "../vendors/presets.ts";
-import { AgentSession, reopenMethod } from "./agent-session.ts";
+import { needsRestraint, presetOf } from "../vendors/presets.ts";
+import { AgentSession, reopenMethod, savedOf } from "./agent-session.ts";
 import { Exchange } from "./exchange.ts";
 import { modelMenu, modeMenu, modesWithin } from "./menus.ts";
 import { launchOf, Pool, type Pooled } from "./pool.ts";
@@ -29,9 +30,8 @@ function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
 /** A new mode or a first need of tools calls for a new session, but not at the price of the conversation. */
 function canStay({ pooled, grant }: Attached, turn: Turn<"acp">, tools: Tool[]): boolean {
   if (pooled.process.failure || pooled.launch !== launchOf(turn)) return false;
-  if (pooled.replaceable) return pooled.mode === turn.mode && (grant !== undefined || !tools.length);
-  // A preset's process that was started in `full` lacks what holds it to less.
-  return !presetOf(turn.agent) || pooled.mode !== "full" || turn.mode === "full";
+  if (!pooled.replaceable) return pooled.restrained || !needsRestraint(turn);
+  return pooled.restrained === needsRestraint(turn) && (grant !== undefined || !tools.length);
 }
 
 const commandLine = ({ agent }: Place<"acp">) => JSON.stringify([agent.command, agent.args]);
@@ -44,6 +44,8 @@ export class AcpBackend implements Backend<"acp"> {
   readonly #attached = new Map<string, Attached>();
   /** A conversation that comes back must wait until its old session has closed. */
   readonly #closing = new Map<string, Promise<void>>();
+  /** The process that last held each conversation, for as long as that process lives. */
+  readonly #lastOn = new Map<string, Pooled>();
   /** Where each running turn is, or is about to be. */
   readonly #arriving = new WeakMap<Seat, Promise<Attached>>();
   /** What each agent showed when it last started, by its command line. */
@@ -156,12 +158,28 @@ export class AcpBackend implements Backend<"acp"> {
   #attach(seat: Seat<"acp">, tools: Tool[]): Attached {
     const { conversation } = seat;
     const grant = tools.length ? new Grant() : undefined;
-    const left = this.#attached.get(conversation)?.pooled;
+    const left = this.#lastOn.get(conversation);
     const leaving = this.release(conversation);
     const owner = grant && presetOf(seat.agent)?.sharesMcpServers ? conversation : undefined;
-    const pooled = this.#pool.pick(seat, { owner, avoid: left });
+    const holder = presetOf(seat.agent)?.locksSessions ? left : undefined;
+    const goesBack = holder && !holder.process.failure && holder.launch === launchOf(seat);
+    // A process that can't close a session would go on with the old one's tools.
+    const pooled = goesBack
+      ? holder
+      : this.#pool.pick(seat, {
+          owner,
+          avoid: left?.process.routes.has(savedOf(seat).sessionId ?? "") ? left : undefined,
+        });
+    this.#lastOn.set(conversation, pooled);
     const open = async () => {
       const [greeting] = await Promise.all([pooled.process.ready, leaving]);
+      if (holder && !goesBack) {
+        holder.retire();
+        await Promise.race([
+          holder.process.gone,
+          sleep(seat.config.limits.agentStartSeconds * 1000, undefined, { ref: false }),
+        ]);
+      }
       const server = grant && (await this.#endpoint.admit(grant, greeting, seat.config.limits.messageBytes * 2));
       return AgentSession.open(pooled.process, seat, server ? [server] : []);
     };
@@ -178,6 +196,7 @@ export class AcpBackend implements Backend<"acp"> {
     pooled.adopted = true;
     void examine(pooled.process, place, false).then((probe) => this.#known.set(commandLine(place), probe));
     pooled.process.gone.finally(() => {
+      for (const [conversation, last] of this.#lastOn) if (last === pooled) this.#lastOn.delete(conversation);
       for (const [conversation, attached] of this.#attached)
         if (attached.pooled === pooled) this.#forget(conversation, attached);
     });

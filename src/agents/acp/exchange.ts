@@ -7,6 +7,7 @@ import type {
   ToolCallUpdate,
 } from "@agentclientprotocol/sdk";
 import { messageOf, overLimit } from "../../../protocol/errors.ts";
+import { cut } from "../../../protocol/text.ts";
 import { isRecord } from "../../../protocol/validate.ts";
 import { type PendingSteer, QuotaSpent, type Turn } from "../../core/backend.ts";
 import type { Spent } from "../../core/entries.ts";
@@ -48,7 +49,8 @@ export class Exchange implements Route {
   readonly #overlaps: Promise<Response>[] = [];
   readonly #denials: { what: string; reason: string; feedback?: string }[] = [];
   #spokeSinceDenial = false;
-  #usedTools = false;
+  #toolCalls = 0;
+  #thought = 0;
   #reprompts = 0;
   #retries = 0;
   /** Where in the reply an error's text begins. */
@@ -98,6 +100,7 @@ export class Exchange implements Route {
 
   update(update: SessionUpdate): void {
     const turn = this.#turn;
+    if (this.#breach) return;
     this.#heardAt = performance.now();
     if (update._meta && this.#preset?.signalsFailure?.(update._meta)) this.#failedAt ??= this.#reply.length;
     if (update.sessionUpdate === "current_mode_update" || update.sessionUpdate === "config_option_update") {
@@ -106,7 +109,7 @@ export class Exchange implements Route {
       // Qwen counts each model call here, and nothing on the response.
       if (isRecord(update._meta?.usage)) this.#account(tokensOf(update._meta.usage), false);
       if (update.content.type !== "text" || typeof update.content.text !== "string") return;
-      if (update.sessionUpdate === "agent_thought_chunk") turn.thinking(update.content.text);
+      if (update.sessionUpdate === "agent_thought_chunk") this.#think(update.content.text);
       else this.#say(update.content.text);
     } else if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update") {
       const call = this.#track(update);
@@ -120,6 +123,7 @@ export class Exchange implements Route {
 
   permission: Route["permission"] = async (request) => {
     const call = this.#track(request.toolCall);
+    if (this.#breach) return { outcome: { outcome: "cancelled" } };
     const { decision, response } = await decide(this.#turn, call, request, this.#grant?.tools ?? []);
     if (!decision.allowed) {
       this.#denials.push({ what: nameOf(call), ...decision });
@@ -154,7 +158,7 @@ export class Exchange implements Route {
     } catch (error) {
       await this.#outlast(error);
       this.#reply = this.#reply.slice(0, replyBefore);
-      return this.#usedTools ? [textBlock(AFTER_RATE_LIMIT)] : prompt;
+      return this.#toolCalls ? [textBlock(AFTER_RATE_LIMIT)] : prompt;
     }
   }
 
@@ -189,7 +193,10 @@ export class Exchange implements Route {
       await sleep(50, undefined, { signal: turn.signal });
     }
     this.#strayTurn = false;
-    return response.stopReason;
+    if (typeof response.stopReason === "string") return response.stopReason;
+    throw new Error(
+      `"${turn.agent.name}" answered the prompt without a stopReason: ${cut(JSON.stringify(response), 200)}`,
+    );
   }
 
   /** Some agents take a denial for the end of the turn, and ACP has no place for the user's reason. */
@@ -257,6 +264,13 @@ export class Exchange implements Route {
     this.#strayTurn ||= delivery === "new_turn";
   }
 
+  #think(text: string): void {
+    const { messageBytes } = this.#turn.config.limits;
+    this.#thought += text.length;
+    if (this.#thought <= messageBytes) this.#turn.thinking(text);
+    else this.#stop(overLimit("messageBytes", messageBytes, "The agent's thinking is too long"));
+  }
+
   #say(text: string): void {
     if (!text) return;
     this.#spokeSinceDenial = true;
@@ -277,9 +291,11 @@ export class Exchange implements Route {
     const given = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
     const call = { ...known, ...Object.fromEntries(given), toolCallId: id };
     this.#calls.set(id, call);
-    this.#usedTools = true;
     this.#needsBreak = true;
-    if (!known) this.#turn.toolStarted(id, nameOf(call), update.rawInput ?? {});
+    if (known) return call;
+    const { toolCalls } = this.#turn.config.limits;
+    if (++this.#toolCalls <= toolCalls) this.#turn.toolStarted(id, nameOf(call), update.rawInput ?? {});
+    else this.#stop(overLimit("toolCalls", toolCalls, "The agent made too many tool calls"));
     return call;
   }
 

@@ -26,18 +26,20 @@ export function frameStream(input: Readable, output: Writable, mostBytes: number
   const readable = new ReadableStream<AnyMessage>({
     start(controller) {
       let partial = "";
+      let sinceFrame = 0;
       input.setEncoding("utf8").on("data", (chunk: string) => {
         const lines = chunk.split("\n");
         lines[0] = partial + lines[0];
         partial = lines.pop() ?? "";
         for (const line of lines) {
           const frame = parseFrame(line);
+          sinceFrame = frame ? 0 : sinceFrame + line.length + 1;
           if (!frame) handlers.noise(line);
           else if (!cancelled && !handlers.intercept(frame)) controller.enqueue(frame as AnyMessage);
         }
-        if (partial.length <= mostBytes) return;
+        if (sinceFrame + partial.length <= mostBytes) return;
         input.destroy();
-        handlers.broken(overLimit("messageBytes", mostBytes, "it sent a line that is too long"));
+        handlers.broken(overLimit("messageBytes", mostBytes, "it printed too much that is not an ACP message"));
       });
     },
     cancel() {

@@ -1,6 +1,6 @@
 import type { InitializeResponse } from "@agentclientprotocol/sdk";
-import type { Mode } from "../../../protocol/words.ts";
 import type { Place, Probe } from "../../core/backend.ts";
+import { needsRestraint } from "../vendors/presets.ts";
 import { AgentProcess } from "./agent-process.ts";
 import { reopenMethod } from "./agent-session.ts";
 import type { Offer } from "./menus.ts";
@@ -18,7 +18,7 @@ const MOST_IDLE_IRREPLACEABLE = 32;
 export class Pooled {
   readonly process: AgentProcess;
   readonly launch: string;
-  readonly mode: Mode;
+  readonly restrained: boolean;
   readonly workdir: string;
   /** The one conversation that it serves, if it can't be shared. */
   readonly owner: string | undefined;
@@ -37,7 +37,7 @@ export class Pooled {
   constructor(place: Place<"acp">, env: Record<string, string>, owner: string | undefined, onIdle: () => void) {
     this.process = new AgentProcess(place, env);
     this.launch = launchOf(place);
-    this.mode = place.mode;
+    this.restrained = needsRestraint(place);
     this.workdir = place.workdir;
     this.owner = owner;
     this.#idleMs = place.config.limits.agentIdleSeconds * 1000;

@@ -29,12 +29,18 @@ export interface Preset {
   startMode: { asking: string; full?: string };
   /** The narrowest of Rookery's modes that each of its own stays within. Any other needs `full`. */
   modes: Record<string, Mode>;
+  /** Variables that it gets in every mode, given those that it would have had. */
+  env?(given: Record<string, string>): Record<string, string>;
+  /** What each of its sessions is opened with, in every mode. */
+  sessionMeta?: Record<string, unknown>;
   /** Below `full`: keeps allow-lists in its own settings from skipping the question. */
   restrain?(place: Place): Additions;
   /** A way of steering that it doesn't advertise. */
   steering?: "second-prompt" | "drain";
   /** All sessions of a process see each one's MCP servers, and so its credential. */
   sharesMcpServers?: boolean;
+  /** A process keeps others out of a session for a while after closing it. */
+  locksSessions?: boolean;
   /** Why it may not take Rookery's tools. */
   withoutTools?: string;
   /** A cancelled turn's command goes on until its session is closed. */

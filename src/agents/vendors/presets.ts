@@ -1,5 +1,7 @@
 import { basename } from "node:path";
+import { parse } from "jsonc-parser";
 import type { AgentRow, PresetName } from "../../../protocol/config.ts";
+import type { Place } from "../../core/backend.ts";
 import { packageFile } from "../../core/package-files.ts";
 import { claude } from "./claude.ts";
 import type { Preset } from "./preset.ts";
@@ -17,7 +19,10 @@ const codex: Preset = {
   // `workspace-write` runs commands unasked, which `edit` doesn't allow.
   startMode: { asking: "read-only", full: "agent-full-access" },
   modes: { "read-only": "read-only" },
-  restrain: () => ({ env: { INITIAL_AGENT_MODE: "read-only" } }),
+  env: () => ({ INITIAL_AGENT_MODE: "read-only" }),
+  // Otherwise a first turn can start before Rookery's tools have arrived.
+  sessionMeta: { mcpStartupAwaitTimeoutMs: 20_000 },
+  locksSessions: true,
   closeAfterCancel: true,
   signalsFailure: (meta) => (meta.codex as { threadStatus?: { type?: string } })?.threadStatus?.type === "systemError",
 };
@@ -42,12 +47,19 @@ const opencode: Preset = {
   npm: { name: "opencode-ai", version: "1.19.5" },
   login: "Run `opencode auth login`.",
   passEnv: ["OPENCODE_API_KEY"],
-  startMode: { asking: "build" },
-  modes: { build: "read-only", plan: "read-only" },
-  restrain() {
+  // A mode's rules outrank all others, and users write those of `build` and `plan`. So Rookery brings its own.
+  startMode: { asking: "rookery", full: "build" },
+  modes: { rookery: "read-only" },
+  env({ OPENCODE_CONFIG_CONTENT = "" }) {
     // `*_*` is every MCP tool. Its own sub-agents have rules of their own, so it delegates through Rookery.
     const asked = ["edit", "bash", "webfetch", "websearch", "*_*"].map((name) => [name, "ask"]);
-    return { env: { OPENCODE_PERMISSION: JSON.stringify({ ...Object.fromEntries(asked), task: "deny" }) } };
+    const rookery = {
+      mode: "primary",
+      description: "Asks before any change.",
+      permission: { ...Object.fromEntries(asked), task: "deny" },
+    };
+    const given = parse(OPENCODE_CONFIG_CONTENT);
+    return { OPENCODE_CONFIG_CONTENT: JSON.stringify({ ...given, agent: { ...given?.agent, rookery } }) };
   },
   steering: "second-prompt",
   sharesMcpServers: true,
@@ -62,6 +74,8 @@ const qwen: Preset = {
   passEnv: ["OPENAI_API_KEY", "DASHSCOPE_API_KEY"],
   startMode: { asking: "default" },
   modes: { default: "read-only", plan: "read-only", "auto-edit": "edit" },
+  // Otherwise a first turn starts before Rookery's tools have arrived.
+  env: () => ({ QWEN_CODE_LEGACY_MCP_BLOCKING: "1" }),
   restrain: () => ({ env: { QWEN_CODE_SYSTEM_DEFAULTS_PATH: settingsFile("qwen.json") } }),
   steering: "drain",
 };
@@ -93,6 +107,11 @@ export function presetNameOf(row: AgentRow): PresetName | undefined {
 export function presetOf(row: AgentRow): Preset | undefined {
   const name = presetNameOf(row);
   return name && PRESETS[name];
+}
+
+/** Whether its process must be started with what holds it to less than `full`. */
+export function needsRestraint({ agent, mode }: Place): boolean {
+  return mode !== "full" && presetOf(agent)?.restrain !== undefined;
 }
 
 export function isOlder(version: string, than: string): boolean {

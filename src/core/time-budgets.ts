@@ -1,0 +1,45 @@
+import { timeBudgetsOver } from "./budgets.ts";
+import type { Session } from "./session.ts";
+import type { Tally, TurnRecord } from "./state.ts";
+import { LONGEST_DELAY_MS, type WorkClock } from "./work-clock.ts";
+
+/** Turns that work side by side drain `budget.seconds` together, so one timer watches them all. */
+export class TimeBudgets {
+  readonly #session: Session;
+  readonly #turns = new Map<TurnRecord, { clock: WorkClock; stop(): void }>();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  watch(turn: TurnRecord, clock: WorkClock, stop: () => void): void {
+    if (!timeBudgetsOver(this.#session.state, turn.task).length) return;
+    this.#turns.set(turn, { clock, stop });
+    this.check();
+  }
+
+  /** Call it when a clock starts again. One that stops only makes the timer early. */
+  check(): void {
+    clearTimeout(this.#timer);
+    const drains = new Map<Tally, { leftMs: number; stops: (() => void)[] }>();
+    for (const [turn, { clock, stop }] of this.#turns) {
+      if (turn.status !== "running") {
+        this.#turns.delete(turn);
+        continue;
+      }
+      for (const { budget, used } of timeBudgetsOver(this.#session.state, turn.task)) {
+        const drain = drains.get(used) ?? { leftMs: (budget.seconds ?? 0) * 1000 - used.ms, stops: [] };
+        drains.set(used, drain);
+        drain.leftMs -= clock.workedMs;
+        if (clock.running) drain.stops.push(stop);
+      }
+    }
+    let nextMs = Infinity;
+    for (const { leftMs, stops } of drains.values()) {
+      if (leftMs > 0) nextMs = Math.min(nextMs, leftMs / stops.length);
+      else for (const stop of stops) stop();
+    }
+    if (nextMs < Infinity) this.#timer = setTimeout(() => this.check(), Math.min(nextMs, LONGEST_DELAY_MS)).unref();
+  }
+}
