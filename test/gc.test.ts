@@ -86,7 +86,10 @@ test("gc deletes old sessions, and spares unfinished work, schedules, watchers a
 
 test("the command needs an age, and doctor shows sizes", async () => {
   const s = await embedded({}, { listen: { port: 0 }, session: { title: "Old work" } });
-  await s.call("session.close");
+  // A client that has left no longer watches, though nothing has happened since.
+  const { subscription_id } = await s.call("turn.subscribe");
+  await new Promise(setImmediate);
+  await s.call("turn.unsubscribe", { subscription_id });
   const run = (...args) => rookery(args, { home: s.home, cwd: s.workdir });
   const [bare, unitless, dry, doctor] = await Promise.all([
     run("gc"),

@@ -44,7 +44,9 @@ test("a client spawns, runs a DAG, steers and waits, and finds its work again af
   const left = Object.keys(tools).filter((name) => !listed.some((tool) => tool.name === name));
   expect(left.filter((name) => !/^ops_|loop/.test(name))).toEqual([]);
   expect(listed.find(({ name }) => name === "spawn").description).toContain("- wordy:");
-  expect(listed.filter(({ description }) => /later message|arrives by itself/.test(description))).toEqual([]);
+  expect(
+    listed.filter(({ description }) => /later message|arrives by itself|arrive without|handoff/.test(description)),
+  ).toEqual([]);
 
   const slow = await call("spawn", { subagent: "slow", prompt_template: "go", wait: true });
   expect(slow).toMatchObject({ status: "running", next: expect.stringContaining(slow.task_id) });

@@ -19,6 +19,8 @@ export class Subscription {
   /** The last event that the client has. */
   #seq: number;
   #ended = false;
+  /** The feed of a quiet session never wakes, so the end can't wait for it to let the session go. */
+  #unwatch: (() => void) | undefined;
 
   constructor(host: HostParts, peer: Peer, session: Session, afterSeq: number | undefined) {
     const { subscriptions } = session.setup.config.limits;
@@ -34,6 +36,7 @@ export class Subscription {
     this.#seq = Math.min(afterSeq ?? now, now);
     peer.subscriptions.set(this.id, () => {
       this.#ended = true;
+      this.#unwatch?.();
     });
     void this.#run(session, afterSeq === undefined ? runningSoFar(session) : []);
   }
@@ -68,6 +71,10 @@ export class Subscription {
     const questionsAt = session.checkpoint();
     const watchers = session.part(Watchers);
     watchers.count++;
+    this.#unwatch = () => {
+      this.#unwatch = undefined;
+      watchers.count--;
+    };
     try {
       await session.journal.synced();
       // The answer that names this subscription goes out first.
@@ -76,7 +83,7 @@ export class Subscription {
       for (const question of questions) this.#peer.notify(questionNotice(session, question));
       while (!this.#ended) await this.#send(session, await feed.next(), this.#seq, questionsAt);
     } finally {
-      watchers.count--;
+      this.#unwatch?.();
     }
   }
 

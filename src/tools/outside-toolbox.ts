@@ -16,8 +16,10 @@ import { wait } from "./wait.ts";
 const NAMES = (Object.keys(tools) as ToolName[]).filter(isOfferedOutside);
 
 /** The clause in which a tool promises a later message. */
-const PROMISE = /(arrives?|comes?) (by itself|by themselves|through the inbox)[^.]*/g;
-const withoutInbox = (text: string) => text.replace(PROMISE, "$1 through the `wait` tool");
+const PROMISE = /(arrives?|comes?) (by itself|by themselves|through the inbox|without it)[^.]*/g;
+const HANDOFF_SENTENCE = / [A-Z][^.]*handoff block[^.]*\./g;
+const withoutInbox = (text: string) =>
+  text.replace(PROMISE, "$1 through the `wait` tool").replace(HANDOFF_SENTENCE, "");
 
 export async function listTools(session: Session) {
   const described = await describeHostTools(NAMES, { session, prompt: "" });
