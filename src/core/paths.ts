@@ -1,5 +1,8 @@
 import { readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { HOST } from "./entries.ts";
+import type { Session } from "./session.ts";
+import type { Task } from "./state.ts";
 
 const MOST_LINKS = 40;
 
@@ -65,4 +68,14 @@ export function isGuarded(reach: Reach, path: string): boolean {
   // Both spellings count: `.claude` may itself be a link to a folder with a harmless name.
   const parts = [real, given].flatMap((spelling) => relative(reach.workdir, spelling).split(sep));
   return !inWorkdir(reach, real) || parts.some((part) => GUARDED_NAMES.has(part.toLowerCase()));
+}
+
+/** The host reads all of a session's records. Any other instance reads its own, its children's and those passed to it. */
+export function recordsOf(session: Session, current: Task): string[] {
+  if (current.facts.handle === HOST) return [session.recordsDir];
+  const tasks = new Set(current.instance?.turns.map(({ task }) => task) ?? [current]);
+  return [...tasks].flatMap((task) => [
+    ...[task, ...(task.started ?? [])].flatMap(({ id }) => [session.recordDir(id), session.recordDir(`${id}-inbox`)]),
+    ...(task.facts.options?.readable ?? []),
+  ]);
 }

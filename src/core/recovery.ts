@@ -3,7 +3,7 @@ import { Questions } from "./questions.ts";
 import type { Session } from "./session.ts";
 import { lineage, type Task } from "./state.ts";
 import { TaskRunner } from "./task-runner.ts";
-import { recordTurnEnd } from "./turn.ts";
+import { recordTurnEnd } from "./turn-outcome.ts";
 import { Waker } from "./waker.ts";
 
 const LONG_ABSENCE = "The host was down for over 15 minutes, so this waits for you rather than spend by surprise.";

@@ -15,7 +15,8 @@ import { Scheduler, type TurnGates } from "./scheduler.ts";
 import type { Session } from "./session.ts";
 import type { Task, TurnRecord } from "./state.ts";
 import { commonTools } from "./tool-names.ts";
-import { LiveTurn, LiveTurns, recordTurnEnd, type TurnStart } from "./turn.ts";
+import { LiveTurn, LiveTurns, type TurnStart } from "./turn.ts";
+import { recordTurnEnd } from "./turn-outcome.ts";
 import { afterRejection, timeToDecide, wantsReview } from "./verdicts.ts";
 import { enterWorktree, isIsolated, leaveWorktree } from "./worktrees/worktrees.ts";
 

@@ -1,45 +1,26 @@
-import { messageOf, overLimit } from "../../protocol/errors.ts";
 import { cut } from "../../protocol/text.ts";
 import type { Mode, Receipt } from "../../protocol/words.ts";
-import {
-  type Agent,
-  type Backend,
-  CutOff,
-  type Decision,
-  type PendingSteer,
-  QuotaSpent,
-  type Tool,
-  type ToolOutput,
-  type Turn,
-} from "./backend.ts";
+import { askUser, LONGEST_DIFF } from "./approvals.ts";
+import type { Agent, Backend, Decision, PendingSteer, Tool, ToolOutput, Turn } from "./backend.ts";
 import { checkBudgets } from "./budgets.ts";
-import { type Action, type Body, HOST, type ModelCall, type Spent, type TurnEnd } from "./entries.ts";
-import { possibleSecretAtEnd, redact } from "./environment.ts";
+import { type Action, type Body, HOST, type ModelCall, type Spent } from "./entries.ts";
+import { redact } from "./environment.ts";
 import type { Gate, Hold } from "./gates.ts";
 import { situation } from "./handoff.ts";
-import { cancel } from "./live.ts";
-import type { Reach } from "./paths.ts";
+import { type Reach, recordsOf } from "./paths.ts";
 import { judge, narrower } from "./permissions.ts";
 import { Questions } from "./questions.ts";
 import { RecordKeeper } from "./record-keeper.ts";
 import { SessionSeat } from "./seat.ts";
 import type { Session } from "./session.ts";
 import type { Task, TurnRecord, Work } from "./state.ts";
+import { TextStream } from "./text-stream.ts";
 import { TimeBudgets } from "./time-budgets.ts";
+import { outcomeOfError, outcomeOfReply, steersOwed, type TurnOutcome } from "./turn-outcome.ts";
 import { WorkClock } from "./work-clock.ts";
 import { Collisions } from "./worktrees/collisions.ts";
 
 const LONGEST_PREVIEW = 4000;
-const LONGEST_DIFF = 100_000;
-const LONGEST_HOLD_MS = 250;
-const LONGEST_ERROR = 8000;
-
-export interface TurnOutcome {
-  status: TurnEnd;
-  output?: string;
-  error?: string;
-  quota?: QuotaSpent;
-}
 
 export interface TurnStart {
   record: TurnRecord;
@@ -89,8 +70,7 @@ export class LiveTurn extends SessionSeat implements Turn {
   #grace: NodeJS.Timeout | undefined;
   #clock: WorkClock | undefined;
   #waits = 0;
-  /** The end of the streamed text, while it could be the start of a secret. */
-  #held: { thinking: boolean; text: string; timer: NodeJS.Timeout } | undefined;
+  #textStream: TextStream | undefined;
   #onSteer: ((steer: PendingSteer) => void) | undefined;
 
   constructor(session: Session, start: TurnStart) {
@@ -102,13 +82,7 @@ export class LiveTurn extends SessionSeat implements Turn {
     this.preamble = start.preamble;
     this.#start = start;
     this.quietSince = start.record.startedAt;
-    const afterCutOff = task.turns.at(-2)?.status === "interrupted";
-    if (!afterCutOff && !start.record.placed) return;
-    // Only `read` proves that a steer is in the conversation; an outside agent may have lost one that it accepted.
-    for (const { id, ref, receipt } of task.steers ?? []) {
-      const owed = start.record.placed ? !receipt : receipt !== "read";
-      if (owed) this.steers.push({ id, text: session.read<"steer">(ref).text });
-    }
+    if (task.steers) this.steers = steersOwed(session, start.record);
   }
 
   get taskId(): string {
@@ -160,13 +134,11 @@ export class LiveTurn extends SessionSeat implements Turn {
   }
 
   get reach(): Reach {
-    const { session, workdir } = this;
-    const tasks = new Set(this.instance?.turns.map(({ task }) => task) ?? [this.task]);
-    const passed = [...tasks].flatMap((task) => [
-      ...[task, ...(task.started ?? [])].flatMap(({ id }) => [session.recordDir(id), session.recordDir(`${id}-inbox`)]),
-      ...(task.facts.options?.readable ?? []),
-    ]);
-    return { workdir, home: session.services.home.root, records: this.isHost ? [session.recordsDir] : passed };
+    return {
+      workdir: this.workdir,
+      home: this.session.services.home.root,
+      records: recordsOf(this.session, this.task),
+    };
   }
 
   /** Runs the backend, and gives up on it if it outstays its grace after a stop. */
@@ -184,8 +156,8 @@ export class LiveTurn extends SessionSeat implements Turn {
     return new Promise((resolve) => {
       this.#settle = resolve;
       this.backend.run(this).then(
-        (output) => resolve(this.#stopped ?? this.#judgeReply(output)),
-        (error) => resolve(this.#stopped ?? this.#failure(error)),
+        (output) => resolve(this.#stopped ?? outcomeOfReply(this.session, this.task, output)),
+        (error) => resolve(this.#stopped ?? outcomeOfError(this.session, this.task, error)),
       );
     });
   }
@@ -203,7 +175,7 @@ export class LiveTurn extends SessionSeat implements Turn {
 
   /** From here on, whatever a straggling backend reports is dropped. */
   end(): void {
-    this.#releaseHeld();
+    this.#textStream?.release();
     this.#over = true;
     this.openToSteers = false;
     this.#clock?.pause();
@@ -293,30 +265,15 @@ export class LiveTurn extends SessionSeat implements Turn {
   }
 
   async authorize(action: Action, ceiling?: Mode): Promise<Decision> {
-    const { session, task } = this;
+    const { session } = this;
     const mode = narrower(this.mode, ceiling);
     const decided = await session.part(LiveTurns).overseer?.(this)?.authorize(this, action);
     if (decided && !decided.allowed) return decided;
     const ruling = decided ? "allow" : judge(action, mode, session.state.allowed, this.config);
     if (ruling === "deny") return { allowed: false, reason: `Not allowed: this task is ${mode}.` };
     if (ruling === "ask" && !this.stopped) {
-      const shown = {
-        ...action,
-        description: this.redact(action.description),
-        subject: this.redact(action.subject),
-        diff: action.diff && cut(this.redact(action.diff), LONGEST_DIFF),
-      };
-      const asking = () => session.part(Questions).ask({ work: task.id, turn: this.record.id, action: shown });
-      const { choice, text } = await this.whileWaiting(asking);
-      if (choice === "deny_stop")
-        cancel(session, task, "The user denied an action and stopped the task.").catch(session.background);
-      if (choice !== "allow" && choice !== "allow_session") {
-        return {
-          allowed: false,
-          feedback: text,
-          reason: choice ? `The user denied this.${text ? ` They said: ${text}` : ""}` : "Nobody approved this.",
-        };
-      }
+      const refusal = await this.whileWaiting(() => askUser(session, this.record, action));
+      if (refusal) return refusal;
     }
     // Starting an agent is no side effect of this task: a rerun gets the same child back.
     if (action.kind !== "agent") this.#report({ type: "effect", turn: this.record.id });
@@ -374,65 +331,18 @@ export class LiveTurn extends SessionSeat implements Turn {
   #stream(thinking: boolean, delta: string): void {
     if (this.#over) return;
     this.#alive();
-    if (this.#held?.thinking !== thinking) this.#releaseHeld();
-    clearTimeout(this.#held?.timer);
-    const text = this.redact((this.#held?.text ?? "") + delta);
-    const safe = text.length - possibleSecretAtEnd(text, this.session.setup.secrets);
-    this.#held =
-      safe < text.length
-        ? { thinking, text: text.slice(safe), timer: setTimeout(() => this.#releaseHeld(), LONGEST_HOLD_MS) }
-        : undefined;
-    this.session.stream(this.record.id, thinking, text.slice(0, safe));
-  }
-
-  #releaseHeld(): void {
-    if (!this.#held) return;
-    clearTimeout(this.#held.timer);
-    this.session.stream(this.record.id, this.#held.thinking, this.#held.text);
-    this.#held = undefined;
+    this.#textStream ??= new TextStream(this.session, this.record.id);
+    this.#textStream.add(thinking, delta);
   }
 
   #report(body: Body): void {
     if (this.#over || this.session.closed) return;
     this.#alive();
-    this.#releaseHeld();
+    this.#textStream?.release();
     this.session.append(body);
   }
 
   #dropQuestions(): void {
     if (this.#waits && !this.session.closed) this.session.part(Questions).expire(({ turn }) => turn === this.record.id);
   }
-
-  #judgeReply(output: string): TurnOutcome {
-    const { messageBytes } = this.config.limits;
-    if (!/\S/.test(output) && !this.task.earlier)
-      return { status: "failed", error: "The agent ended its turn without saying anything." };
-    if (output.length * 3 > messageBytes && Buffer.byteLength(output) > messageBytes) {
-      return this.#failure(overLimit("messageBytes", messageBytes, "The reply is too long"));
-    }
-    return { status: "completed", output: this.redact(output) };
-  }
-
-  #failure(error: unknown): TurnOutcome {
-    const text = cut(this.redact(messageOf(error) ?? ""), LONGEST_ERROR) || "The agent failed and gave no reason.";
-    // A person's turn is not held back: they are told at once.
-    if (error instanceof QuotaSpent)
-      return { status: this.task.facts.depth ? "interrupted" : "failed", error: text, quota: error };
-    return { status: error instanceof CutOff ? "interrupted" : "failed", error: text };
-  }
-}
-
-/** Ends a turn in the journal, with a true receipt for each steer that it never took in. */
-export function recordTurnEnd(session: Session, turn: TurnRecord, outcome: TurnOutcome, workedMs?: number): void {
-  for (const steer of turn.task.steers ?? []) {
-    if (!steer.receipt) session.append({ type: "receipt", steer: steer.id, turn: turn.id, receipt: "unread" });
-  }
-  session.append({
-    type: "turn.ended",
-    turn: turn.id,
-    status: outcome.status,
-    output: outcome.output,
-    error: outcome.error,
-    workedMs,
-  });
 }

@@ -13,7 +13,9 @@ const KILLS_A_SESSION = 10;
 
 const round = fc.record({
   jobs: fc.array(fc.tuple(fc.constantFrom(...Object.keys(JOBS)), fc.nat(200)), { minLength: 2, maxLength: 4 }),
-  killAfterMs: fc.nat(700),
+  // Counted from when all its jobs are acknowledged, or else from the start of the round.
+  letsJobsStart: fc.boolean(),
+  killAfterMs: fc.nat(500),
   // The next host is killed too, while it starts and recovers.
   killStartAfterMs: fc.option(fc.integer({ min: 100, max: 400 }), { freq: 2, nil: undefined }),
 });
@@ -70,7 +72,7 @@ test(`${KILLS} kills in a mixed load lose, double and leave running nothing (see
     const count = (prompt) => heard().filter((line) => line === prompt).length;
     const ranAgain = () => [...timesHeard].filter(([prompt, times]) => count(prompt) !== times);
 
-    for (const { jobs: planned, killAfterMs, killStartAfterMs } of rounds.splice(0, KILLS_A_SESSION)) {
+    for (const { jobs: planned, letsJobsStart, killAfterMs, killStartAfterMs } of rounds.splice(0, KILLS_A_SESSION)) {
       let killed = false;
       const starting = planned.map(async ([kind, afterMs]) => {
         await sleep(afterMs);
@@ -82,7 +84,8 @@ test(`${KILLS} kills in a mixed load lose, double and leave running nothing (see
         while (!killed) await attend(s, approved).then(() => sleep(40));
       })();
       const underWay = Promise.all([...starting, attending].map((each) => each.catch(unlessDisconnected)));
-      await Promise.race([sleep(killAfterMs), underWay]);
+      const due = Promise.allSettled(letsJobsStart ? starting : []).then(() => sleep(killAfterMs));
+      await Promise.race([due, underWay]);
       killed = true;
       const children = childrenOf(host.pid());
       await host.crash(async () => {

@@ -1,6 +1,6 @@
-import { hasEnded } from "../../protocol/words.ts";
-import { HANDOFF } from "./entries.ts";
-import { type InboxItem, type State, starterOf, type Task, type TurnRecord, type Work } from "./state.ts";
+import { hasEnded } from "../../../protocol/words.ts";
+import { HANDOFF } from "../entries.ts";
+import { type InboxItem, type State, starterOf, type Task, type TurnRecord, type Work } from "../state.ts";
 
 export function removeItem(state: State, id: string): void {
   const item = state.items.get(id);
