@@ -21,6 +21,7 @@ export class Mail<Out> {
   readonly #filling = new Map<string, Bag<Out>>();
   readonly #last = new Map<string, Promise<void>>();
   #read = 0;
+  #streamCreated: string | undefined;
   #objects: string[] = [];
 
   constructor(link: Link, address: string) {
@@ -52,7 +53,7 @@ export class Mail<Out> {
     const link = this.#link;
     let old = { read: 0, objects: [] as string[] };
     const tidier = setInterval(() => {
-      this.#discard(old.read, old.objects).catch(link.background);
+      this.#discard(Math.min(old.read, this.#read), old.objects).catch(link.background);
       old = { read: this.#read, objects: this.#objects.splice(0) };
     }, KEPT_AFTER_READING_MS).unref();
     const open = (letter: unknown) => {
@@ -84,7 +85,9 @@ export class Mail<Out> {
     const { epoch } = link;
     this.flowing = false;
     // A server that lost its disk numbers from the start again.
-    if ((await link.manager.streams.info(MAIL)).state.last_seq < this.#read) this.#read = 0;
+    const { created, state } = await link.manager.streams.info(MAIL);
+    if (created !== this.#streamCreated || state.last_seq < this.#read) this.#read = 0;
+    this.#streamCreated = created;
     const consumer = await link.streams.consumers.get(MAIL, {
       filter_subjects: this.#subject,
       opt_start_seq: this.#read + 1,
