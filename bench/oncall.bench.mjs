@@ -1,12 +1,16 @@
 // What it costs to watch jobs, and how soon a job's exit is known. It reads /proc, so it needs Linux.
+import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
 import { inTempDir, median, ms, withHost } from "./support.mjs";
 
 const JOBS = 200;
 /** One whole period of the readings and of the budget's guards. */
 const WINDOW_MS = 60_000;
+/** Checks come quickly at first. After this, polls are at their slowest, and readings come at least once a window. */
+const SETTLING_MS = 35_000;
 const MS_PER_TICK = 10;
 const EXITS = 9;
 
@@ -46,15 +50,14 @@ const inSession = (work) =>
     }),
   );
 
-const shareOfCore = (readings) =>
+export const shareOfCore = (readings) =>
   inSession(async ({ host, home, run }) => {
     await host.call("oncall.machine.add", { id: "local", max_jobs: JOBS });
     const params = { N: Array.from({ length: JOBS }, (_, i) => i) };
     const { id } = await run("echo 1; exec sleep 600", { params, readings });
     try {
       await until(host, id, ({ trials }) => trials.every(({ status }) => status === "running"));
-      // Checks come quickly at first, and slow down while nothing happens.
-      await sleep(70_000);
+      await sleep(SETTLING_MS);
       const before = cpuOfSupervisors(home) + cpuOf("self");
       await sleep(WINDOW_MS);
       return `${((100 * (cpuOf("self") + cpuOfSupervisors(home) - before)) / WINDOW_MS).toFixed(2)}% of a core`;
@@ -76,9 +79,17 @@ const exitDelays = () =>
     return `${ms(median(delays))}; slowest ${ms(Math.max(...delays))}`;
   });
 
+/** In a process of its own, whose CPU time is its host's alone, so that several can be measured at once. */
+async function shareOfCoreApart(readings) {
+  const script = `console.log(await (await import(process.argv[1])).shareOfCore(${JSON.stringify(readings)}))`;
+  const args = ["--input-type=module", "-e", script, import.meta.url];
+  return (await promisify(execFile)(process.execPath, args)).stdout.trim();
+}
+
 export default async function measure(report) {
   report("A local job's exit is known after", await exitDelays());
-  report(`${JOBS} watched jobs`, await shareOfCore());
   const readings = [{ name: "last", command: 'tail -n 1 "$TRIAL_LOG"' }];
-  report(`${JOBS} watched jobs, each with a reading every minute`, await shareOfCore(readings));
+  const [bare, read] = await Promise.all([undefined, readings].map(shareOfCoreApart));
+  report(`${JOBS} watched jobs`, bare);
+  report(`${JOBS} watched jobs, each with a reading every minute`, read);
 }

@@ -9,15 +9,18 @@ import { echo, embedded, fn } from "./support/hosts.ts";
 
 const node = { id: "a", subagent: "echo", prompt_template: "hello" };
 
-async function webhook(status = 200) {
+/** Answers with these statuses in turn, and then with 200. */
+async function webhook(...statuses) {
   const calls = [];
+  const logins = [];
   const server = createServer(async (request, response) => {
     calls.push(await json(request));
-    response.writeHead(status).end();
+    logins.push(request.headers.authorization);
+    response.writeHead(statuses.shift() ?? 200).end();
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close());
-  return { calls, url: `http://127.0.0.1:${server.address().port}/hook` };
+  return { calls, logins, url: `http://127.0.0.1:${server.address().port}/hook` };
 }
 
 test("the command and the webhook hear of a question, a run's end and a campaign's, once each and as text", async () => {
@@ -41,13 +44,32 @@ test("the command and the webhook hear of a question, a run's end and a campaign
   expect(lines(s.workdir, "texts")).toEqual(calls.map(({ text }) => `Rookery: ${text}`));
 });
 
-test("a hook that fails gives a notice, and harms no work", async () => {
-  const { url } = await webhook(500);
-  const s = await embedded({ agents: [echo], notify: { command: ["no-such-program"], url } });
+const noticesIn = (events) => events.flatMap(({ type, payload }) => (type === "notice" ? [payload.text] : [])).sort();
+
+test("a hook that can't work gives a notice at once, and harms no work", async () => {
+  const { url, logins } = await webhook(404);
+  const notify = { command: ["no-such-program"], url: url.replace("//", "//me:p%40ss@") };
+  const s = await embedded({ agents: [echo], notify }, { clock: fakeClock() });
   const events = await s.events();
   expect((await s.dag([node])).status).toBe("completed");
-  const notices = () => events.flatMap(({ type, payload }) => (type === "notice" ? [payload.text] : []));
-  await expect.poll(notices).toEqual([expect.stringMatching(/no-such-program/), expect.stringMatching(/HTTP 500/)]);
+  const causes = [/command failed.*no-such-program/, /url failed.*HTTP 404/];
+  await expect.poll(() => noticesIn(events)).toEqual(causes.map((cause) => expect.stringMatching(cause)));
+  expect(logins).toEqual([`Basic ${btoa("me:p@ss")}`]);
+});
+
+test("a hook that is down is tried four times, keeps its order, and does not hold up the other", async () => {
+  const { calls, url } = await webhook(503, 429, 500, 502, 503);
+  const clock = fakeClock();
+  const s = await embedded({ agents: [echo], notify: { command: ["sh", "-c", "cat >>bodies"], url } }, { clock });
+  const events = await s.events();
+  const [first, second] = [(await s.dag([node])).run_id, (await s.dag([{ ...node, id: "b" }])).run_id];
+  await expect.poll(() => [lines(s.workdir, "bodies").length, calls.length]).toEqual([2, 1]);
+  const idsLater = () => {
+    clock.pass(120);
+    return calls.map(({ id }) => id);
+  };
+  await expect.poll(idsLater).toEqual([first, first, first, first, second, second]);
+  expect([noticesIn(events), lines(s.workdir, "bodies").length]).toEqual([[expect.stringMatching(/HTTP 502/)], 2]);
 });
 
 test("of a schedule's failures in a row, the first is told", async () => {

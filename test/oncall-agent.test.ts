@@ -97,6 +97,45 @@ test("100 unchanged checks call no model; the condition, a stall and the budget 
   clock.pass(6 * 3600);
   await expect.poll(() => s.wakeUps).toHaveLength(3);
   expect(s.wakeUps.join()).toMatch(/condition is met.*score=51.*t1 has stalled.*nearly spent/s);
+}, 180_000);
+
+test("a trial that goes on after a stall and then hangs is reported again", async () => {
+  const clock = fakeClock();
+  const unmeasured = { objective_kind: "complete", readings: [], metric: undefined };
+  const s = await delegated({ clock, plan: { ...unmeasured, stall_seconds: 60, budget_total: 1000 } });
+  await s.watching();
+  const wakeUpsLater = () => {
+    clock.pass(20);
+    return s.wakeUps;
+  };
+  await expect.poll(wakeUpsLater).toEqual([expect.stringContaining("t1 has stalled")]);
+  writeFileSync((await s.status()).trials[0].log, "one more step\n");
+  await expect.poll(() => wakeUpsLater()[1]).toContain("t1 has stalled");
+});
+
+test("a look budget ends the job of an agent that would poll on, by looks or by a loop", async () => {
+  const clock = fakeClock();
+  const again = { campaign, eta_seconds: 3600, basis: "again" };
+  const s = await delegated({
+    clock,
+    plan: { budget_total: 2, budget_unit: "look", budget_meter: "look", stall_seconds: 1e6 },
+    woken: () => calls(call("ops_check_later", again), call("create_loop", { prompt: "poll", every: "1m" })),
+  });
+  await s.watching();
+  await s.call("tools.ops_check_later", again);
+  await s.restart(() => clock.pass(3600));
+  const waiting = { budget: { used: 1 }, next_look_at: clock.now() + 3_600_000, trials: [{ status: "running" }] };
+  await expect.poll(s.status).toMatchObject(waiting);
+  await s.idle();
+  clock.pass(3600);
+  expect(await s.ended()).toMatchObject({
+    reason: expect.stringContaining("Its budget was spent"),
+    budget: { meter: "look", used: 2, total: 2 },
+    trials: [{ status: "killed" }],
+  });
+  const { all } = s.model.requests.findLast(({ isHost }) => !isHost);
+  expect(all).toMatch(/1 of 2 looks.*2 of 2 looks.*The budget is spent.*Only a turn that the user began/s);
+  expect([(await s.call("schedule.list")).schedules, s.reports().length]).toEqual([[], 1]);
 });
 
 test("a look replaces the one before, and a question's answer or deadline wakes the agent", async () => {

@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { asValue } from "../src/oncall/readings.ts";
+import { asValue, meets } from "../src/oncall/readings.ts";
 import { said } from "../src/oncall/shell.ts";
 import { campaigning, HELD, machineContract } from "./support/campaigns.ts";
 import { fakeClock } from "./support/clock.ts";
@@ -57,6 +57,17 @@ test("a reading is its last line however that was printed, and one that hangs or
   const values = said(stdout, "reading").map(([, name, value]) => [name, asValue(value)]);
   expect(Object.fromEntries(values)).toEqual({ windows: 0.5, bar: "100%" });
   expect([isAlive(read(s.workdir, "pid")), read(dirname(log), "reading-silent.err")]).toEqual([false, "oops\n"]);
+});
+
+test.each([
+  ['v contains "1.0"', "build 1.5", false],
+  ["v contains 007", "step 7", false],
+  ["v contains 1.0", "build 1.0", true],
+  ["v contains 1.0", "1.0", true],
+  ["v <= 1e-2 and v != 0", "0.010", true],
+  ["v < 1", "nan", false],
+])("the condition %s, on a reading of %s, is %s", (condition, printed, met) => {
+  expect(meets(condition, { v: asValue(printed) })).toBe(met);
 });
 
 test("a failed trial's reading is never the best", async () => {

@@ -1,11 +1,12 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { nextMatch } from "../src/schedules/calendar.ts";
 import { fakeClock } from "./support/clock.ts";
-import { tempDir, writeFiles } from "./support/files.ts";
-import { embedded, fn, latch, rookery, served } from "./support/hosts.ts";
+import { lines, tempDir, writeFiles } from "./support/files.ts";
+import { embedded, fn, latch, rookery, scripted, served } from "./support/hosts.ts";
 import { mockModel, never, uses } from "./support/model.ts";
 
 const NEW_YORK = "America/New_York";
@@ -342,8 +343,36 @@ describe("loops", () => {
     const [before, , inside] = model.requests;
     expect([before, inside].map(({ tools }) => tools.includes("loop_done"))).toEqual([false, true]);
     expect(inside.all).toMatch(/keep an eye on the build.*check the build.*it is green/s);
-    expect(model.requests[5].last).toContain("can't start another");
+    expect(model.requests[5].last).toContain("Only a turn that the user began");
     expect(s.host().idle).toBe(true);
+  });
+
+  test("an ACP agent starts, paces and ends a loop with the tools that it listed before", async () => {
+    const log = join(tempDir(), "log");
+    const s = await scheduling({ config: { agents: [scripted("acp", [`--log=${log}`])] } });
+    const target = { agent: "acp", handle: "one" };
+    const first = await s.send(target, "servers");
+    await s.speaking(target);
+    const [{ url, headers }] = JSON.parse(lines(log).at(-1));
+    const client = new Client({ name: "test", version: "1" });
+    const requestInit = { headers: { Authorization: headers[0].value } };
+    await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }));
+    expect((await client.listTools()).tools.map(({ name }) => name)).toContain("loop_done");
+    async function turnCalls(name, input) {
+      await s.speaking(target);
+      expect(await client.callTool({ name, arguments: input })).toMatchObject({ isError: false });
+      await s.steer(target, "finish");
+    }
+    await turnCalls("create_loop", { prompt: "hold on", every: "5m" });
+    await s.wait(first);
+    s.clock.pass(300);
+    await turnCalls("loop_schedule_wakeup", { delay_seconds: 900 });
+    await expect.poll(async () => (await s.view()).next_at - s.clock.now()).toBe(900_000);
+    s.clock.pass(900);
+    await turnCalls("loop_done", { reason: "green" });
+    await s.fired(2);
+    expect(await s.view()).toMatchObject({ instance: "acp/one", status: "ended", reason: "Its agent ended it: green" });
+    await client.close();
   });
 
   test.each([

@@ -1,3 +1,4 @@
+import { unescape as percentDecoded } from "node:querystring";
 import { messageOf } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { awaitCommand } from "./command.ts";
@@ -8,6 +9,8 @@ import type { Session } from "./session.ts";
 import type { Work } from "./state.ts";
 
 const PATIENCE_SECONDS = 15;
+/** Between tries. Together they are shorter than an idle host stays. */
+const PAUSES_SECONDS = [5, 30, 120];
 const LONGEST_TEXT = 500;
 /** If a hook is slower than the news, the rest is dropped. It is all still in the journal. */
 const MOST_WAITING = 100;
@@ -18,6 +21,11 @@ interface Alert {
   /** Starts with the host's own words, so that no program takes it for an option. */
   text: string;
 }
+
+type Hook = "command" | "url";
+
+/** Another try would fare no better. */
+class Refused extends Error {}
 
 function alertOf(entry: Entry, work: Work | undefined): Alert | undefined {
   if (entry.type === "feature") return entry.alert && { ...entry.alert, id: entry.id };
@@ -34,40 +42,62 @@ function alertOf(entry: Entry, work: Work | undefined): Alert | undefined {
   return { event: "needs_user", id: work.id, text: `Decision needed: ${headline(work)}` };
 }
 
-/** Calls the config's `notify` command and webhook, one alert at a time. */
+/** Calls the config's `notify` command and webhook. Each gets its alerts in order, and neither waits for the other. */
 export class Notifier {
   readonly #session: Session;
-  #line: Promise<void> = Promise.resolve();
-  #waiting = 0;
 
   constructor(session: Session) {
     this.#session = session;
-    session.observers.push((entry, work) => {
-      const alert = alertOf(entry, work);
-      if (!alert || this.#waiting >= MOST_WAITING) return;
-      this.#waiting++;
-      this.#line = this.#line
-        .then(() => this.#send(alert))
-        .catch(session.background)
-        .finally(() => this.#waiting--);
-    });
+    for (const hook of ["command", "url"] as const) {
+      let line = Promise.resolve();
+      let waiting = 0;
+      let goOn = () => {};
+      const alarm = session.services.timers.alarm(() => goOn());
+      const pause = (seconds: number) =>
+        new Promise<void>((resolve) => {
+          goOn = resolve;
+          alarm.set(session.services.now() + seconds * 1000);
+        });
+      session.onClose(() => alarm.set(undefined));
+      session.observers.push((entry, work) => {
+        const alert = alertOf(entry, work);
+        if (!alert || waiting >= MOST_WAITING) return;
+        waiting++;
+        line = line
+          .then(() => this.#deliver(hook, alert, pause))
+          .catch(session.background)
+          .finally(() => waiting--);
+      });
+    }
   }
 
-  async #send(alert: Alert): Promise<void> {
+  async #deliver(hook: Hook, alert: Alert, pause: (seconds: number) => Promise<void>): Promise<void> {
     const session = this.#session;
-    const { config, secrets } = session.setup;
-    if (!config.notify) return;
+    if (!session.setup.config.notify?.[hook]) return;
     await session.journal.synced();
-    if (session.closed) return;
-    const { command, url } = config.notify;
-    const text = oneLine(redact(alert.text, secrets), LONGEST_TEXT);
-    const body = JSON.stringify({ ...alert, text, session_id: session.id });
-    const results = await Promise.allSettled([command && this.#run(command, text, body), url && post(url, body)]);
-    for (const result of results) {
-      if (result.status === "fulfilled" || session.closed) continue;
-      const cause = oneLine(redact(messageOf(result.reason.cause ?? result.reason), secrets), LONGEST_TEXT);
-      session.append({ type: "notice", text: `notify failed: ${cause}` });
+    for (let tries = 0; !session.closed; tries++) {
+      try {
+        return await this.#send(hook, alert);
+      } catch (error) {
+        if (session.closed) return;
+        const seconds = error instanceof Refused ? undefined : PAUSES_SECONDS[tries];
+        if (seconds === undefined) {
+          const cause = oneLine(redact(messageOf(error), session.setup.secrets), LONGEST_TEXT);
+          session.append({ type: "notice", text: `notify.${hook} failed: ${cause}` });
+          return;
+        }
+        await pause(seconds);
+      }
     }
+  }
+
+  async #send(hook: Hook, alert: Alert): Promise<void> {
+    const { id, setup } = this.#session;
+    const { command, url } = setup.config.notify ?? {};
+    const text = oneLine(redact(alert.text, setup.secrets), LONGEST_TEXT);
+    const body = JSON.stringify({ ...alert, text, session_id: id });
+    if (hook === "command" && command) await this.#run(command, text, body);
+    if (hook === "url" && url) await post(url, body);
   }
 
   async #run([program = "", ...args]: string[], text: string, body: string): Promise<void> {
@@ -75,19 +105,32 @@ export class Notifier {
     const options = { cwd: state.workdir, env: withoutSecrets(env, setup.config, setup.config.passEnv) };
     const owned = services.processes.start(program, [...args, `Rookery: ${text}`], options);
     owned.child.stdin.write(`${body}\n`);
-    const ending = await awaitCommand(owned, PATIENCE_SECONDS, new AbortController().signal).finally(owned.end);
+    const ending = await awaitCommand(owned, PATIENCE_SECONDS, new AbortController().signal)
+      .catch((error) => Promise.reject(new Refused(messageOf(error))))
+      .finally(owned.end);
     if (!ending.ok) throw new Error(`${program}: ${ending.text}`);
   }
 }
 
-async function post(url: string, body: string): Promise<void> {
-  const response = await fetch(url, {
-    method: "POST",
-    headers: { "content-type": "application/json" },
-    body,
-    redirect: "error",
-    signal: AbortSignal.timeout(PATIENCE_SECONDS * 1000),
+async function post(address: string, body: string): Promise<void> {
+  const url = new URL(address);
+  const headers = new Headers({ "content-type": "application/json" });
+  // `fetch` refuses a URL with a login, and quotes the password as it does.
+  if (url.username || url.password) {
+    headers.set(
+      "authorization",
+      `Basic ${Buffer.from(percentDecoded(`${url.username}:${url.password}`)).toString("base64")}`,
+    );
+    Object.assign(url, { username: "", password: "" });
+  }
+  const signal = AbortSignal.timeout(PATIENCE_SECONDS * 1000);
+  const response = await fetch(url, { method: "POST", headers, body, redirect: "manual", signal }).catch((error) => {
+    // A name with several addresses fails with one error for each, and no message of its own.
+    throw error.cause?.errors?.[0] ?? error.cause ?? error;
   });
   await response.body?.cancel();
-  if (!response.ok) throw new Error(`the webhook answered HTTP ${response.status}.`);
+  if (response.ok) return;
+  const { status } = response;
+  const mayPass = status >= 500 || status === 408 || status === 429;
+  throw new (mayPass ? Error : Refused)(`the webhook answered HTTP ${status}.`);
 }

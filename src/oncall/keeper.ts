@@ -178,14 +178,20 @@ export class Keeper implements Watched {
   }
 
   #checkStalls(): void {
-    const { plan, id } = this.campaign;
+    const { plan, id, told } = this.campaign;
     for (const trial of openTrials(this.campaign)) {
-      const quiet = (this.#now - (this.#signsOfLife.get(trial)?.at ?? Infinity)) / 1000;
+      const signs = this.#signsOfLife.get(trial);
+      const quiet = (this.#now - (signs?.at ?? Infinity)) / 1000;
       const expected = trial.eta ? Math.max(SHORTEST_STALL_SECONDS, trial.eta * 2) : STALL_SECONDS;
-      if (quiet < (plan.stall_seconds ?? expected)) continue;
+      const limit = plan.stall_seconds ?? expected;
+      const topic = `stall ${trial.id} ${signs?.bytes} ${JSON.stringify(trial.readings)}`;
+      if (quiet < limit || told.has(topic)) continue;
+      // A trial that went on after a stall may just be a quiet one, so each time it takes twice the silence.
+      const earlier = [...told].filter((each) => each.startsWith(`stall ${trial.id} `)).length;
+      if (quiet < limit * 2 ** earlier) continue;
       const what = `${trial.id} has stalled: its log and readings are unchanged for ${durationText(quiet)}`;
       const alert = { event: "needs_user", text: `campaign ${id} ("${plan.campaign}"): ${what}` };
-      this.#tellOnce(`stall ${trial.id}`, () => this.#wake(what, trial) ?? { alert });
+      this.record({ is: "told", topic }, this.#wake(what, trial) ?? { alert });
     }
   }
 

@@ -31,7 +31,8 @@ export function parseCondition(condition: string): (Clause | string)[] {
     if (!reading || !operator || !given || /^[<>=]/.test(given)) {
       return `"${oneLine(text)}" is not a reading, then <, <=, >, >=, ==, != or contains, then a value.`;
     }
-    const operand = asValue(given.replace(/^(["'])(.*)\1$/, "$2"));
+    const unquoted = given.replace(/^(["'])(.*)\1$/, "$2");
+    const operand = operator.includes("contains") ? unquoted : asValue(unquoted);
     if (/[<>]/.test(operator) && typeof operand !== "number") return `"${oneLine(given)}" is not a number.`;
     return { reading, operator: operator.trim(), operand };
   });
@@ -40,7 +41,8 @@ export function parseCondition(condition: string): (Clause | string)[] {
 function holds({ reading, operator, operand }: Clause, readings: Values): boolean {
   if (!Object.hasOwn(readings, reading)) return false;
   const value = readings[reading];
-  if (operator === "contains") return String(value).includes(String(operand));
+  // A reading of "1.0" has become the number 1.
+  if (operator === "contains") return String(value).includes(String(operand)) || value === asValue(String(operand));
   if (!/[<>]/.test(operator)) return (value === operand) !== (operator === "!=");
   if (typeof value !== "number" || typeof operand !== "number") return false;
   if (value === operand) return operator.endsWith("=");

@@ -63,8 +63,9 @@ export async function automationFacts(
 
 export function loopFacts(session: Session, caller: Caller, request: LoopRequest): ScheduleFacts {
   const { turn } = caller;
-  if (caller.agent && (!turn?.instance || turn.task.facts.depth > 0)) {
-    throw new RookeryError("forbidden", "A loop needs a conversation with the user. Use create_automation.");
+  // It needs no approval. So not in a wake-up, or a loop could give itself fresh limits, and a sub-agent could poll.
+  if (caller.agent && (!turn?.instance || turn.task.facts.kind !== "chat" || turn.task.facts.depth > 0)) {
+    throw new RookeryError("forbidden", "Only a turn that the user began can start a loop. Use create_automation.");
   }
   const problems: string[] = [];
   const trigger = readInterval(request.every, problems);

@@ -59,8 +59,6 @@ export const scheduleToolHandlers: HostTools<keyof typeof scheduleTools> = {
 
   async create_loop(args, { session, caller }) {
     const schedules = session.part(Schedules);
-    // Or each iteration could start a loop with fresh limits.
-    if (scheduleIdIn(caller.turn?.task.facts.key)) throw new RookeryError("forbidden", "A loop can't start another.");
     return schedules.view(schedules.create({ ...loopFacts(session, caller, args), key: callKey(caller, args) }));
   },
 

@@ -4,6 +4,7 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
+import { fakeClock } from "./clock.ts";
 import { lines, ROOT, read, tempDir } from "./files.ts";
 import { CLI, embedded, isAlive, served } from "./hosts.ts";
 
@@ -37,7 +38,8 @@ export function campaigning(s, machine = "local") {
 }
 
 /** Waits for the machine's own record of a trial's end, which needs no host. */
-export const exitOnDisk = ({ log }) => expect.poll(() => existsSync(join(log, "..", "exit"))).toBe(true);
+export const exitOnDisk = ({ log }, dueInSeconds = 0) =>
+  expect.poll(() => existsSync(join(log, "..", "exit")), { timeout: (dueInSeconds + 15) * 1000 }).toBe(true);
 
 /** `register` makes the machine known to a session's host, with room for two jobs, and gives its id. */
 export function machineContract(register) {
@@ -86,19 +88,26 @@ export function machineContract(register) {
   });
 
   test("an overrun of either time budget is killed with its children while the host is down", async () => {
-    const s = await on(embedded());
+    // On a clock that stands still, no host has a part in it.
+    const s = await on(embedded({}, { clock: fakeClock() }));
     const child = `sh -c 'echo $$ >>pids; ${HELD}'`;
     const command = `(setsid ${child} &); ${child} & echo $$ >>pids; wait`;
-    const started = await Promise.all(
-      ["wall-clock", "compute"].map((name) => s.run(command, { name, budget_seconds: 3, budget_meter: name })),
-    );
-    await s.restart(async () => {
-      for (const { trials } of started) await exitOnDisk(trials[0]);
-      expect(lines(s.workdir, "pids").map(isAlive)).toEqual(Array(6).fill(false));
-    });
     const overrun = { status: "failed", reason: "The budget ran out.", trials: [{ status: "killed" }] };
-    for (const { id } of started)
-      await expect.poll(() => s.call("oncall.status", { campaign: id })).toMatchObject(overrun);
+    let pids = [];
+    // On a busy machine a short budget is spent before the children are there, and then a longer one is tried.
+    for (let budget_seconds = 1; pids.length < 6; budget_seconds *= 3) {
+      writeFileSync(join(s.workdir, "pids"), "");
+      const started = await Promise.all(
+        ["wall-clock", "compute"].map((name) => s.run(command, { name, budget_seconds, budget_meter: name })),
+      );
+      await s.restart(async () => {
+        for (const { trials } of started) await exitOnDisk(trials[0], budget_seconds);
+        pids = lines(s.workdir, "pids");
+        expect(pids.filter(isAlive)).toEqual([]);
+      });
+      for (const { id } of started)
+        await expect.poll(() => s.call("oncall.status", { campaign: id })).toMatchObject(overrun);
+    }
   });
 
   test("params full of shell characters arrive as text", async () => {
