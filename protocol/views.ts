@@ -159,6 +159,11 @@ export const runRow = z.object({
   error: optionalText,
 });
 
+export const looseEnds = {
+  unverified: z.array(z.object({ node: text, reason: optionalText })).optional(),
+  branches: z.array(text).optional().describe("Where isolated nodes left their changes."),
+};
+
 export const runDetail = z.object({
   run: runRow,
   within: z
@@ -171,6 +176,7 @@ export const runDetail = z.object({
   output_tokens: optionalCount,
   cost_usd: optionalCount,
   unmetered_steps: count,
+  ...looseEnds,
 });
 export type RunDetail = z.output<typeof runDetail>;
 

@@ -34,6 +34,17 @@ test("an input that no step mentions goes to the first steps", async () => {
   await expect(s.run([step("a", "${args.base}")])).rejects.toThrow('needs the argument "base"');
 });
 
+test("an argument that no step mentions isn't dropped, and one that says false is false", async () => {
+  const s = await stepHost({ agents: [echo] });
+  const steps = [step("a", "${args.base}"), step("b", "deployed", { when: { var: ["args.deploy", false] } })];
+  const resultWith = async (args) => (await s.run(steps, {}, { args: { base: "main", ...args } })).result;
+  for (const deploy of ["false", "False", "0"]) expect(await resultWith({ deploy })).toBe("main");
+  expect(await resultWith({ deploy: "true" })).toContain("deployed");
+  expect(await resultWith({ focus: "auth" })).toBe('main\n\n{"focus":"auth"}');
+  const { notices } = await s.check(steps, {}, { args: { deplyo: "true" } });
+  expect(notices).toEqual([expect.stringContaining('Did you mean "deploy"?')]);
+});
+
 test("bsp waits for the whole level, and streaming doesn't", async () => {
   const slow = latch();
   const s = await stepHost({ agents: [echo, fn("slow", () => slow)] });
@@ -96,6 +107,18 @@ test("a generator adds steps; a bad batch is refused whole, and so is a sixth ge
 
   const endless = await s.nodes((await generate("x", "again")).id);
   expect(endless.at(-1)).toMatchObject({ node: "g5", status: "failed", error: expect.stringContaining("5 deep") });
+});
+
+test("a generator is shown what it needs, is no part of the result, and can't hide the run's arguments", async () => {
+  const asked = [];
+  const plan = fn("plan", ({ prompt }) => (asked.push(prompt) > 1 ? spawning(step("args")) : spawning()));
+  const s = await stepHost({ agents: [echo, plan] });
+  const generator = { agent: "plan", kind: "generator" };
+  const steps = [step("scan", "3 files"), step("gen", "Split", { ...generator, ...needs("scan") })];
+  const { result } = await s.run([...steps, step("report", "report", needs("scan"))]);
+  expect([asked, result]).toEqual([["Split\n\nscan:\n3 files"], "report"]);
+  expect((await s.check(steps)).notices).toEqual(["gen adds steps, which can ask for the run's mode, ask."]);
+  expect((await s.run([step("gen", "hide", generator)])).error).toContain("would hide the run's own args");
 });
 
 test("a step may read what another publishes while both work, and is told what it missed", async () => {

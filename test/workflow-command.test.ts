@@ -51,6 +51,20 @@ test("a background run can be paused, resumed, stopped and restarted", async () 
   expect(JSON.parse(status.stdout)).toMatchObject({ run: { status: "stopped" }, nodes: [{ status: "cancelled" }] });
 });
 
+test("an exception can be replanned from a file, and a wrong plan stops nothing", async () => {
+  const s = await user([echo], [step("a", "kept"), step("b", "prose", { ...needs("a"), schema: { required: ["n"] } })]);
+  const run = await s.start("job");
+  await s.reaches(run, { b: "exception" });
+  const { task_id } = (await s.nodes(run))[1];
+  const plan = "nodes:\r\n  - id: c\r\n    subagent: echo\r\n    prompt_template: <{{ a.output }}>\r\n";
+  await expect(s.call("workflow.replan", { task_id, plan: plan.replace("subagent", "subagnet") })).rejects.toThrow(
+    /plan:3:5: .*Did you mean "subagent"/,
+  );
+  writeFiles(s.workdir, { "new plan.yml": `\ufeff${plan}` });
+  const { stdout } = await rookery(["resolve", task_id, "replan", "new plan.yml"], { home: s.home, cwd: s.workdir });
+  expect([(await s.waitFor(run)).status, (await s.waitFor(stdout.trim())).result]).toEqual(["stopped", "<kept>"]);
+});
+
 test.each([
   [0, 0],
   [2, 1],
@@ -76,6 +90,17 @@ test.each([
     execFile("bash", ["-eo", "pipefail", "-c", script], { cwd, env }, (error) => resolve(error?.code ?? 0)),
   );
   expect([exit, read(cwd, "summary")]).toEqual([code, expect.stringContaining("THE REPORT")]);
+});
+
+test("--ci fails a run whose check couldn't run, in a sub-workflow too", async () => {
+  const model = await mockModel(() => "Done.");
+  const cwd = tempDir({
+    "job.json": { steps: [{ id: "outer", workflow: "inner.json" }] },
+    "inner.json": { steps: [step("a", "Mend it", { agent: "builder", check: "exit 1" })] },
+  });
+  const home = tempDir({ "config.json": model.config });
+  const { code, stderr } = await rookery(["workflow", "run", "job.json", "--ci"], { home, cwd });
+  expect([code, stderr]).toEqual([1, expect.stringContaining("outer/a is unverified. The check was not approved.")]);
 });
 
 test("--ci declines a checkpoint and fails, where a person would be waited for", async () => {

@@ -12,7 +12,7 @@ import {
   pool,
   text,
 } from "../common.ts";
-import { nodeStatus, runStatus, runSummary, taskReport, terminalOutputs } from "../views.ts";
+import { looseEnds, nodeStatus, runStatus, runSummary, taskReport, terminalOutputs } from "../views.ts";
 
 const input = z.union([text, z.strictObject({ file: text }), z.strictObject({ node: text })], {
   error: 'must be a string, {"file": PATH} or {"node": ID}',
@@ -75,8 +75,7 @@ export const runReport = z.object({
   unfinished: z
     .array(z.object({ node: text, status: nodeStatus, task_id: optionalText, error: optionalText }))
     .optional(),
-  unverified: z.array(z.object({ node: text, reason: optionalText })).optional(),
-  branches: z.array(text).optional().describe("Where isolated nodes left their changes."),
+  ...looseEnds,
   notices: z.array(text).optional(),
 });
 export type RunReport = z.output<typeof runReport>;

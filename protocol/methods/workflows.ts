@@ -29,6 +29,11 @@ export const workflowMethods = {
       ),
     }),
   ),
+  "workflow.replan": method(
+    "Ends the run of a task that waits for a decision, and starts a DAG in its place. `plan` is YAML or JSON with `nodes`.",
+    { task_id: text, plan: text, file: optionalText.describe("The name that errors give the plan.") },
+    { run_id: text, notices: z.array(text) },
+  ),
   "workflow.save": method(
     "Checks a workflow file, and stores it in the home as the next version of `NAMESPACE/NAME`.",
     { ...inSession, name: text, file: text },

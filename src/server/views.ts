@@ -22,7 +22,7 @@ import {
   speakerOf,
   type Task,
 } from "../core/state.ts";
-import { usageOf } from "../tools/reports.ts";
+import { looseEndsOf, usageOf } from "../tools/reports.ts";
 
 /** The key of the instance that a client names, which may be by an alias of its agent. */
 export function keyOf(session: Session, { agent, handle }: Target): string {
@@ -146,6 +146,7 @@ export function runDetail(session: Session, run: Run): RunDetail {
     ...usage,
     progress,
     unmetered_steps: unmetered_turns,
+    ...(hasEnded(run) && looseEndsOf(session, run)),
   };
 }
 

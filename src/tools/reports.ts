@@ -47,17 +47,28 @@ export function taskReport(session: Session, task: Task): TaskReport {
   };
 }
 
+function tasksIn(run: Run, prefix = ""): [node: string, task: Task][] {
+  return [...run.nodes].flatMap(([id, { work }]): [string, Task][] => {
+    if (work?.is === "run") return tasksIn(work, `${prefix}${id}/`);
+    return work ? [[prefix + id, work]] : [];
+  });
+}
+
+/** What "completed" doesn't tell, at any depth: tests that couldn't run, and changes that are not in the workdir. */
+export function looseEndsOf(session: Session, run: Run): Pick<RunReport, "unverified" | "branches"> {
+  const tasks = tasksIn(run);
+  const branches = tasks.flatMap(([, task]) => worktreeLine(session, task) || []);
+  const unverified = tasks.flatMap(([node, { verdicts }]) => {
+    const last = verdicts?.at(-1);
+    return last?.verdict === "unverified" ? { node, reason: last.missing } : [];
+  });
+  return { unverified: unverified.length ? unverified : undefined, branches: branches.length ? branches : undefined };
+}
+
 export function runReport(session: Session, run: Run): RunReport {
   const unfinished = [...run.nodes.values()]
     .filter((node) => nodeStatus(node) !== "completed")
     .map((node) => ({ node: node.plan.id, status: nodeStatus(node), task_id: node.work?.id, error: errorOf(node) }));
-  const branches = [...run.nodes.values()].flatMap(
-    ({ work }) => (work?.is === "task" && worktreeLine(session, work)) || [],
-  );
-  const unverified = [...run.nodes.values()].flatMap(({ plan, work }) => {
-    const last = work?.is === "task" ? work.verdicts?.at(-1) : undefined;
-    return last?.verdict === "unverified" ? { node: plan.id, reason: last.missing } : [];
-  });
   return {
     run_id: run.id,
     status: run.status,
@@ -68,7 +79,6 @@ export function runReport(session: Session, run: Run): RunReport {
     summary: summaryOf(run),
     terminal_outputs: terminalOutputs(session, run),
     unfinished,
-    unverified: unverified.length ? unverified : undefined,
-    branches: branches.length ? branches : undefined,
+    ...looseEndsOf(session, run),
   };
 }

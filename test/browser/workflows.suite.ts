@@ -72,3 +72,28 @@ test("a playbook's form has its params and blanks, keeps them after a refusal, a
   await sees(page, "2 of 2 completed");
   expect(model.requests.at(-1).first).toMatch(/notes for developers[\s\S]*since <b>v2<\/b>/);
 });
+
+test("an exception is replanned from its node, and a wrong plan stays in the form", async () => {
+  const model = await mockModel(({ first }) => first.split("\n")[0]);
+  const s = await panel(model.config);
+  const steps = [
+    { id: "scan", agent: "scout", task: "three files" },
+    { id: "report", agent: "writer", task: "prose", needs: ["scan"], schema: { type: "object" } },
+  ];
+  writeFiles(s.home, { "workflows/job.json": { steps } });
+  await s.go(`/s/${s.id}/workflows/job`);
+  const { page } = s;
+  await press(page, "Start");
+  await page.locator(".notice", { hasText: "Waiting for your decision" }).getByRole("link", { name: "report" }).click();
+  await press(page, "Replan…");
+  const plan = page.getByLabel("New nodes");
+  const starter = await plan.inputValue();
+  await plan.fill(`${starter}Sum up {{ sacn.output }}`);
+  await press(page, "Stop the run and start these");
+  await sees(page, 'Did you mean "scan"?');
+  await checkLooks(page, "workflow-replan");
+  await plan.fill(`${starter}Sum up {{ scan.output }}`);
+  await press(page, "Stop the run and start these");
+  await sees(page, "1 of 1 completed");
+  expect(model.requests.at(-1).first.trim()).toBe("Sum up three files");
+});

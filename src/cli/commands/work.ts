@@ -8,6 +8,7 @@ import { action, type Context, type Flags, positiveNumber, startsWork, textOf, t
 import { finishTask } from "../follow.ts";
 import { EXIT, print, progress, result } from "../output.ts";
 import { describe, howToAnswer, type Question } from "../questions.ts";
+import { replan } from "../workflow/replan.ts";
 
 interface SpawnFlags extends WorkFlags {
   instance?: string;
@@ -135,12 +136,13 @@ async function answer(context: Context, id: string | undefined, words: string[])
 async function decide(
   context: Context,
   given: string,
-  decision: "retry" | "continue" | "abandon",
+  decision: "retry" | "continue" | "abandon" | "replan",
   words: string[],
 ): Promise<void> {
   const { client, flags } = context;
   const id = await context.fullId(given);
   await context.shareEnvironment(id);
+  if (decision === "replan") return replan(context, id, words);
   const reply = /-r[0-9a-z]+$/.test(id)
     ? await client.call(decision === "abandon" ? "workflow.stop" : "workflow.resume", { run_id: id })
     : await client.call("task.resolve", { task_id: id, decision, message: (await textOf(words)) || undefined });
@@ -200,9 +202,9 @@ export function addWorkCommands(program: Command): void {
     .action(action(answer));
   program
     .command("resolve")
-    .description("decide on an interrupted task or run")
+    .description("decide on an interrupted task or run, or an exception")
     .argument("<id>")
-    .addArgument(new Argument("<decision>").choices(["retry", "continue", "abandon"]))
-    .argument("[message...]", "something more to tell the agent")
+    .addArgument(new Argument("<decision>").choices(["retry", "continue", "abandon", "replan"]))
+    .argument("[message...]", "something more to tell the agent; for replan, a file of new nodes, or -")
     .action(action(decide));
 }

@@ -10,18 +10,19 @@ import { follow } from "../follow.ts";
 import { EXIT, printJson, printReply, progress } from "../output.ts";
 import { duration, RunView } from "./run-view.ts";
 
-export type FollowFlags = Flags & { failIf?: unknown };
+export type FollowFlags = Flags & { failIf?: unknown; ci?: boolean };
 
 /** How to decide on each piece of a run, at any depth, that waits for that. */
-export async function decisionsFor(client: Client, runId: string): Promise<string[]> {
+export async function decisionsFor(client: Client, runId: string, isNested = false): Promise<string[]> {
   const [run] = (await client.call("tasks.list", { session_key: sessionIdOf(runId), id: runId })).tasks;
   if (!run) return [];
   if (run.status === "interrupted") return [`rookery workflow resume ${runId}`];
   const below = run.nodes.map(({ node_id, task_id = "", status }) => {
     if (hasEnded({ status })) return [];
-    if (/-r[0-9a-z]+$/.test(task_id)) return decisionsFor(client, task_id);
+    if (/-r[0-9a-z]+$/.test(task_id)) return decisionsFor(client, task_id, true);
     const isStuck = status === "exception" || status === "interrupted";
-    return isStuck ? [`rookery resolve ${task_id} continue|retry|abandon [MESSAGE]  # ${node_id}`] : [];
+    const choices = `continue|retry|abandon [MESSAGE]${isNested ? "" : ", or replan FILE"}`;
+    return isStuck ? [`rookery resolve ${task_id} ${choices}  # ${node_id}`] : [];
   });
   return (await Promise.all(below)).flat();
 }
@@ -53,8 +54,14 @@ export async function conclude({ client, flags }: Context<FollowFlags>, detail: 
   if (flags.json) printJson(detail);
   else printResult(detail);
   if (error) progress(error, "red");
+  for (const line of detail.branches ?? []) progress(line, "yellow");
+  for (const { node, reason = "" } of detail.unverified ?? []) progress(`${node} is unverified. ${reason}`, "yellow");
   progress(summaryLine(detail), status === "completed" ? "green" : "red");
   if (status !== "completed") return EXIT.failed;
+  if (flags.ci && detail.unverified) {
+    progress("A build job doesn't pass on unverified work. A `check` needs the mode full, or an `allow` rule.", "red");
+    return EXIT.failed;
+  }
   if (flags.failIf === undefined) return EXIT.ok;
   // A result that can't be tested must not pass.
   const objection = await client

@@ -15,7 +15,6 @@ export interface ArgumentFlags extends WorkFlags {
 
 interface RunFlags extends ArgumentFlags, FollowFlags {
   dryRun?: boolean;
-  ci?: boolean;
   yes?: boolean;
 }
 

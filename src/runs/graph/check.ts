@@ -104,7 +104,7 @@ export class GraphCheck {
       const { id, agent, label, dependsOn, instance } = node;
       if (this.#remoteAt === this.#at && node.template.some((part) => typeof part !== "string" && part.path))
         this.report(undefined, PATHS_STAY_HERE);
-      const plan = { id, agent, label, dependsOn };
+      const plan = { id, agent, label, dependsOn, internal: node.generator };
       this.nodes.push(node);
       this.plans.push(instance && this.#rules.accessFor ? { ...plan, lane: instanceKey(agent, instance) } : plan);
       this.#at++;

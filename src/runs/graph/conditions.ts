@@ -1,4 +1,4 @@
-// JSONLogic, with one difference: reading a field that isn't there is an error, where the standard gives null.
+// JSONLogic, but reading a field that isn't there is an error, and the texts "false" and "0" are false.
 import { messageOf } from "../../../protocol/errors.ts";
 import { oneLine, suggest } from "../../../protocol/text.ts";
 import { isRecord } from "../../../protocol/validate.ts";
@@ -11,6 +11,8 @@ const OPERATORS = new Set([
   ..."max min + - * / % merge in cat substr length".split(" "),
   ...ITERATING,
 ]);
+
+const FALSE_TEXT = /^\s*(false|0)\s*$/i;
 
 /** An output as data: the JSON in it, or else its text under `raw`. */
 export function dataOf(output: string): unknown {
@@ -54,6 +56,9 @@ export function namesRead(logic: unknown, names = new Set<string>()): Set<string
 export async function holds(logic: unknown, data: unknown): Promise<boolean> {
   const { LogicEngine, defaultMethods } = await import("json-logic-engine");
   const engine = new LogicEngine(defaultMethods, { disableInterpretedOptimization: true });
+  // A command line and a form give only text, and `--var deploy=false` must not deploy.
+  const truthy = engine.truthy.bind(engine);
+  engine.truthy = (value: unknown) => !(typeof value === "string" && FALSE_TEXT.test(value)) && truthy(value);
   engine.addMethod("var", ([path, ...fallback]: unknown[], context: unknown) => {
     try {
       return fieldOf(context, String(path ?? ""));

@@ -1,17 +1,28 @@
 // Checks what a model, a client or a playbook wrote as DAG nodes, and turns it into the graph driver's input.
+import * as z from "zod";
 import { refusal } from "../../../protocol/errors.ts";
-import type { DagNode } from "../../../protocol/methods/delegation.ts";
+import { type DagNode, dagNode } from "../../../protocol/methods/delegation.ts";
 import type { TaskOptions } from "../../core/entries.ts";
+import { checkDocument } from "../../core/json-document.ts";
 import type { Session } from "../../core/session.ts";
+import { parseDataFile } from "../workflows/document.ts";
 import { GraphCheck, type GraphRules } from "./check.ts";
 import { type PlaceholderScope, parsePlaceholders } from "./placeholders.ts";
 import { parseData } from "./template.ts";
+import { tidied } from "./tidied.ts";
 
 export interface DagRules extends GraphRules, Pick<PlaceholderScope, "reach" | "replanned" | "fillParams"> {
   /** Whether a model judges the nodes that don't say. */
   verify?: boolean;
   /** Options that the format adds to a node. */
   optionsFor?(node: DagNode): TaskOptions | undefined;
+}
+
+const typedDag = z.strictObject({ nodes: z.array(dagNode).min(1, "must have at least one node") });
+
+/** Nodes as a person writes them, in YAML or JSON. */
+export async function parseDagNodes(file: string, text: string): Promise<DagNode[]> {
+  return checkDocument(typedDag, tidied(typedDag, await parseDataFile(file, text))).nodes;
 }
 
 /** A node without an id is a lone spawn. */

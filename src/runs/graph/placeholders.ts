@@ -37,7 +37,7 @@ function citeNode(scope: PlaceholderScope, id: string, path: boolean): Source | 
   else
     report(
       () =>
-        `it cites "${id}", and there is no such node. ${suggest(id, [...siblings.keys(), ...session.state.names.keys()].slice(0, 2000))}`,
+        `it cites "${id}", and there is no such node. ${suggest(id, [...siblings.keys(), ...(scope.replanned?.nodes.keys() ?? []), ...session.state.names.keys()].slice(0, 2000))}`,
     );
   return undefined;
 }

@@ -2,7 +2,7 @@
 import type { Step } from "../../../protocol/step-workflow.ts";
 import { nearest, oneLine, suggest } from "../../../protocol/text.ts";
 import { ANY_POOL } from "../../../protocol/words.ts";
-import { narrower } from "../../core/permissions.ts";
+import { modeOf, narrower } from "../../core/permissions.ts";
 import { findAgent } from "../../core/services.ts";
 import type { Session } from "../../core/session.ts";
 import type { WorkflowArguments } from "../workflows/format.ts";
@@ -65,6 +65,8 @@ export function checkSteps(session: Session, steps: readonly Step[], rules: Step
     if (step.agent !== undefined && task === undefined) check.report(undefined, 'it needs a "task".');
     if (step.workflow !== undefined && (kind || consumes_channel))
       check.report(kind ? "kind" : "consumes_channel", 'this is for an agent, and can\'t go with "workflow".');
+    if (rules.known && (id === "input" || id === "args"))
+      check.report("id", `"${id}" would hide the run's own ${id} from the other steps.`);
     if (when !== undefined) checkWhen(step);
     const wishes = Object.keys(affinity ?? {});
     for (const wish of wishes.filter((key) => key !== "worker_pool"))
@@ -83,6 +85,9 @@ export function checkSteps(session: Session, steps: readonly Step[], rules: Step
     );
     if (confirm)
       check.notices.add(`${id} will wait for your confirmation, and asks for ${narrower(mode, assigned.atMost)}.`);
+    const limit = modeOf(rules.access, session.state.mode);
+    if (kind && limit !== "read-only")
+      check.notices.add(`${id} adds steps, which can ask for the run's mode, ${limit}.`);
     return Object.assign(assigned, {
       dependsOn: needs,
       template: task === undefined ? [] : parse(step, "task", task),

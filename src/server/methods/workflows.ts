@@ -2,10 +2,14 @@ import { RookeryError } from "../../../protocol/errors.ts";
 import type { workflowMethods } from "../../../protocol/methods/workflows.ts";
 import { jsonSchemaOf } from "../../../protocol/openrpc.ts";
 import { stepWorkflow } from "../../../protocol/step-workflow.ts";
+import { parseDagNodes } from "../../runs/graph/dag.ts";
 import { listDefinitions } from "../../runs/workflows/library.ts";
 import { saveWorkflow } from "../../runs/workflows/save.ts";
 import { planFor, startPlanned } from "../../runs/workflows/start.ts";
+import { delegatingTools } from "../../tools/delegating.ts";
+import { findTask } from "../../tools/reports.ts";
 import type { Handlers } from "../request.ts";
+import { locate } from "./work.ts";
 
 export const workflowHandlers: Handlers<keyof typeof workflowMethods> = {
   async "workflow.run"({ workflow, input, args, permissions, budget }, request) {
@@ -33,6 +37,20 @@ export const workflowHandlers: Handlers<keyof typeof workflowMethods> = {
       if (!(error instanceof RookeryError)) throw error;
       return { errors: [...error.problems], notices: [], nodes: [] };
     }
+  },
+
+  async "workflow.replan"({ task_id, plan, file = "plan" }, request) {
+    const session = locate(request, task_id);
+    session.reloadSetup();
+    const { id, parent, facts } = findTask(session, task_id);
+    if (parent?.is !== "run" || facts.node === undefined)
+      throw new RookeryError("invalid_params", `${id} is no node of a run, so there is nothing to replan.`);
+    const nodes = await parseDagNodes(file, plan);
+    const { replan_run_id = "", notices = [] } = await delegatingTools.resolve_dag_node(
+      { run_id: parent.id, node_id: facts.node, decision: "replan", nodes },
+      { session, caller: request.callerIn(session) },
+    );
+    return { run_id: replan_run_id, notices };
   },
 
   "workflow.save": ({ name, file }, request) => saveWorkflow(request.freshSession, name, file),
