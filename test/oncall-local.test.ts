@@ -7,7 +7,7 @@ import { asValue, meets } from "../src/oncall/readings.ts";
 import { said } from "../src/oncall/shell.ts";
 import { campaigning, HELD, machineContract } from "./support/campaigns.ts";
 import { fakeClock } from "./support/clock.ts";
-import { lines, read } from "./support/files.ts";
+import { lines, ROOT, read } from "./support/files.ts";
 import { embedded, isAlive, rookery, served } from "./support/hosts.ts";
 
 machineContract(async (s) => (await s.call("oncall.machine.add", { id: "local", max_jobs: 2 })).machine.id);
@@ -57,6 +57,17 @@ test("a reading is its last line however that was printed, and one that hangs or
   const values = said(stdout, "reading").map(([, name, value]) => [name, asValue(value)]);
   expect(Object.fromEntries(values)).toEqual({ windows: 0.5, bar: "100%" });
   expect([isAlive(read(s.workdir, "pid")), read(dirname(log), "reading-silent.err")]).toEqual([false, "oops\n"]);
+});
+
+test("a process that SIGKILL has ended is no survivor, however slow the machine was to send it", async () => {
+  const script = `. "$0"; mark="nothing has this;" now=0
+    # Each look at the clock finds ten seconds gone.
+    read_clock() { now=$((now + 10000)); }
+    trap '' TERM
+    detach sleep 600 >/dev/null 2>&1
+    sweep $! && echo "$! is gone"`;
+  const { stdout } = await promisify(execFile)("sh", ["-c", script, join(ROOT, "src/oncall/machine.sh")]);
+  expect([stdout, isAlive(Number.parseInt(stdout, 10))]).toEqual([expect.stringContaining("is gone"), false]);
 });
 
 test.each([

@@ -150,11 +150,15 @@ sweep() {
   [ -n "$left" ] || return 0
   kill -s TERM $left 2>/dev/null
   read_clock
-  asked=$now
+  asked=$now kills=0
   while left=$(members "$1") && [ -n "$left" ]; do
+    # Counted and not timed: on a busy machine, seconds can pass before the first is sent.
+    [ "$kills" -lt 50 ] || return 1
     read_clock
-    [ $((now - asked)) -lt 3000 ] || kill -s KILL $left 2>/dev/null
-    [ $((now - asked)) -lt 6000 ] || return 1
+    if [ $((now - asked)) -ge 3000 ]; then
+      kill -s KILL $left 2>/dev/null
+      kills=$((kills + 1))
+    fi
     sleep 0.1
   done
 }
