@@ -1,11 +1,14 @@
 import * as z from "zod";
-import { count, message, method, optionalCount, optionalText, positive, text } from "../common.ts";
+import { count, message, method, optionalCount, optionalFlag, optionalText, positive, text } from "../common.ts";
 import { taskReport, taskStatus } from "../views.ts";
 
 const depth = z.enum(["quick", "normal", "deep"]);
 export type ResearchDepth = z.output<typeof depth>;
 
 const task = message.describe("The whole question, with what you know already: the agent sees nothing else.");
+const web = optionalFlag.describe(
+  "Let it fetch web pages too, which the user may be asked about. It can't search, so put addresses in the task.",
+);
 const session_id = text.describe("What background returned, any task's id, or AGENT/HANDLE.");
 const started = { session_id: text, ...taskReport.shape, notices: z.array(text).optional() };
 
@@ -17,12 +20,13 @@ export const researchTools = {
       depth: depth
         .default("normal")
         .describe("quick: one lookup. normal: a checked answer. deep: exhaustive, and split among more agents."),
+      web,
     },
     { ...started, artifacts: z.array(z.object({ path: text, bytes: count })) },
   ),
   background: method(
     "Start a long read-only investigation that you don't need in order to go on. It returns at once, and the result arrives by itself in a later message: don't poll. Its session_id is for send_message, read_session and cancel_agent.",
-    { task },
+    { task, web },
     started,
   ),
   send_message: method(

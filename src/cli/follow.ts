@@ -100,12 +100,20 @@ export async function follow<Outcome extends object>(
   }
 }
 
+/** Work that a task may hand on to. */
+export interface Sequel {
+  show(event: SessionEvent): void;
+  /** Follows it and gives the exit code, if there is any such work. */
+  follow(output: string): Promise<number> | undefined;
+}
+
 /** Follows a task that was just started, unless --background says not to, and prints what came of it. */
 export async function finishTask(
   context: Context<WorkFlags>,
   started: { task_id: string },
   afterSeq: number,
   name: string,
+  sequel?: Sequel,
 ): Promise<number> {
   const { client, flags } = context;
   const { task_id } = started;
@@ -126,6 +134,7 @@ export async function finishTask(
     show(event) {
       if (!belongsTo(event, task_id)) return;
       view.show(event);
+      sequel?.show(event);
       if (event.type === "task.ended") sawEnd();
     },
     async wait() {
@@ -137,6 +146,8 @@ export async function finishTask(
   });
   view.endLine();
   if (typeof report === "number") return report;
+  const next = sequel?.follow(report.output ?? "");
+  if (next) return next;
   if (flags.json) printJson(report);
   else if (report.output !== undefined && !view.showedText) printReply(report.output);
   if (report.worktree?.diff_file)

@@ -64,7 +64,7 @@ export async function sendTurn(params: Params, request: Request): Promise<Sent> 
   if (earlier) return earlier;
   if (!target && caller.agent) throw new RookeryError("forbidden", "Only the user talks to the host. Name a target.");
   checkMessageSize(session, content, "The message");
-  const command = target ? undefined : commandAgent(content, request.host.call, session.id);
+  const command = target ? undefined : commandAgent(content, request.host.call, session.id, { permissions, budget });
   if (command)
     return sent(startTask(session, { kind: "command", agent: command, prompt: content, origin: { depth: 0, key } }));
 

@@ -6,12 +6,12 @@ function starts(usage: string, summary: string, name?: string): SlashCommand {
   return {
     usage,
     summary,
-    async run(call, session_key, words, step) {
+    async run(call, session_key, words, bounds, step) {
       const [workflow = "", ...rest] = name ? [name, ...words] : words;
       const params = { workflow, input: rest.join(" ") || undefined };
       // As a step, so that clients can show the run beside the command.
       const { run_id, status, notices } = await step("workflow.run", params, () =>
-        call("workflow.run", { session_key, ...params }),
+        call("workflow.run", { session_key, ...params, ...bounds }),
       );
       const started = `The run's id is \`${run_id}\`.${status === "queued" ? " It starts once you confirm it." : ""}`;
       return [started, ...notices].join("\n\n");

@@ -1,19 +1,25 @@
 // Commands that the host answers itself, so they work with no model. Each is a few calls as the user.
-import { mode } from "../../protocol/common.ts";
+import { type Budget, mode } from "../../protocol/common.ts";
 import type { FunctionCall } from "../../protocol/config.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { Call } from "../../protocol/methods.ts";
 import { parseTarget } from "../../protocol/target.ts";
 import { nearest, suggest } from "../../protocol/text.ts";
-import { STEER_REPLIES } from "../../protocol/words.ts";
+import { type Mode, STEER_REPLIES } from "../../protocol/words.ts";
 import type { Agent } from "../core/backend.ts";
 import { workflowCommands } from "./slash-workflows.ts";
+
+/** What the turn was sent with. It holds for the work that the command starts. */
+interface Bounds {
+  permissions?: Mode;
+  budget?: Budget;
+}
 
 export interface SlashCommand {
   /** Its arguments. Each upper-case word is one that it needs; the last takes the rest of the text. */
   usage: string;
   summary: string;
-  run(call: Call, session_key: string, args: string[], step: FunctionCall["step"]): Promise<string>;
+  run(call: Call, session_key: string, args: string[], bounds: Bounds, step: FunctionCall["step"]): Promise<string>;
 }
 
 const bullets = (lines: string[], none: string) => lines.map((line) => `- ${line}`).join("\n") || none;
@@ -60,16 +66,22 @@ export const slashCommands: Record<string, SlashCommand> = {
   spawn: {
     usage: "AGENT TASK",
     summary: "Start a task in the background",
-    async run(call, session_key, [subagent = "", prompt_template = ""]) {
-      const { task_id, agent, handle } = await call("tools.spawn", { session_key, subagent, prompt_template });
+    async run(call, session_key, [subagent = "", prompt_template = ""], bounds) {
+      const { task_id, agent, handle } = await call("tools.spawn", {
+        session_key,
+        subagent,
+        prompt_template,
+        ...bounds,
+      });
       return `Started \`${task_id}\` on \`${handle ? `${agent}/${handle}` : agent}\`.`;
     },
   },
   send: {
     usage: "AGENT/HANDLE TEXT",
     summary: "Send an instance a turn",
-    async run(call, session_key, [to = "", content = ""]) {
-      return `Sent as \`${(await call("turn.send", { session_key, target: parseTarget(to), content })).task_id}\`.`;
+    async run(call, session_key, [to = "", content = ""], bounds) {
+      const { task_id } = await call("turn.send", { session_key, target: parseTarget(to), content, ...bounds });
+      return `Sent as \`${task_id}\`.`;
     },
   },
   steer: {
@@ -115,7 +127,7 @@ function splitArguments(text: string, count: number): string[] {
 }
 
 /** A one-off agent that carries out this text, if the text is a command. "/tmp is full" is none. */
-export function commandAgent(content: string, call: Call, sessionId: string): Agent | undefined {
+export function commandAgent(content: string, call: Call, sessionId: string, bounds: Bounds): Agent | undefined {
   const [, name, rest = ""] = /^\/([a-z][\w-]*)(?:\s+(.*))?$/s.exec(content.trim()) ?? [];
   if (!name) return undefined;
   const command = Object.hasOwn(slashCommands, name) ? slashCommands[name] : undefined;
@@ -136,6 +148,6 @@ export function commandAgent(content: string, call: Call, sessionId: string): Ag
     kind: "function",
     stateful: false,
     confined: true,
-    run: ({ step }) => command.run(call, sessionId, args, step),
+    run: ({ step }) => command.run(call, sessionId, args, bounds, step),
   };
 }

@@ -1,5 +1,14 @@
 import { expect } from "vitest";
+import { gitRepo } from "./files.ts";
 import { echo, embedded, fn } from "./hosts.ts";
+
+export const CART = `export function total(items) {
+  let sum = 0;
+  for (let i = 1; i < items.length; i++) sum += items[i].price;
+  return sum;
+}
+`;
+export const shop = () => gitRepo({ "package.json": { type: "module" }, "src/cart.js": CART });
 
 /** A host whose script workers are all this function. */
 export const withWorker = (run, config = {}, options = {}) =>

@@ -9,10 +9,20 @@ import { finishTask } from "../follow.ts";
 import { LiveView } from "../live-view.ts";
 import { EXIT, progress } from "../output.ts";
 import { answerWith, describe, idOf, promptFor, type Question } from "../questions.ts";
-import { conclude } from "../workflow/follow-run.ts";
+import { conclude, followRun } from "../workflow/follow-run.ts";
 import { printRow } from "./watching.ts";
 
 const RECENT_ROWS = 6;
+
+/** Reads a turn's events, and gives the id of a run at the moment that a slash command has started it. */
+function runSpotter(): (event: SessionEvent) => string | undefined {
+  let startsRun = false;
+  return ({ type, payload }) => {
+    if (type === "tool.start") startsRun = payload.name === "workflow.run";
+    if (type !== "tool.complete" || !payload.ok || !startsRun) return undefined;
+    return /"run_id":"(.*?)"/.exec(payload.result_preview)?.[1];
+  };
+}
 
 /** The main conversation on a terminal. Typing during a turn steers it. */
 class Chat {
@@ -23,7 +33,7 @@ class Chat {
   readonly #running = new Set<string>();
   /** Runs that a slash command started. No model will tell their result. */
   readonly #ownRuns = new Set<string>();
-  #startsRun = false;
+  readonly #spotRun = runSpotter();
   #questions: Question[] = [];
 
   constructor(context: Context<WorkFlags>, sessionKey: string) {
@@ -120,9 +130,7 @@ class Chat {
       this.#clearPrompt();
       if (type === "message.start") this.#running.add(payload.turn_id);
       if (type === "message.complete" || type === "error") this.#running.delete(payload.turn_id);
-      if (type === "tool.start") this.#startsRun = payload.name === "workflow.run";
-      if (type === "tool.complete" && payload.ok && this.#startsRun)
-        this.#tellResult(/"run_id":"(.*?)"/.exec(payload.result_preview)?.[1]);
+      this.#tellResult(this.#spotRun(event));
       this.#view.show(event);
       if (type === "error") this.#view.note(payload.detail, "red");
     } else return;
@@ -141,12 +149,19 @@ async function chat(context: Context<WorkFlags>, words: string[]): Promise<numbe
   }
   const content = await textOf(words.length ? words : ["-"]);
   const afterSeq = await context.seqNow(session_key);
-  return finishTask(
-    context,
-    await client.call("turn.send", { session_key, content, permissions, budget, busy: "queue" }),
-    afterSeq,
-    "The host",
-  );
+  const started = await client.call("turn.send", { session_key, content, permissions, budget, busy: "queue" });
+  const spotRun = runSpotter();
+  let runId: string | undefined;
+  return finishTask(context, started, afterSeq, "The host", {
+    show(event) {
+      runId ??= spotRun(event);
+    },
+    follow(output) {
+      if (!runId) return undefined;
+      progress(output);
+      return followRun(context, runId, afterSeq);
+    },
+  });
 }
 
 export function addChatCommand(program: Command): void {

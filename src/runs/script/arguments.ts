@@ -35,7 +35,11 @@ function fromText(declared: Declared, input: string): Record<string, unknown> {
     end = word.index;
   }
   const [first = ""] = Object.keys(declared);
-  const rest = input.slice(0, end).trim();
+  // No shell has taken the quotes off `/audit "the diff"`.
+  const rest = input
+    .slice(0, end)
+    .trim()
+    .replace(/^"([^"]*)"$/, "$1");
   return rest ? { [first]: rest, ...named } : named;
 }
 

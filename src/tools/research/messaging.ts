@@ -76,14 +76,14 @@ export const messagingHandlers: HostTools<"send_message" | "read_session" | "can
     await grantUnconfined(caller, [agent]);
     const result = await steer(session, instance.key, message, { caller, key });
     if (result.status === "injected") return steered(result.turn.task.id);
-    const { model, systemPrompt, research } = task.facts.options ?? {};
+    const { model, systemPrompt, research, tools } = task.facts.options ?? {};
     const next = startTask(session, {
       kind: "spawn",
       agent,
       handle: instance.handle,
       prompt: message,
       origin: { ...origin, key },
-      options: { model, systemPrompt, research },
+      options: { model, systemPrompt, research, tools },
     });
     await session.journal.written();
     return queued(next.id, QUEUED_BECAUSE[result.status]);

@@ -1,8 +1,11 @@
+import { RookeryError } from "../../../protocol/errors.ts";
 import type { ResearchDepth } from "../../../protocol/methods/research.ts";
+import type { Agent } from "../../core/backend.ts";
 import { unenforceable } from "../../core/budgets.ts";
 import { originFor } from "../../core/delegation.ts";
-import { HOST } from "../../core/entries.ts";
+import { type Access, HOST } from "../../core/entries.ts";
 import { isInside } from "../../core/paths.ts";
+import { modeOf, narrower } from "../../core/permissions.ts";
 import { agentForModel, usableAgent } from "../../core/services.ts";
 import type { Session } from "../../core/session.ts";
 import type { Task } from "../../core/state.ts";
@@ -11,6 +14,7 @@ import { waitFor } from "../../core/waiting.ts";
 import { callKey, reachOf } from "../delegating.ts";
 import { taskReport } from "../reports.ts";
 import type { HostTools, ToolContext } from "../tool.ts";
+import { readingTools } from "../workspace/reading.ts";
 import { artifactsOf, ledgerOf, treeOf } from "./exploration.ts";
 
 const ROLE =
@@ -26,8 +30,23 @@ const THOROUGHNESS: Record<ResearchDepth, string> = {
 const KEEP_IT_SHORT =
   "Save long lists, excerpts and working notes with write_artifact. Your reply is a summary of at most a page, which ends with each artifact's path and what is in it.";
 
-function startResearch({ session, caller }: ToolContext, question: string, depth: ResearchDepth): Task {
-  const key = callKey(caller, { question, depth });
+/** No read-only task reaches the network. So one that needs it keeps its caller's mode, and this list restrains it. */
+const WEB_TOOLS = [...Object.keys(readingTools), "write_artifact", "web_fetch", "research"];
+
+function checkWeb({ state }: Session, agent: Agent, access: Access): void {
+  const refuse = (why: string) => new RookeryError("forbidden", `This research can't have the web: ${why}.`);
+  if (agent.kind !== "builtin")
+    throw refuse(
+      `"${agent.name}" is no builtin agent, so it could change files too. Use spawn, or set models.research to a model`,
+    );
+  if (narrower(modeOf(access, state.mode), agent.permissions) === "read-only")
+    throw refuse("read-only work reaches no network");
+  if ([agent.tools, access.tools].some((tools) => tools && !tools.includes("web_fetch")))
+    throw refuse("web_fetch is not among its tools");
+}
+
+function startResearch({ session, caller }: ToolContext, question: string, depth: ResearchDepth, web = false): Task {
+  const key = callKey(caller, { question, depth, web });
   const earlier = session.state.keys.get(key ?? "");
   if (earlier?.is === "task") return earlier;
   const { setup, state } = session;
@@ -36,7 +55,8 @@ function startResearch({ session, caller }: ToolContext, question: string, depth
     setup.config.models?.research ?? state.instances.get(HOST)?.model,
   );
   const agent = usableAgent(setup, name);
-  const origin = { ...originFor(session, caller, "read-only"), key };
+  const origin = { ...originFor(session, caller, web ? undefined : "read-only"), key };
+  if (web) checkWeb(session, agent, origin);
   const tree = caller.turn && treeOf(caller.turn.task);
   const ledger = ledgerOf(session, tree);
   // An outside agent has no such tool.
@@ -50,6 +70,7 @@ function startResearch({ session, caller }: ToolContext, question: string, depth
     options: {
       model,
       systemPrompt: [ROLE, THOROUGHNESS[depth], ...(keepsNotes ? [KEEP_IT_SHORT] : [])].join(" "),
+      tools: web ? WEB_TOOLS : undefined,
       readable: ledger?.readable,
       research: { tree, leaf: depth === "quick" || origin.depth >= setup.config.limits.depth },
     },
@@ -62,17 +83,17 @@ function report(session: Session, task: Task) {
 }
 
 export const researchHandlers: HostTools<"research" | "background"> = {
-  async research({ task: question, depth }, context) {
+  async research({ task: question, depth, web }, context) {
     const { session, caller } = context;
-    const task = startResearch(context, question, depth);
+    const task = startResearch(context, question, depth, web);
     await waitFor(session, caller, task);
     const { records } = reachOf(session, caller);
     const artifacts = artifactsOf(session, task).filter(({ path }) => records.some((own) => isInside(own, path)));
     return { ...report(session, task), artifacts };
   },
 
-  async background({ task: question }, context) {
-    const task = startResearch(context, question, "normal");
+  async background({ task: question, web }, context) {
+    const task = startResearch(context, question, "normal", web);
     await context.session.journal.written();
     return report(context.session, task);
   },

@@ -3,10 +3,10 @@ import { once } from "node:events";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { connect } from "../protocol/connect.ts";
-import { lines, ROOT, tempDir } from "./support/files.ts";
-import { latch } from "./support/hosts.ts";
-import { runScript, startScript, withWorker } from "./support/scripts.ts";
+import { connect } from "../../protocol/connect.ts";
+import { lines, ROOT, tempDir } from "../support/files.ts";
+import { latch } from "../support/hosts.ts";
+import { runScript, startScript, withWorker } from "../support/scripts.ts";
 
 async function liveIn(home, life) {
   const child = spawn(process.execPath, [join(ROOT, "test", "support", "pipeline-host.mjs"), home, life]);

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { gitRepo, ROOT, read, tempDir, writeFiles } from "./support/files.ts";
-import { embedded, fn } from "./support/hosts.ts";
-import { mockModel, uses } from "./support/model.ts";
-import { withWorker } from "./support/scripts.ts";
+import { gitRepo, ROOT, read, tempDir, writeFiles } from "../support/files.ts";
+import { embedded, fn } from "../support/hosts.ts";
+import { mockModel, uses } from "../support/model.ts";
+import { withWorker } from "../support/scripts.ts";
 
 const run = (s, name, args) =>
   s.call("tools.workflow", { name: join(ROOT, "examples", "scripts", `${name}.js`), args });

@@ -1,17 +1,9 @@
 import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { git, gitRepo, read, writeFiles } from "./support/files.ts";
-import { embedded } from "./support/hosts.ts";
-import { mockModel, uses } from "./support/model.ts";
-import { confirm, withWorker } from "./support/scripts.ts";
-
-const CART = `export function total(items) {
-  let sum = 0;
-  for (let i = 1; i < items.length; i++) sum += items[i].price;
-  return sum;
-}
-`;
-const shop = () => gitRepo({ "package.json": { type: "module" }, "src/cart.js": CART });
+import { git, read, writeFiles } from "../support/files.ts";
+import { embedded } from "../support/hosts.ts";
+import { mockModel, uses } from "../support/model.ts";
+import { CART, confirm, META, shop, withWorker } from "../support/scripts.ts";
 
 const json = JSON.stringify;
 const claim = (title, line, quotation) => ({
@@ -36,18 +28,18 @@ function skeptic({ first, last, afterTool }) {
 const byOpening = (stages) => (request) =>
   Object.entries(stages).find(([opening]) => (request.first ?? request.prompt).startsWith(opening))[1](request);
 
+/** Each reply comes in one piece, which is much quicker. */
+const withModel = (stages) => mockModel(byOpening(stages), { chunkSize: 10_000 });
 const withFunctions = (stages, workdir?) => withWorker(byOpening(stages), {}, { workdir });
 const run = (s, name, args) => s.call("tools.workflow", { name, args });
 const fails = () => "";
 
 describe("audit", () => {
   test("/audit reports a true finding, a false one dies with the skeptics, and rounds stop when nothing is new", async () => {
-    const model = await mockModel(
-      byOpening({
-        Audit: ({ afterTool }) => (afterTool ? json({ files_read: 1, findings: [FALSE, TRUE] }) : readCart),
-        "Try to refute": skeptic,
-      }),
-    );
+    const model = await withModel({
+      Audit: ({ afterTool }) => (afterTool ? json({ files_read: 1, findings: [FALSE, TRUE] }) : readCart),
+      "Try to refute": skeptic,
+    });
     const models = { ...model.config.models, workflow: "mock/worker" };
     const s = await embedded({ ...model.config, models }, { workdir: shop() });
     const { output } = await s.say(undefined, "/audit src depth=deep dimensions=bugs,leaks finder_model=mock/cheap");
@@ -64,19 +56,22 @@ describe("audit", () => {
 
   const finds = (...findings) => ({ Audit: () => ({ files_read: 1, findings }) });
 
-  test.each([
-    ["normal", "yes yes", 1, 0],
-    ["normal", "yes no", 0, 0],
-    ["normal", "yes fails", 0, 1],
-    ["normal", "no fails", 0, 0],
-    ["deep", "yes no yes", 1, 0],
-    ["deep", "yes no fails", 0, 1],
-  ])("at %s, votes of %s confirm %i and leave %i unverified", async (depth, given, confirmed, unverified) => {
-    const votes = given.split(" ").map((vote) => (vote === "fails" ? "" : { refuted: vote === "no", reason: "" }));
+  test("a finding needs a strict majority, and is unverified if failed skeptics could have given it one", async () => {
+    let votes = [];
     const s = await withFunctions({ ...finds(TRUE), "Try to refute": () => votes.shift() });
-    const { result } = await run(s, "audit", { depth, format: "json" });
-    expect([result.findings.length, result.unverified.length]).toEqual([confirmed, unverified]);
-    expect(result.complete).toBe(!unverified);
+    for (const [depth, given, confirmed, unverified] of [
+      ["normal", "yes yes", 1, 0],
+      ["normal", "yes no", 0, 0],
+      ["normal", "yes fails", 0, 1],
+      ["normal", "no fails", 0, 0],
+      ["deep", "yes no yes", 1, 0],
+      ["deep", "yes no fails", 0, 1],
+    ]) {
+      votes = given.split(" ").map((vote) => (vote === "fails" ? "" : { refuted: vote === "no", reason: "" }));
+      const { result } = await run(s, "audit", { depth, dimensions: ["bugs"], format: "json" });
+      const outcome = [result.findings.length, result.unverified.length, result.complete];
+      expect(outcome, given).toEqual([confirmed, unverified, !unverified]);
+    }
   });
 
   test("the ranker orders and merges, and can lose nothing", async () => {
@@ -119,7 +114,7 @@ describe("audit", () => {
     git(writeFiles(workdir, { "committed.js": "1" }), "add", "-A");
     git(workdir, "commit", "-qm", "More");
     writeFiles(workdir, { "src/cart.js": "2", "new.js": "3" });
-    await run(s, "audit", { target: "the diff" });
+    await run(s, "audit", '"the diff" depth=quick');
     expect(prompts[0].match(/^- .*/gm)).toEqual([
       "- committed.js (added)",
       "- src/cart.js (changed)",
@@ -139,21 +134,31 @@ test("each preset refuses bad arguments, and starts nothing", async () => {
   expect((await s.call("workflow.list")).runs).toEqual([]);
 });
 
+test("the mode and budget that a slash command is sent with hold for what it starts", async () => {
+  const s = await withFunctions({ Propose: () => ({ title: "t", plan: "p" }), Score: fails });
+  const ended = async (command, bounds) => {
+    const { output } = await s.say(undefined, command, bounds);
+    return s.call("workflow.wait", { run_id: /`(.*)`/.exec(output)[1] });
+  };
+  expect(await ended("/panel Why?", { budget: { tasks: 2 } })).toMatchObject({ completed: 2 });
+  writeFiles(s.workdir, { "write.js": `${META} await agent("x", { allowedTools: ["Edit"] });` });
+  await s.call("session.configure", { permissions: "full" });
+  expect((await ended("/workflow write.js", { permissions: "read-only" })).run.error).toContain("run is read-only");
+});
+
 describe("investigate", () => {
   const angles = () => json({ angles: ["total", "absent", "spare"].map((title) => ({ title, brief: "Look." })) });
 
   test("readers cite what they found, and the answer says which of them failed", async () => {
-    const model = await mockModel(
-      byOpening({
-        Split: angles,
-        Investigate({ first, afterTool, last }) {
-          if (first.includes("Your angle: absent")) return "";
-          if (!afterTool) return uses("grep", { pattern: "function total" });
-          return json({ facts: [{ fact: "It is a loop.", source: /^[^:]+:\d+/.exec(last)[0] }] });
-        },
-        Answer: ({ first }) => `So: ${/^- (.*)/m.exec(first)[1]}`,
-      }),
-    );
+    const model = await withModel({
+      Split: angles,
+      Investigate({ first, afterTool, last }) {
+        if (first.includes("Your angle: absent")) return "";
+        if (!afterTool) return uses("grep", { pattern: "function total" });
+        return json({ facts: [{ fact: "It is a loop.", source: /^[^:]+:\d+/.exec(last)[0] }] });
+      },
+      Answer: ({ first }) => `So: ${/^- (.*)/m.exec(first)[1]}`,
+    });
     const s = await embedded(model.config, { workdir: shop() });
     const { result, summary } = await run(s, "investigate", { question: "How is it summed?", breadth: "focused" });
     expect(result).toBe(
@@ -171,14 +176,12 @@ describe("investigate", () => {
 describe("panel", () => {
   test("judges read the proposals in different orders, and their scores pick the leader", async () => {
     const view = (speed) => ({ weakness: "w", best_idea: "i", scores: { speed, "a|b": 3 } });
-    const model = await mockModel(
-      byOpening({
-        Propose: ({ first, afterTool, last }) =>
-          afterTool ? json({ title: /Your lens: (\w+)/.exec(first)[1], plan: last }) : readCart,
-        Score: ({ first }) => json({ A: view(1), B: view(first.includes("build it") ? 2 : 5) }),
-        Recommend: ({ first }) => `Take ${/(\w) leads/.exec(first)[1]}.`,
-      }),
-    );
+    const model = await withModel({
+      Propose: ({ first, afterTool, last }) =>
+        afterTool ? json({ title: /Your lens: (\w+)/.exec(first)[1], plan: last }) : readCart,
+      Score: ({ first }) => json({ A: view(1), B: view(first.includes("build it") ? 2 : 5) }),
+      Recommend: ({ first }) => `Take ${/(\w) leads/.exec(first)[1]}.`,
+    });
     const s = await embedded(model.config, { workdir: shop() });
     const { result } = await run(s, "panel", { question: "How to sum?", n: 2, criteria: ["speed", "a|b"] });
     expect(result).toMatch(/^Take B\..*a\\\|b.*B: most \| most robust \| 4.0 \| 3.0 \| 3.5 \|\n\| A: simplest/s);
@@ -200,21 +203,20 @@ describe("implement", () => {
   const mend = uses("edit_file", { path: "src/cart.js", old_text: "i = 1", new_text: "i = 0" });
   const done = json({ done: "Done.", left: [] });
 
-  async function implement({ blueprints = [APART], fixes = true, unmet = [], test_command = "node check.js" } = {}) {
-    const model = await mockModel(
-      byOpening({
-        Someone: ({ afterTool, last }) => (afterTool ? last : readCart),
-        "Write the blueprint": () => json({ contracts: "c", workstreams: blueprints.shift(), test_command }),
-        // This builder strays into the other's file, and leaves its own as it was.
-        'Build the workstream "code"': ({ afterTool, last }) =>
-          afterTool ? json({ done: last, left: [] }) : uses("write_file", { path: "check.js", content: "" }),
-        Build: ({ afterTool }) => (afterTool ? done : uses("write_file", { path: "check.js", content: CHECK })),
-        Audit: () => json({ files_read: 2, findings: [TRUE, FALSE] }),
-        "Try to refute": skeptic,
-        Mend: ({ afterTool }) => (afterTool || !fixes ? done : mend),
-        Judge: () => json({ unmet, summary: "All there." }),
-      }),
-    );
+  async function implement({ blueprints = [APART], fixes = true } = {}) {
+    const model = await withModel({
+      Someone: ({ afterTool, last }) => (afterTool ? last : readCart),
+      "Write the blueprint": () =>
+        json({ contracts: "c", workstreams: blueprints.shift(), test_command: "node check.js" }),
+      // This builder strays into the other's file, and leaves its own as it was.
+      'Build the workstream "code"': ({ afterTool, last }) =>
+        afterTool ? json({ done: last, left: [] }) : uses("write_file", { path: "check.js", content: "" }),
+      Build: ({ afterTool }) => (afterTool ? done : uses("write_file", { path: "check.js", content: CHECK })),
+      Audit: () => json({ files_read: 2, findings: [TRUE, FALSE] }),
+      "Try to refute": skeptic,
+      Mend: ({ afterTool }) => (afterTool || !fixes ? done : mend),
+      Judge: () => json({ unmet: [], summary: "All there." }),
+    });
     const s = await embedded(model.config, { workdir: shop() });
     const { output } = await s.say(undefined, "/implement Count every item depth=quick");
     expect(await confirm(s)).toContain("may edit files and run any command");
@@ -255,7 +257,17 @@ describe("implement", () => {
   });
 
   test("an unmet requirement fails the gate, and with no tests a change is unverified", async () => {
-    expect((await implement({ unmet: ["No docs."], test_command: "" })).error).toContain("not met:\n- No docs.");
-    expect((await implement({ test_command: "" })).result).toContain("Implemented, but unverified");
+    const verdicts = [["No docs."], []];
+    const stages = {
+      Someone: () => "Seen.",
+      "Write the blueprint": () => ({ contracts: "c", workstreams: APART, test_command: "" }),
+      Build: () => done,
+      Audit: () => ({ files_read: 2, findings: [] }),
+      Judge: () => ({ unmet: verdicts.shift(), summary: "s" }),
+    };
+    const s = await withWorker(byOpening(stages), {}, { session: { permissions: "full" } });
+    const args = { spec: "Count every item", depth: "quick" };
+    expect((await run(s, "implement", args)).error).toContain("not met:\n- No docs.");
+    expect((await run(s, "implement", args)).result).toContain("Implemented, but unverified");
   });
 });

@@ -1,7 +1,10 @@
-import { describe, expect, test } from "vitest";
-import { gitRepo, read } from "./support/files.ts";
-import { echo, embedded, latch } from "./support/hosts.ts";
-import { call, calls, mockModel, never, uses } from "./support/model.ts";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { gitRepo, read } from "../support/files.ts";
+import { echo, embedded, latch } from "../support/hosts.ts";
+import { call, calls, mockModel, never, uses } from "../support/model.ts";
+import { confirm } from "../support/scripts.ts";
 
 describe("research", () => {
   test("nests, shows each new child the ledger, and returns a summary with a manifest", async () => {
@@ -70,6 +73,42 @@ describe("research", () => {
     expect((await s.wait(started)).output).toContain("up from the bottom");
     expect((await s.call("subagents.instances")).instances.length).toBe(3);
   });
+});
+
+test("research and investigate reach the web only with leave, and get no tool that changes things", async () => {
+  const site = createServer((_, response) => response.end("Version 7")).listen(0, "127.0.0.1");
+  onTestFinished(() => void site.close());
+  await once(site, "listening");
+  const url = `http://127.0.0.1:${site.address().port}/`;
+  const model = await mockModel(({ first, afterTool, last }) => {
+    if (first.startsWith("Split")) return JSON.stringify({ angles: [..."ab"].map((title) => ({ title, brief: "b" })) });
+    if (first.startsWith("Answer")) return /^- (.*)/m.exec(first)[1];
+    if (last === "Thanks") return "ok";
+    return afterTool ? JSON.stringify({ facts: [{ fact: last, source: "site" }] }) : uses("web_fetch", { url });
+  });
+  const s = await embedded(model.config);
+  const started = await s.call("tools.background", { task: "Which version?", web: true });
+  const [{ approval_id, command }] = await s.approvals();
+  await s.call("approval.respond", { approval_id, choice: "allow" });
+  expect([command, (await s.wait(started)).output]).toEqual([url, expect.stringContaining("Version 7")]);
+  await s.wait(await s.call("tools.send_message", { session_id: started.session_id, message: "Thanks" }));
+  expect(new Set(model.requests.map(({ tools }) => tools.join(" ")))).toEqual(
+    new Set(["read_file list_files grep git_read write_artifact web_fetch research"]),
+  );
+
+  const args = { question: "Which version?", breadth: "focused" };
+  const { run_id } = await s.call("tools.workflow", {
+    name: "investigate",
+    args,
+    allowedTools: ["WebFetch"],
+    wait: false,
+  });
+  await confirm(s);
+  expect((await s.call("workflow.wait", { run_id })).run.result).toBe("Version 7 (site)");
+  expect(model.requests.findLast(({ afterTool }) => afterTool).tools).toEqual(["web_fetch"]);
+
+  await s.call("session.configure", { permissions: "read-only" });
+  await expect(s.call("tools.research", { task: "?", web: true })).rejects.toThrow("reaches no network");
 });
 
 describe("background agents", () => {
