@@ -3,21 +3,13 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { findNatsServer, launchNats, launchWorker } from "../test/support/cluster-processes.mjs";
-import { cleanEnv, inTempDir, KILOBYTE, median, ms, timed, withHost } from "./support.mjs";
+import { cleanEnv, ECHO_AGENT, inTempDir, KILOBYTE, median, ms, runDag, timed, withHost } from "./support.mjs";
 
 const SLOTS = 4;
 const WAITING_TASKS = 160;
 const CHAIN = 20;
 const PAIRS = 11;
 const WARM_UP = 10;
-
-const agent = {
-  name: "acp",
-  kind: "acp",
-  command: process.execPath,
-  args: [join(import.meta.dirname, "streaming-agent.mjs")],
-  readOnly: true,
-};
 
 async function measure(host, workdir, addWorker, report) {
   const { session_id } = await host.call("session.create", { workdir });
@@ -33,9 +25,7 @@ async function measure(host, workdir, addWorker, report) {
       const depends_on = chained && i ? [`n${made}`] : [];
       return { id: `n${++made}`, subagent: "acp", depends_on, ...fields };
     });
-    const params = { session_id, task_summary: "bench", nodes, background: false };
-    const { status } = await host.call("tools.run_subagent_dag", params);
-    if (status !== "completed") throw new Error(`A run ended as ${status}.`);
+    await runDag(host, session_id, nodes);
   }
   const fanOut = (length) => timed(() => run(length, { pool: "bench", prompt_template: "wait 200" }));
   const chain = (pool) => timed(() => run(CHAIN, { pool, prompt_template: KILOBYTE }, { chained: true }));
@@ -69,7 +59,7 @@ export default async function cluster(report) {
   await inTempDir(async (directory) => {
     const home = join(directory, "home");
     mkdirSync(home);
-    writeFileSync(join(home, "config.json"), JSON.stringify({ agents: [agent] }));
+    writeFileSync(join(home, "config.json"), JSON.stringify({ agents: [ECHO_AGENT] }));
     const nats = await launchNats(program, directory);
     const workers = [];
     const args = ["--nats", nats.url, "--pool", "bench", "--concurrency", String(SLOTS)];
@@ -79,7 +69,7 @@ export default async function cluster(report) {
       return workers.at(-1);
     }
     try {
-      const config = { agents: [agent], cluster: { nats: nats.url } };
+      const config = { agents: [ECHO_AGENT], cluster: { nats: nats.url } };
       await withHost(config, (host) => measure(host, directory, addWorker, report));
     } finally {
       await Promise.all(workers.map((worker) => worker.end()));

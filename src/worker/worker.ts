@@ -182,7 +182,10 @@ export class Worker implements Taker, Workplace {
     clearInterval(heart);
     this.#state = "left";
     this.#beat();
-    const tidying = Promise.all([link.roundTrip(), this.#mail.discardAll().catch(link.background)]);
+    const tidying = this.#mail
+      .discardAll()
+      .catch(link.background)
+      .then(() => link.roundTrip());
     await Promise.race([tidying, sleep(BEAT_MS, undefined, { ref: false })]);
     await link.close();
   }

@@ -1,3 +1,5 @@
+import { jetstreamManager } from "@nats-io/jetstream";
+import { connect } from "@nats-io/transport-node";
 import { expect, test } from "vitest";
 import { lines, tempDir } from "../support/files.ts";
 import { embedded, latch, scripted, served } from "../support/hosts.ts";
@@ -86,6 +88,23 @@ test("a turn outlives restarts of the host and of an emptied NATS, and can still
   const { output, error } = await s.wait(turn);
   expect(output ?? error).toMatch(/^holding\s+\[steered: turn left\]$/);
   expect(lines(log)).toEqual(["hold"]);
+});
+
+test("no turn runs again when NATS restarts with a stream that its owner has changed", async () => {
+  const nats = await startNats();
+  const log = `${tempDir()}/prompts`;
+  await startWorker(nats, { agents: [scripted("agent", [`--log=${log}`])] });
+  const s = await embedded(hostConfig(nats));
+  await s.say(target, "one");
+  await s.say(target, "two");
+  // NATS 2.9 then dates the stream from the restart before the change, so it looks like a new one.
+  await nats.crash();
+  const owner = await connect({ servers: nats.url });
+  await (await jetstreamManager(owner)).streams.update("ROOKERY_1_MAIL", { max_bytes: 2 ** 28 });
+  await owner.close();
+  await nats.crash();
+  expect((await s.say(target, "three")).output).toBe("three");
+  expect(lines(log)).toEqual(["one", "two", "three"]);
 });
 
 test("a worker drains on SIGTERM, and a second signal hands its turns on", async () => {

@@ -21,8 +21,8 @@ export class Mail<Out> {
   readonly #filling = new Map<string, Bag<Out>>();
   readonly #last = new Map<string, Promise<void>>();
   #read = 0;
-  #streamCreated: string | undefined;
-  #objects: string[] = [];
+  /** By their ids: the bags that were opened and that NATS may still have, so that none is opened twice. */
+  readonly #opened = new Map<string, { seq: number; object: string | undefined }>();
 
   constructor(link: Link, address: string) {
     this.#link = link;
@@ -51,10 +51,10 @@ export class Mail<Out> {
   /** Reads until the link closes. */
   async listen<Schema extends z.ZodType>(schema: Schema, receive: (letter: z.output<Schema>) => void): Promise<void> {
     const link = this.#link;
-    let old = { read: 0, objects: [] as string[] };
+    let readEarlier = 0;
     const tidier = setInterval(() => {
-      this.#discard(Math.min(old.read, this.#read), old.objects).catch(link.background);
-      old = { read: this.#read, objects: this.#objects.splice(0) };
+      this.#discard(Math.min(readEarlier, this.#read)).catch(link.background);
+      readEarlier = this.#read;
     }, KEPT_AFTER_READING_MS).unref();
     const open = (letter: unknown) => {
       try {
@@ -69,7 +69,7 @@ export class Mail<Out> {
 
   /** For a reader that will never be back. */
   discardAll(): Promise<void> {
-    return this.#discard(this.#read, this.#objects);
+    return this.#discard(this.#read);
   }
 
   async #send(address: string, letters: Out[]): Promise<void> {
@@ -84,28 +84,24 @@ export class Mail<Out> {
     const link = this.#link;
     const { epoch } = link;
     this.flowing = false;
-    // A server that lost its disk numbers from the start again.
-    const { created, state } = await link.manager.streams.info(MAIL);
-    if (created !== this.#streamCreated || state.last_seq < this.#read) this.#read = 0;
-    this.#streamCreated = created;
-    const consumer = await link.streams.consumers.get(MAIL, {
-      filter_subjects: this.#subject,
-      opt_start_seq: this.#read + 1,
-    });
+    // A server that lost some of its disk uses numbers again, so only a bag's id says whether it is new.
+    this.#read = 0;
+    const consumer = await link.streams.consumers.get(MAIL, { filter_subjects: this.#subject });
     const messages = await consumer.consume({ max_messages: 256 });
     const stop = () => messages.stop();
     if (epoch.aborted) return stop();
     epoch.addEventListener("abort", stop);
     this.flowing = true;
     try {
-      for await (const { seq, data } of messages) {
+      for await (const { seq, data, headers } of messages) {
+        const id = headers?.get("Nats-Msg-Id") ?? "";
+        const known = this.#opened.get(id);
         this.flowing = false;
-        const unpacked = await link.unpack(data).catch(link.background);
+        const unpacked = known ? undefined : await link.unpack(data).catch(link.background);
         if (epoch.aborted) return;
         this.flowing = true;
-        if (seq <= this.#read) continue;
         this.#read = seq;
-        if (unpacked?.object) this.#objects.push(unpacked.object);
+        this.#opened.set(id, { seq, object: (known ?? unpacked)?.object });
         if (Array.isArray(unpacked?.value)) unpacked.value.forEach(open);
       }
     } finally {
@@ -113,9 +109,13 @@ export class Mail<Out> {
     }
   }
 
-  async #discard(upTo: number, objects: string[]): Promise<void> {
+  async #discard(upTo: number): Promise<void> {
     if (!upTo || this.#link.problem) return;
-    for (const object of objects) this.#link.discard(object);
     await this.#link.manager.streams.purge(MAIL, { filter: this.#subject, seq: upTo + 1 });
+    for (const [id, { seq, object }] of this.#opened) {
+      if (seq > upTo) continue;
+      this.#link.discard(object);
+      this.#opened.delete(id);
+    }
   }
 }
