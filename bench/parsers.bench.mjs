@@ -91,6 +91,8 @@ const TOO_MUCH = [
   ["A script of 2 MiB", "w.js", () => script("1;".repeat(2 ** 20))],
   ["JSON nested 100,000 deep", "w.json", () => "[".repeat(100_000)],
   ["YAML nested 100,000 deep", "w.yaml", () => "[".repeat(100_000)],
+  ["100,000 steps in JSON", "w.json", () => JSON.stringify(steps(100_000))],
+  ["100,000 steps in YAML", "w.yaml", () => `steps:\n${"- id: a\n  agent: b\n  task: go\n".repeat(100_000)}`],
   [
     "YAML aliases that would make a billion items",
     "w.yaml",

@@ -10,8 +10,11 @@ export interface Problem {
 export type Checked<T> = { value: T; problems?: undefined } | { value?: undefined; problems: Problem[] };
 
 const MOST_KEYS_EXPLAINED = 20;
-const DEEPEST = 200;
+export const DEEPEST = 200;
 export const TOO_DEEP = `it is nested more than ${DEEPEST} levels deep.`;
+/** Of a file. They are counted as it is read, since a parser takes seconds over all that fits in one. */
+export const MOST_VALUES = 200_000;
+export const TOO_MANY = `it has more than ${MOST_VALUES} keys, values and list items. Split it into smaller files.`;
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);

@@ -159,9 +159,9 @@ describe("saved versions", () => {
       expect(await save("team/say", saying(`v${version}`))).toBe(`team/say@${version}`);
     await save("team/outer", flow(using("team/say@2")));
     const newest = await s.run(using("team/say"));
-    expect([newest.result, (await s.run(using("team/outer"))).result]).toEqual(["v10", "v2"]);
+    expect([newest.result, (await s.run(using("team/outer"))).result]).toEqual([["v10"], ["v2"]]);
     await save("team/say", saying("v11"));
-    expect((await s.waitFor((await s.call("workflow.restart", { run_id: newest.id })).run_id)).result).toBe("v10");
+    expect((await s.waitFor((await s.call("workflow.restart", { run_id: newest.id })).run_id)).result).toEqual(["v10"]);
 
     await save("team/say", flow(using("team/outer")));
     await save("team/outer", flow(using("team/say@1")));

@@ -237,6 +237,9 @@ describe("iterators", () => {
     expect((await s.run(each(true), { input: '["a","b","c"]' })).result).toEqual(["a", "b", "c"]);
     expect((await s.run(each(false), { args: { items: ["a", "b", "c"] } })).result).toBe("c");
     expect((await s.run(each(true), { input: "[]" })).result).toEqual([]);
+    expect((await s.run(each(true), { input: '{"field":"physics","items":["a"]}' })).result).toEqual(["a"]);
+    const around = { ariums: [{ name: "all", ...each(true) }], workflow: line("all") };
+    expect((await s.run(around, { input: '["a"]' })).result).toEqual(["a"]);
   });
 
   test("too many items are refused before the first runs", async () => {

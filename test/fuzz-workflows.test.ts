@@ -118,7 +118,15 @@ test("what is nested without end, given twice or of the wrong kind is refused by
   const cases = [
     ["w.json", deep(300), "w.json:1:1: it is nested more than 200 levels deep."],
     ["w.json", deep(50_000), "w.json:1:1: it is nested more than 200 levels deep."],
-    ["w.yaml", deep(10_000), "it is nested more than 200 levels deep."],
+    // The column shows that it was read no further.
+    ["w.yaml", deep(100_000), "w.yaml:1:203: it is nested more than 200 levels deep."],
+    ["w.yaml", deep(200), "this is none of the workflow formats"],
+    ["w.json", `[${"1,".repeat(200_001)}]`, "it has more than 200000 keys, values and list items."],
+    ["w.yaml", `[${"1,".repeat(200_001)}]`, "it has more than 200000 keys, values and list items."],
+    ["w.yaml", "```yaml\nsteps: []\n```", "Remove the ``` lines around it."],
+    ["w.yaml", "name:\u00a0a\nsteps: []", "This line has a no-break space"],
+    ["w.yaml", "\n", "w.yaml:1:1: the file is empty."],
+    ["w.yaml", "steps: []\n---\nsteps: []", "w.yaml:2:1: a second YAML document starts here"],
     ["w.yaml", "steps: [{ id: a, agent: echo, task: go, input: &x { again: *x } }]", "nested more than 200 levels"],
     ["w.yaml", "name: a\nsteps: []\nname: b", 'w.yaml:3:1: not valid YAML: the key "name" is given twice.'],
     ["w.json", { ...STEPS, execution_mode: { toString: 1 } }, 'execution_mode: "{"toString":1}" is not valid.'],

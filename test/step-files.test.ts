@@ -40,7 +40,7 @@ test("a wrong file gets file, line and cause, and nothing runs", async () => {
     ["    agent: echo\n    schema: { type: objcet }", /:6:5: .*objcet/],
     ["    agent: gpu\n    remote: true", /:5:5: .*needs a worker/],
     ["    workflow: absent", /:5:5: .*no workflow "absent"/],
-    ["    agent: echo\n    task: again", /:6:5: not valid YAML: .*unique/],
+    ["    agent: echo\n    task: again", /:6:5: not valid YAML: the key "task" is given twice/],
     ["\tagent: echo", /:5:1: not valid YAML: Tabs/],
   ];
   for (const [tail, cause] of cases) {

@@ -5,10 +5,11 @@ import {
   type ParseError,
   parseTree,
   printParseErrorCode,
+  visit,
 } from "jsonc-parser";
 import type * as z from "zod";
 import { refusal } from "../../protocol/errors.ts";
-import { check, isTooDeep, type Problem, pathText, TOO_DEEP } from "../../protocol/validate.ts";
+import { check, isTooDeep, MOST_VALUES, type Problem, pathText, TOO_DEEP, TOO_MANY } from "../../protocol/validate.ts";
 
 /** Locating a problem costs a pass over the file, and no message shows more than this. */
 const MOST_LOCATED = 60;
@@ -28,16 +29,21 @@ export function placeIn(file: string, text: string, offset: number, firstLine = 
 /** JSON as people write it, with comments and trailing commas. */
 export function parseJsonDocument(file: string, text: string): Document {
   const errors: ParseError[] = [];
-  const tooDeep = () => refusal("config_validation_error", [`${placeIn(file, text, 0)}: ${TOO_DEEP}`]);
+  const tooMuch = (cause: string) => refusal("config_validation_error", [`${placeIn(file, text, 0)}: ${cause}`]);
+  let values = 0;
+  const count = () => {
+    if (++values > MOST_VALUES) throw tooMuch(TOO_MANY);
+  };
   let tree: Node | undefined;
   let value: unknown;
   try {
+    if (text.length > MOST_VALUES) visit(text, { onObjectProperty: count, onLiteralValue: count });
     tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
     value = tree && !errors.length ? getNodeValue(tree) : undefined;
   } catch (error) {
-    throw error instanceof RangeError ? tooDeep() : error;
+    throw error instanceof RangeError ? tooMuch(TOO_DEEP) : error;
   }
-  if (isTooDeep(value)) throw tooDeep();
+  if (isTooDeep(value)) throw tooMuch(TOO_DEEP);
   const [error] = errors;
   if (error) {
     const cause = printParseErrorCode(error.error)

@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import type * as Yaml from "yaml";
 import { messageOf } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
-import { isTooDeep, TOO_DEEP } from "../../protocol/validate.ts";
+import { DEEPEST, isTooDeep, MOST_VALUES, TOO_DEEP, TOO_MANY } from "../../protocol/validate.ts";
 
 /** Loaded on first use. */
 export const yamlLibrary = (): typeof Yaml => createRequire(import.meta.url)("yaml");
@@ -21,14 +21,53 @@ function repeatedKey(document: Yaml.Document): Yaml.Scalar | undefined {
   return repeated;
 }
 
-/** YAML's tree and its value. `wrong` makes the error to throw, from an offset in the text and a cause. */
-export function parseYaml(text: string, wrong: (offset: number, cause: string) => Error) {
+/** Makes the error to throw, from an offset in the text and a cause. */
+type Wrong = (offset: number, cause: string) => Error;
+
+/** Only the lexer runs, which is several times as quick as the parser. */
+function hasTooManyValues(text: string): boolean {
+  if (text.length <= MOST_VALUES) return false;
+  const { CST, Lexer } = yamlLibrary();
+  let values = 0;
+  for (const lexeme of new Lexer().lex(text)) {
+    const counts = lexeme === CST.SCALAR || /^(["'*]|[-[{]$)/.test(lexeme);
+    if (counts && ++values > MOST_VALUES) return true;
+  }
+  return false;
+}
+
+/** The library's parser, fed by hand so that it stops where the text gets too deep. */
+function* boundedTokens(text: string, wrong: Wrong): Generator<Yaml.CST.Token> {
+  const { Lexer, Parser } = yamlLibrary();
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    // The stack also holds the document, and the scalar being read.
+    if (parser.stack.length > DEEPEST + 2) throw wrong(parser.offset, TOO_DEEP);
+  }
+  yield* parser.end();
+}
+
+/** Text that was pasted from a page brings things that the parser's own words don't point to. */
+function pastedIn(rest: string): string {
+  if (rest.startsWith("```")) return ". Remove the ``` lines around it";
+  return /^.*\u00a0/.test(rest) ? ". This line has a no-break space: type a plain one" : "";
+}
+
+/** YAML's tree and its value. */
+export function parseYaml(text: string, wrong: Wrong) {
+  if (hasTooManyValues(text)) throw wrong(0, TOO_MANY);
   const invalid = (offset: number, cause: string) => wrong(offset, `not valid YAML: ${cause}.`);
-  const options = { merge: true, prettyErrors: false, uniqueKeys: false, logLevel: "error" } as const;
-  const document = yamlLibrary().parseDocument(text, options);
+  const options = { merge: true, uniqueKeys: false, logLevel: "error" } as const;
+  const [document, second] = new (yamlLibrary().Composer)(options).compose(
+    boundedTokens(text, wrong),
+    true,
+    text.length,
+  );
+  if (!document) throw invalid(0, "it has no document");
   const [error] = document.errors;
-  if (error?.code === "RESOURCE_EXHAUSTION") throw wrong(error.pos[0], TOO_DEEP);
-  if (error) throw invalid(error.pos[0], error.message);
+  if (error) throw invalid(error.pos[0], error.message + pastedIn(text.slice(error.pos[0])));
+  if (second) throw wrong(second.range[0], "a second YAML document starts here, and a file may have only one.");
   let value: unknown;
   try {
     value = document.toJS();

@@ -9,13 +9,19 @@ import { readablePath, realPath } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
 import { readUserFile } from "../../core/trust.ts";
 import type { Content, Fields, Message } from "./flow.ts";
-import { fieldAt } from "./memory.ts";
+import { dataOf, fieldAt } from "./memory.ts";
 
-type Builtin = (params: Fields, selected: readonly Message[], session: Session) => Content[];
+interface Given {
+  params: Fields;
+  prefilled: Fields;
+  selected: readonly Message[];
+}
 
-/** The param that `field` names. */
-function chosenField(params: Fields, usual: string): [name: string, value: unknown] {
-  const name = typeof params.field === "string" ? params.field : usual;
+type Builtin = (given: Given, session: Session) => Content[];
+
+/** The param that `field` names. Only the flow's file says which: data may have a "field" of its own. */
+function chosenField({ params, prefilled }: Given, usual: string): [name: string, value: unknown] {
+  const name = typeof prefilled.field === "string" ? prefilled.field : usual;
   const value = fieldAt(params, name);
   if (value !== undefined) return [name, value];
   const given = Object.keys(params).filter((key) => !["node_outputs", "input_list", "field"].includes(key));
@@ -23,8 +29,8 @@ function chosenField(params: Fields, usual: string): [name: string, value: unkno
   throw new Error(`Its input has no "${name}". ${fix}${given.length ? ` ${suggest(name, given)}` : ""}`);
 }
 
-const readFiles: Builtin = (params, _selected, session) => {
-  const [name, value] = chosenField(params, "paths");
+const readFiles: Builtin = (input, session) => {
+  const [name, value] = chosenField(input, "paths");
   const paths = [value].flat();
   if (!paths.every((path) => typeof path === "string")) throw new Error(`"${name}" must be a path or a list of paths.`);
   const { messageBytes } = session.setup.config.limits;
@@ -43,15 +49,16 @@ const readFiles: Builtin = (params, _selected, session) => {
   });
 };
 
-const split: Builtin = (params, selected) => {
-  const last = (params.input_list as unknown[] | undefined)?.[selected.length - 1];
-  const [name, items] = Array.isArray(last) && params.field === undefined ? ["", last] : chosenField(params, "items");
+const split: Builtin = (input) => {
+  const isNamed = "field" in input.prefilled || "items" in input.prefilled;
+  const [last] = isNamed ? [] : input.selected.slice(-1).map(dataOf);
+  const [name, items] = Array.isArray(last) ? ["", last] : chosenField(input, "items");
   if (!Array.isArray(items)) throw new Error(`"${name}" must be a list.`);
   return items.map((value) => ({ value }));
 };
 
 export const BUILTINS: Record<string, Builtin> = {
-  passthrough: (_params, selected) => selected.map(({ value, file }) => ({ value, file })),
+  passthrough: ({ selected }) => selected.map(({ value, file }) => ({ value, file })),
   read_files: readFiles,
   split,
 };

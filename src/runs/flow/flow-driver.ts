@@ -32,6 +32,13 @@ function completed(work: Work): Work {
   throw new Error(work.error ?? `It ended as ${work.status}.`);
 }
 
+/** Its output is a list however long it is, so that a result's shape doesn't change when there is one item. */
+function givesList(node: FlowNode): boolean {
+  if (node.kind === "iterator") return node.keepAll;
+  if (node.kind === "function") return node.callee.kind === "builtin" && node.callee.name === "split";
+  return node.kind === "flow" && node.flow.end.every((name) => givesList(node.flow.nodes[name] as FlowNode));
+}
+
 /** One pass through a flow. A step's id is its node's name, with `#2` and so on for later visits. */
 class Walk {
   readonly #context: RunContext;
@@ -48,7 +55,7 @@ class Walk {
     this.#memory.add(INPUT, input);
   }
 
-  async toTheEnd(): Promise<Content[]> {
+  async toTheEnd(): Promise<{ last: FlowNode; output: Content[] }> {
     const { nodes, edges, start } = this.#flow;
     for (let name = start; ; ) {
       const node = nodes[name] as FlowNode;
@@ -57,7 +64,7 @@ class Walk {
       const messages = output.map((content) => ({ ...content, from: name }));
       this.#memory.add(name, messages);
       const edge = entryOf(edges, name);
-      if (!edge) return output;
+      if (!edge) return { last: node, output };
       name = await this.#follow(id, edge, messages);
     }
   }
@@ -165,8 +172,8 @@ class Walk {
 /** A state machine: one node at a time, each reading what it selects of the flow's own memory. */
 export const flowDriver: Driver<FlowRun> = {
   async drive(context, definition) {
-    const output = await new Walk(context, definition).toTheEnd();
-    const only = output.length === 1 ? output[0] : undefined;
+    const { last, output } = await new Walk(context, definition).toTheEnd();
+    const only = output.length === 1 && !givesList(last) ? output[0] : undefined;
     if (context.run.parent && (!only || only.file)) await context.call(OUTPUT_KEY, () => output);
     return only ? only.value : output.map(({ value }) => value);
   },

@@ -109,6 +109,7 @@ export interface Edge {
 export interface Flow {
   nodes: Record<string, FlowNode>;
   start: string;
+  end: string[];
   /** By the node that they leave. An end node has none. */
   edges: Record<string, Edge>;
   maxSteps: number;

@@ -67,10 +67,10 @@ export async function callFunction(
   variables: Fields,
 ): Promise<Content[]> {
   const { session, run } = context;
-  const { callee } = node;
-  const params = () => paramsOf(input, variables, node.prefilled);
+  const { callee, prefilled = {} } = node;
+  const params = () => paramsOf(input, variables, prefilled);
   const builtin = callee.kind === "builtin" ? BUILTINS[callee.name] : undefined;
-  if (builtin) return context.call(id, () => builtin(params(), input, session));
+  if (builtin) return context.call(id, () => builtin({ params: params(), prefilled, selected: input }, session));
   const call = run.values.has(id) ? undefined : await prepare(context, id, node, params());
   const value = await context.call(id, async () => {
     const result = (await call?.()) ?? null;

@@ -1,4 +1,4 @@
-import { isRecord } from "../../../protocol/validate.ts";
+import { decode, isRecord } from "../../../protocol/validate.ts";
 import { findJson } from "../../core/structured.ts";
 import type { Content, Fields, Message } from "./flow.ts";
 
@@ -28,35 +28,44 @@ export function asText(value: unknown): string {
   return typeof value === "string" ? value : JSON.stringify(value);
 }
 
-/** The JSON in a message, or else its text. */
+const structureOr = (found: unknown, text: string) => (isRecord(found) || Array.isArray(found) ? found : text);
+
+/** The JSON in a message, even amid prose, or else its text. This is for looking up a field. */
 export function dataOf({ value }: Content): unknown {
+  return typeof value === "string" ? structureOr(findJson(value)?.value, value) : value;
+}
+
+/** All of a message: data if it is JSON and nothing else, bare or in one fence. Prose with a `[1]` in it stays text. */
+export function wholeOf({ value }: Content): unknown {
   if (typeof value !== "string") return value;
-  const found = findJson(value)?.value;
-  return isRecord(found) || Array.isArray(found) ? found : value;
+  return structureOr(decode(value.trim().replace(/^```(?:json)?(.*)```$/is, "$1")), value);
 }
 
 /** A lone message reads as it is; several say who wrote each. */
 export function transcriptOf(messages: readonly Message[]): string {
   const [only] = messages;
   if (only && messages.length === 1) return asText(only.value);
+  // No message may close its own tag and go on in another's name.
+  const inert = (value: unknown) => asText(value).replace(/<(?=\/message\b|message\s+from\b)/gi, "&lt;");
   return messages
-    .map(({ from, value }) => `<message from=${JSON.stringify(from)}>\n${asText(value)}\n</message>`)
+    .map(({ from, value }) => `<message from=${JSON.stringify(from)}>\n${inert(value)}\n</message>`)
     .join("\n\n");
 }
 
-/** The fields of a message that is a JSON object. */
-export function fieldsOf(message: Content, data = dataOf(message)): Fields | undefined {
+/** The fields of the JSON object in a message. */
+export function fieldsOf(message: Content, read = dataOf): Fields | undefined {
+  const data = read(message);
   return isRecord(data) && !message.file ? data : undefined;
 }
 
 /** What a function is called with. Later sources win. */
 export function paramsOf(messages: readonly Message[], variables: Fields, prefilled: Fields | undefined): Fields {
-  const list = messages.map(dataOf);
+  const list = messages.map(wholeOf);
   const byProducer = new Map<string, unknown[]>();
   messages.forEach(({ from }, i) => {
     if (!byProducer.get(from)?.push(list[i])) byProducer.set(from, [list[i]]);
   });
-  const merged = messages.flatMap((message, i) => Object.entries(fieldsOf(message, list[i]) ?? {}));
+  const merged = messages.flatMap((message) => Object.entries(fieldsOf(message) ?? {}));
   return {
     ...Object.fromEntries(merged),
     node_outputs: Object.fromEntries(byProducer),

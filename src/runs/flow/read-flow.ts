@@ -20,15 +20,18 @@ interface Declaration extends Declared {
 
 async function readSub(sub: SubSyntax, spot: Spot, scope: Scope, siblings: Names) {
   const inherits = sub.inherit_variables ?? true;
-  const variables = { ...(inherits && scope.variables), ...sub.variables };
+  // `args.input` is the run's input, of which a sub-workflow gets only what is forwarded.
+  const { [INPUT]: _input, ...shared } = scope.variables;
+  const variables = { ...(inherits && shared), ...sub.variables };
+  const sealedBy = inherits ? scope.sealedBy : sub.name;
   if (!BODY_KEYS.some((key) => sub[key])) {
     const at = spot.at(sub.yaml_file ? "yaml_file" : "name");
-    return at.attempt(() => readReference(sub.yaml_file ?? sub.name, variables, sub.variables, scope));
+    return at.attempt(() => readReference(sub.yaml_file ?? sub.name, variables, sub.variables, { ...scope, sealedBy }));
   }
   if (sub.yaml_file) return spot.problem("give either yaml_file or a body, not both.");
   if (!sub.workflow) return spot.problem(`the sub-workflow "${sub.name}" needs a "workflow" with its start and end.`);
   const outerNodes = { has: (name: string) => siblings.has(name) || scope.outerNodes.has(name) };
-  const inner = { ...scope, variables, outerNodes, sealedBy: inherits ? scope.sealedBy : sub.name };
+  const inner = { ...scope, variables, outerNodes, sealedBy };
   return { kind: "flow", flow: await readFlow({ ...sub, workflow: sub.workflow }, spot, inner) } satisfies FlowNode;
 }
 
@@ -99,6 +102,7 @@ export async function readFlow(body: BodySyntax, spot: Spot, scope: Scope): Prom
   return {
     nodes: Object.fromEntries(nodes),
     start: workflow.start,
+    end: workflow.end,
     edges,
     // The limit is there for cycles, so a flow always has room to visit each node once.
     maxSteps: workflow.max_steps ?? Math.max(MOST_STEPS, nodes.size),

@@ -1,9 +1,10 @@
 // A node that names a saved workflow. A flow is inlined; any other format is checked now, and planned when it is reached.
 import { basename } from "node:path";
+import { refusal } from "../../../protocol/errors.ts";
 import type { WorkflowArguments, WorkflowPlan } from "../workflows/format.ts";
 import type { Fields, FlowNode, FlowRun, Message, WorkflowNode } from "./flow.ts";
-import { fieldsOf, transcriptOf } from "./memory.ts";
-import { askForGrant, type Needs, type Scope, widest } from "./scope.ts";
+import { fieldsOf, transcriptOf, wholeOf } from "./memory.ts";
+import { askForGrant, type Needs, type Scope, setItUnder, widest } from "./scope.ts";
 
 const STAND_IN = "(What the flow forwards.)";
 
@@ -31,10 +32,16 @@ export async function readReference(
   reference: string,
   variables: Fields,
   own: Fields | undefined,
-  { invocation, needs }: Scope,
+  { invocation, needs, sealedBy }: Scope,
 ): Promise<FlowNode> {
   const { format, workflow } = await invocation.find(reference);
   if (format === "flow") {
+    const { required = [] } = (workflow.argsSchema ?? {}) as { required?: string[] };
+    const shutOut = sealedBy ? required.filter((name) => !Object.hasOwn(variables, name)) : [];
+    if (sealedBy && shutOut.length) {
+      const problems = shutOut.map((name) => `the variable <${name}> has no value. ${setItUnder(sealedBy)}`);
+      throw refusal("config_validation_error", problems);
+    }
     const plan = await invocation.plan(reference, { input: STAND_IN, args: variables });
     addNeeds(needs, plan);
     return { kind: "flow", flow: (plan.definition as FlowRun).flow, source: plan.source };
@@ -53,6 +60,6 @@ export async function readReference(
 
 export function argumentsFor({ args, params = [], text }: WorkflowNode, forwarded: Message[]): WorkflowArguments {
   const found = forwarded.flatMap((message) => Object.entries(only(params, fieldsOf(message) ?? {})));
-  const asText = text === "none" ? [] : forwarded.filter((message) => text === "all" || !fieldsOf(message));
+  const asText = text === "none" ? [] : forwarded.filter((message) => text === "all" || !fieldsOf(message, wholeOf));
   return { input: transcriptOf(asText) || undefined, args: unlessEmpty({ ...Object.fromEntries(found), ...args }) };
 }

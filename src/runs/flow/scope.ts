@@ -2,7 +2,7 @@
 import { nearest } from "../../../protocol/text.ts";
 import { MODES, type Mode } from "../../../protocol/words.ts";
 import type { Invocation, WorkflowFile, WorkflowPlan } from "../workflows/format.ts";
-import { entryOf, type Fields } from "./flow.ts";
+import { entryOf, type Fields, INPUT } from "./flow.ts";
 import { asText } from "./memory.ts";
 import type { Spot } from "./spot.ts";
 
@@ -38,11 +38,15 @@ export function variablesIn(text: string): string[] {
   return [...new Set(Array.from(text.matchAll(VARIABLE), ([, name = ""]) => name))].filter((name) => !closed.has(name));
 }
 
+export const setItUnder = (sealedBy: string) =>
+  `"${sealedBy}" has inherit_variables: false, so set it under its "variables".`;
+
 function reportMissing(name: string, spot: Spot, { variables, sealedBy, invocation }: Scope): void {
   const near = nearest(name, Object.keys(variables));
   const missing = `the variable <${name}> has no value.${near ? ` Did you mean <${near}>?` : ""}`;
-  if (sealedBy) spot.problem(`${missing} "${sealedBy}" has inherit_variables: false, so set it under its "variables".`);
-  else spot[invocation.checkOnly ? "notice" : "problem"](`${missing} Give it with --var ${name}=VALUE.`);
+  const aside = name === INPUT ? " Sub-workflows don't inherit this one, and an agent gets its input anyway." : "";
+  if (sealedBy) spot.problem(`${missing} ${setItUnder(sealedBy)}`);
+  else spot[invocation.checkOnly ? "notice" : "problem"](`${missing} Give it with --var ${name}=VALUE.${aside}`);
 }
 
 /** One pass, so a value is never scanned for variables itself. */

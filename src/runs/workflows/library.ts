@@ -57,10 +57,8 @@ export async function loadFile(name: string, path: string, text = readUserFile(p
   const file = { name, path, text, document: DATA.test(path) ? await parseDataFile(path, text) : undefined };
   const format = formats.find((each) => each.claims(file));
   if (format) return { file, format: format.name, workflow: await format.parse(file) };
-  throw new RookeryError(
-    "config_validation_error",
-    `${path}:1:1: this is none of the workflow formats (${formats.map((each) => each.name).join(", ")}).`,
-  );
+  const cause = `this is none of the workflow formats (${formats.map((each) => each.name).join(", ")}).`;
+  throw new RookeryError("config_validation_error", `${path}:1:1: ${text.trim() ? cause : "the file is empty."}`);
 }
 
 /** What can be run. One broken file doesn't hide the others. */
