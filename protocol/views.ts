@@ -189,7 +189,7 @@ export const approvalRequest = z.object({
   command: text,
   description: text,
   diff: optionalText,
-  origin: z.object({ kind: z.enum(["host", "subagent", "run"]), name: text }),
+  origin: z.object({ kind: z.enum(["host", "subagent", "run", "client"]), name: text }),
   target: target.optional(),
   work_ids: z.array(text).describe("The task or run that asks, then each above it."),
 });

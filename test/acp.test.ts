@@ -215,6 +215,39 @@ test("an unconfined agent is refused read-only work, and a model needs the user'
   }
 });
 
+test("narrowing the session interrupts the turns that would go on unasked, and no others", async () => {
+  const vendor = (preset, mode) =>
+    scripted(preset, [`--first-mode=${mode}`, `--state=${tempDir()}`], { preset, readOnly: false });
+  const agents = [vendor("claude", "default"), vendor("codex", "read-only"), scripted("acp", [], { readOnly: false })];
+  const s = await embedded({ agents }, { session: { permissions: "full" } });
+  const hold = async (agent, handle, agentMode, options) => {
+    await s.call("subagents.instance.create", { agent, handle });
+    if (agentMode) await s.call("subagents.instance.set_mode", { agent, handle, mode: agentMode });
+    const task = await s.spawn(agent, "hold", { instance: handle, ...options });
+    await s.speaking({ agent, handle });
+    return task;
+  };
+  const [launched, bypassing, asking, loose] = await Promise.all([
+    hold("claude", "a"),
+    hold("codex", "b", "bypassPermissions"),
+    hold("codex", "c"),
+    hold("acp", "d"),
+  ]);
+  await s.call("session.configure", { permissions: "ask" });
+  const interrupted = (mode) => ({ status: "interrupted", error: expect.stringContaining(`narrowed to ${mode}`) });
+  for (const task of [launched, bypassing]) expect(await s.wait(task)).toMatchObject(interrupted("ask"));
+  await s.call("session.configure", { permissions: "read-only" });
+  expect(await s.wait(loose)).toMatchObject(interrupted("read-only"));
+  await s.steer({ agent: "codex", handle: "c" }, "finish");
+  expect((await s.wait(asking)).status).toBe("completed");
+
+  await s.call("task.resolve", { task_id: bypassing.task_id, decision: "retry" });
+  await s.speaking({ agent: "codex", handle: "b" });
+  await s.steer({ agent: "codex", handle: "b" }, "finish");
+  expect((await s.wait(bypassing)).status).toBe("completed");
+  expect((await s.say({ agent: "codex", handle: "b" }, "settings")).output).toBe("read-only small");
+});
+
 test("modes and models come from the agent's own menus, and survive a restart", async () => {
   const s = await host([`--state=${tempDir()}`]);
   await s.call("subagents.instance.create", one);

@@ -103,9 +103,7 @@ test("a client is a model: it approves nothing and widens nothing, and is told w
 
   await expect(call("spawn", { ...write, permissions: "edit" })).rejects.toThrow('wider than "ask"');
   await expect(narrow.call("spawn", { ...write, permissions: "ask" })).rejects.toThrow('wider than "read-only"');
-  await expect(call("spawn", { subagent: "loose", prompt_template: "x" })).rejects.toThrow(
-    "Only the user can start it",
-  );
+  await expect(narrow.call("spawn", { subagent: "loose", prompt_template: "x" })).rejects.toThrow("read-only");
   await expect(call("approval.respond", {})).rejects.toThrow("There is no tool");
   await expect(s.call("toolbox.call", { name: "ops_declare" })).rejects.toThrow("There is no tool");
 
@@ -124,6 +122,39 @@ test("a client is a model: it approves nothing and widens nothing, and is told w
   expect(await call("spawn", { ...write, permissions: "edit", wait: true })).toMatchObject({ status: "completed" });
   await user.call("session.delete");
   expect(await call("dag_status", {})).toEqual({ runs: [] });
+});
+
+test("a call that needs approval asks the user, goes ahead on their word alone, and is done once", async () => {
+  const s = await embedded({ agents: [scripted("loose", [], { readOnly: false })] });
+  const call = async (name, input, patience_seconds = 0) =>
+    JSON.parse((await s.call("toolbox.call", { name, input, patience_seconds })).text);
+  const answer = async (choice) =>
+    s.call("approval.respond", { approval_id: (await s.approvals())[0].approval_id, choice });
+  const tasks = async () => (await s.call("tasks.list")).tasks;
+
+  const spawn = { subagent: "loose", prompt_template: "hi", wait: true };
+  const asked = await call("spawn", spawn, 3600);
+  const [{ approval_id, origin }] = await s.approvals();
+  expect([origin.name, asked.needs_user]).toEqual(["The MCP client", [expect.stringContaining(approval_id)]]);
+  expect(await call("spawn", { wait: true, ...spawn })).toEqual(asked);
+  await answer("deny_stop");
+  await expect(call("spawn", spawn)).rejects.toThrow("The user denied this");
+  expect(await tasks()).toEqual([]);
+
+  await call("spawn", spawn);
+  await answer("allow");
+  await expect.poll(tasks).toHaveLength(1);
+  expect(await call("spawn", spawn, 3600)).toMatchObject({ output: "hi" });
+  expect(await tasks()).toHaveLength(1);
+
+  // Two approvals in one call: the agent, then the automation.
+  const automation = { name: "nightly", cron: "0 3 * * *", agent: "loose", prompt: "hi", permissions: "ask" };
+  await call("create_automation", automation);
+  const again = call("create_automation", automation, 3600);
+  await answer("allow");
+  expect((await again).needs_user[0]).toContain("again and again");
+  await answer("allow");
+  expect(await call("create_automation", automation, 3600)).toMatchObject({ name: "nightly" });
 });
 
 test("a wait outlasts a crash of the host", async () => {

@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { SIGN_IN_PATH } from "../protocol/panel.ts";
 import { read, tempDir } from "./support/files.ts";
-import { embedded } from "./support/hosts.ts";
+import { embedded, scripted } from "./support/hosts.ts";
 
 test("a link signs in once, and its credential outlives the host", async () => {
-  const s = await embedded({}, { listen: { port: 0 } });
+  const s = await embedded({ agents: [scripted()] }, { listen: { port: 0 } });
   const signIn = (secret) =>
     fetch(`http://${new URL(s.host().server.url).host}${SIGN_IN_PATH}`, {
       method: "POST",
@@ -15,7 +15,8 @@ test("a link signs in once, and its credential outlives the host", async () => {
     });
   const { nonce } = await s.call("panel.nonce");
   const { credential } = await (await signIn(nonce)).json();
-  const { token } = await s.call("session.agent_token");
+  const { ROOKERY_TOKEN: token } = JSON.parse((await s.spawn("acp", "env", { wait: true })).output);
+  expect(token).toBeTruthy();
   const extended = credential.replace(/\d+/, (expiry) => Number(expiry) + 1);
   for (const secret of [nonce, token, extended, ""]) expect((await signIn(secret)).status).toBe(401);
   await s.restart();

@@ -1,7 +1,9 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { isSpentQuota, statedWaitMs } from "../src/agents/rate-limits.ts";
 import { echo, embedded } from "./support/hosts.ts";
-import { mockModel } from "./support/model.ts";
+import { mockModel, uses } from "./support/model.ts";
 
 const SPENT = { status: 429, error: { message: "You exceeded your current quota.", code: "insufficient_quota" } };
 
@@ -42,6 +44,22 @@ test("tasks that haven't started move to the fallback, and stay there after a re
   expect(run.summary.completed).toBe(50);
   await s.restart();
   expect(await s.wait({ task_id: "n2" })).toMatchObject({ agent: "echo", output: "job 2" });
+});
+
+test("a read-only agent's task keeps its role and its limits on the fallback", async () => {
+  const model = await mockModel(({ afterTool, last }) => {
+    if (model.requests.length === 1) return SPENT;
+    return afterTool ? last : uses("write_file", { path: "x.txt", content: "x" });
+  });
+  const agents = [
+    { name: "critic", kind: "builtin", permissions: "read-only", systemPrompt: "You find faults.", fallback: "spare" },
+    { name: "spare", kind: "builtin", fallback: "critc" },
+  ];
+  const s = await embedded({ ...model.config, agents }, { session: { permissions: "full" } });
+  expect(await s.wait(await s.spawn("critic", "Look."))).toMatchObject({ agent: "spare", status: "completed" });
+  expect(existsSync(join(s.workdir, "x.txt"))).toBe(false);
+  expect(JSON.stringify(model.requests[1])).toContain("You find faults.");
+  expect((await s.call("system.status")).notices).toEqual([expect.stringMatching(/"critc".*Did you mean "critic"/)]);
 });
 
 test.each([

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { flag, inSession, method, mode, text } from "../common.ts";
+import { flag, inSession, method, text } from "../common.ts";
 import { mcpServerRow, presetName } from "../config.ts";
 
 export const agentMethods = {
@@ -17,10 +17,5 @@ export const agentMethods = {
     "Gives a session's builtin agents these MCP servers beside the config's. Held in memory only.",
     { ...inSession, servers: z.record(text, mcpServerRow) },
     { ok: flag },
-  ),
-  "session.agent_token": method(
-    "A token with which a model outside the host can delegate in this session, and no more. It ends with the host.",
-    { ...inSession, permissions: mode.optional().describe("Narrower than the session's mode.") },
-    { token: text, url: text },
   ),
 };

@@ -88,7 +88,13 @@ export function buildSetup(home: Home, config: Config, env: Environment, notices
       `defaultAgent: "${host.name}" is stateless, so it can't hold a conversation.`,
     );
   }
-  return { config, agents, aliases: ALIASES, host, secrets: secretValues(env, config), notices };
+  const lost = (config.agents ?? []).flatMap(({ name, fallback }) =>
+    fallback === undefined || agents.has(fallback) || ALIASES.has(fallback)
+      ? []
+      : [`The fallback of "${name}", "${fallback}", is no agent here. ${suggest(fallback, [...agents.keys()])}`],
+  );
+  const secrets = secretValues(env, config);
+  return { config, agents, aliases: ALIASES, host, secrets, notices: [...notices, ...lost] };
 }
 
 /** For someone with a vendor's login and no model key. One that lacks its adapter says so when it is used. */

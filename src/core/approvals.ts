@@ -9,17 +9,17 @@ import type { TurnRecord } from "./state.ts";
 
 export const LONGEST_DIFF = 100_000;
 
-/** Puts a turn's action to the user. Returns the refusal, unless they allow it. */
+/** Puts an action to the user: a turn's, or else an MCP client's. Returns the refusal, unless they allow it. */
 export async function askUser(
   session: Session,
-  { id, task }: TurnRecord,
+  turn: TurnRecord | undefined,
   action: Action,
 ): Promise<Decision | undefined> {
   const shown = (text: string) => redact(text, session.setup.secrets);
   const { description, subject, diff } = action;
   const { choice, text } = await session.part(Questions).ask({
-    work: task.id,
-    turn: id,
+    work: turn?.task.id ?? session.id,
+    turn: turn?.id,
     action: {
       ...action,
       description: shown(description),
@@ -28,8 +28,8 @@ export async function askUser(
     },
   });
   if (choice === "allow" || choice === "allow_session") return undefined;
-  if (choice === "deny_stop")
-    cancel(session, task, "The user denied an action and stopped the task.").catch(session.background);
+  if (choice === "deny_stop" && turn)
+    cancel(session, turn.task, "The user denied an action and stopped the task.").catch(session.background);
   const reason = choice ? `The user denied this.${text ? ` They said: ${text}` : ""}` : "Nobody approved this.";
   return { allowed: false, feedback: text, reason };
 }

@@ -140,6 +140,8 @@ export interface Backend<Kind extends AgentRow["kind"] = AgentRow["kind"]> {
   steerable(seat: Seat<Kind>): boolean | Promise<boolean>;
   /** With `start`, may launch the agent to find out. */
   probe(place: Place<Kind>, start: boolean): Promise<Probe>;
+  /** Whether a running turn, whose mode has just narrowed from `before`, may go on to do unasked what it now must not. */
+  exceedsMode?(turn: Turn<Kind>, before: Mode): boolean;
   menus?(seat: Seat<Kind>): Promise<Menus>;
   /** Frees what is held for a conversation. It may come back later. */
   release?(conversation: string): Promise<void>;

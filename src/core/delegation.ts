@@ -1,8 +1,8 @@
 // Who asks for work, and so where it hangs in the tree and how much it may do.
 import { overLimit, RookeryError } from "../../protocol/errors.ts";
 import { MODES, type Mode } from "../../protocol/words.ts";
-import type { Agent } from "./backend.ts";
-import { type Access, HANDOFF, HOST, type Origin } from "./entries.ts";
+import type { Agent, Turn } from "./backend.ts";
+import { type Access, type Action, HANDOFF, HOST, type Origin } from "./entries.ts";
 import { isWider, modeOf, narrower } from "./permissions.ts";
 import type { Scope } from "./services.ts";
 import type { Session } from "./session.ts";
@@ -14,6 +14,8 @@ export interface Caller {
   agent?: { mode: Mode; access: Access; depth: number };
   /** The turn that is calling, if the caller is one of this session's own. */
   turn?: LiveTurn;
+  /** A model in another program, which has no turn here. */
+  client?: Pick<Turn, "authorize">;
   /** A child process that no running turn answers for. It may look, but start and stop nothing. */
   stray?: boolean;
   /** Aborts when the turn's agent won't wait for this call any longer. */
@@ -43,7 +45,7 @@ export function callerOfScope(session: Session, scope: Scope): Caller {
   const turn = scope.instance === undefined ? undefined : session.part(LiveTurns).on(scope.instance, session);
   if (turn && !isWider(turn.mode, scope.mode)) return callerOfTurn(turn);
   return {
-    stray: scope.child,
+    stray: true,
     agent: { mode: narrower(scope.mode, session.state.mode), access: { cap: scope.mode }, depth: scope.depth },
   };
 }
@@ -109,6 +111,15 @@ export function checkAuthority(caller: Caller, work: Work): void {
   throw new RookeryError("forbidden", `${work.id} is not this agent's own work.`);
 }
 
+/** Throws unless the caller is the user, or its mode or the user allows this. */
+export async function requireLeave({ agent, turn, client }: Caller, action: Action, preface = ""): Promise<void> {
+  if (!agent) return;
+  const decision = await (turn ?? client)?.authorize(action);
+  if (decision?.allowed) return;
+  const reason = decision?.reason ?? "This token stands for no running turn, so it can't ask for approval.";
+  throw new RookeryError("forbidden", preface + reason);
+}
+
 /** A model needs the user's leave to start an agent that no mode restrains. */
 export function needsGrant(caller: Caller, agents: Iterable<Agent>): boolean {
   return caller.agent !== undefined && caller.agent.mode !== "full" && [...agents].some(isUnconfined);
@@ -118,11 +129,6 @@ export async function grantUnconfined(caller: Caller, agents: Iterable<Agent>): 
   for (const agent of agents) {
     if (!needsGrant(caller, [agent])) continue;
     const description = `Start "${agent.name}", which Rookery can't hold to a permission mode.`;
-    const decision = await caller.turn?.authorize({ kind: "agent", subject: agent.name, description });
-    if (decision?.allowed) continue;
-    throw new RookeryError(
-      "forbidden",
-      `"${agent.name}" is unconfined. ${decision?.reason ?? "Only the user can start it."}`,
-    );
+    await requireLeave(caller, { kind: "agent", subject: agent.name, description }, `"${agent.name}" is unconfined. `);
   }
 }

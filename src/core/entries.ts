@@ -154,7 +154,7 @@ export interface Action {
 
 export interface QuestionFacts {
   id: string;
-  /** The task or run that asks. */
+  /** The task or run that asks, or the session for an MCP client. */
   work: string;
   turn?: string;
   /** A keyed question belongs to a run and outlives a restart. Any other ends with its turn. */
@@ -240,7 +240,8 @@ export interface EntryBodies {
   };
   verdict: { task: string } & Verdict;
   /** A task goes to its agent's `fallback`. */
-  "task.moved": { task: string; agent: string; handle?: string };
+  /** The rest is what the task keeps of its former agent: that row's limits and role. */
+  "task.moved": { task: string; agent: string; handle?: string; options: TaskOptions } & Pick<Access, "cap" | "tools">;
   /** The worktree that a task works in, as it now stands. */
   worktree: { task: string; tree: Worktree };
   "task.ended": { task: string; status: "completed" | "failed" | "cancelled"; error?: string };

@@ -1,8 +1,10 @@
 import type { Agent, QuotaSpent } from "./backend.ts";
-import { modeOf } from "./permissions.ts";
+import { isUnconfined } from "./delegation.ts";
+import { modeOf, narrower } from "./permissions.ts";
 import { findAgent } from "./services.ts";
 import type { Session } from "./session.ts";
 import { instanceKey, type Task, type TurnRecord } from "./state.ts";
+import { commonTools } from "./tool-names.ts";
 
 /** When the provider doesn't say. Asking again costs nothing while the quota is spent. */
 const USUAL_PAUSE_MS = 15 * 60_000;
@@ -11,6 +13,18 @@ const LONGEST_PAUSE_MS = 6 * 3600_000;
 
 /** Agents that run on one row share its quota. */
 const loginOf = ({ basedOn, name }: Agent) => basedOn ?? name;
+
+/** A reviewer that goes to a fallback is still a reviewer, and still read-only. Only its model stays behind. */
+function keptOf(from: Agent, { facts }: Task) {
+  const { options = {} } = facts;
+  const ceiling = from.readOnly ? "read-only" : from.permissions;
+  const systemPrompt = [from.systemPrompt, options.systemPrompt].filter(Boolean).join("\n\n") || undefined;
+  return {
+    cap: ceiling ? narrower(ceiling, facts.cap) : facts.cap,
+    tools: commonTools([facts.tools, from.kind === "builtin" ? from.tools : undefined]),
+    options: { ...options, model: undefined, systemPrompt, mcps: options.mcps ?? from.mcps },
+  };
+}
 
 interface Pause {
   timer: NodeJS.Timeout;
@@ -87,11 +101,18 @@ export class Quotas {
     const to = findAgent(session.setup, from.fallback ?? "");
     if (!to || to.unavailable || to.enabled === false || this.#paused.has(loginOf(to)) || !this.#isMovable(task))
       return false;
-    const escapesMode = !to.confined && !to.readOnly && modeOf(task.facts, state.mode) !== "full";
+    const kept = keptOf(from, task);
+    const escapesMode = isUnconfined(to) && modeOf({ ...task.facts, ...kept }, state.mode) !== "full";
     if (escapesMode) return false;
     const { handle: before = task.id } = task.facts;
     const handle = state.instances.has(instanceKey(to.name, before)) ? task.id : before;
-    session.append({ type: "task.moved", task: task.id, agent: to.name, handle: to.stateful ? handle : undefined });
+    session.append({
+      type: "task.moved",
+      task: task.id,
+      agent: to.name,
+      handle: to.stateful ? handle : undefined,
+      ...kept,
+    });
     return true;
   }
 }

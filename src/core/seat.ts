@@ -95,7 +95,6 @@ export class SessionSeat implements Seat {
       sessionId: session.id,
       mode,
       depth,
-      child: true,
       instance: shared ? undefined : this.instance?.key,
     };
     return { ...withoutSecrets(this.env, this.config, pass), ...session.services.credentials(scope) };

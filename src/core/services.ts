@@ -34,8 +34,6 @@ export interface Scope {
   depth: number;
   /** The instance that holds it, unless its process is shared. */
   instance?: string;
-  /** It was given to a process that the host started. */
-  child?: boolean;
 }
 
 export interface Services {

@@ -166,8 +166,8 @@ export function questionNotice(session: Session, question: QuestionFacts): Quest
   }
   const { subject, description, diff, guarded } = question.action;
   const task = work?.is === "task" ? work : undefined;
-  const kind = !task ? "run" : task.facts.handle === HOST ? "host" : "subagent";
-  const origin = { kind, name: task ? speakerOf(task) : (work?.facts.label ?? "") } as const;
+  const kind = !work ? "client" : !task ? "run" : task.facts.handle === HOST ? "host" : "subagent";
+  const origin = { kind, name: task ? speakerOf(task) : work ? (work.facts.label ?? "") : "The MCP client" } as const;
   const target = task && targetOf(task);
   return {
     method: "approval.request",

@@ -1,13 +1,13 @@
 import { RookeryError } from "../../protocol/errors.ts";
 import type { oncallTools } from "../../protocol/methods/oncall.ts";
 import { oneLine, suggest } from "../../protocol/text.ts";
+import { requireLeave } from "../core/delegation.ts";
 import { redact } from "../core/environment.ts";
 import { Campaigns, findTrial } from "../oncall/campaigns.ts";
 import { declarationText } from "../oncall/declaration.ts";
 import { campaignRow, campaignView, trialView } from "../oncall/evidence.ts";
 import { listOutputs, readLog, runAction } from "../oncall/outputs.ts";
 import { callKey } from "./delegating.ts";
-import { requireLeave } from "./leave.ts";
 import type { HostTools, ToolContext } from "./tool.ts";
 
 const LOG_TAIL_BYTES = 8000;

@@ -2,14 +2,13 @@ import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { scheduleTools } from "../../protocol/methods/schedules.ts";
-import { grantUnconfined } from "../core/delegation.ts";
+import { grantUnconfined, requireLeave } from "../core/delegation.ts";
 import { readablePath, realPath } from "../core/paths.ts";
 import { usableAgent } from "../core/services.ts";
 import { automationFacts, automationText, loopFacts } from "../schedules/requests.ts";
 import { type ScheduleFacts, scheduleIdIn } from "../schedules/schedule.ts";
 import { Schedules } from "../schedules/schedules.ts";
 import { callKey, reachOf } from "./delegating.ts";
-import { requireLeave } from "./leave.ts";
 import type { HostTools, ToolContext } from "./tool.ts";
 
 function watchable({ session, caller }: ToolContext, given: string): string {

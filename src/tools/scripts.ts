@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { scriptTools } from "../../protocol/methods/scripts.ts";
 import { listModels } from "../agents/models.ts";
+import { requireLeave } from "../core/delegation.ts";
 import { unifiedDiff } from "../core/diff.ts";
 import { packageFile } from "../core/package-files.ts";
 import { readUserFile } from "../core/trust.ts";
@@ -41,13 +42,11 @@ export const scriptToolHandlers: HostTools<keyof typeof scriptTools> = {
     const before = readUserFile(path);
     if (before !== undefined && before !== text && !overwrite)
       throw new RookeryError("invalid_params", `${path} exists. Pick another name, or set overwrite.`);
-    if (caller.agent) {
-      // What is saved runs later by its name alone, so it is never a free edit.
-      const action = { subject: path, description: `Save the workflow "${name}"`, guarded: true };
-      const diff = unifiedDiff(path, before ?? "", text);
-      const decision = await caller.turn?.authorize({ kind: "edit", ...action, diff });
-      if (!decision?.allowed) throw new RookeryError("forbidden", decision?.reason ?? "Only the user can save it.");
-    }
+    // What is saved runs later by its name alone, so it is never a free edit.
+    const action = { kind: "edit", subject: path, description: `Save the workflow "${name}"`, guarded: true } as const;
+    await requireLeave(caller, { ...action, diff: unifiedDiff(path, before ?? "", text) });
+    if (readUserFile(path) !== before)
+      throw new RookeryError("invalid_params", `${path} changed while the user was asked, so nothing was saved.`);
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, text);
     if (scope === "project") trust.accept(trust.list(session.state.workdir).filter((file) => file.path === path));

@@ -16,11 +16,11 @@ const toldStuck = new WeakMap<Work, number>();
 
 const stageOf = (work: Work) => (work.is === "task" ? work.turns.length : 0);
 
-function askLine({ state }: Session, { id, work, action, question }: QuestionFacts): string {
+export function askLine({ state }: Session, { id, work, action, question }: QuestionFacts): string {
   const asker = state.task(work);
   if (!action) return `${question} (rookery answer ${id} ANSWER)`;
   const what = oneLine(`${action.description}: ${action.subject}`, 400);
-  return `${asker ? speakerOf(asker) : work} asks: ${what} (rookery approve ${id})`;
+  return `${asker ? speakerOf(asker) : state.run(work) ? work : "This call"} asks: ${what} (rookery approve ${id})`;
 }
 
 function reportOf(session: Session, work: Work, room: number) {

@@ -119,6 +119,21 @@ describe.each(Object.entries(VENDORS))("%s", (agent, vendor) => {
     await expect.poll(() => processesIn(s.workdir)).toEqual([]);
   });
 
+  test("narrowing the mode from full ends its command, and the turn's next try is held to the new mode", async () => {
+    const { s, model, commandRuns } = await start({ lax: true, session: { permissions: "full" } });
+    await s.say(one, "The word is plum.");
+    model.will(vendor.shell(LONG_COMMAND, "full"), () => latch());
+    const turn = await s.send(one, "Wait.");
+    await expect.poll(commandRuns).toBe(true);
+    await s.call("session.configure", { permissions: "read-only" });
+    expect((await s.wait(turn)).status).toBe("interrupted");
+    await expect.poll(commandRuns, { timeout: 15_000 }).toBe(false);
+    const path = join(s.workdir, "late.txt");
+    model.will(vendor.write(path));
+    await s.call("task.resolve", { task_id: turn.task_id, decision: "retry" });
+    expect([(await s.wait(turn)).status, existsSync(path)]).toEqual(["completed", false]);
+  });
+
   test("after the host is killed, its command is reaped, and its context, mode and model are kept", async () => {
     const { s, model, tryWrite, commandRuns } = await start({ lax: true });
     await s.call("subagents.instance.create", one);

@@ -3,7 +3,7 @@ import { suggest } from "../../../protocol/text.ts";
 import type { Seat } from "../../core/backend.ts";
 import { presetOf } from "../vendors/presets.ts";
 import { type AgentProcess, Refused, type Route } from "./agent-process.ts";
-import { effortMenu, type Menu, modelMenu, modeMenu, modesWithin, type Offer } from "./menus.ts";
+import { effortMenu, isWithin, type Menu, modelMenu, modeMenu, modesWithin, type Offer } from "./menus.ts";
 import type { Totals } from "./usage.ts";
 
 /** What is kept in the instance's memory. */
@@ -127,6 +127,8 @@ export class AgentSession implements Route {
         `"${seat.agent.name}" has no mode "${start.asking}", so it can't be held to ${seat.mode}. See \`rookery doctor\`.`,
       );
     await this.#pick(this.mode, mode);
+    // The user may have narrowed the mode meanwhile.
+    if (mode && !isWithin(mode, seat)) await this.setMode(seat);
   }
 
   /** Sets the mode and model that this turn should have. Returns what it couldn't do. */

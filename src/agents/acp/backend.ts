@@ -6,7 +6,7 @@ import { missingProgram } from "../programs.ts";
 import { needsRestraint, presetOf } from "../vendors/presets.ts";
 import { AgentSession, reopenMethod, savedOf } from "./agent-session.ts";
 import { Exchange } from "./exchange.ts";
-import { modelMenu, modeMenu, modesWithin } from "./menus.ts";
+import { isWithin, modelMenu, modeMenu, modesWithin } from "./menus.ts";
 import { launchOf, Pool, type Pooled } from "./pool.ts";
 import { examine, sampleOffer } from "./probe.ts";
 import { dialectOf } from "./steering.ts";
@@ -17,6 +17,7 @@ const SESSIONS_PER_PROCESS = 8;
 interface Attached {
   pooled: Pooled;
   session: Promise<AgentSession>;
+  opened?: AgentSession;
   /** Unset for a conversation that has no tools, such as a run's worker. */
   grant: Grant | undefined;
   busy: boolean;
@@ -78,6 +79,14 @@ export class AcpBackend implements Backend<"acp"> {
     } catch {
       return false;
     }
+  }
+
+  /** Allow-lists are set aside at an agent's launch, and one such as Codex reads its own mode only as a turn begins. */
+  exceedsMode(turn: Turn<"acp">): boolean {
+    const attached = this.#attached.get(turn.conversation);
+    if (!attached?.busy) return false;
+    const own = attached.opened?.mode?.current;
+    return (needsRestraint(turn) && !attached.pooled.restrained) || Boolean(own && !isWithin(own, turn));
   }
 
   async menus(seat: Seat<"acp">): Promise<Menus> {
@@ -185,7 +194,10 @@ export class AcpBackend implements Backend<"acp"> {
     };
     const attached: Attached = { pooled, grant, busy: false, session: open() };
     attached.session.then(
-      () => this.#trim(pooled),
+      (opened) => {
+        attached.opened = opened;
+        return this.#trim(pooled);
+      },
       () => this.#forget(conversation, attached),
     );
     if (!pooled.adopted) this.#adopt(seat, pooled);

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../../protocol/errors.ts";
+import type { Mode } from "../../../protocol/words.ts";
 import type { Backend, Menus, Place, Probe, Seat, Turn } from "../../core/backend.ts";
 import type { Worktree } from "../../core/entries.ts";
 import type { LiveTurn } from "../../core/turn.ts";
@@ -44,6 +45,11 @@ export class RemoteBackend implements Backend<"remote"> {
     if (remote && residenceOf(seat)?.steerable === undefined)
       await Promise.race([remote.introduced, sleep(QUICK_ANSWER_MS, undefined, { ref: false })]);
     return residenceOf(seat)?.steerable ?? true;
+  }
+
+  /** The worker keeps the mode that it was given, and its agent may be one that doesn't ask there. */
+  exceedsMode(turn: Turn, before: Mode): boolean {
+    return Boolean((turn as LiveTurn).record.placed) && (before === "full" || turn.agentMode !== undefined);
   }
 
   async probe({ agent, config }: Place<"remote">, start: boolean): Promise<Probe> {

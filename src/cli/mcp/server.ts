@@ -10,7 +10,7 @@ export interface McpFlags extends WorkFlags {
   patience?: number;
 }
 
-const INSTRUCTIONS = `Rookery runs sub-agents for you, of any vendor, in this project. Delegate work that is large, parallel or best done by a specialist, and give each sub-agent all that it needs: it sees none of this conversation. Work runs in the background: start all that you can, then call \`wait\` with the ids. You can't approve what a sub-agent asks for, or widen its permissions: when \`wait\` gives \`needs_user\`, tell the user, and never run those commands yourself. The user can watch, steer and approve in the panel, by running \`rookery\` in this directory.`;
+const INSTRUCTIONS = `Rookery runs sub-agents for you, of any vendor, in this project. Delegate work that is large, parallel or best done by a specialist, and give each sub-agent all that it needs: it sees none of this conversation. Work runs in the background: start all that you can, then call \`wait\` with the ids. You can't approve what a sub-agent asks for, or widen its permissions: when a tool gives \`needs_user\`, tell the user, and never run those commands yourself. The user can watch, steer and approve in the panel, by running \`rookery\` in this directory.`;
 
 /**
  * MCP clients pass on few variables, so sharing the user's own session would take its keys away.

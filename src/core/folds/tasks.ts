@@ -71,11 +71,10 @@ export const taskFolds = {
     task.verdicts = [...(task.verdicts ?? []), { verdict, missing, malformed, at, turn: task.turns.length }];
   },
 
-  "task.moved"(state, { task: id, agent, handle, at }) {
+  "task.moved"(state, { task: id, agent, handle, cap, tools, options, at }) {
     const task = known(state.task(id));
     if (task.instance) state.instances.delete(task.instance.key);
-    // The model was one of the other agent's.
-    task.facts = { ...task.facts, agent, handle, options: { ...task.facts.options, model: undefined } };
+    task.facts = { ...task.facts, agent, handle, cap, tools, options };
     task.instance = handle === undefined ? undefined : ensureInstance(state, agent, handle, at);
     if (task.instance) Object.assign(task.instance, { open: [task], latest: task, cap: task.facts.cap });
     if (task.instance && task.worktree) task.instance.worktree = task.worktree;

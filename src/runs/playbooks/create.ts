@@ -7,7 +7,7 @@ import type { ToolArguments, ToolResult } from "../../../protocol/methods.ts";
 import { isRecord } from "../../../protocol/validate.ts";
 import { hasEnded } from "../../../protocol/words.ts";
 import { writeDurably } from "../../../records/home.ts";
-import { type Caller, originFor } from "../../core/delegation.ts";
+import { type Caller, originFor, requireLeave } from "../../core/delegation.ts";
 import { unifiedDiff } from "../../core/diff.ts";
 import { cancel } from "../../core/live.ts";
 import { agentForModel, usableAgent } from "../../core/services.ts";
@@ -89,7 +89,7 @@ export async function createPlaybook(
   const validate = async (text: string) =>
     planLoaded({ session, access: {}, checkOnly: true, trail: [] }, await loadFile(name, path, text), {});
   checkFree();
-  if (caller.agent && (!caller.turn || caller.agent.mode === "read-only"))
+  if (caller.stray || caller.agent?.mode === "read-only")
     throw new RookeryError("forbidden", "Saving a playbook needs the user's approval, which this agent can't ask for.");
   let content = workflow;
   if (/^\s*---/.test(workflow) && workflow.includes("playbook-spec")) await validate(content);
@@ -104,8 +104,7 @@ export async function createPlaybook(
     }
   }
   const action = { kind: "edit", subject: path, description: `Save the playbook "${name}"`, guarded: true } as const;
-  const decision = await caller.turn?.authorize({ ...action, diff: unifiedDiff(path, "", content) });
-  if (decision && !decision.allowed) throw new RookeryError("forbidden", decision.reason);
+  await requireLeave(caller, { ...action, diff: unifiedDiff(path, "", content) });
   checkFree();
   mkdirSync(dirname(path), { recursive: true });
   writeDurably(path, content);

@@ -1,4 +1,3 @@
-import { RookeryError } from "../../../protocol/errors.ts";
 import type { agentMethods } from "../../../protocol/methods/agents.ts";
 import { adapterDirectory } from "../../agents/vendors/discovery.ts";
 import { installPreset } from "../../agents/vendors/install.ts";
@@ -26,12 +25,5 @@ export const agentHandlers: Handlers<keyof typeof agentMethods> = {
   "session.set_mcp_servers"({ servers }, { session }) {
     session.part(McpServers).added = servers;
     return { ok: true };
-  },
-
-  "session.agent_token"({ permissions }, { session }) {
-    const scope = { sessionId: session.id, mode: permissions ?? session.state.mode, depth: 0 };
-    const { ROOKERY_TOKEN: token, ROOKERY_URL: url } = session.services.credentials(scope);
-    if (token && url) return { token, url };
-    throw new RookeryError("invalid_params", "This host doesn't listen, so a token would open nothing.");
   },
 };

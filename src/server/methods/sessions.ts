@@ -6,6 +6,7 @@ import { EFFORT_TIERS } from "../../../protocol/words.ts";
 import { checkAuthority } from "../../core/delegation.ts";
 import { type Answer, HOST } from "../../core/entries.ts";
 import { cancelAll } from "../../core/live.ts";
+import { setSessionMode } from "../../core/narrowing.ts";
 import { Questions } from "../../core/questions.ts";
 import { isBusy } from "../../core/session-index.ts";
 import { asMessage, transcript } from "../../tools/transcript.ts";
@@ -36,8 +37,8 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
   "session.configure"({ title, permissions, budget, env }, request) {
     if (env) request.host.sessions.setEnvironment(request.session, env);
     const session = request.freshSession;
-    if (title !== undefined || permissions || budget)
-      session.append({ type: "session", title, mode: permissions, budget });
+    if (title !== undefined || budget) session.append({ type: "session", title, budget });
+    if (permissions) setSessionMode(session, permissions);
     return { info: sessionInfo(session) };
   },
 

@@ -1,0 +1,87 @@
+// Tool calls of a model outside the host. It has no turn in which to wait for the user, so the call waits for it.
+import { once } from "node:events";
+import type { Mode } from "../../protocol/words.ts";
+import { askUser } from "../core/approvals.ts";
+import type { Decision } from "../core/backend.ts";
+import type { Caller } from "../core/delegation.ts";
+import type { Action } from "../core/entries.ts";
+import { judge, narrower } from "../core/permissions.ts";
+import type { Session } from "../core/session.ts";
+import { askLine } from "./wait.ts";
+
+const NEXT =
+  "Tell the user. This call goes ahead once they approve. Make it again with the same arguments to wait for its result: nothing is done twice.";
+
+/** After this, the same arguments more likely mean a new call than a wish for the old result. */
+const RESULT_KEPT_MS = 30 * 60_000;
+
+class Call extends EventTarget {
+  readonly key: string;
+  readonly result: Promise<string>;
+  /** The approval that it waits for. */
+  question: string | undefined;
+  readonly patience = new AbortController();
+
+  constructor(key: string, run: (call: Call) => Promise<string>) {
+    super();
+    this.key = key;
+    this.result = Promise.resolve(this).then(run);
+  }
+}
+
+export class OutsideCalls {
+  readonly #session: Session;
+  /** Calls that have asked the user, until their result is fetched. */
+  readonly #held = new Set<Call>();
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  /** Returns the call's result, or what it needs of the user: at once when it asks, and later when `patience` ends. */
+  async make(
+    request: unknown,
+    ceiling: Mode,
+    patience: AbortSignal,
+    run: (caller: Caller) => Promise<string>,
+  ): Promise<string> {
+    const { state } = this.#session;
+    const key = JSON.stringify([request, ceiling], (_name, value) =>
+      value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort()) : value,
+    );
+    const call =
+      [...this.#held].find((held) => held.key === key) ?? new Call(key, (call) => run(this.#callerOf(call, ceiling)));
+    const open = () => state.questions.get(call.question ?? "");
+    patience.addEventListener("abort", () => (open() ? call.dispatchEvent(new Event("asks")) : call.patience.abort()));
+    await Promise.race([call.result.catch(() => {}), once(call, "asks")]);
+    const question = open();
+    if (question) return JSON.stringify({ needs_user: [askLine(this.#session, question)], next: NEXT });
+    return call.result.finally(() => this.#held.delete(call));
+  }
+
+  #hold(call: Call): void {
+    this.#held.add(call);
+    const dropLater = () => setTimeout(() => this.#held.delete(call), RESULT_KEPT_MS).unref();
+    call.result.then(dropLater, dropLater);
+  }
+
+  #callerOf(call: Call, ceiling: Mode): Caller {
+    const session = this.#session;
+    const mode = narrower(ceiling, session.state.mode);
+    const authorize = async (action: Action): Promise<Decision> => {
+      const ruling = judge(action, narrower(mode, session.state.mode), session.state.allowed, session.setup.config);
+      if (ruling === "deny") return { allowed: false, reason: "Not allowed: this client is read-only." };
+      if (ruling === "allow") return { allowed: true };
+      const answer = askUser(session, undefined, action);
+      call.question = [...session.state.questions.keys()].at(-1);
+      this.#hold(call);
+      call.dispatchEvent(new Event("asks"));
+      return (await answer) ?? { allowed: true };
+    };
+    return {
+      agent: { mode, access: { cap: ceiling }, depth: 0 },
+      client: { authorize },
+      patience: call.patience.signal,
+    };
+  }
+}
