@@ -43,6 +43,18 @@ test("with nothing configured: spawn starts a host, send remembers, and the rest
   expect((await run("chat", "/handoff")).stdout).toContain("out.md");
   expect((await run("ps")).stdout).toMatch(/surveyor\/look +completed/);
   expect((await run("logs", "surveyor/look")).stdout).toMatch(/^> TODOs\n[\s\S]*> expand 1\n/);
+  expect(await run("logs", "-f", "surveyor/lok")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('Did you mean "surveyor/look"?'),
+  });
+  expect(await run("workflow", "run", "audit")).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/^"general" can't run. No model is connected.*\n$/),
+  });
+  expect((await run("models")).stdout).toContain("No model is connected");
+  expect((await run("models", { env: { ANTHROPIC_API_KEY: "made-up" } })).stdout).toMatch(
+    /anthropic\/\S+ +ready +default/,
+  );
   await run("spawn", "surveyor", "overview", "--new");
   expect((await json("sessions")).sessions.map(({ title }) => title)).toEqual(["overview", "/handoff"]);
   const { pid } = JSON.parse(read(home, "serve.json"));

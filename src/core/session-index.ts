@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import type { SessionRow } from "../../protocol/views.ts";
 import type { Home } from "../../records/home.ts";
 import { Registry } from "../../records/registry.ts";
-import type { State } from "./state.ts";
+import { lineage, type State } from "./state.ts";
 
 export const SESSION_ID = /^[0-9a-z]{10}$/;
 
@@ -24,8 +24,10 @@ export function rowOf(id: string, state: State): SessionRow {
 /** Whether any work is going on, or would be if a slot were free. */
 export function isBusy(state: State): boolean {
   for (const work of state.open) {
-    const held = work.parent?.is === "run" && work.status === "queued" && work.parent.status !== "running";
-    if (work.is === "run" ? work.status === "running" : !state.stuck.has(work) && !held) return true;
+    if (work.is === "run" ? work.status !== "running" : state.stuck.has(work)) continue;
+    if (work.is === "task" && work.status !== "queued") return true;
+    // A held run holds all that waits below it, its sub-runs too.
+    if (lineage(work.parent).every((above) => above.is !== "run" || above.status === "running")) return true;
   }
   return false;
 }

@@ -51,6 +51,13 @@ async function agents(context: Context<Flags & { probe?: boolean }>): Promise<vo
   result(flags.json, reply, () => printRoster(reply.rows));
 }
 
+async function models(context: Context): Promise<void> {
+  const reply = await context.client.call("models.list", here(context));
+  const rows = reply.models.map(({ id, ready, roles }) => [id, ready ? "ready" : "not connected", roles.join(", ")]);
+  const none = "No model is connected. `rookery doctor` says how to connect one.";
+  result(context.flags.json, reply, rows.length ? () => printTable(["MODEL", "STATUS", "ROLES"], rows) : none);
+}
+
 async function add(context: Context, name: string): Promise<number> {
   const { client, flags } = context;
   progress(`Installing "${name}" with npm. That can take a minute.`);
@@ -148,6 +155,7 @@ export function addSetupCommands(program: Command): void {
     .description("let work go on that waits for an agent's quota")
     .argument("<name>")
     .action(action(resume));
+  program.command("models").description("list the models at hand, and their roles").action(action(models));
   program
     .command("trust")
     .description("let a project's own config, agents and workflows take effect")

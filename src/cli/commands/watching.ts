@@ -1,7 +1,8 @@
 import type { Command } from "commander";
+import { RookeryError } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
 import { parseTarget } from "../../../protocol/target.ts";
-import { oneLine } from "../../../protocol/text.ts";
+import { oneLine, suggest } from "../../../protocol/text.ts";
 import type { TurnRow } from "../../../protocol/views.ts";
 import { hasEnded, sessionIdOf } from "../../../protocol/words.ts";
 import { action, type Context, type Flags, positiveNumber } from "../context.ts";
@@ -123,6 +124,14 @@ async function runLog({ client }: Context, run_id: string): Promise<Log> {
   };
 }
 
+/** Following a mistyped name would show nothing for ever. */
+async function checkInstance({ client }: Context, session_key: string, name: string): Promise<void> {
+  const { instances } = await client.call("subagents.instances", { session_key });
+  const names = instances.map(({ agent, handle }) => `${agent}/${handle}`);
+  if (!names.includes(name))
+    throw new RookeryError("not_found", `This session has no instance ${oneLine(name)}. ${suggest(name, names)}`);
+}
+
 async function openLog(context: Context<LogFlags>, what = "host"): Promise<Log> {
   const { client, flags } = context;
   const printMessages = (messages: { text: string }[]) => () => {
@@ -147,6 +156,7 @@ async function openLog(context: Context<LogFlags>, what = "host"): Promise<Log> 
       ...target,
       limit: flags.limit,
     });
+    if (!snapshot.turns.length) await checkInstance(context, sessionId, what);
     const concerns = ({ payload }: SessionEvent) =>
       "target" in payload && payload.target?.agent === target.agent && payload.target.handle === target.handle;
     return {

@@ -4,7 +4,7 @@ import { isRecord } from "../../../protocol/validate.ts";
 import { hasEnded, MODES } from "../../../protocol/words.ts";
 import { packageFile } from "../../core/package-files.ts";
 import { isInside } from "../../core/paths.ts";
-import { findAgent } from "../../core/services.ts";
+import { findAgent, usableAgent } from "../../core/services.ts";
 import type { Session } from "../../core/session.ts";
 import { nodeStatus, type Run } from "../../core/state.ts";
 import type { Invocation, Workflow, WorkflowFile, WorkflowPlan } from "../workflows/format.ts";
@@ -48,6 +48,10 @@ async function plan(file: WorkflowFile, { meta, mentions }: Script, invocation: 
     ...(isRecord(args) ? Object.values(args) : []),
     ...inner.flatMap((each) => each?.agents ?? []),
   ]);
+  // A preset can do nothing without an agent. Say so once, and not for each of its workers.
+  const isPreset = isInside(packageFile("workflows"), file.path);
+  if (isPreset && !checkOnly && agents.every((name) => findAgent(session.setup, name)?.unavailable))
+    usableAgent(session.setup, "general");
   const grant = widest([
     modeForTools([...mentions.tools]),
     mentions.agents.has(BUILDER) ? "edit" : undefined,

@@ -1,0 +1,41 @@
+import { Command } from "commander";
+import { VERSION } from "../../protocol/version.ts";
+import { addAdapterCommands } from "./commands/adapters.ts";
+import { addChatCommand } from "./commands/chat.ts";
+import { addHostCommands } from "./commands/host.ts";
+import { addOncallCommands } from "./commands/oncall.ts";
+import { addPanelCommands } from "./commands/panel.ts";
+import { addScheduleCommands } from "./commands/schedule.ts";
+import { addSetupCommands } from "./commands/setup.ts";
+import { addWatchingCommands } from "./commands/watching.ts";
+import { addWorkCommands } from "./commands/work.ts";
+import { addWorkerCommand } from "./commands/worker.ts";
+import { addWorkflowCommands } from "./commands/workflow.ts";
+import { addSaveCommand } from "./commands/workflow-save.ts";
+
+export function createProgram(): Command {
+  const program = new Command("rookery")
+    .description("Watch, steer and talk to sub-agents.")
+    .version(VERSION)
+    .option("--json", "print the result as JSON")
+    .option("--session <id>", "the session to use (default: this directory's latest)")
+    .configureHelp({ showGlobalOptions: true })
+    .exitOverride();
+
+  for (const add of [
+    addPanelCommands,
+    addChatCommand,
+    addWorkCommands,
+    addWorkflowCommands,
+    addSaveCommand,
+    addWatchingCommands,
+    addOncallCommands,
+    addAdapterCommands,
+    addScheduleCommands,
+    addSetupCommands,
+    addHostCommands,
+    addWorkerCommand,
+  ])
+    add(program);
+  return program;
+}
