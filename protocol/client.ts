@@ -1,4 +1,5 @@
 import { JSONRPCClient, JSONRPCErrorException } from "json-rpc-2.0";
+import type { Only } from "./common.ts";
 import { ERROR_CODES, type ErrorName, RookeryError } from "./errors.ts";
 import type { Notification, QuestionNotice, SessionEvent } from "./events.ts";
 import type { Call } from "./methods.ts";
@@ -26,6 +27,7 @@ interface Watch {
   sessionId: string;
   listener(event: SessionEvent): void;
   lastSeq: number | undefined;
+  only: Only | undefined;
   id?: string;
 }
 
@@ -77,9 +79,9 @@ export class Client {
   async subscribe(
     sessionId: string,
     listener: (event: SessionEvent) => void,
-    options: { afterSeq?: number } = {},
+    options: { afterSeq?: number; only?: Only } = {},
   ): Promise<Subscription> {
-    const watch: Watch = { sessionId, listener, lastSeq: options.afterSeq };
+    const watch: Watch = { sessionId, listener, lastSeq: options.afterSeq, only: options.only };
     await this.#attach(watch);
     return {
       unsubscribe: async () => {
@@ -110,9 +112,16 @@ export class Client {
   async #attach(watch: Watch): Promise<void> {
     this.#subscribing++;
     try {
-      const reply = await this.call("turn.subscribe", { session_key: watch.sessionId, after_seq: watch.lastSeq });
+      const reply = await this.call("turn.subscribe", {
+        session_key: watch.sessionId,
+        after_seq: watch.lastSeq,
+        only: watch.only,
+      });
       // A watch that was given up while it reconnected stays given up.
-      if (watch.id && !this.#watches.has(watch)) return;
+      if (watch.id && !this.#watches.has(watch)) {
+        await this.call("turn.unsubscribe", { subscription_id: reply.subscription_id });
+        return;
+      }
       watch.id = reply.subscription_id;
       watch.lastSeq ??= reply.seq;
       this.#watches.add(watch);

@@ -60,3 +60,8 @@ export function method<P extends z.ZodRawShape, R extends z.ZodRawShape>(summary
 export function scoped<M extends Method>(definition: M): M {
   return { ...definition, scoped: true };
 }
+
+export const only = z
+  .union([z.enum(["changes", "host"]), target])
+  .describe("`changes`: all but streamed text. `host` or an instance: its turns alone. Either comes in batches.");
+export type Only = z.output<typeof only>;

@@ -203,3 +203,16 @@ export const clarifyRequest = z.object({
   work_ids: z.array(text).describe("The task or run that asks, then each above it."),
 });
 export type ClarifyRequest = z.output<typeof clarifyRequest>;
+
+export const openDecision = z.object({
+  conversation_id: text,
+  id: text.describe("A task, for `task.resolve`; or a run, for `workflow.resume` or `workflow.stop`."),
+  is: z.enum(["task", "run"]),
+  status: text.describe("`interrupted` or `exception`."),
+  label: text,
+  speaker: optionalText.describe("Of a task: `host`, an instance or an agent."),
+  target: target.optional(),
+  node: z.object({ run_id: text, id: text }).optional(),
+  error: optionalText,
+});
+export type OpenDecision = z.output<typeof openDecision>;

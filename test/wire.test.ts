@@ -172,6 +172,20 @@ test("the client reconnects in mid-stream and loses nothing", async () => {
   await expect.poll(() => streamed(events)).toBe(counted(900));
 });
 
+test("a narrowed subscription gets one lane with its text joined, or all but text, from any seq", async () => {
+  const s = await embedded({ agents: [scripted()] });
+  const [all, changes, lane] = [await s.events(), await s.events({ only: "changes" }), await s.events({ only: one })];
+  await Promise.all([s.say(one, "count 60"), s.say({ ...one, handle: "two" }, "count 60")]);
+  const ends = (events) => events.filter(({ type }) => type === "task.ended").length;
+  await expect.poll(() => [ends(all), ends(changes), lane.at(-1)?.type]).toEqual([2, 2, "message.complete"]);
+  expect([streamed(lane), streamed(lane, "two"), streamed(changes)]).toEqual([counted(60), "", ""]);
+
+  const { seq } = all.find(({ type, payload }) => type === "token.delta" && payload.target.handle === "one");
+  const rest = await s.events({ only: one, after_seq: seq });
+  await expect.poll(() => rest.at(-1)?.type).toBe("message.complete");
+  expect(streamed(all.filter((event) => event.seq <= seq)) + streamed(rest)).toBe(counted(60));
+});
+
 test("an agent streams 100 MB while one client stops reading: memory stays flat and another client gets it all", async () => {
   // With this heap the host would die if it held what it streams.
   const s = await served(

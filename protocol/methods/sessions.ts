@@ -8,6 +8,7 @@ import {
   message,
   method,
   mode,
+  only,
   optionalCount,
   optionalFlag,
   optionalText,
@@ -16,7 +17,7 @@ import {
   target,
   text,
 } from "../common.ts";
-import { approvalRequest, clarifyRequest, messageRow, seq, sessionInfo, sessionRow } from "../views.ts";
+import { approvalRequest, clarifyRequest, messageRow, openDecision, seq, sessionInfo, sessionRow } from "../views.ts";
 import { APPROVAL_CHOICES } from "../words.ts";
 
 const settings = {
@@ -83,15 +84,23 @@ export const sessionMethods = {
   "turn.subscribe": scoped(
     method(
       "Streams a session's events: all after `after_seq`, or else the running turns so far and what follows.",
-      { ...inSession, after_seq: count.nonnegative().optional() },
+      { ...inSession, after_seq: count.nonnegative().optional(), only: only.optional() },
       { subscription_id: text, running: flag, seq },
+    ),
+  ),
+  "session.notices": scoped(
+    method(
+      "The latest notices that belong to no turn: the session's own, or with `run_id` that run's.",
+      { ...inSession, run_id: optionalText },
+      { notices: z.array(z.object({ id: count, text, at_ms: count })) },
     ),
   ),
   "turn.unsubscribe": scoped(method("Ends a subscription.", { subscription_id: text }, { unsubscribed: flag })),
   "approval.pending": scoped(
-    method("Open approvals and questions, of one session or of all.", inSession, {
+    method("Open approvals, questions and decisions, of one session or of all.", inSession, {
       requests: z.array(approvalRequest),
       questions: z.array(clarifyRequest),
+      decisions: z.array(openDecision),
     }),
   ),
   "approval.respond": method(

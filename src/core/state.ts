@@ -188,6 +188,8 @@ export class State {
   readonly answers = new Map<string, Ref>();
   /** What the user allowed for the rest of the session. */
   readonly allowed = new Set<string>();
+  /** The notices that belong to no turn, by run. The session's own are under "". */
+  readonly notices = new Map<string, Ref[]>();
   /** Each feature's entries, oldest first. */
   readonly features = new Map<string, Ref[]>();
   /** The ids of features' things that go on without any open work. */

@@ -1,28 +1,33 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { nanoid } from "nanoid";
+import type { Only } from "../../protocol/common.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import { SEQ_STEP } from "../core/entries.ts";
 import { Feed, type FeedItem, runningSoFar } from "../core/feed.ts";
 import type { Session } from "../core/session.ts";
 import { Watchers } from "../core/sessions.ts";
 import { eventsOf } from "./events.ts";
+import { isWanted, withTextJoined } from "./narrowing.ts";
 import type { HostParts, Peer } from "./request.ts";
 import { questionNotice } from "./views.ts";
 
 const REOPEN_MS = 250;
+/** Between the batches of a narrowed subscription. */
+const BATCH_MS = 50;
 
 /** Carries one session's events to one client, as fast as that client reads them. */
 export class Subscription {
   readonly id = `sub-${nanoid(10)}`;
   readonly #host: HostParts;
   readonly #peer: Peer;
+  readonly #only: Only | undefined;
   /** The last event that the client has. */
   #seq: number;
   #ended = false;
   /** The feed of a quiet session never wakes, so the end can't wait for it to let the session go. */
   #unwatch: (() => void) | undefined;
 
-  constructor(host: HostParts, peer: Peer, session: Session, afterSeq: number | undefined) {
+  constructor(host: HostParts, peer: Peer, session: Session, afterSeq: number | undefined, only?: Only) {
     const { subscriptions } = session.setup.config.limits;
     if (peer.subscriptions.size >= subscriptions) {
       throw new RookeryError(
@@ -32,6 +37,7 @@ export class Subscription {
     }
     this.#host = host;
     this.#peer = peer;
+    this.#only = only;
     const now = session.checkpoint();
     this.#seq = Math.min(afterSeq ?? now, now);
     peer.subscriptions.set(this.id, () => {
@@ -81,15 +87,18 @@ export class Subscription {
       await new Promise(setImmediate);
       await this.#send(session, soFar, 0, Infinity);
       for (const question of questions) this.#peer.notify(questionNotice(session, question));
-      while (!this.#ended) await this.#send(session, await feed.next(), this.#seq, questionsAt);
+      while (!this.#ended) {
+        await this.#send(session, await feed.next(), this.#seq, questionsAt);
+        if (this.#only) await sleep(BATCH_MS, undefined, { ref: false });
+      }
     } finally {
       this.#unwatch?.();
     }
   }
 
   async #send(session: Session, items: Iterable<FeedItem>, afterSeq: number, questionsAt: number): Promise<void> {
-    const peer = this.#peer;
-    for (const item of items) {
+    const [peer, only] = [this.#peer, this.#only];
+    for (const item of only ? withTextJoined(session, items, only) : items) {
       if (this.#ended) return;
       if ("type" in item && item.type === "question" && item.seq > questionsAt)
         peer.notify(questionNotice(session, item.facts));
@@ -102,7 +111,7 @@ export class Subscription {
       const events = eventsOf(session, item);
       events.forEach((event, i) => {
         const seq = item.seq - (events.length - 1 - i);
-        if (seq > afterSeq)
+        if (seq > afterSeq && isWanted(event, only))
           peer.notify({ method: "event", params: { subscription_id: this.id, event: Object.assign(event, { seq }) } });
       });
       this.#seq = Math.max(this.#seq, item.seq);

@@ -1,7 +1,7 @@
 // The wire's several views of the core's one task model.
 import type { Target } from "../../protocol/common.ts";
 import type { QuestionNotice } from "../../protocol/events.ts";
-import type { InstanceView, NodeFile, RunDetail } from "../../protocol/views.ts";
+import type { InstanceView, NodeFile, OpenDecision, RunDetail } from "../../protocol/views.ts";
 import { hasEnded } from "../../protocol/words.ts";
 import { routeFor } from "../agents/models.ts";
 import { HOST, type QuestionFacts } from "../core/entries.ts";
@@ -185,4 +185,24 @@ export function questionNotice(session: Session, question: QuestionFacts): Quest
       work_ids,
     },
   };
+}
+
+export function openDecisions(session: Session): OpenDecision[] {
+  return [...session.state.stuck].map((work) => {
+    const { id, is, status, error, facts, parent } = work;
+    const task = work.is === "task" ? work : undefined;
+    // Why a run is held is said in a notice.
+    const notice = session.state.notices.get(id)?.at(-1);
+    return {
+      conversation_id: session.id,
+      id,
+      is,
+      status,
+      label: facts.label,
+      speaker: task && speakerOf(task),
+      target: task?.facts.handle ? targetOf(task) : undefined,
+      node: parent?.is === "run" && facts.node ? { run_id: parent.id, id: facts.node } : undefined,
+      error: notice === undefined ? error : session.read<"notice">(notice).text,
+    };
+  });
 }

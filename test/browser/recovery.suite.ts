@@ -1,8 +1,8 @@
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { readServeFile } from "../../protocol/serve-file.ts";
 import { checkLooks, openPanel, panel, sees } from "../support/browser.ts";
 import { tempDir } from "../support/files.ts";
-import { embedded, isAlive, rookery, scripted, served } from "../support/hosts.ts";
+import { embedded, fn, isAlive, rookery, scripted, served } from "../support/hosts.ts";
 
 const target = { agent: "acp", handle: "one" };
 const replies = (page) => page.getByRole("complementary").locator('[data-kind="reply"]');
@@ -38,6 +38,27 @@ test("a reload or a dropped connection in mid-stream leaves no gap and no double
   expect([await replies(page).count(), await page.getByLabel("Message acp/one").inputValue()]).toEqual([1, "a draft"]);
 });
 
+test("the page is sent the text of the instance that it shows, and of no other", async () => {
+  const s = await embedded({ agents: [scripted()] }, { listen: { port: 0 } });
+  const page = await openPanel(s, "/waiting");
+  await sees(page, "Nothing waits for you");
+  const heard = new Set();
+  page.on("websocket", (socket) =>
+    socket.on("framereceived", ({ payload }) => {
+      const event = JSON.parse(payload).params?.event;
+      if (event?.type === "token.delta") heard.add(event.payload.target.handle);
+    }),
+  );
+  await page.reload();
+  await s.say(target, "first");
+  await page.evaluate((hash) => location.assign(hash), `#/s/${s.id}?instance=acp/one`);
+  await sees(replies(page), "first");
+  await s.say({ agent: "acp", handle: "other" }, "count 100");
+  await s.say(target, "second");
+  await sees(replies(page), "second");
+  expect([...heard]).toEqual(["one"]);
+});
+
 test("the page outlives a killed host: it says so, signs in again, and offers to decide on the cut-off work", async () => {
   const s = await served({ agents: [scripted("acp", ["--state", tempDir()], { readOnly: false })] });
   const { home } = s;
@@ -61,11 +82,31 @@ test("the page outlives a killed host: it says so, signs in again, and offers to
   expect(await replies(page).filter({ hasText: "before the crash" }).count()).toBe(1);
   expect(await page.getByLabel("Message the host").inputValue()).toBe("a draft");
   await checkLooks(page, "decision");
+  expect(await page.title()).toContain("(1) Waiting");
+  await page.getByRole("link", { name: "Waiting for you" }).click();
+  await sees(page.getByRole("heading", { level: 1 }), "Waiting for you");
+  await checkLooks(page, "waiting-decision");
   await page.getByRole("button", { name: "Give up" }).click();
+  await sees(page, "Nothing waits for you");
+  await page.goBack();
   await sees(page.getByRole("complementary"), "Enter sends a new turn");
   await page.getByLabel("Message acp/one").fill("after the crash");
   await page.getByLabel("Message acp/one").press("Enter");
   await sees(replies(page), "after the crash");
+});
+
+test("a run that is held after a long absence waits with its reason, and one click resumes it", async () => {
+  const s = await embedded({ agents: [fn("work", () => new Promise(() => {}))] }, { listen: { port: 0 } });
+  const { run_id } = await s.dag([{ id: "a", subagent: "work", prompt_template: "x" }], { background: true });
+  onTestFinished(() => vi.useRealTimers());
+  await s.restart(() => vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 3_600_000, shouldAdvanceTime: true }), {
+    agents: [fn("work", () => "done")],
+  });
+  const page = await openPanel(s, "/waiting");
+  await sees(page.getByLabel("Decision"), "The host was down for over 15 minutes");
+  await page.getByRole("button", { name: "Resume" }).click();
+  await sees(page, "Nothing waits for you");
+  expect((await s.call("workflow.wait", { run_id })).run.result).toBe("done");
 });
 
 test("a long history opens at its end, and scrolls back to its start with nothing missing", async () => {

@@ -63,13 +63,19 @@ test("a worktree's diff is shown file by file, one button merges it, and a confl
   ]);
 });
 
-test("a notice that belongs to no turn is shown until it is dismissed", async () => {
+test("a notice that belongs to no turn is shown until it is dismissed, across reloads", async () => {
   const workdir = writeFiles(gitRepo(FILES), { "schema.sql": "select 2;\n" });
   const { page, ...s } = await panel({ agents: [fn("writer", change, { readOnly: false })] }, { workdir });
   await sees(page, "Agents found");
   await s.spawn("writer", "a change", { isolation: "worktree", wait: true });
   await sees(page, "uncommitted changes");
+  await page.reload();
+  await sees(page, "uncommitted changes");
   await checkLooks(page, "notice");
   await page.getByRole("button", { name: "Dismiss" }).click();
   await page.getByText("uncommitted changes").waitFor({ state: "detached" });
+  const { task_id } = await s.spawn("writer", "another", { isolation: "worktree", wait: true });
+  await page.reload();
+  await sees(page.locator(".news"), task_id);
+  expect(await page.locator(".news .notice").count()).toBe(1);
 });

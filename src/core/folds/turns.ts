@@ -104,7 +104,9 @@ export const turnFolds = {
     turn.task.error = entry.error;
   },
 
-  notice(state, entry, ref) {
-    if (entry.turn) shownIn(state, entry.turn, ref);
+  notice(state, { turn, run = "" }, ref) {
+    if (turn) shownIn(state, turn, ref);
+    else if (state.notices.has(run)) state.notices.get(run)?.push(ref);
+    else state.notices.set(run, [ref]);
   },
 } satisfies Folds;

@@ -13,7 +13,9 @@ import { asMessage, transcript } from "../../tools/transcript.ts";
 import type { Handlers, Request } from "../request.ts";
 import { occupants, sendTurn } from "../send-turn.ts";
 import { Subscription } from "../subscription.ts";
-import { keyOf, questionNotice, sessionInfo } from "../views.ts";
+import { keyOf, openDecisions, questionNotice, sessionInfo } from "../views.ts";
+
+const MOST_NOTICES = 20;
 
 function respond(request: Request, id: string, answer: Answer): { ok: boolean } {
   const session = request.sessionOf(id);
@@ -96,9 +98,18 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
     return { cancelled: (await cancelAll(session, tasks, "The user cancelled it.")) > 0 };
   },
 
-  "turn.subscribe"({ after_seq }, { host, peer, session }) {
-    const { id } = new Subscription(host, peer, session, after_seq);
+  "turn.subscribe"({ after_seq, only }, { host, peer, session }) {
+    const { id } = new Subscription(host, peer, session, after_seq, only);
     return { subscription_id: id, running: isBusy(session.state), seq: session.checkpoint() };
+  },
+
+  "session.notices"({ run_id = "" }, { session }) {
+    const latest = session.state.notices.get(run_id)?.slice(-MOST_NOTICES) ?? [];
+    const notices = latest
+      .map((ref) => session.read<"notice">(ref))
+      // One about a task says why it has not begun.
+      .filter(({ task }) => !task || session.state.task(task)?.status === "queued");
+    return { notices: notices.map(({ seq, text, at }) => ({ id: seq, text, at_ms: at })) };
   },
 
   "turn.unsubscribe"({ subscription_id }, { peer }) {
@@ -113,6 +124,7 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
     return {
       requests: notices.flatMap((notice) => (notice.method === "approval.request" ? [notice.params] : [])),
       questions: notices.flatMap((notice) => (notice.method === "clarify.request" ? [notice.params] : [])),
+      decisions: sessionsInView.flatMap(openDecisions),
     };
   },
 

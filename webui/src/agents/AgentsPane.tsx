@@ -35,11 +35,11 @@ function InstanceRow({ instance }: { instance: InstanceView }) {
         </span>
         <small>{turnStartedAtMs ? <Elapsed from={turnStartedAtMs} /> : <Age at={updatedAtMs} />}</small>
       </span>
-      <span className="clip muted">{title ?? "No turns yet"}</span>
+      {title !== handle && <span className="clip muted">{title ?? "No turns yet"}</span>}
       <small className="line">
         <Status status={useStatus(instance)} />
         <code className="clip grow">{turnStartedAtMs && step}</code>
-        <span>{usageText(usage)}</span>
+        <span>{usageText(usage, "")}</span>
       </small>
     </a>
   );

@@ -16,15 +16,16 @@ import { Slot } from "../ui/Slot.tsx";
 import { Empty, Loaded, Notice } from "../ui/States.tsx";
 import { Status } from "../ui/Status.tsx";
 import { Elapsed } from "../ui/Time.tsx";
-import { Decision } from "../waiting/Decision.tsx";
+import { Decisions } from "../waiting/Decision.tsx";
 import { Requests } from "../waiting/Requests.tsx";
 import { useWaiting } from "../waiting/waiting.tsx";
 import { InstanceMenus, InstanceRecords } from "./InstanceSettings.tsx";
 
 /** "running" would be misleading of an instance that waits for the user. */
 export function useStatus({ status, taskId }: InstanceView): string {
-  const { requests = [], questions = [] } = useWaiting().query.data ?? {};
-  return [...requests, ...questions].some(({ work_ids }) => work_ids[0] === taskId) ? "waiting" : status;
+  const { requests = [], questions = [], decisions = [] } = useWaiting().query.data ?? {};
+  if ([...requests, ...questions].some(({ work_ids }) => work_ids[0] === taskId)) return "waiting";
+  return decisions.find(({ id }) => id === taskId)?.status ?? status;
 }
 
 function Opened({ sessionId, instance }: { sessionId: string; instance: InstanceView }) {
@@ -65,9 +66,7 @@ function Opened({ sessionId, instance }: { sessionId: string; instance: Instance
       <div className="dock">
         <div className="dock-cards repeats">
           {taskId && <Requests sessionId={sessionId} workId={taskId} />}
-          {taskId && instance.status === "interrupted" && (
-            <Decision taskId={taskId} status="interrupted" name={addressOf(target)} />
-          )}
+          {taskId && <Decisions sessionId={sessionId} workId={taskId} />}
         </div>
         {instance.resumable ? (
           <Composer sessionId={sessionId} target={target} busy={busy} takesFocus />

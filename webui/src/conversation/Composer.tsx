@@ -8,6 +8,7 @@ import { useQuery } from "../lib/query.ts";
 import { addressOf } from "../lib/route.ts";
 import { remember } from "../lib/store.ts";
 import { Button } from "../ui/Button.tsx";
+import { withCode } from "../ui/States.tsx";
 import { Completion, useChoices } from "./Completion.tsx";
 import { deliver, type Refusal, type Way } from "./delivery.ts";
 
@@ -132,7 +133,7 @@ export function Composer({ sessionId, target, busy, takesFocus }: Props) {
       ))}
       {(error ?? refusal) && (
         <p className={`composer-problem ${error ? "bad" : "waiting"}`} role="alert">
-          {error ?? `${refusal && REFUSALS[refusal]} Your text is kept: ${WAYS[way].promise}.`}
+          {error ? withCode(error) : `${refusal && REFUSALS[refusal]} Your text is kept: ${WAYS[way].promise}.`}
         </p>
       )}
       <div className="composer-box">

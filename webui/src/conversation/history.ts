@@ -1,9 +1,9 @@
 import { useEffect, useMemo } from "react";
+import type { Subscription } from "../../../protocol/client.ts";
 import type { Target } from "../../../protocol/common.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
-import { call, onReconnect } from "../lib/connection.ts";
-import { type Listening, listen } from "../lib/events.ts";
+import { call, client, onReconnect } from "../lib/connection.ts";
 import { isDisconnection } from "../lib/query.ts";
 import { createStore } from "../lib/store.ts";
 import { apply, type Conversation, type Item, itemsOf, prepend } from "./items.ts";
@@ -35,10 +35,9 @@ export class History {
   readonly #sessionId: string;
   readonly #target: Target | undefined;
   #conversation: Conversation = { items: [], running: new Set() };
-  #listening: Listening | undefined;
-  /** Events that arrive while the snapshot is on its way. */
-  #held: SessionEvent[] | undefined;
-  #seq = Infinity;
+  #subscription: Promise<Subscription> | undefined;
+  /** Rises when a load is given up. */
+  #round = 0;
   #before: number | undefined;
   #paging = false;
   #redraw: ReturnType<typeof setTimeout> | undefined;
@@ -50,32 +49,31 @@ export class History {
 
   /** Returns the way to stop. */
   start(): () => void {
-    const listening = listen(this.#sessionId, (event) => this.#hear(event));
-    this.#listening = listening;
     // A host that was killed may have streamed text that it never stored, so catching up isn't enough.
     const stopReloading = onReconnect(this.load);
     void this.load();
     return () => {
       stopReloading();
-      listening.stop();
+      this.#hangUp();
     };
   }
 
   readonly load = async (): Promise<void> => {
-    const held: SessionEvent[] = [];
-    this.#held = held;
+    this.#hangUp();
+    const round = this.#round;
     try {
-      await this.#listening?.ready();
-      const { rows, seq, before } = await this.#page();
-      if (this.#held !== held) return;
+      const [open, { rows, seq, before }] = [await client, await this.#page()];
+      if (round !== this.#round) return;
       const running = new Set(rows.filter((row) => row.live).map((row) => row.call_id));
       this.#conversation = { items: itemsOf(rows), running };
-      [this.#seq, this.#before, this.#held, this.following] = [seq, before, undefined, true];
-      for (const event of held) this.#hear(event);
+      [this.#before, this.following] = [before, true];
       this.#show();
+      const hear = (event: SessionEvent) => round === this.#round && this.#hear(event);
+      this.#subscription = open.subscribe(this.#sessionId, hear, { afterSeq: seq, only: this.#target ?? "host" });
+      await this.#subscription;
     } catch (error) {
-      if (this.#held === held) [this.#held, this.#seq] = [undefined, Infinity];
-      if (!isDisconnection(error)) this.shown.set({ ...this.shown.get(), error: messageOf(error) });
+      if (round === this.#round && !isDisconnection(error))
+        this.shown.set({ ...this.shown.get(), error: messageOf(error) });
     }
   };
 
@@ -103,15 +101,15 @@ export class History {
     return { rows, seq, before: rows.length === PAGE_ROWS ? rows[0]?.seq : undefined };
   }
 
+  #hangUp(): void {
+    this.#round++;
+    this.#subscription?.then((subscription) => subscription.unsubscribe()).catch(() => {});
+    this.#subscription = undefined;
+  }
+
   #hear(event: SessionEvent): void {
-    const { payload } = event;
-    if (!("turn_id" in payload) || !payload.turn_id) return;
-    if (payload.target?.agent !== this.#target?.agent || payload.target?.handle !== this.#target?.handle) return;
-    if (this.#held) this.#held.push(event);
-    else if (event.seq > this.#seq) {
-      apply(this.#conversation, event);
-      this.#redraw ??= setTimeout(() => this.#show(), redrawDelay(this.#conversation.items.at(-1)));
-    }
+    apply(this.#conversation, event);
+    this.#redraw ??= setTimeout(() => this.#show(), redrawDelay(this.#conversation.items.at(-1)));
   }
 
   #show(shifted = false): void {

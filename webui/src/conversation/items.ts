@@ -129,7 +129,8 @@ export function apply(conversation: Conversation, { type, payload, seq }: Sessio
       break;
     }
     case "notice":
-      add({ kind: "notice", text: payload.text });
+      // One about a task that has not begun is in no history, and shows above the session's view.
+      if (running.has(turn)) add({ kind: "notice", text: payload.text });
       break;
     case "error":
       running.delete(turn);

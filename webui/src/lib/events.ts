@@ -5,7 +5,7 @@ import { call, client, onReconnect } from "./connection.ts";
 
 type Listener = (event: SessionEvent) => void;
 
-/** One subscription a session, however many components listen. */
+/** One subscription a session, however many components listen. Streamed text goes only to the history that shows it. */
 class Channel {
   readonly listeners = new Set<Listener>();
   readonly #sessionId: string;
@@ -35,13 +35,13 @@ class Channel {
     const tell: Listener = (event) => {
       for (const listener of this.listeners) listener(event);
     };
-    return (await client).subscribe(this.#sessionId, tell, { afterSeq: seq });
+    return (await client).subscribe(this.#sessionId, tell, { afterSeq: seq, only: "changes" });
   }
 }
 
 const channels = new Map<string, Channel>();
 
-export interface Listening {
+interface Listening {
   /** A snapshot that is taken after this has resolved misses nothing. */
   ready(): Promise<unknown>;
   stop(): void;
@@ -68,6 +68,3 @@ export function useEvents(sessionId: string, listener: Listener): void {
   const hear = useEffectEvent(listener);
   useEffect(() => listen(sessionId, (event) => hear(event)).stop, [sessionId]);
 }
-
-/** True of every event but streamed text: a good default for when to look again. */
-export const isChange = ({ type }: SessionEvent) => !type.endsWith(".delta");

@@ -3,7 +3,7 @@ import { type ErrorName, messageOf, RookeryError } from "../../../protocol/error
 import type { SessionEvent } from "../../../protocol/events.ts";
 import type { MethodName, Params, Result } from "../../../protocol/methods.ts";
 import { call, onReconnect } from "./connection.ts";
-import { isChange, listen } from "./events.ts";
+import { listen } from "./events.ts";
 import { createStore } from "./store.ts";
 
 const SHORTEST_GAP_MS = 120;
@@ -14,7 +14,7 @@ const LONGEST_GAP_MS = 2000;
 export interface QueryOptions {
   /** Ask again when this session has an event… */
   sessionId?: string;
-  /** …of which this is true. Left out: any but streamed text. */
+  /** …of which this is true. Left out: any. */
   on?: (event: SessionEvent) => boolean;
   /** Also ask again this often. */
   everyMs?: number;
@@ -38,7 +38,7 @@ export const isDisconnection = (error: unknown) => kindOf(error) === "disconnect
 export function useQuery<Name extends MethodName>(
   method: Name,
   params: Params<Name> | undefined,
-  { sessionId, on = isChange, everyMs }: QueryOptions = {},
+  { sessionId, on = () => true, everyMs }: QueryOptions = {},
 ): Query<Result<Name>> {
   const key = JSON.stringify(params);
   const [state, setState] = useState<Partial<Query<Result<Name>>> & { key?: string }>({});

@@ -7,7 +7,7 @@ import { useQuery } from "../lib/query.ts";
 import { type Route, useRoute } from "../lib/route.ts";
 import { useStore } from "../lib/store.ts";
 import { Button } from "../ui/Button.tsx";
-import { Boundary, Empty, Loaded, Loading } from "../ui/States.tsx";
+import { Boundary, Empty, Loaded, Loading, withCode } from "../ui/States.tsx";
 import { WaitingPage } from "../waiting/Requests.tsx";
 import { WaitingProvider } from "../waiting/waiting.tsx";
 import { Header } from "./Header.tsx";
@@ -78,7 +78,7 @@ function Toast() {
     <div className="toasts" role="status">
       {shown && (
         <div className={`toast ${shown.failed ? "bad" : ""}`}>
-          <span>{shown.text}</span>
+          <span>{withCode(shown.text)}</span>
           <Button icon={X} label="Dismiss" onClick={() => toast.set(undefined)} />
         </div>
       )}

@@ -4,6 +4,7 @@ import { AgentsPane } from "../agents/AgentsPane.tsx";
 import { HostConversation } from "../conversation/HostConversation.tsx";
 import { act } from "../lib/actions.ts";
 import { call } from "../lib/connection.ts";
+import { useEvents } from "../lib/events.ts";
 import { viewsOf } from "../lib/features.ts";
 import { usageText } from "../lib/format.ts";
 import { useQuery } from "../lib/query.ts";
@@ -11,6 +12,7 @@ import { href, navigate, type Route } from "../lib/route.ts";
 import { Button } from "../ui/Button.tsx";
 import { ConfirmButton } from "../ui/Dialog.tsx";
 import { Boundary, Empty, Failure, Loading } from "../ui/States.tsx";
+import { noteDecisions } from "../waiting/waiting.tsx";
 import { Header } from "./Header.tsx";
 import { drawer } from "./layout.ts";
 import { News } from "./News.tsx";
@@ -22,6 +24,7 @@ const CONVERSATION = { id: undefined, title: "Conversation", icon: MessageSquare
 
 function SessionMain({ sessionId, view: id, path, instance }: Props) {
   const { title, cwd, permissions, agent, model, usage } = useSession();
+  useEvents(sessionId, noteDecisions);
   const views = [CONVERSATION, ...viewsOf("sessionViews")];
   const view = views.find((each) => each.id === id);
   const setMode = (mode: string) =>
@@ -30,7 +33,7 @@ function SessionMain({ sessionId, view: id, path, instance }: Props) {
     <main>
       <Header title={title || "New session"} about={cwd}>
         <small className="spending">
-          {[model ?? agent ?? "No model", usageText(usage)].filter(Boolean).join(" · ")}
+          {[model ?? agent ?? "No model", usageText(usage, "")].filter(Boolean).join(" · ")}
         </small>
         <label className="with-icon">
           <Shield size={13} aria-hidden />

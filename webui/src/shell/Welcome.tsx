@@ -73,7 +73,7 @@ function Found({ rows }: { rows: RosterRow[] }) {
             <li>
               <b>With an API key.</b> Set <code>ANTHROPIC_API_KEY</code>, <code>OPENAI_API_KEY</code>,{" "}
               <code>GEMINI_API_KEY</code> or <code>OPENROUTER_API_KEY</code> in your shell, then run{" "}
-              <code>rookery restart</code>.
+              <code>rookery restart</code>, or stop <code>npm start</code> and run it again.
             </li>
             <li>
               <p>

@@ -1,9 +1,10 @@
 import { X } from "lucide-react";
 import { type ComponentProps, type ReactNode, useState } from "react";
+import { createPortal } from "react-dom";
 import { messageOf } from "../../../protocol/errors.ts";
 import { refreshAll } from "../lib/query.ts";
 import { Button } from "./Button.tsx";
-import { Notice } from "./States.tsx";
+import { Notice, withCode } from "./States.tsx";
 
 function show(dialog: HTMLDialogElement | null): void {
   if (dialog && !dialog.open) dialog.showModal();
@@ -11,14 +12,16 @@ function show(dialog: HTMLDialogElement | null): void {
 }
 
 export function Dialog({ title, onClose, children }: { title: string; onClose(): void; children: ReactNode }) {
-  return (
+  // Left inside a pane that a narrow window hides, it would block the page unseen.
+  return createPortal(
     <dialog ref={show} className="dialog" aria-label={title} onClose={onClose}>
       <header>
         <h2>{title}</h2>
         <Button icon={X} label="Close" onClick={(event) => event.currentTarget.closest("dialog")?.close()} />
       </header>
       {children}
-    </dialog>
+    </dialog>,
+    document.body,
   );
 }
 
@@ -53,7 +56,7 @@ export function Form({ onSubmit, submit, danger, children }: FormProps) {
       {children}
       {error && (
         <Notice tone="bad">
-          <span role="alert">{error}</span>
+          <span role="alert">{withCode(error)}</span>
         </Notice>
       )}
       <footer>

@@ -1,75 +1,83 @@
-import { type ReactNode, useState } from "react";
-import { HOST_HANDLE } from "../../../protocol/target.ts";
+import { useState } from "react";
+import type { OpenDecision } from "../../../protocol/views.ts";
 import { call } from "../lib/connection.ts";
-import { useQuery } from "../lib/query.ts";
+import { href } from "../lib/route.ts";
 import { Button } from "../ui/Button.tsx";
 import { withCode } from "../ui/States.tsx";
 import { Status } from "../ui/Status.tsx";
+import { useWaiting } from "./waiting.tsx";
 
-export const needsDecision = ({ status }: { status: string }) => status === "interrupted" || status === "exception";
+/** More than this would bury the page. The next ones show as these are decided. */
+const MOST_SHOWN = 20;
 
-interface Props {
-  taskId: string;
-  status: string;
-  name: ReactNode;
-  about?: string;
-  error?: string;
-}
-
-/** The choices for a task that was cut off, or whose result was not accepted. */
-export function Decision({ taskId: task_id, status, name, about, error }: Props) {
+function TaskChoices({ id: task_id }: { id: string }) {
   const [message, setMessage] = useState("");
   const decide = (decision: "retry" | "continue" | "abandon") => () =>
     call("task.resolve", { task_id, decision, message: message || undefined });
   return (
+    <>
+      <Button kind="primary" action={decide("continue")}>
+        Continue
+      </Button>
+      <Button action={decide("retry")}>Run again</Button>
+      <Button action={decide("abandon")}>Give up</Button>
+      <input
+        className="grow"
+        aria-label="Message to continue with"
+        placeholder="Message to continue with"
+        value={message}
+        onChange={(event) => setMessage(event.target.value)}
+      />
+    </>
+  );
+}
+
+function RunChoices({ id: run_id }: { id: string }) {
+  return (
+    <>
+      <Button kind="primary" action={() => call("workflow.resume", { run_id })}>
+        Resume
+      </Button>
+      <Button action={() => call("workflow.stop", { run_id })}>Stop</Button>
+    </>
+  );
+}
+
+function placeOf({ conversation_id: sessionId, id, is, node, target }: OpenDecision): string {
+  if (is === "run") return href({ sessionId, view: "runs", path: [id] });
+  if (node) return href({ sessionId, view: "runs", path: [node.run_id, "graph", node.id] });
+  return href({ sessionId, instance: target });
+}
+
+/** The choices for work that was cut off, or whose result was not accepted. */
+function Decision({ decision }: { decision: OpenDecision }) {
+  const { id, is, status, speaker, label, error } = decision;
+  return (
     <article className="card request" aria-label="Decision">
       <header className="line">
         <Status status={status} />
-        <b className="clip">{name}</b>
-        <span className="clip grow muted">{about}</span>
+        <a className="clip" href={placeOf(decision)}>
+          {speaker === "host" ? "The host" : (speaker ?? label)}
+        </a>
+        <span className="clip grow muted">{speaker && label}</span>
       </header>
       <p className="verbatim">{withCode(error ?? "It was cut off, and may already have changed something.")}</p>
-      <footer className="line wrap">
-        <Button kind="primary" action={decide("continue")}>
-          Continue
-        </Button>
-        <Button action={decide("retry")}>Run again</Button>
-        <Button action={decide("abandon")}>Give up</Button>
-        <input
-          className="grow"
-          aria-label="Message to continue with"
-          placeholder="Message to continue with"
-          value={message}
-          onChange={(event) => setMessage(event.target.value)}
-        />
-      </footer>
+      <footer className="line wrap">{is === "run" ? <RunChoices id={id} /> : <TaskChoices id={id} />}</footer>
     </article>
   );
 }
 
-/** Each task of the session that waits for a decision, nodes of runs included. */
-export function Decisions({ sessionId }: { sessionId: string }) {
-  const { data } = useQuery(
-    "tasks.list",
-    { session_key: sessionId },
-    {
-      sessionId,
-      on: ({ type, payload }) => type === "error" || type === "message.start" || "status" in payload,
-    },
+/** All of a session's work that waits for a decision, nodes of runs included; with `workId`, that task alone. */
+export function Decisions({ sessionId, workId }: { sessionId: string; workId?: string }) {
+  const here = (useWaiting().query.data?.decisions ?? []).filter(
+    ({ conversation_id, id }) => conversation_id === sessionId && (!workId || id === workId),
   );
-  return data?.tasks.flatMap((task) =>
-    task.nodes.filter(needsDecision).map(({ task_id = "", node_id, agent, instance, status, error }) =>
-      // A node that is itself a run is resumed, not resolved.
-      data.tasks.some(({ id, kind }) => id === task_id && kind === "dag") ? null : (
-        <Decision
-          key={task_id}
-          taskId={task_id}
-          status={status}
-          error={error}
-          name={instance === HOST_HANDLE ? "The host" : [agent, instance].filter(Boolean).join("/")}
-          about={task.kind === "dag" ? `${task.task_summary}: ${node_id}` : task.task_summary}
-        />
-      ),
-    ),
+  return (
+    <>
+      {here.slice(0, MOST_SHOWN).map((decision) => (
+        <Decision key={decision.id} decision={decision} />
+      ))}
+      {here.length > MOST_SHOWN && <small>{here.length - MOST_SHOWN} more wait behind these.</small>}
+    </>
   );
 }

@@ -11,6 +11,7 @@ import { Button } from "../ui/Button.tsx";
 import { Code, Diff } from "../ui/Code.tsx";
 import { Page, Section } from "../ui/Page.tsx";
 import { Empty, Loaded } from "../ui/States.tsx";
+import { Decisions } from "./Decision.tsx";
 import { useWaiting } from "./waiting.tsx";
 
 function reportClosed({ ok }: { ok: boolean }): void {
@@ -122,6 +123,7 @@ function SessionRequests({ sessionId }: { sessionId: string }) {
   return (
     <Section title={session?.title || "Session"} about={session?.workdir}>
       <Requests sessionId={sessionId} />
+      <Decisions sessionId={sessionId} />
     </Section>
   );
 }
@@ -137,7 +139,7 @@ export function WaitingPage() {
             [...sessions].map((id) => <SessionRequests key={id} sessionId={id} />)
           ) : (
             <Empty icon={CircleCheck} title="Nothing waits for you">
-              Approvals and questions from every session and sub-agent come here.
+              Approvals, questions and cut-off work from every session and sub-agent come here.
             </Empty>
           )
         }

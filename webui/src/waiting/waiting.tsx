@@ -1,4 +1,5 @@
 import { createContext, type ReactNode, use, useEffect, useMemo, useRef, useSyncExternalStore } from "react";
+import type { SessionEvent } from "../../../protocol/events.ts";
 import type { Result } from "../../../protocol/methods.ts";
 import { oneLine } from "../../../protocol/text.ts";
 import { call, client } from "../lib/connection.ts";
@@ -9,17 +10,25 @@ import { navigate } from "../lib/route.ts";
 const POLL_MS = 2000;
 const MOST_FOLLOWED = 16;
 
+export const needsDecision = ({ status }: { status?: string }) => status === "interrupted" || status === "exception";
+
 type Pending = Result<"approval.pending">;
 
 function summarise(query: Query<Pending>) {
-  const all = [...(query.data?.requests ?? []), ...(query.data?.questions ?? [])];
+  const { requests = [], questions = [], decisions = [] } = query.data ?? {};
+  const all = [...requests, ...questions, ...decisions];
   return { query, count: all.length, sessions: new Set(all.map((each) => each.conversation_id)) };
 }
 
 const WaitingContext = createContext(summarise({ data: undefined, error: undefined }));
 
-/** The open approvals and questions of all sessions. */
+/** The open approvals, questions and decisions of all sessions. */
 export const useWaiting = () => use(WaitingContext);
+
+/** Has a decision show at once, and not at the next poll. */
+export function noteDecisions({ payload }: SessionEvent): void {
+  if ("status" in payload && needsDecision(payload)) refreshAll();
+}
 
 function onVisibility(listener: () => void): () => void {
   document.addEventListener("visibilitychange", listener);
@@ -32,7 +41,7 @@ function useBusySessionsWhileHidden(): void {
   useEffect(() => {
     if (!hidden) return;
     const following = call("session.list", { limit: MOST_FOLLOWED }).then(
-      ({ sessions }) => sessions.filter(({ running }) => running).map(({ id }) => listen(id, () => {})),
+      ({ sessions }) => sessions.filter(({ running }) => running).map(({ id }) => listen(id, noteDecisions)),
       () => [],
     );
     return () => {
@@ -51,6 +60,7 @@ function useNotifications(pending: Pending | undefined): void {
       ...(pending?.questions ?? []).map(
         (each) => [each.request_id, ["A question waits for you", each.question]] as const,
       ),
+      ...(pending?.decisions ?? []).map((each) => [each.id, ["A decision waits for you", each.label]] as const),
     ]);
     for (const [id, notification] of shown.current) {
       if (open.has(id)) continue;

@@ -12,7 +12,7 @@ import {
   useViewportStore,
 } from "@xyflow/react";
 import { ChevronRight, Layers, Maximize, Minus, Plus } from "lucide-react";
-import { useEffect, useEffectEvent, useMemo, useRef } from "react";
+import { useEffect, useEffectEvent, useMemo, useRef, useSyncExternalStore } from "react";
 import { hasEnded } from "../../../../protocol/words.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Status, toneOf } from "../../ui/Status.tsx";
@@ -27,16 +27,28 @@ const GAPS = { nodesep: 14, ranksep: 44 };
 const MOST_UNTANGLED = 300;
 const MOST_FITTED = 100;
 
+/** On a phone, a chain fits only from top to bottom. */
+const narrow = matchMedia("(width < 760px)");
+
+function onResize(listener: () => void): () => void {
+  narrow.addEventListener("change", listener);
+  return () => narrow.removeEventListener("change", listener);
+}
+
 type Box = Node<{ unit: Unit; href: string; picked: boolean }>;
 type Shape = [id: string, after: string[], phase: string][];
 
-function BoxView({ data: { unit, href, picked } }: NodeProps<Box>) {
+function BoxView({
+  data: { unit, href, picked },
+  targetPosition = Position.Left,
+  sourcePosition = Position.Right,
+}: NodeProps<Box>) {
   const [node] = unit.members;
   if (!node) return null;
   const counts = unit.members.length > 1 ? tally(unit.members) : undefined;
   return (
     <>
-      <Handle type="target" position={Position.Left} isConnectable={false} />
+      <Handle type="target" position={targetPosition} isConnectable={false} />
       <a
         className={`box nopan ${counts ? "folded" : ""}`}
         data-tone={counts ? undefined : toneOf(node.status)}
@@ -65,7 +77,7 @@ function BoxView({ data: { unit, href, picked } }: NodeProps<Box>) {
           )}
         </small>
       </a>
-      <Handle type="source" position={Position.Right} isConnectable={false} />
+      <Handle type="source" position={sourcePosition} isConnectable={false} />
     </>
   );
 }
@@ -85,19 +97,20 @@ function inColumns(shape: Shape, phases?: string[]) {
   });
 }
 
-function place(shape: Shape): { x: number; y: number }[] {
+function place(shape: Shape, isNarrow: boolean): { positions: { x: number; y: number }[]; upright: boolean } {
   const edges = shape.reduce((sum, [, after]) => sum + after.length, 0);
   // A script's workers declare no dependencies.
-  if (!edges) return inColumns(shape, [...new Set(shape.map(([, , phase]) => phase))]);
-  if (shape.length + edges > MOST_UNTANGLED) return inColumns(shape);
+  if (!edges) return { positions: inColumns(shape, [...new Set(shape.map(([, , phase]) => phase))]), upright: false };
+  if (shape.length + edges > MOST_UNTANGLED) return { positions: inColumns(shape), upright: false };
   // dagre keeps its nodes in plain objects, where an id such as "constructor" is already taken.
   const key = (id: string) => `#${id}`;
-  const graph = new Layout().setGraph({ rankdir: "LR", ...GAPS });
+  const graph = new Layout().setGraph(isNarrow ? { rankdir: "TB", ...GAPS, ranksep: 24 } : { rankdir: "LR", ...GAPS });
   for (const [id] of shape) graph.setNode(key(id), { ...SIZE });
   // Given its edges backwards, dagre puts the nodes of a column in the order that they were declared in.
   for (const [id, after] of shape.toReversed()) for (const from of after) graph.setEdge(key(from), key(id), {});
   layout(graph);
-  return shape.map(([id]) => ({ x: graph.node(key(id)).x ?? 0, y: graph.node(key(id)).y ?? 0 }));
+  const positions = shape.map(([id]) => ({ x: graph.node(key(id)).x ?? 0, y: graph.node(key(id)).y ?? 0 }));
+  return { positions, upright: isNarrow };
 }
 
 /** Gives back the earlier object for each that hasn't changed, so that only the others are drawn again. */
@@ -144,11 +157,14 @@ export function Graph({
 }) {
   // Statuses change all the time, and the shape seldom.
   const shape = JSON.stringify(units.map(({ id, after, members }) => [id, after, members[0]?.phase ?? ""]));
-  const positions = useMemo(() => place(JSON.parse(shape)), [shape]);
+  const isNarrow = useSyncExternalStore(onResize, () => narrow.matches);
+  const { positions, upright } = useMemo(() => place(JSON.parse(shape), isNarrow), [shape, isNarrow]);
   const nodes = units.map(
     (unit, i): Box => ({
       id: unit.id,
       type: "box",
+      targetPosition: upright ? Position.Top : Position.Left,
+      sourcePosition: upright ? Position.Bottom : Position.Right,
       position: positions[i] ?? { x: 0, y: 0 },
       ...SIZE,
       measured: SIZE,
@@ -185,7 +201,7 @@ export function Graph({
         elementsSelectable={false}
       >
         <Background gap={20} />
-        <Viewport units={units} />
+        <Viewport key={String(upright)} units={units} />
       </ReactFlow>
     </div>
   );

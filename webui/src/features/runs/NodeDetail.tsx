@@ -14,7 +14,8 @@ import { Slot } from "../../ui/Slot.tsx";
 import { Loaded, Notice, withCode } from "../../ui/States.tsx";
 import { Status } from "../../ui/Status.tsx";
 import { Elapsed } from "../../ui/Time.tsx";
-import { Decision, needsDecision } from "../../waiting/Decision.tsx";
+import { Decisions } from "../../waiting/Decision.tsx";
+import { needsDecision } from "../../waiting/waiting.tsx";
 import { RunLink } from "./cards.tsx";
 import type { Unit } from "./folding.ts";
 import { countsText, foldLabel, labelOf, tally } from "./shared.tsx";
@@ -88,7 +89,7 @@ export function NodeDetail({
       <div className="sheet-body stack" tabIndex={0}>
         {subRun && <RunLink sessionId={sessionId} runId={subRun.id} />}
         {task_id && !subRun && needsDecision(node) ? (
-          <Decision taskId={task_id} status={status} name={labelOf(node)} error={node.error} />
+          <Decisions sessionId={sessionId} workId={task_id} />
         ) : (
           node.error && <Notice tone={status === "failed" ? "bad" : "still"}>{node.error}</Notice>
         )}

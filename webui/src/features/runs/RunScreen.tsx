@@ -178,7 +178,7 @@ export function RunScreen({ sessionId, runId, tab, picked }: Props) {
       <div className="run-details">
         {run.error && <Notice tone={run.status === "failed" ? "bad" : "still"}>{run.error}</Notice>}
         {run.caveat && <Notice tone="waiting">{run.caveat}</Notice>}
-        <News sessionId={sessionId} runId={runId} />
+        <News key={runId} sessionId={sessionId} runId={runId} />
         <Requests sessionId={sessionId} workId={runId} />
         <Slot name="runDetails" props={{ sessionId, runId }} />
       </div>

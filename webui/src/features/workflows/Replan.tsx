@@ -5,7 +5,7 @@ import { call } from "../../lib/connection.ts";
 import { navigate } from "../../lib/route.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Dialog, Field, Form } from "../../ui/Dialog.tsx";
-import { needsDecision } from "../../waiting/Decision.tsx";
+import { needsDecision } from "../../waiting/waiting.tsx";
 
 /** The decision that concerns the whole run: to end it, and start other nodes in its place. */
 export function Replan({ sessionId, node }: { sessionId: string; node: NodeFile }) {

@@ -1,24 +1,19 @@
-import { useQuery } from "../../lib/query.ts";
 import { Notice } from "../../ui/States.tsx";
-import { needsDecision } from "../../waiting/Decision.tsx";
-import { concerns, runHref } from "../runs/shared.tsx";
+import { useWaiting } from "../../waiting/waiting.tsx";
+import { runHref } from "../runs/shared.tsx";
 
 const MOST_LINKED = 5;
 
 /** Points to the nodes that hold a run up, which a large graph would hide. */
 export function Undecided({ sessionId, runId }: { sessionId: string; runId: string }) {
-  const { data } = useQuery(
-    "tasks.list",
-    { session_key: sessionId, id: runId },
-    { sessionId, on: (event) => concerns(runId)(event) && event.type.startsWith("dag.") },
-  );
-  const nodes = data?.tasks[0]?.nodes.filter(needsDecision) ?? [];
+  const { decisions = [] } = useWaiting().query.data ?? {};
+  const nodes = decisions.flatMap(({ node }) => (node?.run_id === runId ? node.id : []));
   if (!nodes.length) return null;
   return (
     <Notice tone="waiting">
       <span className="line wrap">
         Waiting for your decision:
-        {nodes.slice(0, MOST_LINKED).map(({ node_id }) => (
+        {nodes.slice(0, MOST_LINKED).map((node_id) => (
           <a key={node_id} href={runHref(sessionId, runId, "graph", node_id)}>
             {node_id}
           </a>
