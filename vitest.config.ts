@@ -8,7 +8,9 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 30_000,
     // Most tests wait on processes and timers, not on the CPU.
-    maxWorkers: 3,
+    maxWorkers: 4,
+    // Loading the source anew for each file would take longer than the tests.
+    isolate: false,
     expect: { poll: { timeout: 15_000, interval: 15 } },
   },
 });

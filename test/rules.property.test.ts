@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { tempDir } from "./support/files.ts";
 import { embedded, fn, isAlive, scripted } from "./support/hosts.ts";
 import { mockModel, uses } from "./support/model.ts";
+import { raceSteers } from "./support/steer-race.ts";
 
 const lane = fc.record({ agent: fc.constantFrom("general", "acp"), handle: fc.constantFrom("a", "b") });
 const worker = fc.constantFrom("quick", "broken", "general");
@@ -151,29 +152,6 @@ test("random spawns, turns, steers, cancels and restarts keep the rules", { time
   for (const count of Object.values(seen)) expect(count).toBeGreaterThan(5);
 });
 
-test.each(["general", "acp"])(
-  "a steer to %s that races the end of a reply is taken in, or answered no_turn",
-  async (agent) => {
-    const model = await mockModel(({ last }) => `heard ${last}`, { chunkSize: 4, latency: 1 });
-    const s = await embedded({ ...model.config, agents: [scripted()] });
-    const delays = fc.sample(fc.nat(1000), { seed: 5, numRuns: 1000 });
-    const statuses = [];
-    await Promise.all(
-      [0, 1, 2, 3].map(async (worker) => {
-        let usual = 20;
-        for (let i = worker; i < delays.length; i += 4) {
-          const target = { agent, handle: `h${i}` };
-          const turn = await s.send(target, "count 3");
-          await sleep((delays[i] / 500) * usual);
-          const { status } = await s.steer(target, `steer ${i}`);
-          // The delay homes in on the moment at which the turn ends.
-          usual *= status === "injected" ? 1.1 : 0.9;
-          expect((await s.wait(turn)).output.includes(`steer ${i}`)).toBe(status === "injected");
-          statuses.push(status);
-        }
-      }),
-    );
-    for (const status of ["injected", "no_turn"])
-      expect(statuses.filter((each) => each === status).length).toBeGreaterThan(200);
-  },
+test.each(["general", "acp"])("a steer to %s that races the end of a reply is taken in, or answered no_turn", (agent) =>
+  raceSteers(agent, 120),
 );

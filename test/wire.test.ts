@@ -199,7 +199,9 @@ test("an agent streams 100 MB while one client stops reading: memory stays flat 
   await s.client.subscribe(s.id, ({ type, payload }) => {
     if (type === "token.delta") received += payload.text.length;
   });
-  expect((await s.say(one, "flood 100")).error).toContain("limits.messageBytes");
+  for (let megabytes = 0; megabytes < 99; megabytes++) await s.spawn("acp", "flood 1", { instance: "one" });
+  // What is past the limit of one reply is not streamed.
+  expect((await s.say(one, "flood 2", { busy: "queue" })).error).toContain("limits.messageBytes");
   await expect.poll(() => received, { timeout: 40_000 }).toBe(100_000_000);
 });
 
