@@ -38,8 +38,8 @@ async function measure(host, workdir, addWorker, report) {
 
   const onOne = await fanOut(WAITING_TASKS);
   await growTo(4);
-  // So that each worker's agent is running.
-  await fanOut(4 * SLOTS * 3);
+  // So that the new workers are as warm as the first.
+  await run(4 * WARM_UP * CHAIN, { pool: "bench", prompt_template: KILOBYTE });
   const onFour = await fanOut(WAITING_TASKS);
   report(
     `${WAITING_TASKS} tasks that wait 200 ms, on one worker and on four, ${SLOTS} slots each`,
