@@ -22,6 +22,8 @@ const BYTES_PER_LANDMARK = 64 * 1024;
 const LONGEST_UNSYNCED_MS = 1000;
 /** Instant tasks follow one another in microtasks; this is how long they may keep sockets and timers waiting. */
 const LONGEST_BURST_MS = 8;
+const BATCH_BYTES = 256 * 1024;
+const NO_BYTES: Buffer = Buffer.alloc(0);
 
 function parse(text: string): { seq?: unknown; format?: unknown } | undefined {
   try {
@@ -44,7 +46,8 @@ export class Journal<Entry extends { seq: number }> {
   readonly #landmarks: { seq: number; ref: Ref }[] = [];
   readonly #recent = new Map<Ref, Entry>();
   #recentFrom = 0;
-  #batch = "";
+  /** Its first `size - #writtenSize` bytes are what has yet to be written. */
+  #batch = NO_BYTES;
   #writtenSize = 0;
   #writing: Promise<void> | undefined;
   #syncing: Promise<void> | undefined;
@@ -172,8 +175,15 @@ export class Journal<Entry extends { seq: number }> {
   }
 
   #queue(line: string): void {
-    this.#batch += line;
-    this.size += Buffer.byteLength(line);
+    const used = this.size - this.#writtenSize;
+    // No UTF-16 unit takes more than three bytes.
+    const most = used + 3 * line.length;
+    if (most > this.#batch.length) {
+      const larger = Buffer.allocUnsafe(Math.max(most, 2 * used, BATCH_BYTES));
+      this.#batch.copy(larger, 0, 0, used);
+      this.#batch = larger;
+    }
+    this.size += this.#batch.write(line, used);
     if (this.#writing) return;
     this.#writing = this.#nextChance().then(() => {
       this.#writing = undefined;
@@ -183,6 +193,9 @@ export class Journal<Entry extends { seq: number }> {
     this.#writing.catch(() => {});
     this.#lazySync ??= setTimeout(() => {
       this.#lazySync = undefined;
+      // A session that has gone quiet holds nothing but its state.
+      if (this.size === this.#writtenSize) this.#batch = NO_BYTES;
+      this.#recent.clear();
       this.synced().catch(() => {});
     }, LONGEST_UNSYNCED_MS).unref();
   }
@@ -195,22 +208,21 @@ export class Journal<Entry extends { seq: number }> {
       });
     }
     const overdue = performance.now() - this.#burstStart > LONGEST_BURST_MS;
-    return overdue ? new Promise(setImmediate) : Promise.resolve();
+    // The next tick comes once all that follows from one outcome has been appended, and before any other event.
+    return new Promise(overdue ? setImmediate : process.nextTick);
   }
 
   #write(): void {
     if (this.#unusable) throw this.#unusable;
-    if (!this.#batch) return;
-    const bytes = Buffer.from(this.#batch);
-    this.#batch = "";
+    const length = this.size - this.#writtenSize;
     try {
-      for (let done = 0; done < bytes.length; ) done += writeSync(this.#descriptor, bytes, done);
+      for (let done = 0; done < length; ) done += writeSync(this.#descriptor, this.#batch, done, length - done);
     } catch (error) {
       // Part of a refused call must not come back to life at the next start.
       ftruncateSync(this.#descriptor, this.#writtenSize);
       throw this.#fail(error);
     }
-    this.#writtenSize += bytes.length;
+    this.#writtenSize = this.size;
   }
 
   async #sync(): Promise<void> {

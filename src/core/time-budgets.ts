@@ -13,9 +13,9 @@ export class TimeBudgets {
     this.#session = session;
   }
 
-  watch(turn: TurnRecord, clock: WorkClock, stop: () => void): void {
+  watch(turn: TurnRecord, clock: WorkClock, fail: (reason: string) => void): void {
     if (!timeBudgetsOver(this.#session.state, turn.task).length) return;
-    this.#turns.set(turn, { clock, stop });
+    this.#turns.set(turn, { clock, stop: () => fail("The budget is spent: budget.seconds ran out.") });
     this.check();
   }
 

@@ -146,11 +146,9 @@ export class LiveTurn extends SessionSeat implements Turn {
     if (this.#stopped) return Promise.resolve(this.#stopped);
     const limit = this.task.facts.options?.timeout ?? this.agent.timeout ?? Infinity;
     if (this.task.facts.kind !== "command") {
-      const fail = (error: string) => () => this.stop({ status: "failed", error });
-      this.#clock = new WorkClock(limit, fail(`Timed out after ${limit} s of work.`));
-      this.session
-        .part(TimeBudgets)
-        .watch(this.record, this.#clock, fail("The budget is spent: budget.seconds ran out."));
+      const fail = (error: string) => this.stop({ status: "failed", error });
+      this.#clock = new WorkClock(limit, fail);
+      this.session.part(TimeBudgets).watch(this.record, this.#clock, fail);
       if (this.#stopped) return Promise.resolve(this.#stopped);
     }
     return new Promise((resolve) => {

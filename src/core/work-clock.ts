@@ -4,12 +4,12 @@ export const LONGEST_DELAY_MS = 2 ** 31 - 1;
 /** The time that a turn has worked, with a deadline on it. */
 export class WorkClock {
   readonly #limitMs: number;
-  readonly #onTimeUp: () => void;
+  readonly #onTimeUp: (reason: string) => void;
   #earlierMs = 0;
   #since: number | undefined;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(seconds: number, onTimeUp: () => void) {
+  constructor(seconds: number, onTimeUp: (reason: string) => void) {
     this.#limitMs = seconds * 1000;
     this.#onTimeUp = onTimeUp;
     this.resume();
@@ -27,7 +27,8 @@ export class WorkClock {
     if (this.running) return;
     this.#since = performance.now();
     if (this.#limitMs === Infinity) return;
-    this.#timer = setTimeout(this.#onTimeUp, Math.min(Math.max(0, this.#limitMs - this.#earlierMs), LONGEST_DELAY_MS));
+    const leftMs = Math.min(Math.max(0, this.#limitMs - this.#earlierMs), LONGEST_DELAY_MS);
+    this.#timer = setTimeout(this.#onTimeUp, leftMs, `Timed out after ${this.#limitMs / 1000} s of work.`);
   }
 
   pause(): void {

@@ -194,13 +194,14 @@ guard() {
 
 # conclude CAUSE CODE
 conclude() {
-  trap : TERM USR1
+  # Ignored and not caught: in dash, a trap that runs inside another spoils the status of the command before it.
+  trap '' TERM USR1
   read_clock
   ended=$now cause=$1
   [ -z "$guard" ] || kill -s KILL -- "$guard" "-$guard" 2>/dev/null
   if [ -e "$trial/started" ]; then
     sweep "${job:-$!}" || cause=survived
-    [ "$cause" = killed ] || (measure "$trial") >"$trial/readings"
+    [ "$cause" = killed ] || (trap - TERM USR1 && measure "$trial") >"$trial/readings"
   fi
   put "$trial/exit" "$ended $cause $2"
   echo >"$queue/changed"

@@ -61,6 +61,8 @@ export class JournaledContext implements RunContext {
     const { session, run } = this;
     const stored = run.values.get(key);
     if (stored !== undefined) return structuredClone(session.read<"run.value">(stored).value) as Value;
+    // What it follows from must not run again after it.
+    await session.journal.written();
     await this.#admitted();
     const json = JSON.stringify(await compute());
     this.signal.throwIfAborted();

@@ -47,16 +47,16 @@ export function taskReport(session: Session, task: Task): TaskReport {
   };
 }
 
-function tasksIn(run: Run, prefix = ""): [node: string, task: Task][] {
-  return [...run.nodes].flatMap(([id, { work }]): [string, Task][] => {
-    if (work?.is === "run") return tasksIn(work, `${prefix}${id}/`);
-    return work ? [[prefix + id, work]] : [];
-  });
+function* reviewedOrIsolated(run: Run, prefix = ""): Generator<[node: string, task: Task]> {
+  for (const { plan, work } of run.nodes.values()) {
+    if (work?.is === "run") yield* reviewedOrIsolated(work, `${prefix}${plan.id}/`);
+    else if (work?.verdicts || work?.worktree) yield [prefix + plan.id, work];
+  }
 }
 
 /** What "completed" doesn't tell, at any depth: tests that couldn't run, and changes that are not in the workdir. */
 export function looseEndsOf(session: Session, run: Run): Pick<RunReport, "unverified" | "branches"> {
-  const tasks = tasksIn(run);
+  const tasks = [...reviewedOrIsolated(run)];
   const branches = tasks.flatMap(([, task]) => worktreeLine(session, task) || []);
   const unverified = tasks.flatMap(([node, { verdicts }]) => {
     const last = verdicts?.at(-1);

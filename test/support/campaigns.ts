@@ -126,7 +126,8 @@ export function machineContract(register) {
 
   test("stopping kills what runs, starts nothing that waited, and says which", async () => {
     const s = await on(embedded());
-    await s.run(`echo $$ >>pids; ${HELD}`, { params: { N: [1, 2, 3] } });
+    // They are slow to end, so the host asks more than once.
+    await s.run(`trap 'sleep 1; exit' TERM; echo $$ >>pids; ${HELD}`, { params: { N: [1, 2, 3] } });
     await expect.poll(s.starts).toHaveLength(2);
     const stop = await s.call("oncall.stop", { campaign: "job" });
     expect(stop).toMatchObject({ status: "stopped", stopped: ["t1", "t2", "t3"], unconfirmed: [] });

@@ -64,7 +64,7 @@ export class AcpBackend implements Backend<"acp"> {
       return reply;
     } finally {
       attached.busy = false;
-      if (grant) grant.turn = undefined;
+      grant?.rest();
       if (turn.signal.aborted && presetOf(turn.agent)?.closeAfterCancel) await this.release(turn.conversation);
       pooled.leave();
     }

@@ -4,6 +4,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { AddressInfo } from "node:net";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import { isDeepStrictEqual } from "node:util";
 import type { InitializeResponse, McpServer } from "@agentclientprotocol/sdk";
 import { nanoid } from "nanoid";
 import type { ServedTool } from "../../../protocol/mcp.ts";
@@ -14,6 +15,11 @@ import { packageFile } from "../../core/package-files.ts";
 export const SERVER_NAME = "rookery";
 const INSTRUCTIONS = `Rookery runs sub-agents for you, of any vendor. Delegate work that is large, parallel or best done by a specialist, and give each sub-agent all that it needs: it sees none of this conversation. Background results come by themselves, in an <inbox> block of a later message, so after starting background work, say what you started and end your turn. A <handoff> block points at what the user did with sub-agents directly.`;
 
+const NO_TURN = "No turn is running, so nothing was done.";
+const refuse = () => Promise.reject(new Error(NO_TURN));
+/** Most conversations have the same tools, and share one list while they are idle. */
+let latestListing: Tool[] = [];
+
 /** One conversation's right to its tools. It acts as that conversation's running turn, and as nothing in between. */
 export class Grant {
   readonly token = `rks_${nanoid(32)}`;
@@ -23,6 +29,14 @@ export class Grant {
   tools: Tool[] = [];
   turn: Turn | undefined;
 
+  /** Lets go of the turn, which its tools would keep in memory too. */
+  rest(): void {
+    this.turn = undefined;
+    const listing = this.tools.map((tool) => ({ ...tool, call: refuse }));
+    if (!isDeepStrictEqual(listing, latestListing)) latestListing = listing;
+    this.tools = latestListing;
+  }
+
   async served(): Promise<ServedTool[]> {
     const { turn } = this;
     this.used = true;
@@ -30,7 +44,7 @@ export class Grant {
     return this.tools.map((tool) => ({
       ...tool,
       async call(input, signal) {
-        if (!turn || turn.signal.aborted) throw new Error("No turn is running, so nothing was done.");
+        if (!turn || turn.signal.aborted) throw new Error(NO_TURN);
         const patience = new AbortController();
         const timer = setTimeout(() => patience.abort(), PATIENCE_SECONDS * 1000);
         signal.addEventListener("abort", () => patience.abort());

@@ -22,6 +22,8 @@ const MOST_PROBLEMS = 100;
 
 const AGENT_FIELDS = Object.keys(workerFields).filter((field) => field !== "permissions") as (keyof WorkerFields)[];
 
+const OPTION_FIELDS = new Set(AGENT_FIELDS.filter((field) => field !== "instance") as string[]);
+
 export type SubWorkflows = ReadonlyMap<string, WorkflowPlan | Error>;
 
 export interface GraphRules {
@@ -171,8 +173,8 @@ export class GraphCheck {
     if (given.mcps?.length && mode === "read-only" && !mayBeGranted)
       this.notices.add(`${id} is read-only, so it gets no tools from MCP servers.`);
     const options: TaskOptions = { ...more };
-    for (const field of AGENT_FIELDS)
-      if (given[field] !== undefined && field !== "instance") Object.assign(options, { [field]: given[field] });
+    for (const field of Object.keys(given) as (keyof WorkerFields)[])
+      if (OPTION_FIELDS.has(field) && given[field] !== undefined) Object.assign(options, { [field]: given[field] });
     if (given.model !== model) options.model = model;
     if (type !== agent) options.systemPrompt = type.systemPrompt;
     if (schema || given.check || given.verify) options.adjudicate = true;

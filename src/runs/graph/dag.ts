@@ -52,13 +52,14 @@ export function checkDagNodes(session: Session, given: readonly DagNode[], rules
     if (subagent !== undefined && args !== undefined)
       check.report("args", '"args" is for a workflow. An agent takes "inputs".');
     const verify = subagent === undefined ? node.verify : (node.verify ?? rules.verify) || undefined;
-    return {
-      ...check.assign(id, { ...node, agent: subagent, verify }, rules.optionsFor?.(node)),
+    const assigned = check.assign(id, Object.assign({ agent: subagent }, node, { verify }), rules.optionsFor?.(node));
+    // A spread here costs more than all the checks.
+    return Object.assign(assigned, {
       label: node_summary,
       dependsOn: depends_on,
       template: parsePlaceholders(prompt_template ?? "", inputs, inPrompt),
       data: args === undefined ? undefined : parseData(args, (text) => parsePlaceholders(text, {}, inArgs)),
-    };
+    });
   });
 }
 

@@ -1,3 +1,4 @@
+import { setImmediate as nextRound } from "node:timers/promises";
 import { messageOf } from "../../../protocol/errors.ts";
 import { oneLine, plural } from "../../../protocol/text.ts";
 import { errorOf } from "../../core/run-results.ts";
@@ -6,6 +7,8 @@ import { Generators } from "./generators.ts";
 import type { Graph, GraphNode } from "./graph.ts";
 import { type Outcome, runNode } from "./run-node.ts";
 
+/** So many nodes start at a stretch. Between waves sockets get their turn, and quick tasks end and free their memory. */
+const WAVE = 64;
 const MOST_NAMED = 10;
 const LONGEST_CAUSE = 1000;
 
@@ -68,8 +71,17 @@ class Schedule {
     const starting = this.#graph.levels && this.#failed.length ? [] : this.#ready;
     this.#ready = [];
     this.#running += starting.length;
-    for (const place of starting) this.#run(place).catch(this.#end);
+    if (starting.length) void this.#start(starting);
     if (!this.#running) this.#finish();
+  }
+
+  async #start(places: readonly Place[]): Promise<void> {
+    let started = 0;
+    for (const place of places) {
+      if (++started % WAVE === 0) await nextRound();
+      if (!this.#end || this.#context.signal.aborted) return;
+      this.#run(place).catch(this.#end);
+    }
   }
 
   async #run(place: Place): Promise<void> {

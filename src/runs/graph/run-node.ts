@@ -23,7 +23,7 @@ function handleOf({ session, run }: RunContext, { agent, instance }: GraphNode):
   return !taken || first?.parent === run ? instance : `${instance}-${run.id.slice(session.id.length + 1)}`;
 }
 
-function requestOf(context: RunContext, filling: Filling, node: GraphNode): WorkerRequest {
+function requestOf(context: RunContext, filling: Filling, node: GraphNode, granted?: Mode): WorkerRequest {
   const { agent, permissions, atMost, data } = node;
   const { prompt, readable } = renderTemplate(filling, node.template);
   let options = readable ? { ...node.options, readable } : node.options;
@@ -36,6 +36,7 @@ function requestOf(context: RunContext, filling: Filling, node: GraphNode): Work
     instance: handleOf(context, node),
     permissions,
     atMost,
+    granted,
     prompt: data ? `${prompt}\n\nInput:\n${JSON.stringify(renderData(filling, data), null, 2)}` : prompt,
     label: node.label ?? node.id,
     options,
@@ -91,6 +92,6 @@ export async function runNode(context: RunContext, { given }: Graph, node: Graph
     });
   const work = await (workflow
     ? context.subRun(id, plan, { permissions, atMost, granted })
-    : context.task(id, () => ({ ...requestOf(context, filling, node), granted })));
+    : context.task(id, () => requestOf(context, filling, node, granted)));
   return work.status === "completed" ? "completed" : "failed";
 }
