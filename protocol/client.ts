@@ -3,6 +3,7 @@ import type { Only } from "./common.ts";
 import { ERROR_CODES, type ErrorName, RookeryError } from "./errors.ts";
 import type { Notification, QuestionNotice, SessionEvent } from "./events.ts";
 import type { Call } from "./methods.ts";
+import { questionIdOf } from "./words.ts";
 
 /** The part of a WebSocket that browsers and `ws` have in common. */
 export interface Socket {
@@ -193,7 +194,7 @@ export class Client {
   }
 
   #question(notice: QuestionNotice): void {
-    const id = "approval_id" in notice.params ? notice.params.approval_id : notice.params.request_id;
+    const id = questionIdOf(notice.params);
     const opens = notice.method.endsWith(".request");
     if (opens === this.#openQuestions.has(id)) return;
     if (opens) this.#openQuestions.set(id, notice);

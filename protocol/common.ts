@@ -12,6 +12,9 @@ export const mode = z.enum(MODES);
 
 export const message = z.string().regex(/\S/, "must not be empty");
 
+export const shortName = text.regex(/^[A-Za-z0-9][\w.-]{0,63}$/, "use 1 to 64 letters, digits, _, . and -");
+/** In seconds. A timer takes little more. */
+export const timeLimit = z.number().positive().max(2_000_000);
 export const nodeId = z.string().regex(/^[\w-]{1,128}$/, "use 1 to 128 letters, digits, _ and -");
 
 export const revision = text.regex(/^[\w@][\w./@^~-]*$/, "must be a commit, a branch or a range such as main...HEAD");

@@ -1,8 +1,7 @@
 import * as z from "zod";
-import { mode, optionalFlag, optionalText, pool, positive, text } from "./common.ts";
+import { mode, optionalFlag, optionalText, pool, positive, shortName, text, timeLimit } from "./common.ts";
 
 const names = z.array(text);
-const seconds = z.number().positive().max(2_000_000);
 
 export const DEFAULT_LIMITS = {
   concurrency: 16,
@@ -80,7 +79,7 @@ const callable = <Type>() =>
   z.custom<Type>((value) => typeof value === "function", "must be a function, given to createHost");
 
 const row = {
-  name: z.string().regex(/^[A-Za-z0-9][\w.-]{0,63}$/, "use 1 to 64 letters, digits, _, . and -"),
+  name: shortName,
   description: optionalText,
   enabled: optionalFlag,
   readOnly: optionalFlag,
@@ -88,7 +87,7 @@ const row = {
   permissions: mode.optional(),
   model: optionalText,
   systemPrompt: optionalText,
-  timeout: seconds.optional(),
+  timeout: timeLimit.optional(),
   concurrency: positive.optional(),
   mcps: names.optional(),
   /** The agent that takes its unstarted tasks while its quota is spent. */
@@ -113,7 +112,7 @@ export const mcpServerRow = z
     command: program.command.optional(),
     url: optionalText,
     headers: z.record(text, text).optional(),
-    timeout: seconds.optional(),
+    timeout: timeLimit.optional(),
   })
   .refine(({ command, url }) => (command === undefined) !== (url === undefined), 'needs either "command" or "url"');
 export type McpServerRow = z.output<typeof mcpServerRow>;

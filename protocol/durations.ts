@@ -22,3 +22,5 @@ export function durationText(seconds: number): string {
   });
   return parts.slice(parts.findIndex(Boolean)).slice(0, 2).join("");
 }
+
+export const isoTime = (ms: number | undefined) => (ms === undefined ? undefined : new Date(ms).toISOString());

@@ -35,6 +35,11 @@ export function cut(text: string, most: number): string {
   return text.length <= most ? text : text.slice(0, most).replace(/[\ud800-\udbff]$/, "");
 }
 
+/** As `cut`, but keeps the end. */
+export function tailOf(text: string, most: number): string {
+  return text.slice(-most).replace(/^[\udc00-\udfff]/, "");
+}
+
 export function oneLine(text: string, most = 80): string {
   const line = text
     .slice(0, most * 4)

@@ -20,6 +20,11 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** A table's own entry, whatever the name. */
+export function entryOf<Value>(table: Readonly<Record<string, Value>> | undefined, name: string): Value | undefined {
+  return table && Object.hasOwn(table, name) ? table[name] : undefined;
+}
+
 /** Code that walks a value calls itself at each level, so depth is bounded where a value comes in. */
 export function isTooDeep(value: unknown, room = DEEPEST): boolean {
   if (typeof value !== "object" || value === null) return false;

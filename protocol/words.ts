@@ -32,6 +32,8 @@ export type NodeStatus = (typeof NODE_STATUSES)[number];
 
 export const EFFORT_TIERS = ["low", "medium", "high"] as const;
 
+export const effortChoices = () => EFFORT_TIERS.map((id) => ({ id, name: `${id} effort` }));
+
 export const RECEIPTS = ["read", "delivered", "unread"] as const;
 export type Receipt = (typeof RECEIPTS)[number];
 
@@ -47,6 +49,22 @@ export function hasEnded({ status }: { status: string }): boolean {
     status === "skipped"
   );
 }
+
+/** It can't go on until someone decides. */
+export function isStuck({ status }: { status?: string }): boolean {
+  return status === "interrupted" || status === "exception";
+}
+
+/** A roster row that is wanted, and can't be used as it is. */
+export function needsMending({ enabled, probe_status }: { enabled: boolean; probe_status: string }): boolean {
+  return enabled && (probe_status === "missing" || probe_status === "attention");
+}
+
+export function questionIdOf(question: { approval_id: string } | { request_id: string }): string {
+  return "approval_id" in question ? question.approval_id : question.request_id;
+}
+
+export const isRunId = (id: string) => /-r[0-9a-z]+$/.test(id);
 
 /** Task, run and question ids start with their session's id, so each can be found by itself. */
 export function sessionIdOf(id: string): string {

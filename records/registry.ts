@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, renameSync } from "node:fs";
 import { LowSync, type SyncAdapter } from "lowdb";
-import { isRecord } from "../protocol/validate.ts";
+import { entryOf, isRecord } from "../protocol/validate.ts";
 import { writeDurably } from "./home.ts";
 
 /** lowdb's own file adapter never syncs, and fails on a damaged file. */
@@ -40,7 +40,7 @@ export class Registry<Row> {
   }
 
   get(key: string): Row | undefined {
-    return Object.hasOwn(this.rows, key) ? this.rows[key] : undefined;
+    return entryOf(this.rows, key);
   }
 
   /** Sets rows, and removes those given as undefined. If the write fails, nothing has changed. */

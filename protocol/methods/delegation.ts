@@ -11,6 +11,7 @@ import {
   optionalText,
   pool,
   text,
+  timeLimit,
 } from "../common.ts";
 import { looseEnds, nodeStatus, runStatus, runSummary, taskReport, terminalOutputs } from "../views.ts";
 
@@ -27,7 +28,7 @@ const placement = {
     .optional()
     .describe("Works on a git branch of its own. Use it for edits made in parallel."),
   pool: pool.optional().describe("Run it on another machine, on a worker of this pool. Only if the user names one."),
-  timeout: z.number().positive().max(2_000_000).optional().describe("Seconds of work before it is stopped."),
+  timeout: timeLimit.optional().describe("Seconds of work before it is stopped."),
 };
 
 /** What a DAG node and a step can both say about their task. */

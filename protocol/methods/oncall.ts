@@ -5,6 +5,7 @@ import {
   inSession,
   message,
   method,
+  shortName as name,
   optionalCount,
   optionalFlag,
   optionalText,
@@ -20,7 +21,7 @@ const withoutNul = (longest: number) =>
 const command = withoutNul(32_000).regex(/\S/, "must not be empty");
 const prose = message.max(20_000);
 const path = text.regex(/^[^\0\r\n]{1,1000}$/, "must be a path on one line");
-const name = text.regex(/^[A-Za-z0-9][\w.-]{0,63}$/, "use 1 to 64 letters, digits, _, . and -");
+
 const seconds = z.number().positive().max(YEAR_SECONDS);
 const value = z.union([withoutNul(4000), z.number(), flag], { error: "must be a text, a number, true or false" });
 const values = z.record(text, value);

@@ -13,7 +13,7 @@ export function checkConfig(document: Document): ConfigFile {
     : refuseIn(document, [{ path: ["agents", twice, "name"], message: `"${names[twice]}" is used twice.` }]);
 }
 
-const parseConfig = (file: string, text: string) => checkConfig(parseJsonDocument(file, text));
+export const parseConfig = (file: string, text: string) => checkConfig(parseJsonDocument(file, text));
 
 function merge(under: ConfigFile, over: ConfigFile): ConfigFile {
   const replaced = new Set(over.agents?.map((row) => row.name));

@@ -4,7 +4,7 @@ import { readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
 import * as z from "zod";
-import { mode, optionalText, text } from "../../protocol/common.ts";
+import { mode, optionalText, shortName, text, timeLimit } from "../../protocol/common.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { Mode } from "../../protocol/words.ts";
 import type { Home } from "../../records/home.ts";
@@ -30,7 +30,7 @@ const names = z
   .optional();
 
 const frontmatter = z.object({
-  name: text.regex(/^[A-Za-z0-9][\w.-]{0,63}$/, "use 1 to 64 letters, digits, _, . and -").optional(),
+  name: shortName.optional(),
   description: optionalText,
   permissions: mode.optional(),
   profile: z.enum(Object.keys(PROFILES)).optional(),
@@ -38,7 +38,7 @@ const frontmatter = z.object({
   tools: names,
   tool_names: names,
   mcps: names,
-  timeout: z.number().positive().max(2_000_000).optional(),
+  timeout: timeLimit.optional(),
   /** Carina's `primary` or `subagent`. It is listed so that it isn't taken for a slip of `model`. */
   mode: z.enum(["primary", "subagent", "all"], { error: "is not the permission mode. Use `permissions`." }).optional(),
 });
@@ -46,7 +46,7 @@ const frontmatter = z.object({
 function parseAgent(file: string, content: string, unstated: Mode | undefined): AgentType {
   const { head, body } = readFrontmatter(file, content, frontmatter);
   const name = head.name ?? basename(file, ".md");
-  if (!frontmatter.shape.name.safeParse(name).success)
+  if (!shortName.safeParse(name).success)
     throw new Error(`${file}:1: the file's name can't be an agent's. Give a \`name\` in the frontmatter.`);
   const tools = head.tools ?? (head.tool_names?.length ? head.tool_names : undefined);
   return {

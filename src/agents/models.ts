@@ -1,6 +1,7 @@
 // Which model a name means, and how to reach it. No SDK is loaded here.
 import { type Config, MODEL_ROLES, type ProviderRow } from "../../protocol/config.ts";
 import { suggest } from "../../protocol/text.ts";
+import { entryOf } from "../../protocol/validate.ts";
 import type { Environment } from "../core/environment.ts";
 import { HOW_TO_CONNECT } from "../core/services.ts";
 
@@ -69,9 +70,6 @@ export interface ModelRoute {
 
 export type Routed = { route: ModelRoute; problem?: undefined } | { route?: undefined; problem: string };
 
-const own = <T>(table: Record<string, T> | undefined, key: string) =>
-  table && Object.hasOwn(table, key) ? table[key] : undefined;
-
 function withVersion(url: string, usual: string | undefined): string {
   const bare = url.replace(/\/+$/, "");
   const version = usual?.match(/\/v\d\w*$/)?.[0] ?? "";
@@ -82,12 +80,12 @@ function withVersion(url: string, usual: string | undefined): string {
 export function routeModel(name: string, config: Config, env: Environment): Routed {
   const role = MODEL_ROLES.find((each) => each === name);
   const chosen = (role && (config.models?.[role] ?? defaultModel(config, env))) ?? name;
-  const meant = own(config.models?.aliases, chosen) ?? chosen;
+  const meant = entryOf(config.models?.aliases, chosen) ?? chosen;
   const family = Object.keys(KNOWN).find((each) => KNOWN[each]?.family?.test(meant));
   const id = family && !meant.includes("/") ? `${family}/${meant}` : meant;
   const [, provider = "", model = ""] = /^([^/]+)\/(.+)$/.exec(id) ?? [];
-  const row = own(config.providers, provider);
-  const known = own(KNOWN, provider);
+  const row = entryOf(config.providers, provider);
+  const known = entryOf(KNOWN, provider);
   if (!row && !known) {
     const providers = new Set([...Object.keys(config.providers ?? {}), ...Object.keys(KNOWN)]);
     return {
@@ -95,7 +93,7 @@ export function routeModel(name: string, config: Config, env: Environment): Rout
     };
   }
   const api = row?.api ?? known?.api ?? "openai-compatible";
-  const usual = known ?? own(KNOWN, api);
+  const usual = known ?? entryOf(KNOWN, api);
   const baseUrl = row?.baseUrl ?? (env[known?.baseUrlEnv ?? ""] || usual?.baseUrl);
   if (!baseUrl) return { problem: `providers.${provider} needs a baseUrl.` };
   const keyEnvs = row?.apiKeyEnv ? [row.apiKeyEnv] : (known?.keyEnvs ?? []);

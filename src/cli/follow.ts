@@ -3,12 +3,12 @@ import { createInterface } from "node:readline/promises";
 import type { Client } from "../../protocol/client.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { SessionEvent } from "../../protocol/events.ts";
-import { hasEnded, sessionIdOf } from "../../protocol/words.ts";
+import { hasEnded, questionIdOf, sessionIdOf } from "../../protocol/words.ts";
 import type { Context, WorkFlags } from "./context.ts";
 import { insideAgent } from "./host-process.ts";
 import { belongsTo, LiveView } from "./live-view.ts";
 import { EXIT, printJson, printReply, progress, result } from "./output.ts";
-import { askInPlace, describe, howToAnswer, idOf, type Question } from "./questions.ts";
+import { askInPlace, describe, howToAnswer, type Question } from "./questions.ts";
 
 /** A wait outlasts a restart of the host: the work does too. */
 export async function patiently<T>(wait: () => Promise<T>): Promise<T> {
@@ -35,13 +35,12 @@ function handleQuestions(
   let stop = () => {};
   const unanswerable = new Promise<Question>((resolve) => {
     stop = client.onQuestion(({ method, params }) => {
-      if (method === "approval.closed" || method === "clarify.closed")
-        return open.get("approval_id" in params ? params.approval_id : params.request_id)?.abort();
+      if (method === "approval.closed" || method === "clarify.closed") return open.get(questionIdOf(params))?.abort();
       // An agent can't answer, and the user is asked where they are.
       if (insideAgent || !params.work_ids.includes(workId)) return;
       if (!process.stdin.isTTY || !process.stderr.isTTY) return resolve(params);
       const closed = new AbortController();
-      open.set(idOf(params), closed);
+      open.set(questionIdOf(params), closed);
       queue = queue.then(async () => {
         if (closed.signal.aborted) return;
         view.endLine();

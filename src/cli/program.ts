@@ -2,7 +2,9 @@ import { Command } from "commander";
 import { VERSION } from "../../protocol/version.ts";
 import { addAdapterCommands } from "./commands/adapters.ts";
 import { addChatCommand } from "./commands/chat.ts";
+import { addGcCommand } from "./commands/gc.ts";
 import { addHostCommands } from "./commands/host.ts";
+import { addMergeCommand } from "./commands/merge.ts";
 import { addOncallCommands } from "./commands/oncall.ts";
 import { addPanelCommands } from "./commands/panel.ts";
 import { addScheduleCommands } from "./commands/schedule.ts";
@@ -11,7 +13,6 @@ import { addWatchingCommands } from "./commands/watching.ts";
 import { addWorkCommands } from "./commands/work.ts";
 import { addWorkerCommand } from "./commands/worker.ts";
 import { addWorkflowCommands } from "./commands/workflow.ts";
-import { addSaveCommand } from "./commands/workflow-save.ts";
 
 export function createProgram(): Command {
   const program = new Command("rookery")
@@ -27,11 +28,12 @@ export function createProgram(): Command {
     addChatCommand,
     addWorkCommands,
     addWorkflowCommands,
-    addSaveCommand,
     addWatchingCommands,
     addOncallCommands,
     addAdapterCommands,
     addScheduleCommands,
+    addMergeCommand,
+    addGcCommand,
     addSetupCommands,
     addHostCommands,
     addWorkerCommand,

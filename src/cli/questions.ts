@@ -15,8 +15,6 @@ const CHOICES: Record<string, ApprovalChoice> = {
   s: "deny_stop",
 };
 
-export const idOf = (question: Question) => ("approval_id" in question ? question.approval_id : question.request_id);
-
 export function describe(question: Question): string {
   if ("request_id" in question)
     return [question.question, ...question.choices.map((choice, i) => `  ${i + 1}. ${choice}`)].join("\n");

@@ -1,6 +1,6 @@
 // A restarted host has only its own keys, which may be somebody else's than a session's client had.
 import { accountsOf } from "./environment.ts";
-import { findAgent } from "./services.ts";
+import { agentsNamed } from "./services.ts";
 import type { Session } from "./session.ts";
 
 /** The variables by which this host would send these agents' work to another account than the session's client chose. */
@@ -9,7 +9,7 @@ export function changedAccounts(session: Session, names: Iterable<string>): stri
   if (!accounts) return [];
   try {
     const now = accountsOf(session.env, session.setup.config, session.id);
-    const agents = [...names].flatMap((name) => findAgent(session.setup, name) ?? []);
+    const agents = agentsNamed(session.setup, names);
     const matters = (variable: string) =>
       agents.some((agent) => agent.kind === "builtin" || ("passEnv" in agent && agent.passEnv?.includes(variable)));
     return Object.keys({ ...accounts, ...now }).filter(

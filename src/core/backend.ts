@@ -154,5 +154,10 @@ export class CutOff extends Error {}
 /** Thrown by a backend whose provider takes no more requests for a while. */
 export class QuotaSpent extends CutOff {
   /** How long, if the provider said. */
-  waitMs: number | undefined;
+  readonly waitMs: number | undefined;
+
+  constructor(message: string, waitMs?: number) {
+    super(message);
+    this.waitMs = waitMs;
+  }
 }

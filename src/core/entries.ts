@@ -239,8 +239,7 @@ export interface EntryBodies {
     adds?: boolean;
   };
   verdict: { task: string } & Verdict;
-  /** A task goes to its agent's `fallback`. */
-  /** The rest is what the task keeps of its former agent: that row's limits and role. */
+  /** A task goes to its agent's `fallback`. The rest is what it keeps of its former agent: that row's limits and role. */
   "task.moved": { task: string; agent: string; handle?: string; options: TaskOptions } & Pick<Access, "cap" | "tools">;
   /** The worktree that a task works in, as it now stands. */
   worktree: { task: string; tree: Worktree };

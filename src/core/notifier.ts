@@ -1,6 +1,7 @@
 import { unescape as percentDecoded } from "node:querystring";
 import { messageOf } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
+import { isStuck } from "../../protocol/words.ts";
 import { awaitCommand } from "./command.ts";
 import type { Entry } from "./entries.ts";
 import { redact, withoutSecrets } from "./environment.ts";
@@ -37,8 +38,7 @@ function alertOf(entry: Entry, work: Work | undefined): Alert | undefined {
   if (entry.type === "notice" && entry.needsUser) return { event: "needs_user", text: entry.text };
   if (!work) return undefined;
   if (entry.type === "run.ended" && !work.parent) return { event: "run_ended", id: work.id, text: headline(work) };
-  const stuck = work.status === "interrupted" || work.status === "exception";
-  if (!stuck || (entry.type !== "task.status" && entry.type !== "run.status")) return undefined;
+  if (!isStuck(work) || (entry.type !== "task.status" && entry.type !== "run.status")) return undefined;
   return { event: "needs_user", id: work.id, text: `Decision needed: ${headline(work)}` };
 }
 

@@ -51,6 +51,11 @@ export interface Reach {
   records: readonly string[];
 }
 
+/** For what is read in a session's name, and not in a turn's. */
+export function sessionReach({ state, services }: Session, records: readonly string[] = []): Reach {
+  return { workdir: state.workdir, home: services.home.root, records };
+}
+
 export function inWorkdir({ workdir, home }: Reach, real: string): boolean {
   return isInside(workdir, real) && (!isInside(home, real) || (workdir !== home && isInside(home, workdir)));
 }

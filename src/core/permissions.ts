@@ -10,6 +10,10 @@ export function narrower(mode: Mode, other: Mode | undefined): Mode {
   return other && isWider(mode, other) ? other : mode;
 }
 
+export function widest(modes: readonly (Mode | undefined)[]): Mode {
+  return MODES.findLast((mode) => modes.includes(mode)) ?? "read-only";
+}
+
 /** Worked out at each use, so that changing a session's mode reaches work that is already running. */
 export function modeOf(access: Access, sessionMode: Mode): Mode {
   return access.granted && access.cap ? access.cap : narrower(sessionMode, access.cap);

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { isoTime } from "../../protocol/durations.ts";
 import { messageOf, RookeryError } from "../../protocol/errors.ts";
 import { hasEnded } from "../../protocol/words.ts";
 import { type RecordFiles, writeRecord } from "../../records/record-files.ts";
@@ -12,12 +13,10 @@ const TRAIL_MS = 100;
 const LONGEST_TRAIL_MS = 2000;
 const SLICE_MS = 4;
 
-const iso = (ms: number | undefined) => (ms === undefined ? undefined : new Date(ms).toISOString());
-
 function metaOf(work: Work, details: object): string {
   const { id, status, error, facts, used } = work;
   const usage = { input_tokens: used.input, output_tokens: used.output, cost_usd: used.usd };
-  const times = { created_at: iso(work.createdAt), ended_at: iso(work.endedAt) };
+  const times = { created_at: isoTime(work.createdAt), ended_at: isoTime(work.endedAt) };
   const meta = {
     id,
     label: facts.label,

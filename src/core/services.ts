@@ -76,10 +76,19 @@ export function agentForModel(
   return meant !== undefined && findAgent(setup, meant) ? { agent: meant } : { agent, model: meant };
 }
 
+/** Those of these names that are on the roster. */
+export function agentsNamed(setup: Setup, names: Iterable<string> = []): Agent[] {
+  return [...names].flatMap((name) => findAgent(setup, name) ?? []);
+}
+
+export function usableAgents({ agents }: Setup): Agent[] {
+  return [...agents.values()].filter((agent) => agent.enabled !== false && !agent.unavailable);
+}
+
 export function usableAgent(setup: Setup, name: string): Agent {
   const agent = findAgent(setup, name);
   if (!agent) {
-    const usable = [...setup.agents.values()].filter((row) => row.enabled !== false && !row.unavailable);
+    const usable = usableAgents(setup);
     const choices = suggest(
       name,
       usable.map((row) => row.name),

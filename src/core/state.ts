@@ -157,6 +157,13 @@ export function emptyTally(): Tally {
   return { tasks: 0, ms: 0, unmetered: 0 };
 }
 
+export function addSpent(sum: Spent, more: Spent): void {
+  for (const unit of ["input", "output", "usd"] as const) {
+    const amount = more[unit];
+    if (amount !== undefined) sum[unit] = (sum[unit] ?? 0) + amount;
+  }
+}
+
 export class State {
   workdir = "";
   title = "";

@@ -3,14 +3,14 @@ export const LONGEST_DELAY_MS = 2 ** 31 - 1;
 
 /** The time that a turn has worked, with a deadline on it. */
 export class WorkClock {
-  readonly #limitMs: number;
+  readonly #seconds: number;
   readonly #onTimeUp: (reason: string) => void;
   #earlierMs = 0;
   #since: number | undefined;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(seconds: number, onTimeUp: (reason: string) => void) {
-    this.#limitMs = seconds * 1000;
+    this.#seconds = seconds;
     this.#onTimeUp = onTimeUp;
     this.resume();
   }
@@ -26,9 +26,9 @@ export class WorkClock {
   resume(): void {
     if (this.running) return;
     this.#since = performance.now();
-    if (this.#limitMs === Infinity) return;
-    const leftMs = Math.min(Math.max(0, this.#limitMs - this.#earlierMs), LONGEST_DELAY_MS);
-    this.#timer = setTimeout(this.#onTimeUp, leftMs, `Timed out after ${this.#limitMs / 1000} s of work.`);
+    if (this.#seconds === Infinity) return;
+    const leftMs = Math.min(Math.max(0, this.#seconds * 1000 - this.#earlierMs), LONGEST_DELAY_MS);
+    this.#timer = setTimeout(this.#onTimeUp, leftMs, `Timed out after ${this.#seconds} s of work.`);
   }
 
   pause(): void {

@@ -4,6 +4,7 @@ import { durationText } from "../../protocol/durations.ts";
 import { RookeryError, refusal } from "../../protocol/errors.ts";
 import { type Declaration, MOST_TRIALS, type Values } from "../../protocol/methods/oncall.ts";
 import { oneLine, suggest } from "../../protocol/text.ts";
+import { entryOf } from "../../protocol/validate.ts";
 import { asValue, parseCondition } from "./readings.ts";
 
 const SECONDS = { second: 1, minute: 60, hour: 3600, look: 1 };
@@ -33,7 +34,7 @@ function configProblems({ params = {} }: Declaration, config: Values): string[] 
   return [
     ...undeclared.map((name) => `"${oneLine(name)}" is not a declared param. ${suggest(name, names)}`),
     ...Object.entries(params).flatMap(([name, allowed]) => {
-      const value = Object.hasOwn(config, name) ? config[name] : undefined;
+      const value = entryOf(config, name);
       if (value !== undefined && allows(allowed, value)) return [];
       const given = value === undefined ? "is missing" : `is ${oneLine(JSON.stringify(value))}`;
       return [`${name} ${given}, and must be ${oneLine(allowedText(allowed), 300)}.`];

@@ -5,7 +5,7 @@ import { oneLine } from "../../protocol/text.ts";
 import { type Caller, checkConfinement, grantUnconfined, originFor } from "../core/delegation.ts";
 import { HOST } from "../core/entries.ts";
 import { isWider } from "../core/permissions.ts";
-import { agentForModel, findAgent, usableAgent } from "../core/services.ts";
+import { agentForModel, agentsNamed, usableAgent } from "../core/services.ts";
 import type { Session } from "../core/session.ts";
 import { checkStateful } from "../core/tasks.ts";
 import { planFor } from "../runs/workflows/start.ts";
@@ -38,10 +38,7 @@ async function jobOf(session: Session, maker: Caller, request: AutomationRequest
   if (plan.grant && isWider(plan.grant, permissions)) {
     throw new RookeryError("invalid_params", `permissions: "${plan.label}" needs "${plan.grant}".`);
   }
-  await grantUnconfined(
-    maker,
-    (plan.agents ?? []).flatMap((name) => findAgent(session.setup, name) ?? []),
-  );
+  await grantUnconfined(maker, agentsNamed(session.setup, plan.agents));
   return { is: "workflow", workflow, input, args, digest: digestOf(plan) };
 }
 

@@ -7,6 +7,9 @@ import { expectedFor } from "./sign-in.ts";
 
 const digest = (token: string) => createHash("sha256").update(token).digest();
 
+/** Takes as long whichever character differs. */
+export const isSameToken = (given: string, token: string) => timingSafeEqual(digest(given), digest(token));
+
 /** The user's token, which outlives the host, and agents' scoped ones, which don't. */
 export class Credentials {
   readonly token: string;
@@ -31,7 +34,7 @@ export class Credentials {
 
   /** Undefined for a token that is nobody's. */
   identify(token: string): { scope: Scope | undefined } | undefined {
-    if (timingSafeEqual(digest(token), digest(expectedFor(token, this.token)))) return { scope: undefined };
+    if (isSameToken(token, expectedFor(token, this.token))) return { scope: undefined };
     const scope = this.#scopes.get(token);
     return scope && { scope };
   }

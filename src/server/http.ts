@@ -4,10 +4,9 @@ import type { AddressInfo } from "node:net";
 import { WebSocketServer } from "ws";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { Credentials } from "./credentials.ts";
-import { workflowsRoute } from "./methods/scripts.ts";
 import { panelRoute, signInRoute } from "./panel.ts";
 import type { HostParts } from "./request.ts";
-import { healthRoute, type Route, sendJson } from "./routes.ts";
+import { bearerOf, healthRoute, type Route, sendJson, workflowsRoute } from "./routes.ts";
 import { serveSocket } from "./socket.ts";
 import { webhookRoute } from "./webhooks.ts";
 
@@ -31,11 +30,10 @@ function isLocal({ headers: { host = "", origin } }: IncomingMessage): boolean {
   return LOOPBACK.test(host) && (origin === undefined || origin === `http://${host}`);
 }
 
-function tokenOf({ headers }: IncomingMessage): string {
+function tokenOf(request: IncomingMessage): string {
+  const { headers } = request;
   const fromBrowser = headers["sec-websocket-protocol"]?.split(/, */)[1];
-  return (
-    /^Bearer +(.+)$/i.exec(headers.authorization ?? "")?.[1] ?? String(headers["x-raven-token"] ?? fromBrowser ?? "")
-  );
+  return bearerOf(request) ?? String(headers["x-raven-token"] ?? fromBrowser ?? "");
 }
 
 const pathOf = ({ url = "" }: IncomingMessage) => url.split("?", 1).join("");

@@ -1,7 +1,7 @@
 import sirv from "sirv";
 import { SIGN_IN_PATH } from "../../protocol/panel.ts";
 import { packageFile } from "../core/package-files.ts";
-import { type Route, sendJson } from "./routes.ts";
+import { bearerOf, type Route, sendJson } from "./routes.ts";
 import { browserCredential } from "./sign-in.ts";
 
 /** Whatever agents' text gets onto the page, it can run nothing, load nothing and send nothing. */
@@ -39,7 +39,7 @@ export const signInRoute: Route = {
   handle({ request, response, host, credentials, identity }) {
     if (request.method !== "POST") return sendJson(response, 405, { error: "Use POST." });
     if (identity && !identity.scope) return sendJson(response, 200, {});
-    if (host.nonces.redeem(request.headers.authorization?.replace(/^Bearer +/i, "") ?? ""))
+    if (host.nonces.redeem(bearerOf(request) ?? ""))
       return sendJson(response, 200, { credential: browserCredential(credentials.token) });
     sendJson(response, 401, { error: "This link has been used or has expired. `rookery url` makes a new one." });
   },

@@ -13,7 +13,7 @@ import type { Session } from "../core/session.ts";
 import { type Instance, instanceKey, type Task } from "../core/state.ts";
 import { steer } from "../core/steering.ts";
 import { checkMessageSize, checkStateful, startTask } from "../core/tasks.ts";
-import { reachOf } from "../tools/delegating.ts";
+import { reachOf } from "../tools/caller.ts";
 import type { Request } from "./request.ts";
 import { commandAgent } from "./slash.ts";
 

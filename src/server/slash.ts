@@ -5,6 +5,7 @@ import { RookeryError } from "../../protocol/errors.ts";
 import type { Call } from "../../protocol/methods.ts";
 import { parseTarget } from "../../protocol/target.ts";
 import { nearest, suggest } from "../../protocol/text.ts";
+import { entryOf } from "../../protocol/validate.ts";
 import { type Mode, STEER_REPLIES } from "../../protocol/words.ts";
 import type { Agent } from "../core/backend.ts";
 import { workflowCommands } from "./slash-workflows.ts";
@@ -130,7 +131,7 @@ function splitArguments(text: string, count: number): string[] {
 export function commandAgent(content: string, call: Call, sessionId: string, bounds: Bounds): Agent | undefined {
   const [, name, rest = ""] = /^\/([a-z][\w-]*)(?:\s+(.*))?$/s.exec(content.trim()) ?? [];
   if (!name) return undefined;
-  const command = Object.hasOwn(slashCommands, name) ? slashCommands[name] : undefined;
+  const command = entryOf(slashCommands, name);
   if (!command) {
     if (rest && !nearest(name, Object.keys(slashCommands))) return undefined;
     throw new RookeryError(

@@ -1,11 +1,12 @@
-import { createHmac, hash, timingSafeEqual } from "node:crypto";
+import { createHmac } from "node:crypto";
 import { existsSync } from "node:fs";
 import { type ErrorName, RookeryError } from "../../protocol/errors.ts";
 import { readServeFile } from "../../protocol/serve-file.ts";
 import { sessionIdOf } from "../../protocol/words.ts";
 import type { Home } from "../../records/home.ts";
 import { Schedules } from "../schedules/schedules.ts";
-import { type Exchange, type Route, sendJson } from "./routes.ts";
+import { isSameToken } from "./credentials.ts";
+import { bearerOf, type Exchange, type Route, sendJson } from "./routes.ts";
 
 const LARGEST_BODY = 64 * 1024;
 const STATUSES: Partial<Record<ErrorName, number>> = { not_found: 404, turn_in_progress: 409, limit_exceeded: 429 };
@@ -23,9 +24,7 @@ export function webhookOf(home: Home, id: string): { url: string; token: string 
 
 async function handle({ request, response, host, credentials, captures: [id = ""] }: Exchange): Promise<void> {
   const refuse = (status: number, error: string) => sendJson(response, status, { error });
-  const given = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1] ?? "";
-  const digest = (token: string) => hash("sha256", token, "buffer");
-  if (!timingSafeEqual(digest(given), digest(tokenFor(credentials.token, id)))) {
+  if (!isSameToken(bearerOf(request) ?? "", tokenFor(credentials.token, id))) {
     return refuse(401, "Send this webhook's token as `Authorization: Bearer TOKEN`.");
   }
   if (request.method !== "POST") return refuse(405, "Use POST.");

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { DagNode, delegationTools } from "../../protocol/methods/delegation.ts";
 import type { ToolArguments } from "../../protocol/methods.ts";
@@ -14,12 +13,10 @@ import {
   originFor,
 } from "../core/delegation.ts";
 import { cancel } from "../core/live.ts";
-import type { Reach } from "../core/paths.ts";
 import { narrower } from "../core/permissions.ts";
 import type { Session } from "../core/session.ts";
 import { instanceKey, nodeStatus, type Run, type Task } from "../core/state.ts";
 import { resolveTask, startTask } from "../core/tasks.ts";
-import type { LiveTurn } from "../core/turn.ts";
 import { refuseCycle, waitFor } from "../core/waiting.ts";
 import { planSubWorkflows } from "../runs/graph/check.ts";
 import { checkDag } from "../runs/graph/dag.ts";
@@ -27,24 +24,9 @@ import { renderTemplate } from "../runs/graph/template.ts";
 import { Kernel } from "../runs/kernel.ts";
 import { checkRunSize } from "../runs/run-context.ts";
 import { planFor } from "../runs/workflows/start.ts";
+import { callKey, reachOf } from "./caller.ts";
 import { findRun, runReport, taskReport } from "./reports.ts";
 import type { HostTools } from "./tool.ts";
-
-const occurrences = new WeakMap<LiveTurn, Map<string, number>>();
-
-/** The same for the same call when a cut-off turn runs again, so that it gets its child back. */
-export function callKey({ turn }: Caller, args: object): string | undefined {
-  if (!turn) return undefined;
-  const content = createHash("sha256").update(JSON.stringify(args)).digest("base64url").slice(0, 16);
-  const seen = occurrences.get(turn) ?? new Map<string, number>();
-  occurrences.set(turn, seen.set(content, (seen.get(content) ?? 0) + 1));
-  return `${turn.promptId}:${content}:${seen.get(content)}`;
-}
-
-export function reachOf(session: Session, caller: Caller): Reach {
-  const records = caller.agent ? [] : [session.recordsDir];
-  return caller.turn?.reach ?? { workdir: session.state.workdir, home: session.services.home.root, records };
-}
 
 const orNone = (notices: string[]) => (notices.length ? notices : undefined);
 

@@ -1,6 +1,6 @@
 // The tools of the MCP servers that a turn may use.
 import { messageOf } from "../../protocol/errors.ts";
-import { isRecord } from "../../protocol/validate.ts";
+import { entryOf, isRecord } from "../../protocol/validate.ts";
 import type { Tool } from "../core/backend.ts";
 import type { McpTool } from "../core/mcp/connection.ts";
 import { toolAction, toolName } from "../core/mcp/naming.ts";
@@ -21,7 +21,7 @@ function serversOf({ session, task, agent, options, workdir }: LiveTurn): McpSer
   );
   return (options.mcps ?? agent.mcps ?? all)
     .filter((name) => limits.every((names) => names?.includes(name) ?? true))
-    .map((name) => ({ name, row: Object.hasOwn(own, name) ? own[name] : undefined, workdir }));
+    .map((name) => ({ name, row: entryOf(own, name), workdir }));
 }
 
 function asTool(turn: LiveTurn, server: McpServer, tool: McpTool): Tool {

@@ -7,7 +7,7 @@ import { Campaigns, findTrial } from "../oncall/campaigns.ts";
 import { declarationText } from "../oncall/declaration.ts";
 import { campaignRow, campaignView, trialView } from "../oncall/evidence.ts";
 import { listOutputs, readLog, runAction } from "../oncall/outputs.ts";
-import { callKey } from "./delegating.ts";
+import { callKey } from "./caller.ts";
 import type { HostTools, ToolContext } from "./tool.ts";
 
 const LOG_TAIL_BYTES = 8000;

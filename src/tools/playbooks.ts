@@ -2,7 +2,7 @@ import type { playbookTools } from "../../protocol/methods/playbooks.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { LiveTurn } from "../core/turn.ts";
 import { listPlaybooks, usePlaybook } from "../runs/playbooks/library.ts";
-import { callKey } from "./delegating.ts";
+import { callKey } from "./caller.ts";
 import type { HostTools } from "./tool.ts";
 
 const MOST_DESCRIBED = 20;

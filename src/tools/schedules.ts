@@ -8,7 +8,7 @@ import { usableAgent } from "../core/services.ts";
 import { automationFacts, automationText, loopFacts } from "../schedules/requests.ts";
 import { type ScheduleFacts, scheduleIdIn } from "../schedules/schedule.ts";
 import { Schedules } from "../schedules/schedules.ts";
-import { callKey, reachOf } from "./delegating.ts";
+import { callKey, reachOf } from "./caller.ts";
 import type { HostTools, ToolContext } from "./tool.ts";
 
 function watchable({ session, caller }: ToolContext, given: string): string {

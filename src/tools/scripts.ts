@@ -6,6 +6,7 @@ import { listModels } from "../agents/models.ts";
 import { requireLeave } from "../core/delegation.ts";
 import { unifiedDiff } from "../core/diff.ts";
 import { packageFile } from "../core/package-files.ts";
+import { usableAgents } from "../core/services.ts";
 import { readUserFile } from "../core/trust.ts";
 import { listDefinitions } from "../runs/workflows/library.ts";
 import { findRun } from "./reports.ts";
@@ -15,13 +16,11 @@ const shipped = (name: string) => readFileSync(packageFile("workflows", name), "
 
 export const scriptToolHandlers: HostTools<keyof typeof scriptTools> = {
   async workflow_guide(_args, { session }) {
-    const { config, agents } = session.setup;
+    const { config } = session.setup;
     return {
       guide: `${shipped("guide.md")}\n## The API\n\n\`\`\`ts\n${shipped("script.d.ts")}\`\`\`\n`,
       models: listModels(config, session.env).flatMap(({ id, ready, roles }) => (ready ? [{ id, roles }] : [])),
-      agents: [...agents.values()].flatMap(({ name, description, enabled, unavailable }) =>
-        enabled === false || unavailable ? [] : [{ name, description }],
-      ),
+      agents: usableAgents(session.setup).map(({ name, description }) => ({ name, description })),
       workflows: (await listDefinitions(session)).flatMap((each) =>
         "format" in each ? [{ name: each.name, description: each.description, args: each.args_schema }] : [],
       ),

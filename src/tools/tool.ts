@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type * as z from "zod";
 import type { ToolArguments, ToolName, ToolResult } from "../../protocol/methods.ts";
-import { cut } from "../../protocol/text.ts";
+import { cut, tailOf } from "../../protocol/text.ts";
 import type { Mode } from "../../protocol/words.ts";
 import type { ToolOutput, Turn } from "../core/backend.ts";
 import type { Caller } from "../core/delegation.ts";
@@ -40,6 +40,6 @@ export function shorten(turn: Pick<Turn, "redact" | "recordDir">, output: string
   const text = turn.redact(output);
   const path = join(turn.recordDir, `output-${createHash("sha256").update(text).digest("hex").slice(0, 8)}.txt`);
   writeFileSync(path, text);
-  const tail = text.slice(-LONGEST_OUTPUT / 3).replace(/^[\udc00-\udfff]/, "");
+  const tail = tailOf(text, LONGEST_OUTPUT / 3);
   return `${cut(text, LONGEST_OUTPUT / 2)}\n\n[Cut. All ${text.length} characters are in ${path}]\n\n${tail}`;
 }

@@ -8,6 +8,7 @@ import { parseArguments } from "../../protocol/validate.ts";
 import type { Tool } from "../core/backend.ts";
 import { callerOfTurn } from "../core/delegation.ts";
 import { isWider } from "../core/permissions.ts";
+import { usableAgents } from "../core/services.ts";
 import type { LiveTurn } from "../core/turn.ts";
 import { isOffered } from "./audience.ts";
 import { channelTools } from "./channels.ts";
@@ -32,7 +33,7 @@ export function inputSchemaOf(params: z.ZodType): Record<string, unknown> {
 }
 
 function rosterText({ session }: Pick<LiveTurn, "session">): string {
-  const usable = [...session.setup.agents.values()].filter((agent) => agent.enabled !== false && !agent.unavailable);
+  const usable = usableAgents(session.setup);
   return `\n\nThe roster:\n${usable.map(({ name, description, kind }) => `- ${name}: ${description ?? `a ${kind} agent`}`).join("\n")}`;
 }
 

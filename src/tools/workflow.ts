@@ -10,7 +10,7 @@ import { waitFor } from "../core/waiting.ts";
 import type { WorkflowArguments, WorkflowPlan } from "../runs/workflows/format.ts";
 import { loadFile } from "../runs/workflows/library.ts";
 import { planFor, planLoaded, startPlanned } from "../runs/workflows/start.ts";
-import { callKey } from "./delegating.ts";
+import { callKey } from "./caller.ts";
 import { findRun, runReport } from "./reports.ts";
 import type { HostTools, ToolContext } from "./tool.ts";
 

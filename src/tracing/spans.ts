@@ -5,6 +5,7 @@ import type { Entry, EntryOf, Spent } from "../core/entries.ts";
 import { redact } from "../core/environment.ts";
 import type { Session } from "../core/session.ts";
 import type { Run, Task, Work } from "../core/state.ts";
+import { addSpent } from "../core/state.ts";
 
 const LONGEST_CONTENT = 32_000;
 
@@ -46,9 +47,7 @@ const usageOf = ({ input, output, usd }: Spent): Attributes => ({
 /** Its own turns' only, so that a sum over a trace's agents counts nothing twice. */
 function ownUsage({ turns }: Task): Spent {
   const sum: Spent = {};
-  for (const { spent } of turns)
-    for (const unit of ["input", "output", "usd"] as const)
-      if (spent?.[unit] !== undefined) sum[unit] = (sum[unit] ?? 0) + spent[unit];
+  for (const { spent = {} } of turns) addSpent(sum, spent);
   return sum;
 }
 

@@ -77,8 +77,9 @@ test.each([20, 24].flatMap((major) => ["npm pack", "a git URL"].map((source) => 
     rookery("restart");
     expect(rookery("send", "surveyor/look", "expand the first one")).toContain("export function parse");
     expect(rookery("workflow", "run", "./two.js")).toContain("reject empty text");
-    expect(rookery("workflow", "list", "--json")).toContain("audit");
-    expect(rookery("oncall", "run", "--budget", "1m", "--", "echo", "watched")).toMatch(/exit|finished|succeeded/i);
+    const { workflows } = JSON.parse(rookery("workflow", "list", "--json"));
+    expect(workflows).toContainEqual(expect.objectContaining({ name: "audit", format: "script" }));
+    expect(rookery("oncall", "run", "--budget", "1m", "--", "echo", "watched")).toContain("1 of 1 trial succeeded.");
 
     const { origin } = new URL(rookery("url").trim());
     const page = await (await fetch(origin)).text();

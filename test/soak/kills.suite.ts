@@ -32,14 +32,16 @@ const entriesOf = (home, id) =>
     .slice(0, -1)
     .map((line) => JSON.parse(line));
 
-/** No task ends twice or works after its end, and no key is served by two tasks. Returns the ended tasks' prompts. */
+/** No task ends twice or works after its end, and no node or key is served twice. Returns the ended tasks' prompts. */
 function checkJournal(entries) {
-  const [prompts, keys, ended] = [new Map(), new Set(), new Set()];
+  const [prompts, places, ended] = [new Map(), new Set(), new Set()];
   for (const entry of entries) {
     if (entry.type === "task") prompts.set(entry.facts.id, entry.prompt.split("\n")[0]);
-    if (entry.facts?.key && entry.type !== "question") {
-      expect(keys, "a key's second task").not.toContain(entry.facts.key);
-      keys.add(entry.facts.key);
+    const { key, parent, node } = entry.type === "task" || entry.type === "run" ? entry.facts : {};
+    const place = key ?? (node && `${parent}/${node}`);
+    if (place) {
+      expect(places.has(place), `${place} was started twice`).toBe(false);
+      places.add(place);
     }
     if (["turn", "task.ended"].includes(entry.type)) expect(ended.has(entry.task), `${entry.task} went on`).toBe(false);
     if (entry.type === "run.ended") expect(ended.has(entry.run), `${entry.run} ended twice`).toBe(false);
@@ -65,7 +67,7 @@ test(`${KILLS} kills in a mixed load lose, double and leave running nothing (see
   const host = await served(config, { workdir });
   const rounds = fc.sample(round, { seed: SEED, numRuns: KILLS, unbiased: true });
   const acknowledged = {};
-  let tags = 0;
+  let [tags, processesWatched, promptsWatched] = [0, 0, 0];
   while (rounds.length) {
     const s = sessionApi(host.client.call, (await host.client.call("session.create", { workdir })).session_id);
     const [jobs, approved, timesHeard] = [[], [], new Map()];
@@ -88,6 +90,7 @@ test(`${KILLS} kills in a mixed load lose, double and leave running nothing (see
       await Promise.race([due, underWay]);
       killed = true;
       const children = childrenOf(host.pid());
+      processesWatched += children.length;
       await host.crash(async () => {
         for (const prompt of checkJournal(entriesOf(host.home, s.id)))
           if (/\d/.test(prompt) && !prompt.startsWith("flow") && !timesHeard.has(prompt))
@@ -104,10 +107,14 @@ test(`${KILLS} kills in a mixed load lose, double and leave running nothing (see
     await finish(s, jobs, approved);
     checkJournal(entriesOf(host.home, s.id));
     expect(ranAgain()).toEqual([]);
+    promptsWatched += [...timesHeard.values()].filter(Boolean).length;
     await s.call("session.close");
     forget();
   }
   expect(lines(host.home, "host.log").filter((line) => JSON.parse(line).level >= 50)).toEqual([]);
   expect(Object.keys(acknowledged).sort()).toEqual(Object.keys(JOBS).sort());
+  // With nothing to watch, the checks on these would pass whatever the host did.
+  expect(processesWatched).toBeGreaterThan(0);
+  expect(promptsWatched).toBeGreaterThan(0);
   console.log("Acknowledged, and checked:", acknowledged);
 });

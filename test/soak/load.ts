@@ -80,11 +80,11 @@ export const JOBS = {
     const answer = await s.steer(target, `steer ${tag}`).catch(unlessDisconnected);
     if (answer?.status !== "injected") return job;
     const receipts = async () => (await s.history(target)).filter((row) => row.steer).map((row) => row.receipt);
-    return {
-      ...job,
-      check: async () =>
-        (await job.check()) ?? expect(await receipts()).toEqual([expect.stringMatching(/delivered|unread/)]),
-    };
+    async function check() {
+      await job.check();
+      expect(await receipts()).toEqual([expect.stringMatching(/delivered|unread/)]);
+    }
+    return { ...job, check };
   },
 
   async dag(s, tag) {

@@ -1,4 +1,4 @@
-// What every kind of machine must do for a campaign, and helpers to test campaigns with.
+// What every kind of machine must do for a campaign, and ways to test campaigns.
 import { execFile, execFileSync } from "node:child_process";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";

@@ -2,7 +2,7 @@ import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { ROOT, tempDir, writeFiles } from "./files.ts";
-import { embedded } from "./hosts.ts";
+import { embedded, fn } from "./hosts.ts";
 
 /** A `workflow` section that runs these nodes in turn. */
 export const line = (...names) => ({
@@ -49,3 +49,6 @@ export function withFlows(s) {
 }
 
 export const flowHost = async (config, options) => withFlows(await embedded(config, options));
+
+export const says = (name, text) => fn(name, () => text);
+export const pure = (run) => ({ run, readOnly: true });

@@ -218,7 +218,7 @@ export class Exchange implements Route {
     const stated = statedWaitMs(message);
     const waitMs = stated ?? backoffMs(this.#retries + 2);
     if (isSpentQuota(message) || (isRateLimit(message) && waitMs > LONGEST_WAIT_MS))
-      throw Object.assign(new QuotaSpent(message), { waitMs: stated });
+      throw new QuotaSpent(message, stated);
     if (!isRateLimit(message) || this.#retries++ >= MOST_REPROMPTS) throw error;
     turn.notice(`${message} Trying again in ${(waitMs / 1000).toFixed(1)} s.`);
     await sleep(waitMs, undefined, { signal: turn.signal });

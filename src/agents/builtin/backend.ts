@@ -1,4 +1,4 @@
-import { EFFORT_TIERS } from "../../../protocol/words.ts";
+import { effortChoices } from "../../../protocol/words.ts";
 import type { Backend } from "../../core/backend.ts";
 import { listModels, routeFor } from "../models.ts";
 import { runLoop } from "./loop.ts";
@@ -17,6 +17,6 @@ export const builtinBackend: Backend<"builtin"> = {
 
   async menus({ config, env }) {
     const models = listModels(config, env).flatMap(({ id, ready }) => (ready ? [{ value: id }] : []));
-    return { modes: EFFORT_TIERS.map((id) => ({ id, name: `${id} effort` })), models };
+    return { modes: effortChoices(), models };
   },
 };

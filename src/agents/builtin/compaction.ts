@@ -1,4 +1,4 @@
-import { cut } from "../../../protocol/text.ts";
+import { cut, tailOf } from "../../../protocol/text.ts";
 import { type Message, userText } from "./conversation.ts";
 import { ContextOverflow, type Model } from "./model.ts";
 
@@ -24,7 +24,7 @@ function asText(message: Message): string {
 export async function summarise(model: Model, messages: readonly Message[]): Promise<string> {
   const transcript = messages.map(asText).join("\n\n");
   for (let room = model.route.contextWindow * 2; ; room = Math.min(room, transcript.length) / 2) {
-    const tail = transcript.slice(-Math.floor(room * 0.75)).replace(/^[\udc00-\udfff]/, "");
+    const tail = tailOf(transcript, Math.floor(room * 0.75));
     const excerpt =
       transcript.length > room ? `${cut(transcript, Math.floor(room / 4))}\n\n[…]\n\n${tail}` : transcript;
     try {

@@ -125,7 +125,7 @@ export class Model {
     const stated = (http && retryAfterMs(http)) ?? statedWaitMs(body);
     const waitMs = Math.max(0, stated ?? backoffMs(attempt));
     if (status === 402 || isSpentQuota(body) || (status === 429 && waitMs > LONGEST_WAIT_MS))
-      throw Object.assign(new QuotaSpent(cause), { waitMs: stated });
+      throw new QuotaSpent(cause, stated);
     const hopeless = !passing || attempt >= MOST_RETRIES || waitMs > LONGEST_WAIT_MS;
     return { cause, waitMs: hopeless ? undefined : waitMs };
   }

@@ -94,9 +94,7 @@ async function execute(turn: Turn<"cli">, args: string[], input: string): Promis
   const tail = (stderr.trim() || stdout.trim()).slice(-STDERR_KEPT / 2);
   const message = `"${name}" exited ${signal ? `on ${signal}` : `with code ${code}`}.${tail && ` Its last output:\n${tail}`}`;
   // Its steps are unseen, so only one that changes nothing may be run again unasked.
-  throw turn.agent.readOnly && isSpentQuota(tail)
-    ? Object.assign(new QuotaSpent(message), { waitMs: statedWaitMs(tail) })
-    : new Error(message);
+  throw turn.agent.readOnly && isSpentQuota(tail) ? new QuotaSpent(message, statedWaitMs(tail)) : new Error(message);
 }
 
 /** The first group of a match, or else all of it. */

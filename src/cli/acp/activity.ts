@@ -3,7 +3,7 @@ import type { PlanEntry, SessionUpdate, StateUpdate, ToolCallContent } from "@ag
 import type { Target } from "../../../protocol/common.ts";
 import type { Payload, SessionEvent } from "../../../protocol/events.ts";
 import { cut, oneLine } from "../../../protocol/text.ts";
-import { hasEnded, type NodeStatus } from "../../../protocol/words.ts";
+import { hasEnded, isStuck, type NodeStatus } from "../../../protocol/words.ts";
 import { stepOf } from "../live-view.ts";
 import { verbatim } from "./cards.ts";
 import { Transcript } from "./transcript.ts";
@@ -128,7 +128,7 @@ export class Activity {
     const known = this.#runs.get(run_id)?.get(node);
     if (!known) return;
     known.status = status;
-    if (status === "interrupted" || status === "exception") this.#note(run_id, `${node} needs a decision: ${error}`);
+    if (isStuck(known)) this.#note(run_id, `${node} needs a decision: ${error}`);
     this.#planTimer ??= setTimeout(() => this.#sendPlan(), PLAN_EVERY_MS);
   }
 

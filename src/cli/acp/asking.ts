@@ -7,8 +7,8 @@ import type {
 } from "@agentclientprotocol/sdk";
 import type { QuestionNotice } from "../../../protocol/events.ts";
 import type { ApprovalRequest, ClarifyRequest } from "../../../protocol/views.ts";
-import { APPROVAL_CHOICES } from "../../../protocol/words.ts";
-import { describe, howToAnswer, idOf, type Question } from "../questions.ts";
+import { APPROVAL_CHOICES, questionIdOf } from "../../../protocol/words.ts";
+import { describe, howToAnswer, type Question } from "../questions.ts";
 import { askingCard } from "./cards.ts";
 import type { Transcript } from "./transcript.ts";
 import type { View } from "./view.ts";
@@ -42,11 +42,11 @@ export class Asking {
     if (params.conversation_id !== this.#view.id) return;
     if (method === "approval.request" || method === "clarify.request") {
       const open = { question: params };
-      this.#open.set(idOf(params), open);
+      this.#open.set(questionIdOf(params), open);
       void this.#ask(open);
       return;
     }
-    const toolCallId = method === "approval.closed" ? params.approval_id : params.request_id;
+    const toolCallId = questionIdOf(params);
     const open = this.#open.get(toolCallId);
     this.#open.delete(toolCallId);
     open?.shown?.abort();
@@ -81,7 +81,7 @@ export class Asking {
 
   async #choose(open: Open, toolCall: ToolCall, options: PermissionOption[]): Promise<string | undefined> {
     const { id: sessionId, outbox, editor } = this.#view;
-    if (!open.hasCard && toolCall.toolCallId === idOf(open.question)) {
+    if (!open.hasCard && toolCall.toolCallId === questionIdOf(open.question)) {
       outbox.send(sessionId, { sessionUpdate: "tool_call", ...toolCall });
       open.hasCard = true;
     }

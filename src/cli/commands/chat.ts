@@ -3,12 +3,12 @@ import type { Command } from "commander";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
 import { oneLine } from "../../../protocol/text.ts";
-import { hasEnded } from "../../../protocol/words.ts";
+import { hasEnded, questionIdOf } from "../../../protocol/words.ts";
 import { action, type Context, startsWork, textOf, type WorkFlags } from "../context.ts";
 import { finishTask } from "../follow.ts";
 import { LiveView } from "../live-view.ts";
 import { EXIT, progress } from "../output.ts";
-import { answerWith, describe, idOf, promptFor, type Question } from "../questions.ts";
+import { answerWith, describe, promptFor, type Question } from "../questions.ts";
 import { conclude, followRun } from "../workflow/follow-run.ts";
 import { printRow } from "./watching.ts";
 
@@ -54,10 +54,7 @@ class Chat {
     client.onQuestion(({ method, params }) => {
       const first = this.#questions[0];
       if (method === "approval.request" || method === "clarify.request") this.#questions.push(params);
-      else
-        this.#questions = this.#questions.filter(
-          (open) => idOf(open) !== ("approval_id" in params ? params.approval_id : params.request_id),
-        );
+      else this.#questions = this.#questions.filter((open) => questionIdOf(open) !== questionIdOf(params));
       const next = this.#questions[0];
       if (next && next !== first) this.#note(describe(next), "yellow");
       this.#prompt();

@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { readServeFile, resolveHome, type ServeFile } from "../../../protocol/serve-file.ts";
 import { plural } from "../../../protocol/text.ts";
+import { needsMending } from "../../../protocol/words.ts";
 import { processIdentity } from "../../../records/lock.ts";
 import type { Host } from "../../host.ts";
 import type { Flags } from "../context.ts";
@@ -39,9 +40,7 @@ function tellStarter(report: StartReport): Promise<unknown> | undefined {
 
 async function sayWhatWasFound({ call }: Host): Promise<void> {
   const { rows } = await call("subagents.list");
-  const usable = rows.filter(
-    (row) => row.enabled && row.probe_status !== "missing" && row.probe_status !== "attention",
-  );
+  const usable = rows.filter((row) => row.enabled && !needsMending(row));
   const main = rows.find((row) => row.default);
   progress(`Agents: ${usable.map(({ name }) => name).join(", ")}.`);
   if (main) progress(`The main conversation runs on ${main.name}${main.model ? ` (${main.model})` : ""}.`);

@@ -9,6 +9,7 @@ import { plural } from "../../../protocol/text.ts";
 import { action, type Context, type Flags } from "../context.ts";
 import { patiently } from "../follow.ts";
 import { age, EXIT, plain, print, printJson, printTable, progress, result } from "../output.ts";
+import { addMachineCommands } from "./machine.ts";
 
 const FOLLOW_MS = 1000;
 
@@ -29,12 +30,6 @@ interface RunFlags extends Flags {
   every?: number;
   stall?: number;
   background?: boolean;
-}
-
-interface MachineFlags extends Flags {
-  maxJobs?: number;
-  sshConfig?: string;
-  jobsDir?: string;
 }
 
 function seconds(text: string): number {
@@ -216,31 +211,6 @@ async function stop(context: Context<Flags & { force?: boolean }>, campaign: str
   return reply.unconfirmed.length ? EXIT.waiting : EXIT.ok;
 }
 
-async function doctor({ client, flags }: Context, id: string | undefined): Promise<number> {
-  const reply = await client.call("oncall.machine.doctor", { id });
-  const lines = reply.machines.map((row) => `${row.id}: ${row.ok ? "ready" : "not ready"}. ${row.detail}`);
-  result(flags.json, reply, lines.join("\n"));
-  return reply.machines.every(({ ok }) => ok) ? EXIT.ok : EXIT.failed;
-}
-
-async function addMachine({ client, flags }: Context<MachineFlags>, id: string, ssh?: string): Promise<void> {
-  const { maxJobs: max_jobs, jobsDir: jobs_dir, sshConfig } = flags;
-  const ssh_config = sshConfig && resolve(sshConfig);
-  const reply = await client.call("oncall.machine.add", { id, ssh, ssh_config, jobs_dir, max_jobs });
-  const limit = plural(reply.machine.max_jobs, "job");
-  result(flags.json, reply, `${id} runs ${limit} at a time. \`rookery oncall machine doctor ${id}\` checks it.`);
-}
-
-async function listMachines({ client, flags }: Context): Promise<void> {
-  const reply = await client.call("oncall.machines");
-  const rows = reply.machines.map(({ id, max_jobs, ssh }) => [id, String(max_jobs), ssh ?? "this machine"]);
-  result(flags.json, reply, () => printTable(["ID", "MAX JOBS", "WHERE"], rows));
-}
-
-async function removeMachine({ client, flags }: Context, id: string): Promise<void> {
-  result(flags.json, await client.call("oncall.machine.remove", { id }), `Removed ${id}. Its files are left there.`);
-}
-
 export function addOncallCommands(program: Command): void {
   const oncall = program.command("oncall").description("run and watch long jobs, here or over SSH");
   const LATEST = ["[campaign]", "its name or id (default: the latest)"] as const;
@@ -296,17 +266,5 @@ export function addOncallCommands(program: Command): void {
     .argument(...LATEST)
     .action(action(report));
 
-  const machine = oncall.command("machine").description("the machines that jobs run on");
-  machine
-    .command("add")
-    .description("register a machine, or change one")
-    .argument("<id>")
-    .argument("[destination]", "as ssh takes it: an alias, user@box or ssh://user@box:2222")
-    .option("--max-jobs <number>", "how many jobs at a time (default: 1)", Number)
-    .option("--ssh-config <file>", "a config file for ssh, in place of the usual ones")
-    .option("--jobs-dir <path>", "where it keeps logs and outputs (default: ~/.rookery/jobs)")
-    .action(action(addMachine));
-  machine.command("list").description("list them").action(action(listMachines));
-  machine.command("remove").description("forget one").argument("<id>").action(action(removeMachine));
-  machine.command("doctor").description("check that jobs can run").argument("[id]").action(action(doctor));
+  addMachineCommands(oncall);
 }

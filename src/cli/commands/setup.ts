@@ -6,14 +6,12 @@ import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { plural } from "../../../protocol/text.ts";
 import { VERSION } from "../../../protocol/version.ts";
 import type { RosterRow } from "../../../protocol/views.ts";
+import { needsMending } from "../../../protocol/words.ts";
 import { action, type Context, environment, type Flags } from "../context.ts";
 import { EXIT, print, printTable, progress, result } from "../output.ts";
-import { addGcCommand, sizesText } from "./gc.ts";
-import { addMergeCommand } from "./merge.ts";
+import { sizesText } from "./gc.ts";
 
 const here = ({ flags }: Context) => ({ session_key: flags.session, workdir: process.cwd(), env: environment() });
-
-const isWrong = (row: RosterRow) => row.enabled && (row.probe_status === "missing" || row.probe_status === "attention");
 
 function printRoster(rows: RosterRow[]): void {
   const traits = (row: RosterRow) =>
@@ -35,7 +33,7 @@ function printRoster(rows: RosterRow[]): void {
       row.model ?? row.description,
     ]),
   );
-  for (const detail of new Set(rows.filter(isWrong).map((row) => row.probe_detail))) {
+  for (const detail of new Set(rows.filter(needsMending).map((row) => row.probe_detail))) {
     print(
       `\n${rows
         .filter((row) => row.probe_detail === detail)
@@ -134,12 +132,10 @@ async function doctor(context: Context): Promise<number> {
     if (rows.length) printRoster(rows);
     for (const problem of problems) print(`\n${problem}`);
   });
-  return problems.size || rows.some((row) => isWrong(row) && row.kind !== "builtin") ? EXIT.failed : EXIT.ok;
+  return problems.size || rows.some((row) => needsMending(row) && row.kind !== "builtin") ? EXIT.failed : EXIT.ok;
 }
 
 export function addSetupCommands(program: Command): void {
-  addMergeCommand(program);
-  addGcCommand(program);
   const roster = program
     .command("agents")
     .description("show the roster, or add a vendor's agent to it")

@@ -4,7 +4,7 @@ import type { SessionEvent } from "../../../protocol/events.ts";
 import { parseTarget } from "../../../protocol/target.ts";
 import { oneLine, suggest } from "../../../protocol/text.ts";
 import type { TurnRow } from "../../../protocol/views.ts";
-import { hasEnded, sessionIdOf } from "../../../protocol/words.ts";
+import { hasEnded, isRunId, isStuck, sessionIdOf } from "../../../protocol/words.ts";
 import { action, type Context, type Flags, positiveNumber } from "../context.ts";
 import { belongsTo, LiveView } from "../live-view.ts";
 import { age, paint, plain, print, printJson, printTable, progress, result } from "../output.ts";
@@ -54,7 +54,7 @@ async function ps(context: Context<AllFlags>): Promise<void> {
     printCluster(status);
     const stuck = tasks.flatMap((row) => [...(row.kind === "dag" ? [{ ...row, task_id: row.id }] : []), ...row.nodes]);
     for (const { status, task_id } of stuck) {
-      if (status === "interrupted" || status === "exception")
+      if (isStuck({ status }))
         progress(`Needs a decision: rookery resolve ${task_id} retry|continue|abandon`, "yellow");
     }
     for (const question of [...requests, ...questions]) {
@@ -167,7 +167,7 @@ async function openLog(context: Context<LogFlags>, what = "host"): Promise<Log> 
     };
   }
   const id = await context.fullId(what);
-  if (/-r[0-9a-z]+$/.test(id)) return runLog(context, id);
+  if (isRunId(id)) return runLog(context, id);
   const snapshot = await client.call("subagent.context", { id });
   return {
     snapshot,

@@ -3,7 +3,7 @@ import { Argument, type Command } from "commander";
 import { RookeryError } from "../../../protocol/errors.ts";
 import { parseTarget } from "../../../protocol/target.ts";
 import { plural } from "../../../protocol/text.ts";
-import { STEER_REPLIES } from "../../../protocol/words.ts";
+import { isRunId, STEER_REPLIES } from "../../../protocol/words.ts";
 import { action, type Context, type Flags, positiveNumber, startsWork, textOf, type WorkFlags } from "../context.ts";
 import { finishTask } from "../follow.ts";
 import { EXIT, print, progress, result } from "../output.ts";
@@ -143,7 +143,7 @@ async function decide(
   const id = await context.fullId(given);
   await context.shareEnvironment(id);
   if (decision === "replan") return replan(context, id, words);
-  const reply = /-r[0-9a-z]+$/.test(id)
+  const reply = isRunId(id)
     ? await client.call(decision === "abandon" ? "workflow.stop" : "workflow.resume", { run_id: id })
     : await client.call("task.resolve", { task_id: id, decision, message: (await textOf(words)) || undefined });
   result(

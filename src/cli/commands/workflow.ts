@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import type { Command } from "commander";
 import { oneLine } from "../../../protocol/text.ts";
 import { hasEnded, sessionIdOf } from "../../../protocol/words.ts";
@@ -101,14 +102,15 @@ function look(show: Parameters<typeof preview>[2]) {
   );
 }
 
-/** @public The `workflow` command, for whatever adds a subcommand to it. */
-export function workflowCommand(program: Command): Command {
-  const made = program.commands.find((command) => command.name() === "workflow");
-  return made ?? program.command("workflow").description("run, watch and control saved workflows");
+async function save(context: Context, name: string, file: string): Promise<void> {
+  const session_key = await context.workSession();
+  const saved = await context.client.call("workflow.save", { session_key, name, file: resolve(file) });
+  for (const notice of saved.notices) progress(notice, "yellow");
+  result(context.flags.json, saved, saved.reference);
 }
 
 export function addWorkflowCommands(program: Command): void {
-  const workflow = workflowCommand(program);
+  const workflow = program.command("workflow").description("run, watch and control saved workflows");
   const onRun = (name: string, about: string) => workflow.command(name).description(about).argument("<run>");
   addRunCommand(workflow);
   workflow
@@ -128,4 +130,10 @@ export function addWorkflowCommands(program: Command): void {
     .command("schema")
     .description("print the JSON Schema of step workflows, for an editor")
     .action(action(async ({ client }: Context) => printJson((await client.call("workflow.schema", {})).schema)));
+  workflow
+    .command("save")
+    .description("check a workflow file, and store it as the next version of a name")
+    .argument("<namespace/name>")
+    .argument("<file>")
+    .action(action(save));
 }

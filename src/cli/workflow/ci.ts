@@ -6,7 +6,7 @@ import { type Client, connect } from "../../../protocol/connect.ts";
 import { RookeryError } from "../../../protocol/errors.ts";
 import { resolveHome } from "../../../protocol/serve-file.ts";
 import { oneLine } from "../../../protocol/text.ts";
-import { sessionIdOf } from "../../../protocol/words.ts";
+import { isStuck, sessionIdOf } from "../../../protocol/words.ts";
 import type { Context } from "../context.ts";
 import { insideAgent } from "../host-process.ts";
 import { EXIT } from "../output.ts";
@@ -76,7 +76,7 @@ export async function followUnattended(
         const { type, payload } = event;
         if (type === "dag.run_completed" && payload.run_id === run_id) resolve();
         if (type !== "dag.node_updated" || !payload.task_id) return;
-        if (payload.status !== "exception" && payload.status !== "interrupted") return;
+        if (!isStuck(payload)) return;
         const decision = { task_id: payload.task_id, decision: "abandon", message: payload.error } as const;
         refuse(`Abandoned: ${payload.node}`, client.call("task.resolve", decision));
       },

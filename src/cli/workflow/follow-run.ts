@@ -4,7 +4,7 @@ import { messageOf } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
 import { plural } from "../../../protocol/text.ts";
 import type { NodeFile, RunDetail } from "../../../protocol/views.ts";
-import { hasEnded, sessionIdOf } from "../../../protocol/words.ts";
+import { hasEnded, isRunId, isStuck, sessionIdOf } from "../../../protocol/words.ts";
 import type { Context, Flags } from "../context.ts";
 import { follow } from "../follow.ts";
 import { EXIT, printJson, printReply, progress } from "../output.ts";
@@ -19,10 +19,9 @@ export async function decisionsFor(client: Client, runId: string, isNested = fal
   if (run.status === "interrupted") return [`rookery workflow resume ${runId}`];
   const below = run.nodes.map(({ node_id, task_id = "", status }) => {
     if (hasEnded({ status })) return [];
-    if (/-r[0-9a-z]+$/.test(task_id)) return decisionsFor(client, task_id, true);
-    const isStuck = status === "exception" || status === "interrupted";
+    if (isRunId(task_id)) return decisionsFor(client, task_id, true);
     const choices = `continue|retry|abandon [MESSAGE]${isNested ? "" : ", or replan FILE"}`;
-    return isStuck ? [`rookery resolve ${task_id} ${choices}  # ${node_id}`] : [];
+    return isStuck({ status }) ? [`rookery resolve ${task_id} ${choices}  # ${node_id}`] : [];
   });
   return (await Promise.all(below)).flat();
 }

@@ -1,16 +1,8 @@
 import type { Ref } from "../../../records/journal.ts";
-import type { Spent, TurnEnd } from "../entries.ts";
-import { inMainConversation, type State, type TurnRecord } from "../state.ts";
+import type { TurnEnd } from "../entries.ts";
+import { addSpent, inMainConversation, type State, type TurnRecord } from "../state.ts";
 import { carry, settleCarried } from "./inbox.ts";
-
 import { type Folds, known, talliesOf } from "./tree.ts";
-
-function addSpent(sum: Spent, more: Spent): void {
-  for (const unit of ["input", "output", "usd"] as const) {
-    const amount = more[unit];
-    if (amount !== undefined) sum[unit] = (sum[unit] ?? 0) + amount;
-  }
-}
 
 export function endTurn(state: State, turn: TurnRecord, status: TurnEnd, at: number, workedMs = 0): void {
   turn.status = status;

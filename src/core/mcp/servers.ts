@@ -1,6 +1,7 @@
 import type { McpServerRow } from "../../../protocol/config.ts";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { suggest } from "../../../protocol/text.ts";
+import { entryOf } from "../../../protocol/validate.ts";
 import { type Environment, redact } from "../environment.ts";
 import type { Session } from "../session.ts";
 import type { McpConnection, McpResult, McpTool } from "./connection.ts";
@@ -60,7 +61,7 @@ export class McpServers {
   async #use<T>({ name, row: given, workdir }: McpServer, work: (connection: McpConnection) => Promise<T>): Promise<T> {
     const { setup, state, env } = this.#session;
     const { rows } = this;
-    const row = given ?? (Object.hasOwn(rows, name) ? rows[name] : undefined);
+    const row = given ?? entryOf(rows, name);
     if (!row)
       throw new RookeryError(
         "config_validation_error",

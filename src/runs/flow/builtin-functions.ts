@@ -5,7 +5,7 @@ import { overLimit } from "../../../protocol/errors.ts";
 import { suggest } from "../../../protocol/text.ts";
 import { redact } from "../../core/environment.ts";
 import { binaryTypeOf } from "../../core/media-types.ts";
-import { readablePath, realPath } from "../../core/paths.ts";
+import { readablePath, sessionReach } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
 import { readUserFile } from "../../core/trust.ts";
 import type { Content, Fields, Message } from "./flow.ts";
@@ -34,7 +34,7 @@ const readFiles: Builtin = (input, session) => {
   const paths = [value].flat();
   if (!paths.every((path) => typeof path === "string")) throw new Error(`"${name}" must be a path or a list of paths.`);
   const { messageBytes } = session.setup.config.limits;
-  const reach = { workdir: realPath(session.state.workdir), home: realPath(session.services.home.root), records: [] };
+  const reach = sessionReach(session);
   let bytes = 0;
   return paths.map((given) => {
     const file = readablePath(reach, given);

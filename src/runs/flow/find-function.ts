@@ -1,9 +1,10 @@
 import { basename, dirname, join } from "node:path";
 import { suggest } from "../../../protocol/text.ts";
+import { entryOf } from "../../../protocol/validate.ts";
 import type { Session } from "../../core/session.ts";
 import { filesUnder, readUserFile } from "../../core/trust.ts";
 import { BUILTINS } from "./builtin-functions.ts";
-import { type Callee, entryOf } from "./flow.ts";
+import type { Callee } from "./flow.ts";
 import { listMcpTools } from "./mcp-function.ts";
 import type { Scope } from "./scope.ts";
 import type { Spot } from "./spot.ts";

@@ -1,4 +1,5 @@
 import { messageOf, overLimit } from "../../../protocol/errors.ts";
+import { entryOf } from "../../../protocol/validate.ts";
 import { returnedBy, textOf } from "../../core/run-results.ts";
 import type { Run, Work } from "../../core/state.ts";
 import { findJson } from "../../core/structured.ts";
@@ -8,7 +9,6 @@ import {
   type AgentNode,
   type Content,
   type Edge,
-  entryOf,
   type Flow,
   type FlowNode,
   type FlowRun,

@@ -2,11 +2,12 @@ import { overLimit, RookeryError } from "../../../protocol/errors.ts";
 import { isRecord } from "../../../protocol/validate.ts";
 import type { Mode } from "../../../protocol/words.ts";
 import { checkDocument, type Document } from "../../core/json-document.ts";
+import { widest } from "../../core/permissions.ts";
 import type { Workflow, WorkflowArguments, WorkflowFile } from "../workflows/format.ts";
 import { type Fields, type Flow, type FlowNode, INPUT, type Message } from "./flow.ts";
 import { flowPlan } from "./outline.ts";
 import { readFlow } from "./read-flow.ts";
-import { type Needs, variablesIn, widest } from "./scope.ts";
+import { type Needs, variablesIn } from "./scope.ts";
 import { Spot } from "./spot.ts";
 import { type BodySyntax, flowFile } from "./syntax.ts";
 

@@ -120,8 +120,3 @@ export interface FlowRun {
   flow: Flow;
   input: Message[];
 }
-
-/** A table's own entry, whatever the name. */
-export function entryOf<Value>(table: Record<string, Value>, name: string): Value | undefined {
-  return Object.hasOwn(table, name) ? table[name] : undefined;
-}

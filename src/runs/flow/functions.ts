@@ -1,9 +1,10 @@
 // Runs a function node. Its result is journaled under the step's id.
+import { entryOf } from "../../../protocol/validate.ts";
 import { modeOf } from "../../core/permissions.ts";
 import { checkMessageSize } from "../../core/tasks.ts";
 import type { RunContext } from "../driver.ts";
 import { BUILTINS } from "./builtin-functions.ts";
-import { type Content, entryOf, type Fields, type FunctionNode, type Message } from "./flow.ts";
+import type { Content, Fields, FunctionNode, Message } from "./flow.ts";
 import { prepareMcpCall } from "./mcp-function.ts";
 import { paramsOf } from "./memory.ts";
 

@@ -1,7 +1,8 @@
 // A flow as the nodes of a run, for those who watch it.
+import { entryOf } from "../../../protocol/validate.ts";
 import type { NodePlan } from "../../core/entries.ts";
 import type { RunPlan } from "../driver.ts";
-import { entryOf, type Flow, type FlowNode, type FlowRun, type Message } from "./flow.ts";
+import type { Flow, FlowNode, FlowRun, Message } from "./flow.ts";
 
 export function planOf(id: string, node: FlowNode, dependsOn: string[]): NodePlan {
   return {

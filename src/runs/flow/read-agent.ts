@@ -1,3 +1,4 @@
+import { entryOf } from "../../../protocol/validate.ts";
 import type { Mode } from "../../../protocol/words.ts";
 import { checkConfinement } from "../../core/delegation.ts";
 import type { TaskOptions } from "../../core/entries.ts";
@@ -5,7 +6,7 @@ import { checkDocument, type Document } from "../../core/json-document.ts";
 import { agentForModel, findAgent, type Setup, usableAgent } from "../../core/services.ts";
 import { parseYamlDocument } from "../workflows/document.ts";
 import { readReferred } from "../workflows/referred.ts";
-import { entryOf, type Worker } from "./flow.ts";
+import type { Worker } from "./flow.ts";
 import { asText } from "./memory.ts";
 import { objectSchema } from "./parser-schema.ts";
 import { askForGrant, fillIn, type Scope } from "./scope.ts";

@@ -1,10 +1,11 @@
 // A node that names a saved workflow. A flow is inlined; any other format is checked now, and planned when it is reached.
 import { basename } from "node:path";
 import { refusal } from "../../../protocol/errors.ts";
+import { widest } from "../../core/permissions.ts";
 import type { WorkflowArguments, WorkflowPlan } from "../workflows/format.ts";
 import type { Fields, FlowNode, FlowRun, Message, WorkflowNode } from "./flow.ts";
 import { fieldsOf, transcriptOf, wholeOf } from "./memory.ts";
-import { askForGrant, type Needs, type Scope, setItUnder, widest } from "./scope.ts";
+import { askForGrant, type Needs, type Scope, setItUnder } from "./scope.ts";
 
 const STAND_IN = "(What the flow forwards.)";
 

@@ -1,8 +1,9 @@
 // Picks the one node that comes next.
 import { oneLine, suggest } from "../../../protocol/text.ts";
+import { entryOf } from "../../../protocol/validate.ts";
 import { findJson } from "../../core/structured.ts";
 import type { WorkerRequest } from "../driver.ts";
-import { entryOf, type FieldRouter, type Message, type ModelRouter } from "./flow.ts";
+import type { FieldRouter, Message, ModelRouter } from "./flow.ts";
 import { asText, dataOf, fieldAt, transcriptOf } from "./memory.ts";
 
 /** Goes by the newest message that has the field. */

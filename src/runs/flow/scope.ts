@@ -1,8 +1,10 @@
 // What the parts of one flow are read against, and the variables in its prompts.
 import { nearest } from "../../../protocol/text.ts";
-import { MODES, type Mode } from "../../../protocol/words.ts";
+import { entryOf } from "../../../protocol/validate.ts";
+import type { Mode } from "../../../protocol/words.ts";
+import { widest } from "../../core/permissions.ts";
 import type { Invocation, WorkflowFile, WorkflowPlan } from "../workflows/format.ts";
-import { entryOf, type Fields, INPUT } from "./flow.ts";
+import { type Fields, INPUT } from "./flow.ts";
 import { asText } from "./memory.ts";
 import type { Spot } from "./spot.ts";
 
@@ -20,10 +22,6 @@ export interface Scope {
   sealedBy?: string;
   /** The nodes of the flows around this one. */
   outerNodes: Names;
-}
-
-export function widest(modes: readonly (Mode | undefined)[]): Mode {
-  return MODES.findLast((mode) => modes.includes(mode)) ?? "read-only";
 }
 
 export function askForGrant(needs: Needs, mode: Mode | undefined): void {

@@ -8,7 +8,7 @@ import { checkConfinement } from "../../core/delegation.ts";
 import type { Access, NodePlan, TaskOptions } from "../../core/entries.ts";
 import { isWider, modeOf, narrower } from "../../core/permissions.ts";
 import { agentFor, PATHS_STAY_HERE, remoteAgent } from "../../core/placement.ts";
-import { agentForModel, findAgent } from "../../core/services.ts";
+import { agentForModel, agentsNamed, findAgent } from "../../core/services.ts";
 import type { Session } from "../../core/session.ts";
 import { instanceKey } from "../../core/state.ts";
 import { checkSchema } from "../../core/structured.ts";
@@ -235,8 +235,7 @@ export class GraphCheck {
       this.report("workflow", plan?.message ?? "a workflow can't be named here.");
       return;
     }
-    for (const agent of plan.agents?.map((name) => findAgent(this.#session.setup, name)) ?? [])
-      if (agent) this.agents.add(agent);
+    for (const agent of agentsNamed(this.#session.setup, plan.agents)) this.agents.add(agent);
     for (const notice of plan.notices ?? []) this.notices.add(notice);
     this.#modes.push([id, mode]);
   }

@@ -6,6 +6,7 @@ import { check, type Problem, pathText, tidy } from "../../../protocol/validate.
 import { needsGrant } from "../../core/delegation.ts";
 import { modeOf } from "../../core/permissions.ts";
 import { textOf } from "../../core/run-results.ts";
+import { usableAgents } from "../../core/services.ts";
 import { findJson } from "../../core/structured.ts";
 import type { RunContext } from "../driver.ts";
 import { planWithin } from "../workflows/start.ts";
@@ -21,7 +22,7 @@ const batch = z.object({ spawn_steps: z.array(generatedStep) });
 
 /** What a generator's agent is told about its reply. */
 export function generatorBrief({ session, run }: RunContext, node: GraphNode): string {
-  const usable = [...session.setup.agents.values()].filter((agent) => agent.enabled !== false && !agent.unavailable);
+  const usable = usableAgents(session.setup);
   return `You are the step "${node.id}" of a workflow, and you decide which steps to add to it. Reply with one JSON object and nothing else:
 {"spawn_steps": [{"id": "new-id", "agent": "NAME", "task": "all that it must know", "needs": ["other-id"]}], "rationale": "why"}
 An empty list adds nothing. New steps start after you, side by side unless one needs another. In a task, \${ID} is the output of a step that it needs.

@@ -3,6 +3,7 @@ import { statSync } from "node:fs";
 import { messageOf, type Wording } from "../../../protocol/errors.ts";
 import type { DagNode } from "../../../protocol/methods/delegation.ts";
 import { nearest, suggest } from "../../../protocol/text.ts";
+import { entryOf } from "../../../protocol/validate.ts";
 import { type Reach, readablePath } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
 import type { Run } from "../../core/state.ts";
@@ -61,7 +62,7 @@ export function parsePlaceholders(text: string, inputs: DagNode["inputs"] = {}, 
 
   function citeInput(key: string, asPath: boolean): string | Source | undefined {
     unused.delete(key);
-    const input = Object.hasOwn(inputs, key) ? inputs[key] : undefined;
+    const input = entryOf(inputs, key);
     if (input === undefined) scope.report(() => `it has no input "${key}". ${suggest(key, Object.keys(inputs))}`);
     else if (typeof input !== "string")
       return "file" in input ? citeFile(scope, input.file, asPath) : citeNode(scope, input.node, asPath);

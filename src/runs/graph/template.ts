@@ -1,7 +1,7 @@
 // Templates are split once, when work is accepted. What is put into them later is never scanned.
 import { isRecord } from "../../../protocol/validate.ts";
 import { redact } from "../../core/environment.ts";
-import { readablePath } from "../../core/paths.ts";
+import { readablePath, sessionReach } from "../../core/paths.ts";
 import { RecordKeeper } from "../../core/record-keeper.ts";
 import { textOf } from "../../core/run-results.ts";
 import type { Session } from "../../core/session.ts";
@@ -110,10 +110,7 @@ function workOf({ session, run }: Filling, source: { node: string } | { work: st
 
 function fileValue(session: Session, { file, path }: { file: string; path?: boolean }): string {
   // An earlier node may have put a link in the file's place.
-  readablePath(
-    { workdir: session.state.workdir, home: session.services.home.root, records: [session.recordsDir] },
-    file,
-  );
+  readablePath(sessionReach(session, [session.recordsDir]), file);
   const value = path ? file : readUserFile(file);
   if (value === undefined) throw new Error(`${file} no longer exists.`);
   return redact(value, session.setup.secrets);

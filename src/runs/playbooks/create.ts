@@ -10,7 +10,7 @@ import { writeDurably } from "../../../records/home.ts";
 import { type Caller, originFor, requireLeave } from "../../core/delegation.ts";
 import { unifiedDiff } from "../../core/diff.ts";
 import { cancel } from "../../core/live.ts";
-import { agentForModel, usableAgent } from "../../core/services.ts";
+import { agentForModel, usableAgent, usableAgents } from "../../core/services.ts";
 import type { Session } from "../../core/session.ts";
 import { findJson } from "../../core/structured.ts";
 import { startTask } from "../../core/tasks.ts";
@@ -34,7 +34,7 @@ const DRAFT = {
 };
 
 function brief({ setup }: Session, procedure: string): string {
-  const usable = [...setup.agents.values()].filter((agent) => agent.enabled !== false && !agent.unavailable);
+  const usable = usableAgents(setup);
   return `Write this procedure down as a graph of agent tasks that can be run again and again. Add no step that it doesn't ask for.
 
 <procedure>

@@ -8,6 +8,7 @@ import { check, isRecord, type Problem, pathText, tidy } from "../../../protocol
 import { isSecret } from "../../core/environment.ts";
 import { readFrontmatter } from "../../core/frontmatter.ts";
 import { checkDocument, type Document, refuseIn } from "../../core/json-document.ts";
+import { sessionReach } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
 import { planSubWorkflows } from "../graph/check.ts";
 import { checkDagNodes } from "../graph/dag.ts";
@@ -40,8 +41,6 @@ const allRequired = (entries: unknown[][]) => ({
   properties: Object.fromEntries(entries),
   required: entries.map(([name]) => name),
 });
-
-const reachOf = ({ state, services }: Session) => ({ workdir: state.workdir, home: services.home.root, records: [] });
 
 export class Playbook implements Workflow {
   readonly name: string;
@@ -102,7 +101,7 @@ export class Playbook implements Workflow {
     if (!isRecord(args))
       throw new RookeryError("invalid_params", "A playbook's arguments are an object of its params.");
     const { fills = {}, ...params } = args;
-    const { values, gaps, problems } = resolveParams(this.spec.params, params, session.env, reachOf(session));
+    const { values, gaps, problems } = resolveParams(this.spec.params, params, session.env, sessionReach(session));
     const nodes = this.#filled(fills, problems);
     if (problems.length) throw refusal("invalid_params", problems);
     return {
@@ -146,7 +145,7 @@ export class Playbook implements Workflow {
     const checked = checkDagNodes(session, whole, {
       access,
       checkOnly,
-      reach: reachOf(session),
+      reach: sessionReach(session),
       fillParams: fill,
       verify: session.setup.config.models?.judge !== undefined,
       subWorkflows: await planSubWorkflows(nodes, true, (reference) => plan(reference, { checkOnly: true })),

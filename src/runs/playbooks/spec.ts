@@ -1,6 +1,6 @@
 // The `yaml playbook-spec` block of a playbook.md.
 import * as z from "zod";
-import { flag, message, optionalFlag, optionalText, text } from "../../../protocol/common.ts";
+import { flag, message, optionalFlag, optionalText, text, timeLimit } from "../../../protocol/common.ts";
 import { dagNode } from "../../../protocol/methods/delegation.ts";
 
 const param = z.strictObject({
@@ -25,8 +25,8 @@ const server = z
     env: pairs,
     url: optionalText,
     headers: pairs,
-    timeout: z.number().positive().max(2_000_000).optional(),
-    toolTimeout: z.number().positive().max(2_000_000).optional(),
+    timeout: timeLimit.optional(),
+    toolTimeout: timeLimit.optional(),
   })
   .refine(({ command, url }) => (command === undefined) !== (url === undefined), 'needs either "command" or "url"');
 

@@ -1,9 +1,10 @@
 import { relative } from "node:path";
 import { RookeryError } from "../../../protocol/errors.ts";
 import { isRecord } from "../../../protocol/validate.ts";
-import { hasEnded, MODES } from "../../../protocol/words.ts";
+import { hasEnded } from "../../../protocol/words.ts";
 import { packageFile } from "../../core/package-files.ts";
 import { isInside } from "../../core/paths.ts";
+import { widest } from "../../core/permissions.ts";
 import { findAgent, usableAgent } from "../../core/services.ts";
 import type { Session } from "../../core/session.ts";
 import { nodeStatus, type Run } from "../../core/state.ts";
@@ -21,8 +22,6 @@ export interface ScriptSettings {
   allowedTools?: string[];
   editOf?: Run;
 }
-
-const widest = (modes: WorkflowPlan["grant"][]) => MODES.findLast((mode) => modes.includes(mode));
 
 function knownAgents({ setup }: Session, names: unknown[]): string[] {
   const named = names.flatMap((name) => (typeof name === "string" && findAgent(setup, name)?.name) || []);

@@ -1,7 +1,29 @@
-import { flowFormat } from "../flow/format.ts";
-import { playbookFormat, stepFormat } from "../graph/formats.ts";
-import { scriptFormat } from "../script/format.ts";
-import type { Format } from "./format.ts";
+import { isRecord } from "../../../protocol/validate.ts";
+import type { Document } from "../../core/json-document.ts";
+import type { Format, WorkflowFile } from "./format.ts";
+
+const hasKey = ({ document }: WorkflowFile, key: string) => isRecord(document?.value) && key in document.value;
 
 /** The first that claims a file reads it. */
-export const formats: Format[] = [stepFormat, playbookFormat, flowFormat, scriptFormat];
+export const formats: Format[] = [
+  {
+    name: "steps",
+    claims: (file) => hasKey(file, "steps") || hasKey(file, "execution_mode"),
+    parse: async (file) => (await import("../graph/step-workflow.ts")).parseStepWorkflow(file),
+  },
+  {
+    name: "playbook",
+    claims: ({ path }) => /\.md$/i.test(path),
+    parse: async (file) => (await import("../playbooks/playbook.ts")).parsePlaybook(file),
+  },
+  {
+    name: "flow",
+    claims: (file) => hasKey(file, "arium"),
+    parse: async (file) => (await import("../flow/flow-workflow.ts")).flowWorkflow(file, file.document as Document),
+  },
+  {
+    name: "script",
+    claims: ({ path }) => /\.m?js$/i.test(path),
+    parse: async (file) => (await import("../script/plan.ts")).parseScript(file),
+  },
+];

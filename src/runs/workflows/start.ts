@@ -6,7 +6,7 @@ import { unenforceable } from "../../core/budgets.ts";
 import { accessFor, type Caller, grantUnconfined, originFor } from "../../core/delegation.ts";
 import type { Access } from "../../core/entries.ts";
 import { isWider, modeOf } from "../../core/permissions.ts";
-import { findAgent } from "../../core/services.ts";
+import { agentsNamed } from "../../core/services.ts";
 import type { Session } from "../../core/session.ts";
 import { lineage, type Run } from "../../core/state.ts";
 import type { RunContext } from "../driver.ts";
@@ -111,7 +111,7 @@ export async function startPlanned(
   plan: WorkflowPlan,
   options: StartOptions = {},
 ): Promise<{ run: Run; notices: string[] }> {
-  const agents = (plan.agents ?? []).flatMap((name) => findAgent(session.setup, name) ?? []);
+  const agents = agentsNamed(session.setup, plan.agents);
   await grantUnconfined(caller, new Set(agents));
   const origin = { sponsor: options.sponsor, ...originFor(session, caller, options.permissions) };
   const mode = modeOf(origin, session.state.mode);

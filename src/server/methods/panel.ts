@@ -1,21 +1,18 @@
 import { existsSync, realpathSync } from "node:fs";
 import { applyEdits, modify } from "jsonc-parser";
-import { type ConfigFile, MODEL_ROLES } from "../../../protocol/config.ts";
+import { MODEL_ROLES } from "../../../protocol/config.ts";
 import type { panelMethods } from "../../../protocol/methods/panel.ts";
 import { writeDurably } from "../../../records/home.ts";
-import { checkConfig } from "../../agents/config.ts";
+import { parseConfig } from "../../agents/config.ts";
 import { routeModel } from "../../agents/models.ts";
 import { buildSetup } from "../../agents/roster.ts";
-import { parseJsonDocument } from "../../core/json-document.ts";
 import { readUserFile } from "../../core/trust.ts";
 import type { Handlers, HostParts } from "../request.ts";
 import { slashCommands } from "../slash.ts";
 
-const parse = (path: string, text: string): ConfigFile => checkConfig(parseJsonDocument(path, text));
-
 function settingsOf({ services, env }: HostParts) {
   const path = services.home.file("config.json");
-  const saved = parse(path, readUserFile(path) ?? "");
+  const saved = parseConfig(path, readUserFile(path) ?? "");
   const { config, agents } = services.setup(undefined, env);
   const models = MODEL_ROLES.map((role) => {
     const model = saved.models?.[role] ?? null;
@@ -57,7 +54,7 @@ export const panelHandlers: Handlers<keyof typeof panelMethods> = {
       if (wanted !== undefined && wanted !== model) text = edit(text, ["models", role], wanted);
     }
     // A config that the host would refuse is never written.
-    const { defaultAgent } = parse(before.path, text);
+    const { defaultAgent } = parseConfig(before.path, text);
     buildSetup(services.home, { ...services.setup(undefined, env).config, defaultAgent }, env, [], []);
     // A link into someone's dotfiles stays a link.
     if (text !== original) writeDurably(existsSync(before.path) ? realpathSync(before.path) : before.path, text);

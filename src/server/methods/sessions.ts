@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { RookeryError } from "../../../protocol/errors.ts";
 import type { sessionMethods } from "../../../protocol/methods/sessions.ts";
 import { suggest } from "../../../protocol/text.ts";
-import { EFFORT_TIERS } from "../../../protocol/words.ts";
+import { EFFORT_TIERS, effortChoices } from "../../../protocol/words.ts";
 import { checkAuthority } from "../../core/delegation.ts";
 import { type Answer, HOST } from "../../core/entries.ts";
 import { cancelAll } from "../../core/live.ts";
@@ -82,7 +82,7 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
     if (mode !== undefined || clear) session.append({ type: "session", tier: mode ?? null });
     return {
       mode: session.state.tier ?? null,
-      availableModes: EFFORT_TIERS.map((id) => ({ id, name: `${id} effort` })),
+      availableModes: effortChoices(),
     };
   },
 

@@ -1,3 +1,4 @@
+import { isoTime } from "../../../protocol/durations.ts";
 import { RookeryError } from "../../../protocol/errors.ts";
 import type { workMethods } from "../../../protocol/methods/work.ts";
 import type { Result } from "../../../protocol/methods.ts";
@@ -39,8 +40,6 @@ const ITEM_WORDS: Record<NodeStatus, Item["status"]> = {
   skipped: "skipped",
 };
 
-const iso = (ms: number | undefined) => (ms === undefined ? undefined : new Date(ms).toISOString());
-
 function taskItem(task: Task): Item {
   const { facts, used, parent } = task;
   return {
@@ -52,8 +51,8 @@ function taskItem(task: Task): Item {
     node: facts.node,
     agent: facts.agent,
     instance: facts.handle,
-    started_at: iso(task.turns[0]?.startedAt),
-    ended_at: iso(task.endedAt),
+    started_at: isoTime(task.turns[0]?.startedAt),
+    ended_at: isoTime(task.endedAt),
     tokens: used.input === undefined && used.output === undefined ? undefined : (used.input ?? 0) + (used.output ?? 0),
   };
 }

@@ -12,7 +12,7 @@ import { type Instance, inMainConversation, instanceKey, type Task } from "../..
 import { steer } from "../../core/steering.ts";
 import { checkMessageSize, checkStateful, startTask } from "../../core/tasks.ts";
 import { waitFor } from "../../core/waiting.ts";
-import { callKey } from "../delegating.ts";
+import { callKey } from "../caller.ts";
 import { findTask } from "../reports.ts";
 import type { HostTools, ToolContext } from "../tool.ts";
 import { transcript } from "../transcript.ts";

@@ -11,7 +11,7 @@ import type { Session } from "../../core/session.ts";
 import type { Task } from "../../core/state.ts";
 import { startTask } from "../../core/tasks.ts";
 import { waitFor } from "../../core/waiting.ts";
-import { callKey, reachOf } from "../delegating.ts";
+import { callKey, reachOf } from "../caller.ts";
 import { taskReport } from "../reports.ts";
 import type { HostTools, ToolContext } from "../tool.ts";
 import { readingTools } from "../workspace/reading.ts";

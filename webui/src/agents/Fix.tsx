@@ -1,15 +1,11 @@
 import { Download } from "lucide-react";
 import type { Params } from "../../../protocol/methods.ts";
-import type { RosterRow } from "../../../protocol/views.ts";
 import { tell } from "../lib/actions.ts";
 import { call } from "../lib/connection.ts";
 import { Button } from "../ui/Button.tsx";
 import { Notice } from "../ui/States.tsx";
 
 type Preset = Params<"subagents.install">["agent"];
-
-export const needsMending = (row: RosterRow) =>
-  row.enabled && (row.probe_status === "missing" || row.probe_status === "attention");
 
 /** The vendor's agent that the host offers to install, if this is such an offer. */
 export const presetIn = (detail: string) =>

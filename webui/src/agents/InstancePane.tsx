@@ -1,9 +1,9 @@
 import { ArrowLeft, Ban, FileText, MessageSquare, SearchX, SlidersHorizontal, Trash2 } from "lucide-react";
-import { useState, useSyncExternalStore } from "react";
+import { useState } from "react";
 import type { Target } from "../../../protocol/common.ts";
 import type { InstanceView } from "../../../protocol/views.ts";
 import { Composer } from "../conversation/Composer.tsx";
-import { useHistory } from "../conversation/history.ts";
+import { useBusy, useHistory } from "../conversation/history.ts";
 import { Transcript } from "../conversation/Transcript.tsx";
 import { call } from "../lib/connection.ts";
 import { usageText } from "../lib/format.ts";
@@ -32,7 +32,7 @@ function Opened({ sessionId, instance }: { sessionId: string; instance: Instance
   const { agent, handle, taskId, runId, nodeId, permissions, turnStartedAtMs } = instance;
   const target = { agent, handle };
   const history = useHistory(sessionId, target);
-  const busy = useSyncExternalStore(history.shown.subscribe, () => history.shown.get().running.size > 0);
+  const busy = useBusy(history);
   const [shown, setShown] = useState<"menus" | "records">();
   const toggles = (part: typeof shown) => ({
     "aria-expanded": shown === part,

@@ -1,5 +1,4 @@
 import { ArrowRightLeft, MessageSquare } from "lucide-react";
-import { useSyncExternalStore } from "react";
 import { plural } from "../../../protocol/text.ts";
 import { useQuery } from "../lib/query.ts";
 import { href, useRoute } from "../lib/route.ts";
@@ -12,7 +11,7 @@ import { Empty, Loaded, Notice } from "../ui/States.tsx";
 import { Decisions } from "../waiting/Decision.tsx";
 import { Requests } from "../waiting/Requests.tsx";
 import { Composer } from "./Composer.tsx";
-import { useHistory } from "./history.ts";
+import { useBusy, useHistory } from "./history.ts";
 import { Transcript } from "./Transcript.tsx";
 
 function HandoffText({ sessionId }: { sessionId: string }) {
@@ -66,7 +65,7 @@ export function HostConversation({ sessionId }: { sessionId: string }) {
   const { notices } = useSession();
   const { instance } = useRoute();
   const history = useHistory(sessionId);
-  const busy = useSyncExternalStore(history.shown.subscribe, () => history.shown.get().running.size > 0);
+  const busy = useBusy(history);
   return (
     <div className="conversation">
       <Transcript

@@ -1,4 +1,4 @@
-import { useEffect, useMemo } from "react";
+import { useEffect, useMemo, useSyncExternalStore } from "react";
 import type { Subscription } from "../../../protocol/client.ts";
 import type { Target } from "../../../protocol/common.ts";
 import { messageOf } from "../../../protocol/errors.ts";
@@ -137,4 +137,8 @@ export function useHistory(sessionId: string, target?: Target): History {
   );
   useEffect(() => history.start(), [history]);
   return history;
+}
+
+export function useBusy({ shown }: History): boolean {
+  return useSyncExternalStore(shown.subscribe, () => shown.get().running.size > 0);
 }

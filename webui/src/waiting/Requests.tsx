@@ -1,5 +1,6 @@
 import { Bell, CircleCheck, Hand, MessageCircleQuestion } from "lucide-react";
 import { useState } from "react";
+import { HOST_HANDLE } from "../../../protocol/target.ts";
 import type { ApprovalRequest, ClarifyRequest } from "../../../protocol/views.ts";
 import type { ApprovalChoice } from "../../../protocol/words.ts";
 import { act, tell } from "../lib/actions.ts";
@@ -62,7 +63,7 @@ function Question({ question }: { question: ClarifyRequest }) {
   const node = [...(asker?.nodes ?? []), ...(above?.nodes ?? [])].find(({ task_id }) => task_id === work_ids[0]);
   const name = !node
     ? asker?.task_summary
-    : node.instance === "@host"
+    : node.instance === HOST_HANDLE
       ? "The host"
       : [node.agent, node.instance].filter(Boolean).join("/");
   const answer = (given: string) => call("clarify.respond", { request_id, answer: given }).then(reportClosed);

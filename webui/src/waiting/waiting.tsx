@@ -2,6 +2,7 @@ import { createContext, type ReactNode, use, useEffect, useMemo, useRef, useSync
 import type { SessionEvent } from "../../../protocol/events.ts";
 import type { Result } from "../../../protocol/methods.ts";
 import { oneLine } from "../../../protocol/text.ts";
+import { isStuck } from "../../../protocol/words.ts";
 import { call, client } from "../lib/connection.ts";
 import { listen } from "../lib/events.ts";
 import { type Query, refreshAll, useQuery } from "../lib/query.ts";
@@ -9,8 +10,6 @@ import { navigate } from "../lib/route.ts";
 
 const POLL_MS = 2000;
 const MOST_FOLLOWED = 16;
-
-export const needsDecision = ({ status }: { status?: string }) => status === "interrupted" || status === "exception";
 
 type Pending = Result<"approval.pending">;
 
@@ -27,7 +26,7 @@ export const useWaiting = () => use(WaitingContext);
 
 /** Has a decision show at once, and not at the next poll. */
 export function noteDecisions({ payload }: SessionEvent): void {
-  if ("status" in payload && needsDecision(payload)) refreshAll();
+  if ("status" in payload && isStuck(payload)) refreshAll();
 }
 
 function onVisibility(listener: () => void): () => void {

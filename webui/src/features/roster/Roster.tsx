@@ -1,7 +1,8 @@
 import { Stethoscope } from "lucide-react";
 import { useState } from "react";
 import type { RosterRow } from "../../../../protocol/views.ts";
-import { Fix, needsMending, presetIn } from "../../agents/Fix.tsx";
+import { needsMending } from "../../../../protocol/words.ts";
+import { Fix, presetIn } from "../../agents/Fix.tsx";
 import { call } from "../../lib/connection.ts";
 import { lastPart } from "../../lib/format.ts";
 import { useQuery } from "../../lib/query.ts";

@@ -2,7 +2,7 @@ import { X } from "lucide-react";
 import type { ReactNode } from "react";
 import { VList } from "virtua";
 import type { NodeFile } from "../../../../protocol/views.ts";
-import { hasEnded } from "../../../../protocol/words.ts";
+import { hasEnded, isStuck } from "../../../../protocol/words.ts";
 import { call } from "../../lib/connection.ts";
 import { useQuery } from "../../lib/query.ts";
 import { href, withInstance } from "../../lib/route.ts";
@@ -15,7 +15,6 @@ import { Loaded, Notice, withCode } from "../../ui/States.tsx";
 import { Status } from "../../ui/Status.tsx";
 import { Elapsed } from "../../ui/Time.tsx";
 import { Decisions } from "../../waiting/Decision.tsx";
-import { needsDecision } from "../../waiting/waiting.tsx";
 import { RunLink } from "./cards.tsx";
 import type { Unit } from "./folding.ts";
 import { countsText, foldLabel, labelOf, tally } from "./shared.tsx";
@@ -88,7 +87,7 @@ export function NodeDetail({
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard has to be able to scroll it */}
       <div className="sheet-body stack" tabIndex={0}>
         {subRun && <RunLink sessionId={sessionId} runId={subRun.id} />}
-        {task_id && !subRun && needsDecision(node) ? (
+        {task_id && !subRun && isStuck(node) ? (
           <Decisions sessionId={sessionId} workId={task_id} />
         ) : (
           node.error && <Notice tone={status === "failed" ? "bad" : "still"}>{node.error}</Notice>
@@ -125,7 +124,7 @@ export function NodeDetail({
 
 /** A fold's members, those that went wrong first. */
 export function FoldDetail({ fold: { members }, linkTo }: { fold: Unit; linkTo: LinkTo }) {
-  const rank = (node: NodeFile) => (node.status === "failed" || needsDecision(node) ? 0 : 1);
+  const rank = (node: NodeFile) => (node.status === "failed" || isStuck(node) ? 0 : 1);
   const facts = <small className="clip grow">{countsText(tally(members))}</small>;
   return (
     <Sheet title={foldLabel(members)} facts={facts} linkTo={linkTo}>

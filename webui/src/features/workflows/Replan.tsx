@@ -1,17 +1,17 @@
 import { useState } from "react";
 import type { NodeFile } from "../../../../protocol/views.ts";
+import { isStuck } from "../../../../protocol/words.ts";
 import { tell } from "../../lib/actions.ts";
 import { call } from "../../lib/connection.ts";
 import { navigate } from "../../lib/route.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Dialog, Field, Form } from "../../ui/Dialog.tsx";
-import { needsDecision } from "../../waiting/waiting.tsx";
 
 /** The decision that concerns the whole run: to end it, and start other nodes in its place. */
 export function Replan({ sessionId, node }: { sessionId: string; node: NodeFile }) {
   const [asking, setAsking] = useState(false);
   const { task_id, subagent } = node;
-  if (!task_id || !needsDecision(node) || subagent.startsWith("workflow:")) return null;
+  if (!task_id || !isStuck(node) || subagent.startsWith("workflow:")) return null;
   const starter = `nodes:\n  - id: ${node.node}-2\n    subagent: ${subagent}\n    permissions: read-only\n    prompt_template: |\n      `;
   const start = async ({ plan = "" }) => {
     const { run_id, notices } = await call("workflow.replan", { task_id, plan });
