@@ -8,6 +8,8 @@ export default defineConfig({
     globalSetup: "test/browser/find-browser.mjs",
     testTimeout: 120_000,
     maxWorkers: 2,
+    // Each file starts and closes its own browser.
+    isolate: true,
     expect: { poll: { timeout: 20_000, interval: 50 } },
   },
 });
