@@ -6,7 +6,7 @@ import { delimiter, join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { otherNode } from "../../scripts/other-node.mjs";
 import { findProgram } from "../../src/agents/programs.ts";
-import { git, gitRepo, ROOT, tempDir, writeFiles } from "../support/files.ts";
+import { git, gitRepo, ROOT, tempDir } from "../support/files.ts";
 
 const scratch = mkdtempSync(join(tmpdir(), "rookery-install-"));
 const clone = join(scratch, "clone");
@@ -46,7 +46,7 @@ test.each([20, 24].flatMap((major) => ["npm pack", "a git URL"].map((source) => 
   "on Node %i, installed from %s, it does its main job and serves the panel",
   async (major, source) => {
     const node = otherNode(major);
-    const project = tempDir({ "package.json": { private: true }, "user.mjs": LIBRARY_USER });
+    const project = tempDir({ "package.json": { private: true }, "user.mjs": LIBRARY_USER, "two.js": SCRIPT });
     npm(node, project, "install", sources[source]);
 
     const bin = tempDir();
@@ -69,14 +69,14 @@ test.each([20, 24].flatMap((major) => ["npm pack", "a git URL"].map((source) => 
       "wc",
     ])
       symlinkSync(findProgram(tool, process.env, "/"), join(bin, tool));
-    const options = { cwd: writeFiles(gitRepo(), { "two.js": SCRIPT }), env: { HOME: tempDir(), PATH: bin } };
+    const options = { cwd: gitRepo(), env: { HOME: tempDir(), PATH: bin } };
     const rookery = (...args) => run("rookery", args, options);
     onTestFinished(() => rookery("stop"));
 
     expect(rookery("spawn", "surveyor", "largest files", "--instance", "look")).toContain("src/api.js");
     rookery("restart");
     expect(rookery("send", "surveyor/look", "expand the first one")).toContain("export function parse");
-    expect(rookery("workflow", "run", "./two.js")).toContain("reject empty text");
+    expect(rookery("workflow", "run", join(project, "two.js"))).toContain("reject empty text");
     const { workflows } = JSON.parse(rookery("workflow", "list", "--json"));
     expect(workflows).toContainEqual(expect.objectContaining({ name: "audit", format: "script" }));
     expect(rookery("oncall", "run", "--budget", "1m", "--", "echo", "watched")).toContain("1 of 1 trial succeeded.");
