@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { type ErrorName, refusal } from "./errors.ts";
+import { isRecord } from "./objects.ts";
 import { nearest, oneLine, suggest } from "./text.ts";
 
 export interface Problem {
@@ -15,15 +16,6 @@ export const TOO_DEEP = `it is nested more than ${DEEPEST} levels deep.`;
 /** Of a file. They are counted as it is read, since a parser takes seconds over all that fits in one. */
 export const MOST_VALUES = 200_000;
 export const TOO_MANY = `it has more than ${MOST_VALUES} keys, values and list items. Split it into smaller files.`;
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-/** A table's own entry, whatever the name. */
-export function entryOf<Value>(table: Readonly<Record<string, Value>> | undefined, name: string): Value | undefined {
-  return table && Object.hasOwn(table, name) ? table[name] : undefined;
-}
 
 /** Code that walks a value calls itself at each level, so depth is bounded where a value comes in. */
 export function isTooDeep(value: unknown, room = DEEPEST): boolean {

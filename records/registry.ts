@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, renameSync } from "node:fs";
 import { LowSync, type SyncAdapter } from "lowdb";
-import { entryOf, isRecord } from "../protocol/validate.ts";
+import { entryOf, isRecord } from "../protocol/objects.ts";
 import { writeDurably } from "./home.ts";
 
 /** lowdb's own file adapter never syncs, and fails on a damaged file. */

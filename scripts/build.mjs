@@ -15,6 +15,8 @@ const BUNDLED = [
   "jsonc-parser",
   "lowdb",
   "yaml",
+  "diff",
+  "croner",
   "nanoid",
   "fastest-levenshtein",
   "@agentclientprotocol/sdk",

@@ -1,7 +1,7 @@
 // Which model a name means, and how to reach it. No SDK is loaded here.
 import { type Config, MODEL_ROLES, type ProviderRow } from "../../protocol/config.ts";
+import { entryOf } from "../../protocol/objects.ts";
 import { suggest } from "../../protocol/text.ts";
-import { entryOf } from "../../protocol/validate.ts";
 import type { Environment } from "../core/environment.ts";
 import { HOW_TO_CONNECT } from "../core/services.ts";
 

@@ -1,16 +1,11 @@
-import { createRequire } from "node:module";
-import type * as Yaml from "yaml";
+import { Composer, CST, type Document, isScalar, Lexer, Parser, type Scalar, visit } from "yaml";
 import { messageOf } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { DEEPEST, isTooDeep, MOST_VALUES, TOO_DEEP, TOO_MANY } from "../../protocol/validate.ts";
 
-/** Loaded on first use. */
-export const yamlLibrary = (): typeof Yaml => createRequire(import.meta.url)("yaml");
-
 /** The library's own check compares each key with all before it. */
-function repeatedKey(document: Yaml.Document): Yaml.Scalar | undefined {
-  const { isScalar, visit } = yamlLibrary();
-  let repeated: Yaml.Scalar | undefined;
+function repeatedKey(document: Document): Scalar | undefined {
+  let repeated: Scalar | undefined;
   visit(document, {
     Map(_place, { items }) {
       const seen = new Set<unknown>();
@@ -24,23 +19,24 @@ function repeatedKey(document: Yaml.Document): Yaml.Scalar | undefined {
 /** Makes the error to throw, from an offset in the text and a cause. */
 type Wrong = (offset: number, cause: string) => Error;
 
-/** Only the lexer runs, which is several times as quick as the parser. */
-function hasTooManyValues(text: string): boolean {
-  if (text.length <= MOST_VALUES) return false;
-  const { CST, Lexer } = yamlLibrary();
+const STARTS_A_VALUE = new Set([CST.SCALAR, '"', "'", "*", "-", "[", "{"]);
+
+/** The lexer is several times as quick as the parser, so it runs first and finds a text that has too much. */
+function lexemesOf(text: string, wrong: Wrong): string[] {
+  const lexemes: string[] = [];
   let values = 0;
   for (const lexeme of new Lexer().lex(text)) {
-    const counts = lexeme === CST.SCALAR || /^(["'*]|[-[{]$)/.test(lexeme);
-    if (counts && ++values > MOST_VALUES) return true;
+    const isPlainText = lexemes.at(-1) === CST.SCALAR;
+    if (!isPlainText && STARTS_A_VALUE.has(lexeme.charAt(0)) && ++values > MOST_VALUES) throw wrong(0, TOO_MANY);
+    lexemes.push(lexeme);
   }
-  return false;
+  return lexemes;
 }
 
 /** The library's parser, fed by hand so that it stops where the text gets too deep. */
-function* boundedTokens(text: string, wrong: Wrong): Generator<Yaml.CST.Token> {
-  const { Lexer, Parser } = yamlLibrary();
+function* boundedTokens(text: string, wrong: Wrong): Generator<CST.Token> {
   const parser = new Parser();
-  for (const lexeme of new Lexer().lex(text)) {
+  for (const lexeme of text.length > MOST_VALUES ? lexemesOf(text, wrong) : new Lexer().lex(text)) {
     yield* parser.next(lexeme);
     // The stack also holds the document, and the scalar being read.
     if (parser.stack.length > DEEPEST + 2) throw wrong(parser.offset, TOO_DEEP);
@@ -56,14 +52,9 @@ function pastedIn(rest: string): string {
 
 /** YAML's tree and its value. */
 export function parseYaml(text: string, wrong: Wrong) {
-  if (hasTooManyValues(text)) throw wrong(0, TOO_MANY);
   const invalid = (offset: number, cause: string) => wrong(offset, `not valid YAML: ${cause}.`);
   const options = { merge: true, uniqueKeys: false, logLevel: "error" } as const;
-  const [document, second] = new (yamlLibrary().Composer)(options).compose(
-    boundedTokens(text, wrong),
-    true,
-    text.length,
-  );
+  const [document, second] = new Composer(options).compose(boundedTokens(text, wrong), true, text.length);
   if (!document) throw invalid(0, "it has no document");
   const [error] = document.errors;
   if (error) throw invalid(error.pos[0], error.message + pastedIn(text.slice(error.pos[0])));

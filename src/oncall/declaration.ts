@@ -3,8 +3,8 @@ import { valuesText } from "../../protocol/campaign-text.ts";
 import { durationText } from "../../protocol/durations.ts";
 import { RookeryError, refusal } from "../../protocol/errors.ts";
 import { type Declaration, MOST_TRIALS, type Values } from "../../protocol/methods/oncall.ts";
+import { entryOf } from "../../protocol/objects.ts";
 import { oneLine, suggest } from "../../protocol/text.ts";
-import { entryOf } from "../../protocol/validate.ts";
 import { asValue, parseCondition } from "./readings.ts";
 
 const SECONDS = { second: 1, minute: 60, hour: 3600, look: 1 };

@@ -8,7 +8,7 @@ import {
 } from "json-rpc-2.0";
 import type { WebSocket } from "ws";
 import { messageOf, RookeryError } from "../../protocol/errors.ts";
-import { isRecord } from "../../protocol/validate.ts";
+import { isRecord } from "../../protocol/objects.ts";
 import type { Scope } from "../core/services.ts";
 import { dispatch } from "./dispatch.ts";
 import type { HostParts, Peer } from "./request.ts";

@@ -1,6 +1,6 @@
 // The tools of the MCP servers that a turn may use.
 import { messageOf } from "../../protocol/errors.ts";
-import { entryOf, isRecord } from "../../protocol/validate.ts";
+import { entryOf, isRecord } from "../../protocol/objects.ts";
 import type { Tool } from "../core/backend.ts";
 import type { McpTool } from "../core/mcp/connection.ts";
 import { toolAction, toolName } from "../core/mcp/naming.ts";

@@ -3,7 +3,7 @@ import { appendFileSync, readdirSync } from "node:fs";
 
 process.on("SIGUSR2", () => {
   globalThis.gc();
-  const { heapUsed, external, rss } = process.memoryUsage();
+  const { heapUsed, rss } = process.memoryUsage();
   const descriptors = readdirSync("/proc/self/fd").length;
-  appendFileSync(process.env.MEMORY_LOG, `${JSON.stringify({ held: heapUsed + external, rss, descriptors })}\n`);
+  appendFileSync(process.env.MEMORY_LOG, `${JSON.stringify({ heapUsed, rss, descriptors })}\n`);
 });

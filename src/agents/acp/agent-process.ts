@@ -11,8 +11,8 @@ import {
   type SessionUpdate,
 } from "@agentclientprotocol/sdk";
 import { messageOf } from "../../../protocol/errors.ts";
+import { isRecord } from "../../../protocol/objects.ts";
 import { cut } from "../../../protocol/text.ts";
-import { isRecord } from "../../../protocol/validate.ts";
 import { VERSION } from "../../../protocol/version.ts";
 import { CutOff, type Place } from "../../core/backend.ts";
 import { redact, secretValues } from "../../core/environment.ts";

@@ -7,8 +7,8 @@ import type {
   ToolCallUpdate,
 } from "@agentclientprotocol/sdk";
 import { messageOf, overLimit } from "../../../protocol/errors.ts";
+import { isRecord } from "../../../protocol/objects.ts";
 import { cut } from "../../../protocol/text.ts";
-import { isRecord } from "../../../protocol/validate.ts";
 import { type PendingSteer, QuotaSpent, type Turn } from "../../core/backend.ts";
 import type { Spent } from "../../core/entries.ts";
 import { backoffMs, isRateLimit, isSpentQuota, LONGEST_WAIT_MS, statedWaitMs } from "../rate-limits.ts";

@@ -1,7 +1,7 @@
 import type { Readable, Writable } from "node:stream";
 import type { AnyMessage, Stream } from "@agentclientprotocol/sdk";
 import { overLimit } from "../../../protocol/errors.ts";
-import { isRecord } from "../../../protocol/validate.ts";
+import { isRecord } from "../../../protocol/objects.ts";
 
 export interface FrameHandlers {
   /** Says true if it took the frame. Updates are the hot path, and must be seen before the response that follows them. */
@@ -20,36 +20,44 @@ function parseFrame(line: string): Record<string, unknown> | undefined {
   }
 }
 
-/** The SDK's own framing answers each stray line with an error and keeps none of them, so this stands in for it. */
-export function frameStream(input: Readable, output: Writable, mostBytes: number, handlers: FrameHandlers): Stream {
-  let cancelled = false;
+// Node 20 never frees a web stream, nor what its callbacks can reach. So these two keep no hold on an ended process.
+
+function writableTo(output: Writable): WritableStream<AnyMessage> {
+  const open = new WeakRef(output);
+  return new WritableStream({ write: (message) => void open.deref()?.write(`${JSON.stringify(message)}\n`) });
+}
+
+function fedReadable() {
+  let feed: ReadableStreamDefaultController<AnyMessage> | undefined;
   const readable = new ReadableStream<AnyMessage>({
     start(controller) {
-      let partial = "";
-      let sinceFrame = 0;
-      input.setEncoding("utf8").on("data", (chunk: string) => {
-        const lines = chunk.split("\n");
-        lines[0] = partial + lines[0];
-        partial = lines.pop() ?? "";
-        for (const line of lines) {
-          const frame = parseFrame(line);
-          sinceFrame = frame ? 0 : sinceFrame + line.length + 1;
-          if (!frame) handlers.noise(line);
-          else if (!cancelled && !handlers.intercept(frame)) controller.enqueue(frame as AnyMessage);
-        }
-        if (sinceFrame + partial.length <= mostBytes) return;
-        input.destroy();
-        handlers.broken(overLimit("messageBytes", mostBytes, "it printed too much that is not an ACP message"));
-      });
+      feed = controller;
     },
     cancel() {
-      cancelled = true;
+      feed = undefined;
     },
   });
-  const writable = new WritableStream<AnyMessage>({
-    write(message) {
-      output.write(`${JSON.stringify(message)}\n`);
-    },
+  return { readable, feed: () => feed };
+}
+
+/** The SDK's own framing answers each stray line with an error and keeps none of them, so this stands in for it. */
+export function frameStream(input: Readable, output: Writable, mostBytes: number, handlers: FrameHandlers): Stream {
+  const { readable, feed } = fedReadable();
+  let partial = "";
+  let sinceFrame = 0;
+  input.setEncoding("utf8").on("data", (chunk: string) => {
+    const lines = chunk.split("\n");
+    lines[0] = partial + lines[0];
+    partial = lines.pop() ?? "";
+    for (const line of lines) {
+      const frame = parseFrame(line);
+      sinceFrame = frame ? 0 : sinceFrame + line.length + 1;
+      if (!frame) handlers.noise(line);
+      else if (feed() && !handlers.intercept(frame)) feed()?.enqueue(frame as AnyMessage);
+    }
+    if (sinceFrame + partial.length <= mostBytes) return;
+    input.destroy();
+    handlers.broken(overLimit("messageBytes", mostBytes, "it printed too much that is not an ACP message"));
   });
-  return { readable, writable };
+  return { readable, writable: writableTo(output) };
 }

@@ -1,8 +1,8 @@
 // Reads an ACP tool call as what Rookery shows, and as what it asks the user about.
 import { resolve } from "node:path";
 import type { RequestPermissionRequest, RequestPermissionResponse, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import { isRecord } from "../../../protocol/objects.ts";
 import { cut } from "../../../protocol/text.ts";
-import { isRecord } from "../../../protocol/validate.ts";
 import type { Decision, Tool, ToolOutput, Turn } from "../../core/backend.ts";
 import { unifiedDiff } from "../../core/diff.ts";
 import type { Action } from "../../core/entries.ts";

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
-import { isRecord } from "../../../protocol/validate.ts";
+import { isRecord } from "../../../protocol/objects.ts";
 import { action, Context, startsWork, textOf, type WorkFlags } from "../context.ts";
 import { insideAgent } from "../host-process.ts";
 import { EXIT, progress, result } from "../output.ts";

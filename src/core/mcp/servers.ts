@@ -1,7 +1,7 @@
 import type { McpServerRow } from "../../../protocol/config.ts";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
+import { entryOf } from "../../../protocol/objects.ts";
 import { suggest } from "../../../protocol/text.ts";
-import { entryOf } from "../../../protocol/validate.ts";
 import { type Environment, redact } from "../environment.ts";
 import type { Session } from "../session.ts";
 import type { McpConnection, McpResult, McpTool } from "./connection.ts";

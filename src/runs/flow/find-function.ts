@@ -1,6 +1,6 @@
 import { basename, dirname, join } from "node:path";
+import { entryOf } from "../../../protocol/objects.ts";
 import { suggest } from "../../../protocol/text.ts";
-import { entryOf } from "../../../protocol/validate.ts";
 import type { Session } from "../../core/session.ts";
 import { filesUnder, readUserFile } from "../../core/trust.ts";
 import { BUILTINS } from "./builtin-functions.ts";

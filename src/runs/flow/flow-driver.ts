@@ -1,5 +1,5 @@
 import { messageOf, overLimit } from "../../../protocol/errors.ts";
-import { entryOf } from "../../../protocol/validate.ts";
+import { entryOf } from "../../../protocol/objects.ts";
 import { returnedBy, textOf } from "../../core/run-results.ts";
 import type { Run, Work } from "../../core/state.ts";
 import { findJson } from "../../core/structured.ts";

@@ -1,5 +1,5 @@
 import { overLimit, RookeryError } from "../../../protocol/errors.ts";
-import { isRecord } from "../../../protocol/validate.ts";
+import { isRecord } from "../../../protocol/objects.ts";
 import type { Mode } from "../../../protocol/words.ts";
 import { checkDocument, type Document } from "../../core/json-document.ts";
 import { widest } from "../../core/permissions.ts";

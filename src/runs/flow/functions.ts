@@ -1,5 +1,5 @@
 // Runs a function node. Its result is journaled under the step's id.
-import { entryOf } from "../../../protocol/validate.ts";
+import { entryOf } from "../../../protocol/objects.ts";
 import { modeOf } from "../../core/permissions.ts";
 import { checkMessageSize } from "../../core/tasks.ts";
 import type { RunContext } from "../driver.ts";

@@ -1,6 +1,6 @@
 // An MCP server's tool as a function node.
 import { messageOf } from "../../../protocol/errors.ts";
-import { isRecord } from "../../../protocol/validate.ts";
+import { isRecord } from "../../../protocol/objects.ts";
 import type { Action } from "../../core/entries.ts";
 import { redact } from "../../core/environment.ts";
 import { cancel } from "../../core/live.ts";

@@ -1,4 +1,5 @@
-import { decode, isRecord } from "../../../protocol/validate.ts";
+import { isRecord } from "../../../protocol/objects.ts";
+import { decode } from "../../../protocol/validate.ts";
 import { findJson } from "../../core/structured.ts";
 import type { Content, Fields, Message } from "./flow.ts";
 

@@ -1,5 +1,5 @@
 // A flow as the nodes of a run, for those who watch it.
-import { entryOf } from "../../../protocol/validate.ts";
+import { entryOf } from "../../../protocol/objects.ts";
 import type { NodePlan } from "../../core/entries.ts";
 import type { RunPlan } from "../driver.ts";
 import type { Flow, FlowNode, FlowRun, Message } from "./flow.ts";

@@ -1,4 +1,4 @@
-import { entryOf } from "../../../protocol/validate.ts";
+import { entryOf } from "../../../protocol/objects.ts";
 import type { Mode } from "../../../protocol/words.ts";
 import { checkConfinement } from "../../core/delegation.ts";
 import type { TaskOptions } from "../../core/entries.ts";

@@ -1,6 +1,7 @@
 // Picks the one node that comes next.
+
+import { entryOf } from "../../../protocol/objects.ts";
 import { oneLine, suggest } from "../../../protocol/text.ts";
-import { entryOf } from "../../../protocol/validate.ts";
 import { findJson } from "../../core/structured.ts";
 import type { WorkerRequest } from "../driver.ts";
 import type { FieldRouter, Message, ModelRouter } from "./flow.ts";

@@ -1,6 +1,7 @@
 // What the parts of one flow are read against, and the variables in its prompts.
+
+import { entryOf } from "../../../protocol/objects.ts";
 import { nearest } from "../../../protocol/text.ts";
-import { entryOf } from "../../../protocol/validate.ts";
 import type { Mode } from "../../../protocol/words.ts";
 import { widest } from "../../core/permissions.ts";
 import type { Invocation, WorkflowFile, WorkflowPlan } from "../workflows/format.ts";

@@ -1,7 +1,7 @@
 // What a flow file may say. The keys are flo-ai's, plus `agent`, `permissions`, `variables` and `max_steps`.
 import * as z from "zod";
 import { mode, optionalFlag, optionalText, positive, text } from "../../../protocol/common.ts";
-import { isRecord } from "../../../protocol/validate.ts";
+import { isRecord } from "../../../protocol/objects.ts";
 
 const name = text.min(1).max(200);
 const fields = z.record(text, z.unknown());

@@ -1,7 +1,7 @@
 // JSONLogic, but reading a field that isn't there is an error, and the texts "false" and "0" are false.
 import { messageOf } from "../../../protocol/errors.ts";
+import { isRecord } from "../../../protocol/objects.ts";
 import { oneLine, suggest } from "../../../protocol/text.ts";
-import { isRecord } from "../../../protocol/validate.ts";
 import { findJson } from "../../core/structured.ts";
 
 /** In their second argument, `var` reads the item at hand. */

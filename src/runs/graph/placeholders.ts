@@ -2,8 +2,8 @@
 import { statSync } from "node:fs";
 import { messageOf, type Wording } from "../../../protocol/errors.ts";
 import type { DagNode } from "../../../protocol/methods/delegation.ts";
+import { entryOf } from "../../../protocol/objects.ts";
 import { nearest, suggest } from "../../../protocol/text.ts";
-import { entryOf } from "../../../protocol/validate.ts";
 import { type Reach, readablePath } from "../../core/paths.ts";
 import type { Session } from "../../core/session.ts";
 import type { Run } from "../../core/state.ts";

@@ -1,8 +1,8 @@
 // The format of JSON and YAML files with `steps`.
 import { refusal } from "../../../protocol/errors.ts";
+import { isRecord } from "../../../protocol/objects.ts";
 import { type Step, stepWorkflow } from "../../../protocol/step-workflow.ts";
 import { oneLine, suggest } from "../../../protocol/text.ts";
-import { isRecord } from "../../../protocol/validate.ts";
 import { checkDocument, type Document, refuseIn } from "../../core/json-document.ts";
 import { checkRunSize } from "../run-context.ts";
 import type { Workflow, WorkflowArguments, WorkflowFile } from "../workflows/format.ts";

@@ -1,5 +1,5 @@
 // Templates are split once, when work is accepted. What is put into them later is never scanned.
-import { isRecord } from "../../../protocol/validate.ts";
+import { isRecord } from "../../../protocol/objects.ts";
 import { redact } from "../../core/environment.ts";
 import { readablePath, sessionReach } from "../../core/paths.ts";
 import { RecordKeeper } from "../../core/record-keeper.ts";

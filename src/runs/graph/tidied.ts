@@ -1,5 +1,6 @@
 import type * as z from "zod";
-import { isRecord, tidy } from "../../../protocol/validate.ts";
+import { isRecord } from "../../../protocol/objects.ts";
+import { tidy } from "../../../protocol/validate.ts";
 import type { Document } from "../../core/json-document.ts";
 
 export const camelCase = (key: string) => key.replace(/_([a-z])/g, (_all, letter) => letter.toUpperCase());

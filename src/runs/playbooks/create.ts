@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { stringify } from "yaml";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import type { ToolArguments, ToolResult } from "../../../protocol/methods.ts";
-import { isRecord } from "../../../protocol/validate.ts";
+import { isRecord } from "../../../protocol/objects.ts";
 import { hasEnded } from "../../../protocol/words.ts";
 import { writeDurably } from "../../../records/home.ts";
 import { type Caller, originFor, requireLeave } from "../../core/delegation.ts";

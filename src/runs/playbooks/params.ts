@@ -1,7 +1,8 @@
 // A playbook's params: where they may be used, and what they are worth in one run.
 import type { McpServerRow } from "../../../protocol/config.ts";
+import { isRecord } from "../../../protocol/objects.ts";
 import { oneLine, suggest } from "../../../protocol/text.ts";
-import { isRecord, type Problem } from "../../../protocol/validate.ts";
+import type { Problem } from "../../../protocol/validate.ts";
 import { type Reach, readablePath } from "../../core/paths.ts";
 import type { Param, PlaybookSpec } from "./spec.ts";
 

@@ -1,8 +1,9 @@
 // A script's `args`: as they were given, or checked against what its `meta.args` declares.
 import * as z from "zod";
 import { messageOf, RookeryError, refusal } from "../../../protocol/errors.ts";
+import { isRecord } from "../../../protocol/objects.ts";
 import { nearest } from "../../../protocol/text.ts";
-import { check, decode, isRecord, pathText } from "../../../protocol/validate.ts";
+import { check, decode, pathText } from "../../../protocol/validate.ts";
 import type { WorkflowArguments } from "../workflows/format.ts";
 import type { Meta } from "./source.ts";
 

@@ -1,6 +1,6 @@
 import { relative } from "node:path";
 import { RookeryError } from "../../../protocol/errors.ts";
-import { isRecord } from "../../../protocol/validate.ts";
+import { isRecord } from "../../../protocol/objects.ts";
 import { hasEnded } from "../../../protocol/words.ts";
 import { packageFile } from "../../core/package-files.ts";
 import { isInside } from "../../core/paths.ts";

@@ -1,10 +1,10 @@
+import { isMap, isNode, isScalar, isSeq } from "yaml";
 import { refusal } from "../../../protocol/errors.ts";
 import { type Document, parseJsonDocument, placeIn } from "../../core/json-document.ts";
-import { parseYaml, yamlLibrary } from "../../core/yaml.ts";
+import { parseYaml } from "../../core/yaml.ts";
 
 /** `firstLine` is for YAML that stands inside another file, such as frontmatter or a fenced block. */
 export async function parseYamlDocument(file: string, text: string, firstLine = 1): Promise<Document> {
-  const { isMap, isNode, isScalar, isSeq } = yamlLibrary();
   const place = (offset = 0) => placeIn(file, text, offset, firstLine);
   // A lone CR ends a line in YAML, but not for this parser.
   const { tree, value } = parseYaml(text.replace(/\r(?!\n)/g, "\n"), (offset, cause) =>

@@ -1,4 +1,4 @@
-import { isRecord } from "../../../protocol/validate.ts";
+import { isRecord } from "../../../protocol/objects.ts";
 import type { Document } from "../../core/json-document.ts";
 import type { Format, WorkflowFile } from "./format.ts";
 

@@ -1,8 +1,8 @@
 // What the agents of one investigation know of each other. All of it is read from the journal.
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { isRecord } from "../../../protocol/objects.ts";
 import { oneLine } from "../../../protocol/text.ts";
-import { isRecord } from "../../../protocol/validate.ts";
 import { hasEnded } from "../../../protocol/words.ts";
 import { RecordKeeper } from "../../core/record-keeper.ts";
 import type { Session } from "../../core/session.ts";
