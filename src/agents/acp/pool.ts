@@ -42,6 +42,8 @@ export class Pooled {
     this.owner = owner;
     this.#idleMs = place.config.limits.agentIdleSeconds * 1000;
     this.#onIdle = onIdle;
+    // The timer would keep an ended process in memory until it fired.
+    this.process.gone.finally(() => clearTimeout(this.#idle));
     this.process.ready.then(
       (greeting) => {
         this.replaceable = Boolean(reopenMethod(greeting));
@@ -66,7 +68,7 @@ export class Pooled {
   }
 
   leave(): void {
-    if (--this.users > 0) return;
+    if (--this.users > 0 || this.process.failure) return;
     const delay = this.#spent ? 0 : Math.min(this.retired ? RETIRED_IDLE_MS : Infinity, this.#idleMs);
     if (this.#spent || !this.irreplaceable) this.#idle = setTimeout(() => this.process.shutDown(), delay).unref();
     this.idleSince = performance.now();
