@@ -1,8 +1,10 @@
 // Installs the commit that is checked out, as a user would, and uses it far from the checkout.
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { get } from "node:http";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
+import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { otherNode } from "../../scripts/other-node.mjs";
 import { findProgram } from "../../src/agents/programs.ts";
@@ -12,6 +14,9 @@ const scratch = mkdtempSync(join(tmpdir(), "rookery-install-"));
 const clone = join(scratch, "clone");
 const sources = { "a git URL": `git+file://${clone}` };
 const run = (command, args, options) => execFileSync(command, args, { encoding: "utf8", stdio: "pipe", ...options });
+
+/** On a connection of its own: each test's host has the port of the one before, whose kept-alive ones are dead. */
+const request = (url) => new Promise((resolve, reject) => get(url, { agent: false }, resolve).on("error", reject));
 
 function npm(node, cwd, ...args) {
   // What `npm run` tells its scripts about this project is not for another one.
@@ -82,9 +87,10 @@ test.each([20, 24].flatMap((major) => ["npm pack", "a git URL"].map((source) => 
     expect(rookery("oncall", "run", "--budget", "1m", "--", "echo", "watched")).toContain("1 of 1 trial succeeded.");
 
     const { origin } = new URL(rookery("url").trim());
-    const page = await (await fetch(origin)).text();
-    const script = await fetch(new URL(/<script[^>]* src="([^"]+)"/.exec(page)[1], origin));
-    expect([script.status, script.headers.get("content-type")]).toEqual([200, expect.stringContaining("javascript")]);
+    const page = await text(await request(origin));
+    const script = await request(new URL(/<script[^>]* src="([^"]+)"/.exec(page)[1], origin));
+    expect([script.statusCode, script.headers["content-type"]]).toEqual([200, expect.stringContaining("javascript")]);
+    await text(script);
 
     expect(run("node", ["user.mjs"], { ...options, cwd: project })).toMatch(new RegExp(`^true ${major}\\.`));
   },
