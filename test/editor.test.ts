@@ -32,9 +32,11 @@ test("an editor prompts, is asked before edits, changes the mode, and loads the 
   };
   const chat = await zed.open(workdir, [notes]);
 
-  const context = { type: "resource", resource: { uri: "file:///work/a%20b.txt", text: "unsaved words" } };
+  const context = { type: "resource", resource: { uri: "file:///project/a%20b.txt", text: "unsaved words" } };
   expect(await chat.prompt([...text("Look at "), context])).toMatchObject({ stopReason: "end_turn" });
-  expect(chat.said()).toBe('Heard: Look at /work/a b.txt\n\n<context of="/work/a b.txt">\nunsaved words\n</context>');
+  expect(chat.said()).toBe(
+    'Heard: Look at /project/a b.txt\n\n<context of="/project/a b.txt">\nunsaved words\n</context>',
+  );
   expect(chat.updates("available_commands_update")[0].availableCommands).toContainEqual(
     expect.objectContaining({ name: "spawn", input: { hint: "AGENT TASK" } }),
   );
