@@ -1,6 +1,11 @@
+import { once } from "node:events";
+import { createConnection, createServer } from "node:net";
+import { pipeline } from "node:stream";
+import { setImmediate } from "node:timers/promises";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { connect } from "@nats-io/transport-node";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { Link } from "../../src/agents/remote/link.ts";
 import { lines, tempDir } from "../support/files.ts";
 import { embedded, latch, scripted, served } from "../support/hosts.ts";
 import { hostConfig, journalOf, modelWorker, startNats, startWorker, workerNamed } from "./support.ts";
@@ -144,4 +149,32 @@ test("a pool without workers waits and says so, as does a host without NATS", as
   });
   await startWorker(nats);
   expect((await s.wait(task)).output).toBe("hello");
+});
+
+test("closing just as NATS hangs up, with something left to say, crashes nothing", async () => {
+  const nats = await startNats();
+  const crashes = [];
+  const crashed = (error) => crashes.push(error);
+  process.on("uncaughtExceptionMonitor", crashed);
+  onTestFinished(() => process.off("uncaughtExceptionMonitor", crashed));
+  const accepted = [];
+  const relay = createServer((socket) => {
+    accepted.push(socket);
+    pipeline(socket, createConnection(nats.port, "127.0.0.1"), socket, () => {});
+  });
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => relay.close());
+  const { port } = relay.address();
+  const link = await Link.open({ nats: `nats://127.0.0.1:${port}` }, {}, "test", { warn() {} });
+  // It is hung up on right after the link, so both learn of it in one turn of the event loop.
+  const witness = createConnection(port, "127.0.0.1");
+  await once(witness, "data");
+  await link.roundTrip();
+  await setImmediate();
+  for (const socket of accepted) socket.destroy();
+  await once(witness, "end");
+  link.announce("anything", {});
+  await link.close();
+  await setImmediate();
+  expect(crashes).toEqual([]);
 });

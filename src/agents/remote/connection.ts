@@ -1,9 +1,10 @@
 // How the cluster's settings become a way in to NATS.
 import { readFileSync } from "node:fs";
+import type { Socket } from "node:net";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { type ConnectionOptions, checkServerIdentity } from "node:tls";
-import { credsAuthenticator, type NodeConnectionOptions } from "@nats-io/transport-node";
+import { credsAuthenticator, type NatsConnection, type NodeConnectionOptions } from "@nats-io/transport-node";
 import type { ClusterSettings } from "../../../protocol/config.ts";
 import type { Environment } from "../../core/environment.ts";
 
@@ -53,4 +54,11 @@ export function optionsOf({ nats, creds, tls }: ClusterSettings, env: Environmen
     pingInterval: 3000,
     noAsyncTraces: true,
   };
+}
+
+/** The client takes its listeners off the socket as it closes, so the error of a last write would end the process. */
+export async function hangUp(nats: NatsConnection): Promise<void> {
+  const { socket } = (nats as unknown as { protocol: { transport: { socket?: Socket } } }).protocol.transport;
+  await nats.close();
+  socket?.on("error", () => {});
 }

@@ -17,7 +17,7 @@ import type { ClusterSettings } from "../../../protocol/config.ts";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import type { Environment } from "../../core/environment.ts";
 import type { Log } from "../../core/log.ts";
-import { addressOf, optionsOf } from "./connection.ts";
+import { addressOf, hangUp, optionsOf } from "./connection.ts";
 import { SUBJECTS } from "./wire.ts";
 
 export const OFFERS = "ROOKERY_1_OFFERS";
@@ -66,7 +66,7 @@ export class Link {
       void link.#watch();
       return link;
     } catch (error) {
-      await nats?.close();
+      if (nats) await hangUp(nats);
       throw new RookeryError("disconnected", `Can't use NATS at ${addressOf(settings)}: ${messageOf(error)}.`);
     }
   }
@@ -171,7 +171,7 @@ export class Link {
   async close(): Promise<void> {
     this.#closed = true;
     this.#epoch.abort();
-    await this.nats.close();
+    await hangUp(this.nats);
   }
 
   /** Streams that exist are left as they are, so that their owner can give them replicas or limits. */
