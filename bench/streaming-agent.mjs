@@ -1,5 +1,5 @@
 // An ACP agent that repeats its prompt, at once or later ("wait MS"),
-// streams ("stream MS": a token that often, until cancelled) or bursts ("burst N").
+// streams ("stream MS": the time that often, until cancelled) or bursts ("burst N").
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -26,7 +26,7 @@ const handlers = {
   async "session/prompt"({ sessionId, prompt: [{ text }] }) {
     const [word, number] = text.split(" ");
     if (word === "stream") {
-      const timer = setInterval(() => say(sessionId, "token "), Number(number));
+      const timer = setInterval(() => say(sessionId, `${process.hrtime.bigint()} `), Number(number));
       await new Promise((resolve) => cancels.set(sessionId, resolve));
       clearInterval(timer);
     } else if (word === "burst") {

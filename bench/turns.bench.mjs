@@ -10,6 +10,8 @@ import { CLI, cleanEnv, ECHO_AGENT, inTempDir, median, ms, quantile, timed } fro
 const STREAMS = 500;
 const TOKENS = 400_000;
 
+const spread = (times) => `median ${ms(median(times))}, p99 ${ms(quantile(times, 0.99))}`;
+
 async function measure(home, report) {
   const rookery = (...args) =>
     promisify(execFile)(process.execPath, [CLI, ...args], {
@@ -26,10 +28,13 @@ async function measure(home, report) {
       client.call("tools.spawn", { session_id, subagent: "acp", prompt_template, wait: true });
 
     const speaking = new Set();
-    await client.subscribe(
-      session_id,
-      ({ type, payload }) => type === "token.delta" && speaking.add(payload.target.handle),
-    );
+    let delays;
+    await client.subscribe(session_id, ({ type, payload }) => {
+      if (type !== "token.delta") return;
+      speaking.add(payload.target.handle);
+      // That clock is one for all processes.
+      delays?.push(Number(process.hrtime.bigint() - BigInt(payload.text.split(" ")[0])) / 1e6);
+    });
     const burst = await timed(() => spawn(`burst ${TOKENS}`));
     report("Token deltas taken in, with a subscriber", `${Math.round(TOKENS / burst)},000 a second`);
 
@@ -39,6 +44,10 @@ async function measure(home, report) {
       await client.call("turn.send", { session_id, target: target(i), content: "stream 100" });
     while (speaking.size < STREAMS) await sleep(100);
     await sleep(2000);
+    delays = [];
+    await sleep(5000);
+    report(`From an agent's token to a subscriber, ${STREAMS} instances streaming`, spread(delays));
+    delays = undefined;
     const steers = [];
     for (let i = 0; i < 1000; i++) {
       steers.push(
@@ -49,10 +58,7 @@ async function measure(home, report) {
       );
       await sleep(2);
     }
-    report(
-      `Steer round trip, ${STREAMS} instances streaming 10 tokens a second each`,
-      `median ${ms(median(steers))}, p99 ${ms(quantile(steers, 0.99))}`,
-    );
+    report(`Steer round trip, ${STREAMS} instances streaming 10 tokens a second each`, spread(steers));
   } finally {
     client.close();
     await rookery("stop");

@@ -86,6 +86,18 @@ test("steer, cancel and Ctrl-C, each with its exit code", async () => {
   await status("c").toBe("cancelled");
 });
 
+test("an instance's mode and model are shown, set and cleared, and it can be forgotten", async () => {
+  const { run, json } = user({ agents: [scripted()] });
+  await run("send", "acp/one", "hello");
+  expect((await run("instance", "model", "acp/one", "large")).stdout).toMatch(/^ +small.*\n\* large/m);
+  await run("instance", "mode", "acp/one", "high");
+  expect((await run("send", "acp/one", "settings")).stdout).toBe("high large\n");
+  expect((await run("instance", "model", "acp/one", "larg")).stderr).toContain('Did you mean "large"?');
+  expect(await json("instance", "model", "acp/one", "--clear")).toMatchObject({ model: null });
+  expect((await run("instance", "forget", "acp/one")).code).toBe(0);
+  expect((await run("instance", "forget", "acp/one")).code).toBe(1);
+});
+
 test("in a pipe an approval is explained and left waiting; the agent's own CLI can't give it", async () => {
   const command = `node ${CLI} approve x 2> refused.txt; node ${CLI} spawn surveyor TODOs > nested.txt`;
   const model = await mockModel(({ afterTool }) => (afterTool ? "done" : uses("shell", { command })));

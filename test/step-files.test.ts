@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { ROOT, read, writeFiles } from "./support/files.ts";
 import { echo } from "./support/hosts.ts";
-import { mockModel } from "./support/model.ts";
+import { mockModel, uses } from "./support/model.ts";
 import { needs, step, stepHost } from "./support/steps.ts";
 
 const EXAMPLES = join(ROOT, "examples", "workflows");
@@ -69,10 +69,27 @@ test("a name finds the project's file once it is trusted, then the home's; a bro
   expect(workflows.filter(({ error }) => error)).toMatchObject([{ name: "broken" }]);
 });
 
+test("the swarm example reviews each area that its planner names, and its report hears their findings", async () => {
+  const finding = { channel: "findings", payload: "a.ts:1 divides by zero" };
+  const model = await mockModel(({ first, afterTool, last }) => {
+    if (first.startsWith("Review api")) return afterTool ? "done" : uses("swarm_publish", finding);
+    if (first.startsWith("Report")) return afterTool ? last : uses("swarm_receive");
+    const report = { ...needs("api"), agent: "verifier", consumes_channel: ["findings"] };
+    return JSON.stringify({
+      spawn_steps: [step("api", "Review api", { agent: "reviewer" }), step("report", "Report", report)],
+    });
+  });
+  const s = await stepHost(model.config);
+  cpSync(EXAMPLES, join(s.home, "workflows"), { recursive: true });
+  const run = await s.call("tools.workflow", { workflow: "swarm-review", task: "division", wait: true });
+  expect(run.status).toBe("completed");
+  expect(JSON.stringify(run.terminal_outputs)).toContain(finding.payload);
+});
+
 test("the examples are valid, and the published schema is current and takes them", async () => {
   const s = await stepHost((await mockModel(() => "ok")).config);
   cpSync(EXAMPLES, join(s.home, "workflows"), { recursive: true });
-  for (const workflow of ["review", "fix", "release-notes"])
+  for (const workflow of ["review", "fix", "release-notes", "swarm-review"])
     expect((await s.call("workflow.validate", { workflow })).errors).toEqual([]);
   const published = JSON.parse(read(ROOT, "protocol", "workflow.schema.json"));
   expect(published, "run `npm run generate`").toEqual((await s.call("workflow.schema")).schema);

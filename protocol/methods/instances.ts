@@ -36,6 +36,11 @@ export const instanceMethods = {
       { turns: z.array(turnRow), seq },
     ),
   ),
+  "subagents.instance.queue": scoped(
+    method("The messages that wait for an instance's running turn to end, oldest first.", address, {
+      queued: z.array(z.object({ task_id: text, preview: text })),
+    }),
+  ),
   "subagents.instance.steer": scoped(
     method(
       "Adds a correction to the running turn.",

@@ -4,6 +4,7 @@ import { addAdapterCommands } from "./commands/adapters.ts";
 import { addChatCommand } from "./commands/chat.ts";
 import { addGcCommand } from "./commands/gc.ts";
 import { addHostCommands } from "./commands/host.ts";
+import { addInstanceCommands } from "./commands/instance.ts";
 import { addMergeCommand } from "./commands/merge.ts";
 import { addOncallCommands } from "./commands/oncall.ts";
 import { addPanelCommands } from "./commands/panel.ts";
@@ -27,6 +28,7 @@ export function createProgram(): Command {
     addPanelCommands,
     addChatCommand,
     addWorkCommands,
+    addInstanceCommands,
     addWorkflowCommands,
     addWatchingCommands,
     addOncallCommands,

@@ -75,6 +75,8 @@ test("unsupported: the text is kept, Enter queues it, and the running turn goes 
   await checkLooks(s.page, "unsupported");
   await composer.press("Enter");
   await sees(s.page, /^Queued$/);
+  await s.page.reload();
+  await sees(s.page, /^Queued$/);
   expect((await s.call("tasks.list", { id: turn.task_id })).tasks[0].status).toBe("running");
   await s.call("subagent.interrupt", { subagent_id: turn.task_id });
   await expect

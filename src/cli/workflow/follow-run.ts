@@ -1,5 +1,6 @@
 // Stays with a run of any format, and says how it ended.
 import type { Client } from "../../../protocol/client.ts";
+import { duration } from "../../../protocol/durations.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
 import { plural } from "../../../protocol/text.ts";
@@ -8,7 +9,7 @@ import { hasEnded, isRunId, isStuck, sessionIdOf } from "../../../protocol/words
 import type { Context, Flags } from "../context.ts";
 import { follow } from "../follow.ts";
 import { EXIT, printJson, printReply, progress } from "../output.ts";
-import { duration, RunView } from "./run-view.ts";
+import { RunView } from "./run-view.ts";
 
 export type FollowFlags = Flags & { failIf?: unknown; ci?: boolean };
 

@@ -1,3 +1,4 @@
+import { duration } from "../../../protocol/durations.ts";
 import type { EventType, Payload, SessionEvent } from "../../../protocol/events.ts";
 import { phaseText } from "../../../protocol/phase-text.ts";
 import type { PhaseCounts } from "../../../protocol/progress.ts";
@@ -31,11 +32,6 @@ const MARKS: Record<NodeStatus, [mark: string, style: Style] | undefined> = {
 
 const MOST_LIVE_ROWS = 8;
 const REDRAW_MS = 200;
-
-export function duration(ms: number): string {
-  const seconds = Math.round(ms / 1000);
-  return seconds < 60 ? `${(ms / 1000).toFixed(1)}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
-}
 
 interface ShownNode {
   name: string;

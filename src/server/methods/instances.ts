@@ -77,6 +77,12 @@ export const instanceHandlers: Handlers<keyof typeof instanceMethods> = {
     };
   },
 
+  "subagents.instance.queue"(params, { session }) {
+    const open = session.state.instances.get(keyOf(session, params))?.open ?? [];
+    const queued = open.filter(({ facts, turns }) => facts.kind === "chat" && !turns.length);
+    return { queued: queued.map(({ id, facts }) => ({ task_id: id, preview: facts.label })) };
+  },
+
   async "subagents.instance.steer"(params, request) {
     const { session } = request;
     checkMessageSize(session, params.text, "The steer");

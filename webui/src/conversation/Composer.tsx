@@ -2,9 +2,9 @@ import { ArrowUp, CornerDownRight, ListPlus, Square, X } from "lucide-react";
 import { type KeyboardEvent, useEffect, useId, useRef, useState } from "react";
 import type { Target } from "../../../protocol/common.ts";
 import { messageOf } from "../../../protocol/errors.ts";
+import { HOST_TARGET } from "../../../protocol/target.ts";
 import { call } from "../lib/connection.ts";
-import { useEvents } from "../lib/events.ts";
-import { useQuery } from "../lib/query.ts";
+import { refreshAll, useQuery } from "../lib/query.ts";
 import { addressOf } from "../lib/route.ts";
 import { remember } from "../lib/store.ts";
 import { Button } from "../ui/Button.tsx";
@@ -32,25 +32,6 @@ interface Props {
   takesFocus: boolean;
 }
 
-/** Messages that wait for the lane. History shows each once its turn begins. */
-function useQueued(sessionId: string) {
-  const [queued, setQueued] = useState<{ taskId: string; text: string }[]>([]);
-  const drop = (taskId: string) =>
-    setQueued((all) =>
-      all.some((each) => each.taskId === taskId) ? all.filter((each) => each.taskId !== taskId) : all,
-    );
-  useEvents(sessionId, ({ type, payload }) => {
-    if (type === "message.start" || type === "task.ended") drop(payload.task_id);
-  });
-  async function add(taskId: string, text: string) {
-    setQueued((all) => [...all, { taskId, text }]);
-    // It may have begun before its id got here.
-    const { tasks } = await call("tasks.list", { session_key: sessionId, id: taskId });
-    if (tasks[0]?.status !== "queued") drop(taskId);
-  }
-  return { queued, add };
-}
-
 export function Composer({ sessionId, target, busy, takesFocus }: Props) {
   const name = target ? addressOf(target) : "the host";
   const draftKey = `rookery.draft.${sessionId}.${name}`;
@@ -62,7 +43,14 @@ export function Composer({ sessionId, target, busy, takesFocus }: Props) {
   const box = useRef<HTMLTextAreaElement>(null);
   const attempt = useRef({ text: "", key: "" });
   const id = useId();
-  const { queued, add } = useQueued(sessionId);
+  const queue = useQuery(
+    "subagents.instance.queue",
+    busy ? { session_key: sessionId, ...(target ?? HOST_TARGET) } : undefined,
+    {
+      sessionId,
+      on: ({ type }) => type === "message.start" || type === "task.ended",
+    },
+  );
   const commands = useQuery("commands.list", target ? undefined : {}).data?.commands ?? [];
   const offered = useChoices(sessionId, text, commands);
   const choices = active === undefined ? [] : offered;
@@ -91,14 +79,14 @@ export function Composer({ sessionId, target, busy, takesFocus }: Props) {
     setSending(true);
     setError(undefined);
     try {
-      const outcome = await deliver(how, { sessionId, target, ...attempt.current });
-      setRefusal(outcome.refusal);
-      if (outcome.refusal) return;
+      const refused = await deliver(how, { sessionId, target, ...attempt.current });
+      setRefusal(refused);
+      if (refused) return;
       attempt.current = { text: "", key: "" };
       // Whatever was typed in the meantime stays.
       const now = box.current?.value ?? text;
       edit(now.startsWith(text) ? now.slice(text.length) : now);
-      if (how === "queue" && outcome.taskId) add(outcome.taskId, text).catch(() => {});
+      if (how === "queue") refreshAll();
     } catch (cause) {
       setError(messageOf(cause));
     } finally {
@@ -120,14 +108,14 @@ export function Composer({ sessionId, target, busy, takesFocus }: Props) {
 
   return (
     <div className="composer" data-way={way}>
-      {queued.map(({ taskId, text }) => (
-        <div key={taskId} className="queued">
+      {queue.data?.queued.map(({ task_id, preview }) => (
+        <div key={task_id} className="queued">
           <span className="tag">Queued</span>
-          <span className="clip grow">{text}</span>
+          <span className="clip grow">{preview}</span>
           <Button
             icon={X}
             label="Take it off the queue"
-            action={() => call("subagent.interrupt", { subagent_id: taskId })}
+            action={() => call("subagent.interrupt", { subagent_id: task_id })}
           />
         </div>
       ))}

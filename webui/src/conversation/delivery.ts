@@ -1,6 +1,6 @@
 import type { Target } from "../../../protocol/common.ts";
 import { RookeryError } from "../../../protocol/errors.ts";
-import { HOST_HANDLE } from "../../../protocol/target.ts";
+import { HOST_TARGET } from "../../../protocol/target.ts";
 import { call } from "../lib/connection.ts";
 
 export type Way = "send" | "steer" | "queue";
@@ -20,19 +20,17 @@ export interface Delivery {
 export async function deliver(
   way: Way,
   { sessionId: session_key, target, text, key }: Delivery,
-): Promise<{ refusal?: Refusal; taskId?: string }> {
+): Promise<Refusal | undefined> {
   if (way === "steer") {
-    const to = target ?? { agent: "host", handle: HOST_HANDLE };
-    const { status } = await call("subagents.instance.steer", { session_key, ...to, text });
-    return { refusal: status === "injected" ? undefined : status };
+    const { status } = await call("subagents.instance.steer", { session_key, ...(target ?? HOST_TARGET), text });
+    return status === "injected" ? undefined : status;
   }
   try {
     const busy = way === "queue" ? "queue" : undefined;
-    return {
-      taskId: (await call("turn.send", { session_key, target, content: text, busy, idempotency_key: key })).task_id,
-    };
+    await call("turn.send", { session_key, target, content: text, busy, idempotency_key: key });
+    return undefined;
   } catch (error) {
-    if (error instanceof RookeryError && error.kind === "turn_in_progress") return { refusal: "busy" };
+    if (error instanceof RookeryError && error.kind === "turn_in_progress") return "busy";
     throw error;
   }
 }

@@ -1,5 +1,6 @@
 import { useSyncExternalStore } from "react";
-import { age, duration } from "../lib/format.ts";
+import { duration } from "../../../protocol/durations.ts";
+import { age } from "../lib/format.ts";
 import { createStore, useStore } from "../lib/store.ts";
 
 const clock = createStore(Date.now());
@@ -15,9 +16,6 @@ export function Age({ at }: { at: number }) {
 
 /** How long something took, or with no `to` how long it has taken so far. */
 export function Elapsed({ from, to }: { from: number; to?: number }) {
-  const soFar = () => {
-    const seconds = Math.floor((clock.get() - from) / 1000);
-    return seconds < 1 ? "0s" : duration(seconds * 1000);
-  };
+  const soFar = () => duration(Math.floor((clock.get() - from) / 1000) * 1000);
   return <time>{useSyncExternalStore(clock.subscribe, () => (to === undefined ? soFar() : duration(to - from)))}</time>;
 }

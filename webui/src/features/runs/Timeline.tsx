@@ -1,6 +1,6 @@
 import { VList } from "virtua";
+import { duration } from "../../../../protocol/durations.ts";
 import type { NodeFile, RunDetail } from "../../../../protocol/views.ts";
-import { duration } from "../../lib/format.ts";
 import { toneOf } from "../../ui/Status.tsx";
 import { useNow } from "../../ui/Time.tsx";
 import { labelOf } from "./shared.tsx";
