@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import WebSocket from "ws";
 import { Client } from "./client.ts";
 import { messageOf, RookeryError } from "./errors.ts";
 import { readServeFile, resolveHome } from "./serve-file.ts";
@@ -24,6 +23,8 @@ export function connect(options: ConnectOptions = {}): Promise<Client> {
     async dial() {
       try {
         const { url, token } = options.url ? { url: options.url, token: options.token } : readServeFile(home);
+        // Not before a host is known to be there, so that a command which has to start one does that first.
+        const { default: WebSocket } = await import("ws");
         const socket = new WebSocket(url, {
           headers: { authorization: `Bearer ${options.token ?? token}` },
           handshakeTimeout: 10_000,

@@ -13,7 +13,7 @@ export function parseDuration(given: string): number | undefined {
 
 /** In its two largest units. */
 export function durationText(seconds: number): string {
-  if (seconds < 59.5) return `${Number(Math.max(0, seconds).toPrecision(2))}s`;
+  if (seconds < 59.5) return `${Number(seconds.toFixed(seconds < 10 ? 2 : 0))}s`;
   let rest = Math.round(seconds);
   const parts = Object.entries(UNITS).map(([unit, size]) => {
     const amount = Math.floor(rest / size);
@@ -23,6 +23,7 @@ export function durationText(seconds: number): string {
   return parts.slice(parts.findIndex(Boolean)).slice(0, 2).join("");
 }
 
-export const duration = (ms: number) => durationText(Math.round(ms) / 1000);
+/** Finer than a tenth of a second only below one. */
+export const duration = (ms: number) => durationText(ms < 1000 ? Math.max(0, ms) / 1000 : Math.round(ms / 100) / 10);
 
 export const isoTime = (ms: number | undefined) => (ms === undefined ? undefined : new Date(ms).toISOString());

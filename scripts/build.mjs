@@ -1,7 +1,7 @@
 // Bundles the source into dist/. One file loads much faster than a hundred, and heavy parts stay in chunks of their own.
 import { readFileSync, rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
+import { build } from "rolldown";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const { dependencies } = JSON.parse(readFileSync(`${root}package.json`, "utf8"));
@@ -21,45 +21,92 @@ const BUNDLED = [
   "fastest-levenshtein",
   "@agentclientprotocol/sdk",
 ];
+const EXTERNAL = [
+  ...Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+  "bufferutil",
+  "utf-8-validate",
+];
+
+/** What a process starts from. The modules that the same ones of these need make one chunk. */
+const STARTS = {
+  client: "protocol/connect.ts",
+  commands: "src/cli/program.ts",
+  background: "src/cli/run-host.ts",
+  host: "src/host.ts",
+  server: "src/server/http.ts",
+};
+
+const LOADED_BEFORE = { commands: "client", server: "host" };
+
+const needs = new Map();
+
+function chunkOf(id, graph) {
+  // The client loads it on demand, and must not get the server with it.
+  if (id.includes("/node_modules/ws/")) return "ws";
+  const starts = Object.keys(STARTS).filter((name) => {
+    if (!needs.has(name)) {
+      const found = new Set([root + STARTS[name]]);
+      for (const each of found) for (const next of graph.getModuleInfo(each)?.importedIds ?? []) found.add(next);
+      needs.set(name, found);
+    }
+    return needs.get(name).has(id);
+  });
+  const implied = (name) => starts.includes(LOADED_BEFORE[name]);
+  return starts.filter((name) => !implied(name)).join("-") || undefined;
+}
+
+/** To `import` one of Node's modules is to load all that it loads on demand. For `node:http` that is the whole of fetch. */
+const plainBuiltins = {
+  name: "plain-builtins",
+  renderChunk: (code) =>
+    code.replace(
+      /^import (\{.*\}) from ("node:.*");$/gm,
+      (_line, names, id) => `const ${names.replaceAll(" as ", ": ")} = process.getBuiltinModule(${id});`,
+    ),
+};
+
+/** A connection on loopback uses none of these, and they take longer to load than the rest of ws. */
+const lighterSockets = {
+  name: "lighter-sockets",
+  transform: {
+    filter: { id: /node_modules\/ws\/lib\// },
+    handler: (code) =>
+      code.replace(/= (require\('(?:https|tls|zlib)'\));/g, "= new Proxy({}, { get: (_, name) => $1[name] });"),
+  },
+};
+
+const bundle = (input, output) =>
+  build({
+    input,
+    cwd: root,
+    platform: "node",
+    transform: { target: "node20" },
+    resolve: {
+      // Its build for Node is some 70 files, and reads process.env at every token.
+      alias: { yaml: `${root}node_modules/yaml/browser/index.js` },
+      mainFields: ["module", "main"],
+    },
+    external: (id) => EXTERNAL.some((name) => id === name || id.startsWith(`${name}/`)),
+    plugins: [plainBuiltins, lighterSockets],
+    preserveEntrySignatures: "allow-extension",
+    logLevel: "warn",
+    checks: { pluginTimings: false },
+    output: {
+      dir: `${root}dist`,
+      chunkFileNames: "chunks/[name]-[hash].js",
+      comments: { legal: true, jsdoc: false, annotation: false },
+      ...output,
+    },
+  });
 
 rmSync(`${root}dist/chunks`, { recursive: true, force: true });
-await build({
-  absWorkingDir: root,
-  entryPoints: {
-    host: "src/host.ts",
-    client: "protocol/connect.ts",
-    cli: "src/cli/main.ts",
-    surveyor: "src/agents/surveyor/main.ts",
-    "sandbox-thread": "src/runs/sandbox/thread.ts",
-  },
-  outdir: "dist",
-  chunkNames: "chunks/[name]-[hash]",
-  bundle: true,
-  splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20",
-  // Its build for Node is some 70 files, and reads process.env at every token.
-  alias: { yaml: "./node_modules/yaml/browser/index.js" },
-  mainFields: ["module", "main"],
-  external: [...Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)), "bufferutil", "utf-8-validate"],
-  // Bundled CommonJS packages still call require() for Node's own modules.
-  banner: {
-    js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
-  },
-  logLevel: "warning",
-});
-
-// This part runs inside QuickJS, which has no modules of Node's.
-await build({
-  absWorkingDir: root,
-  entryPoints: { "sandbox-guest": "src/runs/sandbox/guest/main.ts" },
-  outdir: "dist",
-  bundle: true,
-  format: "iife",
-  globalName: "guest",
-  target: "es2023",
-  logLevel: "warning",
-});
+await bundle({ surveyor: "src/agents/surveyor/main.ts" });
+await bundle({ "sandbox-thread": "src/runs/sandbox/thread.ts" });
+// This part runs inside QuickJS, which has no modules.
+await bundle({ "sandbox-guest": "src/runs/sandbox/guest/main.ts" }, { format: "iife", name: "guest" });
+await bundle(
+  { host: STARTS.host, client: STARTS.client, cli: "src/cli/main.ts", "background-host": "src/cli/background-host.ts" },
+  { codeSplitting: { includeDependenciesRecursively: false, groups: [{ name: chunkOf }] } },
+);
 
 await import("./build-panel.mjs");

@@ -6,7 +6,9 @@ import { type Client, connect } from "../../protocol/connect.ts";
 import { type ErrorName, RookeryError } from "../../protocol/errors.ts";
 import { readServeFile, resolveHome } from "../../protocol/serve-file.ts";
 import { VERSION } from "../../protocol/version.ts";
+import { packageFile } from "../../records/package-files.ts";
 import { progress } from "./output.ts";
+import type { HostSettings } from "./run-host.ts";
 
 const IDLE_EXIT_SECONDS = 600;
 const RIVAL_PATIENCE_MS = 10_000;
@@ -45,13 +47,15 @@ export async function connectIfRunning(): Promise<Client | undefined> {
   return client;
 }
 
-export async function startInBackground(serveArgs: string[]): Promise<Client> {
-  const child = spawn(process.execPath, [process.argv[1] ?? "", "serve", "--no-open", ...serveArgs], {
+export async function startInBackground(settings: HostSettings): Promise<Client> {
+  const child = spawn(process.execPath, [packageFile("dist", "background-host.js"), JSON.stringify(settings)], {
     cwd: "/",
     env: { ...process.env, ROOKERY_HOME: resolveHome() },
     detached: true,
     stdio: ["ignore", "ignore", "ignore", "ipc"],
   });
+  // It is needed as soon as the host answers.
+  void import("ws");
   const report = await new Promise<StartReport>((resolve) => {
     child.once("message", (message) => resolve(message as StartReport));
     child.once("disconnect", () =>
@@ -67,19 +71,19 @@ export async function startInBackground(serveArgs: string[]): Promise<Client> {
   if (report.ok) return connect();
   if (report.kind !== "forbidden") throw new RookeryError(report.kind, report.detail);
   // Another host has the home: one that is starting too, or one that is about to leave.
-  return awaitRival(serveArgs, new RookeryError(report.kind, report.detail));
+  return awaitRival(settings, new RookeryError(report.kind, report.detail));
 }
 
 let rivalSince: number | undefined;
 
-async function awaitRival(serveArgs: string[], error: RookeryError): Promise<Client> {
+async function awaitRival(settings: HostSettings, error: RookeryError): Promise<Client> {
   rivalSince ??= Date.now();
   if (Date.now() - rivalSince > RIVAL_PATIENCE_MS) throw error;
   await sleep(200);
-  return (await connectIfRunning()) ?? startInBackground(serveArgs);
+  return (await connectIfRunning()) ?? startInBackground(settings);
 }
 
 /** The running host, or a new one that leaves once it has been idle for a while. */
 export async function connectOrStart(): Promise<Client> {
-  return (await connectIfRunning()) ?? startInBackground(["--idle-exit", String(IDLE_EXIT_SECONDS)]);
+  return (await connectIfRunning()) ?? startInBackground({ idleExit: IDLE_EXIT_SECONDS });
 }

@@ -5,7 +5,7 @@ import { shellWord } from "../../protocol/campaign-text.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { Machine } from "../../protocol/methods/oncall.ts";
 import { oneLine } from "../../protocol/text.ts";
-import { packageFile } from "../core/package-files.ts";
+import { packageFile } from "../../records/package-files.ts";
 
 const PATIENCE_SECONDS = 60;
 const LARGEST_ANSWER = 64 * 1024 * 1024;

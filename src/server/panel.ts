@@ -1,6 +1,5 @@
-import sirv from "sirv";
 import { SIGN_IN_PATH } from "../../protocol/panel.ts";
-import { packageFile } from "../core/package-files.ts";
+import { packageFile } from "../../records/package-files.ts";
 import { bearerOf, type Route, sendJson } from "./routes.ts";
 import { browserCredential } from "./sign-in.ts";
 
@@ -18,19 +17,18 @@ const policyFor = (host: string | undefined) =>
     "frame-ancestors 'none'",
   ].join("; ");
 
-// `dev` looks at the disk each time, so an upgrade under a running host serves the new files.
-const files = sirv(packageFile("dist", "panel"), { dev: true, etag: true });
-
 export const panelRoute: Route = {
   path: /^\/(icon\.svg|assets\/[\w.-]+)?$/,
-  handle({ request, response }) {
+  async handle({ request, response }) {
+    const { default: sirv } = await import("sirv");
     response.setHeader("content-security-policy", policyFor(request.headers.host));
     response.setHeader("x-content-type-options", "nosniff");
     response.setHeader("referrer-policy", "no-referrer");
     response.setHeader("cross-origin-opener-policy", "same-origin");
     // Nothing here is worth fetching in parts, and sirv throws on a range that runs backwards.
     request.headers.range = undefined;
-    files(request, response);
+    // `dev` looks at the disk each time, so an upgrade under a running host serves the new files.
+    sirv(packageFile("dist", "panel"), { dev: true, etag: true })(request, response);
   },
 };
 

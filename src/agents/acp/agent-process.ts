@@ -1,14 +1,12 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import {
-  type ClientConnection,
-  client,
-  type InitializeResponse,
-  PROTOCOL_VERSION,
-  RequestError,
-  type RequestPermissionRequest,
-  type RequestPermissionResponse,
-  type SessionUpdate,
+import type {
+  ClientConnection,
+  InitializeResponse,
+  RequestPermissionRequest,
+  RequestPermissionResponse,
+  SessionUpdate,
+  Stream,
 } from "@agentclientprotocol/sdk";
 import { messageOf } from "../../../protocol/errors.ts";
 import { isRecord } from "../../../protocol/objects.ts";
@@ -24,6 +22,10 @@ const DIAGNOSTICS_KEPT = 2000;
 const POLITE_EXIT_MS = 4000;
 const LAST_WORDS_MS = 200;
 const AUTH_REQUIRED = -32000;
+const PROTOCOL_VERSION: typeof import("@agentclientprotocol/sdk")["PROTOCOL_VERSION"] = 1;
+
+/** It loads while the first agent starts. */
+const sdk = () => import("./sdk.ts");
 
 /** Where one ACP session's traffic goes. */
 export interface Route {
@@ -54,7 +56,7 @@ export class AgentProcess {
   readonly sessionMeta: Record<string, unknown> | undefined;
   readonly #name: string;
   readonly #owned: OwnedProcess;
-  readonly #connection: ClientConnection;
+  readonly #connection: Promise<ClientConnection>;
   readonly #startSeconds: number;
   readonly #secrets: string[];
   #loginHint = "";
@@ -85,20 +87,7 @@ export class AgentProcess {
       noise: (line) => this.#note(`${line}\n`),
       broken: (error) => void this.kill(this.#explain(`was stopped: ${error.message}`)),
     });
-    this.#connection = client({ name: "rookery" })
-      .onRequest(
-        "session/request_permission",
-        ({ params }) => this.routes.get(params.sessionId)?.permission(params) ?? { outcome: { outcome: "cancelled" } },
-      )
-      .onRequest(
-        "craft/drainMidTurnQueue",
-        (params) => params as { sessionId?: string },
-        ({ params }) => ({
-          messages: this.routes.get(String(params?.sessionId))?.drain() ?? [],
-          hasQueuedPrompt: false,
-        }),
-      )
-      .connect(stream);
+    this.#connection = this.#connect(stream);
     this.gone = this.#watchExit(place);
     this.ready = this.starting("initialize", {
       protocolVersion: PROTOCOL_VERSION,
@@ -117,10 +106,12 @@ export class AgentProcess {
   }
 
   async request<Response>(method: string, params: object): Promise<Response> {
+    const { agent } = await this.#connection;
     try {
       if (this.failure) throw this.failure;
-      return ((await this.#connection.agent.request<Response>(method, params)) ?? {}) as Response;
+      return ((await agent.request<Response>(method, params)) ?? {}) as Response;
     } catch (error) {
+      const { RequestError } = await sdk();
       if (this.failure || !(error instanceof RequestError)) throw this.failure ?? error;
       const details = error.data === undefined ? "" : ` ${cut(messageOf(error.data), DIAGNOSTICS_KEPT)}`;
       const needsLogin = error.code === AUTH_REQUIRED && /auth|log.?in|api key/i.test(error.message);
@@ -145,7 +136,7 @@ export class AgentProcess {
 
   notify(method: string, params: object): void {
     // It fails only if the process is gone, and the pending request reports that.
-    this.#connection.agent.notify(method, params).catch(() => {});
+    this.#connection.then(({ agent }) => agent.notify(method, params)).catch(() => {});
   }
 
   kill(reason: Error = new CutOff(`"${this.#name}" was stopped by the host.`)): Promise<void> {
@@ -159,6 +150,24 @@ export class AgentProcess {
     this.#owned.child.stdin.end();
     await Promise.race([this.gone, sleep(POLITE_EXIT_MS, undefined, { ref: false })]);
     await this.#owned.end();
+  }
+
+  async #connect(stream: Stream): Promise<ClientConnection> {
+    return (await sdk())
+      .client({ name: "rookery" })
+      .onRequest(
+        "session/request_permission",
+        ({ params }) => this.routes.get(params.sessionId)?.permission(params) ?? { outcome: { outcome: "cancelled" } },
+      )
+      .onRequest(
+        "craft/drainMidTurnQueue",
+        (params) => params as { sessionId?: string },
+        ({ params }) => ({
+          messages: this.routes.get(String(params?.sessionId))?.drain() ?? [],
+          hasQueuedPrompt: false,
+        }),
+      )
+      .connect(stream);
   }
 
   #intercept({ method, params }: Record<string, unknown>): boolean {
@@ -213,6 +222,6 @@ export class AgentProcess {
 
   #fail(reason: Error): void {
     this.failure ??= reason;
-    this.#connection.close(reason);
+    this.#connection.then((connection) => connection.close(reason)).catch(() => {});
   }
 }

@@ -150,6 +150,8 @@ export class AcpBackend implements Backend<"acp"> {
   }
 
   #arrive(turn: Turn<"acp">): Promise<Attached> {
+    const sharesProcess = !presetOf(turn.agent)?.sharesMcpServers;
+    if (sharesProcess && !this.#lastOn.has(turn.conversation)) this.#pool.warm(turn);
     const arriving = turn.tools().then((tools) => {
       const before = this.#attached.get(turn.conversation);
       const attached = before && canStay(before, turn, tools) ? before : this.#attach(turn, tools);

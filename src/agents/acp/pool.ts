@@ -119,6 +119,15 @@ export class Pool {
     return pooled;
   }
 
+  /** Has an agent start while the host gets its turn ready. */
+  warm(place: Place<"acp">): void {
+    const launch = launchOf(place);
+    if ([...this.#processes.keys()].some((pooled) => pooled.launch === launch)) return;
+    this.pick(place)
+      .greeting()
+      .catch(() => {});
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     await Promise.all([...this.#processes.keys()].map(({ process }) => process.shutDown()));

@@ -9,8 +9,8 @@ import type { InitializeResponse, McpServer } from "@agentclientprotocol/sdk";
 import { nanoid } from "nanoid";
 import type { ServedTool } from "../../../protocol/mcp.ts";
 import { PATIENCE_SECONDS } from "../../../protocol/methods/outside.ts";
+import { packageFile } from "../../../records/package-files.ts";
 import type { Tool, Turn } from "../../core/backend.ts";
-import { packageFile } from "../../core/package-files.ts";
 
 export const SERVER_NAME = "rookery";
 const INSTRUCTIONS = `Rookery runs sub-agents for you, of any vendor. Delegate work that is large, parallel or best done by a specialist, and give each sub-agent all that it needs: it sees none of this conversation. Background results come by themselves, in an <inbox> block of a later message, so after starting background work, say what you started and end your turn. A <handoff> block points at what the user did with sub-agents directly.`;

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import { parse } from "jsonc-parser";
 import type { AgentRow, PresetName } from "../../../protocol/config.ts";
+import { packageFile } from "../../../records/package-files.ts";
 import type { Place } from "../../core/backend.ts";
-import { packageFile } from "../../core/package-files.ts";
 import { claude } from "./claude.ts";
 import type { Preset } from "./preset.ts";
 

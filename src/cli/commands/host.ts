@@ -7,15 +7,14 @@ import { needsMending } from "../../../protocol/words.ts";
 import { processIdentity } from "../../../records/lock.ts";
 import type { Host } from "../../host.ts";
 import type { Flags } from "../context.ts";
-import { connectIfRunning, type StartReport, startInBackground } from "../host-process.ts";
+import { connectIfRunning, startInBackground } from "../host-process.ts";
 import { progress, result } from "../output.ts";
 import { openPanel, panelLink } from "../panel-link.ts";
+import { type HostSettings, runHost } from "../run-host.ts";
 
-interface ServeFlags extends Flags {
-  port?: number;
+interface ServeFlags extends Flags, HostSettings {
   open?: boolean;
   detach?: boolean;
-  idleExit?: number;
 }
 
 const STOP_PATIENCE_MS = 15_000;
@@ -34,10 +33,6 @@ async function announce(flags: ServeFlags, { call }: Pick<Host, "call">): Promis
   if (flags.open && (process.stdout.isTTY || process.env.BROWSER)) await openPanel(call, place);
 }
 
-function tellStarter(report: StartReport): Promise<unknown> | undefined {
-  return process.connected ? new Promise((resolve) => process.send?.(report, resolve)) : undefined;
-}
-
 async function sayWhatWasFound({ call }: Host): Promise<void> {
   const { rows } = await call("subagents.list");
   const usable = rows.filter((row) => row.enabled && !needsMending(row));
@@ -51,37 +46,14 @@ async function sayWhatWasFound({ call }: Host): Promise<void> {
   for (const notice of (await call("system.status")).notices) progress(notice, "yellow");
 }
 
-function leaveWhenIdle(host: Host, seconds: number): void {
-  let busyAt = Date.now();
-  setInterval(() => {
-    if (!host.idle) busyAt = Date.now();
-    else if (Date.now() - busyAt > seconds * 1000) void host.close();
-  }, 250).unref();
-}
-
 async function serveHere(flags: ServeFlags): Promise<void> {
-  const { createHost } = await import("../../host.ts");
-  const host = await createHost({ listen: { port: flags.port } }).catch(async (error) => {
-    await tellStarter({
-      ok: false,
-      kind: error instanceof RookeryError ? error.kind : "internal_error",
-      detail: messageOf(error),
-    });
-    throw error;
-  });
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => void host.close());
-  if (flags.idleExit) leaveWhenIdle(host, flags.idleExit);
-  const inBackground = process.connected;
-  await tellStarter({ ok: true });
+  const host = await runHost(flags);
   await announce(flags, host);
-  if (!inBackground) await sayWhatWasFound(host).catch((error) => progress(messageOf(error), "yellow"));
-  await host.closed;
-  process.exit(0);
+  await sayWhatWasFound(host).catch((error) => progress(messageOf(error), "yellow"));
 }
 
 async function serveDetached(flags: ServeFlags, port: number | undefined): Promise<void> {
-  const client =
-    (await connectIfRunning()) ?? (await startInBackground(port === undefined ? [] : ["--port", String(port)]));
+  const client = (await connectIfRunning()) ?? (await startInBackground({ port }));
   await announce(flags, client).finally(() => client.close());
 }
 

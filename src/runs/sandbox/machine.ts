@@ -11,7 +11,7 @@ import {
   type QuickJSHandle,
   type QuickJSSyncVariant,
 } from "quickjs-emscripten-core";
-import { packageFile } from "../../core/package-files.ts";
+import { packageFile } from "../../../records/package-files.ts";
 import { type Fault, type Input, lineIn, type Program, tooSlow, UNTRUSTED } from "./messages.ts";
 
 /** Node's types leave WebAssembly out. */

@@ -2,7 +2,7 @@
 import { Worker } from "node:worker_threads";
 import * as z from "zod";
 import type { Limits } from "../../../protocol/config.ts";
-import { packageFile } from "../../core/package-files.ts";
+import { packageFile } from "../../../records/package-files.ts";
 import {
   CALL_NAMES,
   type FromThread,

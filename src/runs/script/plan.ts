@@ -2,7 +2,7 @@ import { relative } from "node:path";
 import { RookeryError } from "../../../protocol/errors.ts";
 import { isRecord } from "../../../protocol/objects.ts";
 import { hasEnded } from "../../../protocol/words.ts";
-import { packageFile } from "../../core/package-files.ts";
+import { packageFile } from "../../../records/package-files.ts";
 import { isInside } from "../../core/paths.ts";
 import { widest } from "../../core/permissions.ts";
 import { findAgent, usableAgent } from "../../core/services.ts";

@@ -1,5 +1,6 @@
 import { isRecord } from "../../../protocol/objects.ts";
 import type { Document } from "../../core/json-document.ts";
+import { parsePlaybook } from "../playbooks/playbook.ts";
 import type { Format, WorkflowFile } from "./format.ts";
 
 const hasKey = ({ document }: WorkflowFile, key: string) => isRecord(document?.value) && key in document.value;
@@ -14,7 +15,7 @@ export const formats: Format[] = [
   {
     name: "playbook",
     claims: ({ path }) => /\.md$/i.test(path),
-    parse: async (file) => (await import("../playbooks/playbook.ts")).parsePlaybook(file),
+    parse: parsePlaybook,
   },
   {
     name: "flow",

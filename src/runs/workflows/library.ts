@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { basename, join, relative } from "node:path";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { oneLine, suggest } from "../../../protocol/text.ts";
-import { packageFile } from "../../core/package-files.ts";
+import { packageFile } from "../../../records/package-files.ts";
 import type { Session } from "../../core/session.ts";
 import { filesUnder, readUserFile } from "../../core/trust.ts";
 import { parseDataFile } from "./document.ts";
