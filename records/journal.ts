@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { messageOf, RookeryError } from "../protocol/errors.ts";
 import { syncDirectory } from "./home.ts";
-import { readLines } from "./lines.ts";
+import { FIRST_READ, readLines } from "./lines.ts";
 
 export const FORMAT_VERSION = 1;
 
@@ -24,6 +24,7 @@ const LONGEST_UNSYNCED_MS = 1000;
 const LONGEST_BURST_MS = 8;
 const BATCH_BYTES = 256 * 1024;
 const NO_BYTES: Buffer = Buffer.alloc(0);
+const ONE_LINE = Buffer.alloc(FIRST_READ);
 
 function parse(text: string): { seq?: unknown; format?: unknown } | undefined {
   try {
@@ -109,15 +110,15 @@ export class Journal<Entry extends { seq: number }> {
   }
 
   read(ref: Ref): Entry {
-    const entry = this.#recent.get(ref) ?? this.entries(ref).next().value?.entry;
+    const entry = this.#recent.get(ref) ?? this.entries(ref, this.size, ONE_LINE).next().value?.entry;
     if (!entry) throw new RookeryError("storage_error", `${this.path} has no entry at byte ${ref}.`);
     return entry;
   }
 
-  *entries(from: Ref, to = this.size): Generator<Stored<Entry>, undefined> {
+  *entries(from: Ref, to = this.size, lent?: Buffer): Generator<Stored<Entry>, undefined> {
     if (this.#closed) throw this.#unusable;
     if (to > this.#writtenSize) this.#write();
-    for (const line of readLines(this.#descriptor, from, to)) {
+    for (const line of readLines(this.#descriptor, from, to, lent)) {
       const value = this.#recent.get(line.offset) ?? parse(line.text);
       if (typeof value?.seq === "number") yield { entry: value as Entry, ref: line.offset, next: line.next };
       // The reader may have paused here while the descriptor was closed and given to another file.

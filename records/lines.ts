@@ -9,15 +9,17 @@ export interface Line {
 
 const NEWLINE = 10;
 const NUL = 0;
+export const FIRST_READ = 4096;
 const LARGEST_READ = 1024 * 1024;
 
-/** Yields the whole lines between two offsets. Reads start small, since most callers want one short line. */
-export function* readLines(descriptor: number, from: number, to: number): Generator<Line> {
-  let size = 4096;
+/** Yields the whole lines between two offsets. A caller that wants only the first can lend a buffer for it. */
+export function* readLines(descriptor: number, from: number, to: number, lent?: Buffer): Generator<Line> {
+  let size = lent?.length ?? FIRST_READ;
   let position = from;
   while (position < to) {
-    const buffer = Buffer.allocUnsafe(Math.min(size, to - position));
-    const chunk = buffer.subarray(0, readSync(descriptor, buffer, 0, buffer.length, position));
+    const length = Math.min(size, to - position);
+    const buffer = lent && length <= lent.length ? lent : Buffer.allocUnsafe(length);
+    const chunk = buffer.subarray(0, readSync(descriptor, buffer, 0, length, position));
     const hasNul = chunk.includes(NUL);
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {

@@ -70,10 +70,12 @@ export class Gate {
   }
 }
 
+const isFull = (gate: Gate) => !gate.hasRoom;
+
 /** One turn's places in gates. It enters a set all at once or not at all, so waiting never blocks others. */
 export class Hold {
   group: string;
-  #held: Gate[] = [];
+  #held: readonly Gate[] = [];
   #request: Request | undefined;
 
   constructor(group: string) {
@@ -82,6 +84,7 @@ export class Hold {
 
   /** Returns nothing if there was room at once. The promise also resolves on `withdraw`. */
   enter(gates: readonly Gate[]): Promise<void> | undefined {
+    if (!gates.length) return undefined;
     const request: Request = { hold: this, gates, done: undefined };
     if (this.enterOrPark(request)) return undefined;
     this.#request = request;
@@ -91,7 +94,7 @@ export class Hold {
   }
 
   enterOrPark(request: Request): boolean {
-    const full = request.gates.find((gate) => !gate.hasRoom);
+    const full = request.gates.find(isFull);
     if (full) {
       full.park(request);
       return false;
@@ -103,7 +106,7 @@ export class Hold {
   /** Enters whether or not there is room, for a turn that is running already. */
   seize(gates: readonly Gate[]): void {
     for (const gate of gates) gate.inside++;
-    this.#held.push(...gates);
+    this.#held = this.#held.length ? [...this.#held, ...gates] : gates;
   }
 
   withdraw(): void {
@@ -119,6 +122,6 @@ export class Hold {
     const left = gates ? this.#held.filter((gate) => gates.includes(gate)) : this.#held;
     this.#held = gates ? this.#held.filter((gate) => !gates.includes(gate)) : [];
     for (const gate of left) gate.inside--;
-    for (const gate of left.reverse()) gate.admit();
+    for (let i = left.length; i--; ) left[i]?.admit();
   }
 }

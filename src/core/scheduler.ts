@@ -1,18 +1,19 @@
 import type { Agent } from "./backend.ts";
 import { Gate } from "./gates.ts";
 import type { Session } from "./session.ts";
-import { type Instance, lineage, type Run, type Task } from "./state.ts";
+import { type Instance, lineage, type Run, type Task, type Work } from "./state.ts";
 
 /** The gates of one turn, narrowest first. */
 export interface TurnGates {
   /** Delegated tasks line up here first, so that one waiting for a slot leaves the lane free for direct turns. */
-  line: Gate[];
-  all: Gate[];
+  line: readonly Gate[];
+  all: readonly Gate[];
   /** The part that a turn gives back while it waits for a child or a person. */
-  slots: Gate[];
+  slots: readonly Gate[];
 }
 
 const one = () => 1;
+const NO_GATES: TurnGates = { line: [], all: [], slots: [] };
 
 /** Knows which gates each of a session's turns must pass. */
 export class Scheduler {
@@ -21,11 +22,14 @@ export class Scheduler {
   readonly #runs = new Map<Run, { admission: Gate; share: Gate | undefined }>();
   /** A project's config can set a lower limit than the host's. */
   readonly #share = new Gate(() => this.#session.setup.config.limits.concurrency);
+  /** A run's tasks come one after another, and most have the same gates. */
+  #latest: { parent: Work | undefined; agent: Agent; gates: TurnGates } | undefined;
 
   constructor(session: Session) {
     this.#session = session;
     session.observers.push((_entry, work) => {
       if (work?.is === "run") {
+        this.#latest = undefined;
         this.#runs.get(work)?.admission.admit();
         if (work.endedAt !== undefined) this.#runs.delete(work);
       } else if (work?.instance && !work.instance.open.length) {
@@ -35,20 +39,23 @@ export class Scheduler {
   }
 
   gatesFor(task: Task, agent: Agent): TurnGates {
-    const { line, lane } = task.instance ? this.#laneOf(task.instance) : {};
-    const own = lane ? [lane] : [];
     // A person's turns, and the host's, never queue behind a run.
-    if (task.facts.depth === 0) return { line: [], all: own, slots: [] };
-    const slots: Gate[] = [];
-    for (const work of lineage(task.parent)) {
-      if (work.is !== "run") continue;
-      const { admission, share } = this.#gatesOf(work);
-      own.push(admission);
-      if (share) slots.push(share);
-    }
+    const shared = task.facts.depth === 0 ? NO_GATES : this.#sharedGates(task.parent, agent);
+    if (!task.instance) return shared;
+    const { line, lane } = this.#laneOf(task.instance);
+    return { line: shared === NO_GATES ? [] : [line], all: [lane, ...shared.all], slots: shared.slots };
+  }
+
+  #sharedGates(parent: Work | undefined, agent: Agent): TurnGates {
+    const latest = this.#latest;
+    if (latest && latest.parent === parent && latest.agent === agent) return latest.gates;
+    const runs = lineage(parent).flatMap((work) => (work.is === "run" ? this.#gatesOf(work) : []));
+    const slots = runs.flatMap(({ share }) => share ?? []);
     if (!agent.pool) slots.push(this.#share);
     slots.push(...this.#session.services.slots.gatesFor(agent));
-    return { line: line ? [line] : [], all: [...own, ...slots], slots };
+    const gates = { line: [], all: [...runs.map(({ admission }) => admission), ...slots], slots };
+    this.#latest = { parent, agent, gates };
+    return gates;
   }
 
   #laneOf(instance: Instance) {

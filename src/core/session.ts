@@ -45,7 +45,7 @@ export class Session {
   #setup: Setup | undefined;
   #textTimer: NodeJS.Timeout | undefined;
   #activity: Signal | undefined;
-  readonly #changes = new Map<string, Signal>();
+  readonly #changes = new Map<Work, Signal>();
   readonly #onClose = new Set<() => void>();
   readonly #parts = new Map<unknown, unknown>();
 
@@ -69,8 +69,7 @@ export class Session {
 
   /** The session's one instance of a class that keeps something in memory for it, made on first use. */
   part<Part>(Kind: new (session: Session) => Part): Part {
-    if (!this.#parts.has(Kind)) this.#parts.set(Kind, new Kind(this));
-    return this.#parts.get(Kind) as Part;
+    return (this.#parts.get(Kind) ?? this.#parts.set(Kind, new Kind(this)).get(Kind)) as Part;
   }
 
   get setup(): Setup {
@@ -129,8 +128,8 @@ export class Session {
   /** Resolves when this work, or any below it, changes its standing; throws once the session has closed. */
   async changed(work: Work): Promise<void> {
     if (!this.closed) {
-      const signal = this.#changes.get(work.id) ?? newSignal();
-      this.#changes.set(work.id, signal);
+      const signal = this.#changes.get(work) ?? newSignal();
+      this.#changes.set(work, signal);
       await signal.promise;
     }
     if (this.closed) throw this.closed;
@@ -139,8 +138,10 @@ export class Session {
   /** Wakes those who wait in `changed`. */
   signal(work: Work): void {
     for (let each: Work | undefined = work; each; each = each.parent) {
-      this.#changes.get(each.id)?.fire();
-      this.#changes.delete(each.id);
+      const signal = this.#changes.get(each);
+      if (!signal) continue;
+      signal.fire();
+      this.#changes.delete(each);
     }
   }
 

@@ -226,8 +226,9 @@ export function lineage(work: Work | undefined): Work[] {
 
 /** A piece of work, and all whose budgets it counts against. */
 export function payers(work: Work | undefined): Work[] {
-  const line = lineage(work);
-  return line.at(-1)?.sponsor ? [...line, ...payers(line.at(-1)?.sponsor)] : line;
+  const line: Work[] = [];
+  for (let each = work; each; each = each.parent ?? each.sponsor) line.push(each);
+  return line;
 }
 
 /** The inbox of whoever asked for this work, or for the run that it is in. */

@@ -1,14 +1,12 @@
-import { setImmediate as nextRound } from "node:timers/promises";
 import { messageOf } from "../../../protocol/errors.ts";
 import { oneLine, plural } from "../../../protocol/text.ts";
 import { errorOf } from "../../core/run-results.ts";
 import type { Driver, RunContext } from "../driver.ts";
+import { Waves } from "../waves.ts";
 import { Generators } from "./generators.ts";
 import type { Graph, GraphNode } from "./graph.ts";
 import { type Outcome, runNode } from "./run-node.ts";
 
-/** So many nodes start at a stretch. Between waves sockets get their turn, and quick tasks end and free their memory. */
-const WAVE = 64;
 const MOST_NAMED = 10;
 const LONGEST_CAUSE = 1000;
 
@@ -25,6 +23,7 @@ class Schedule {
   readonly #context: RunContext;
   readonly #graph: Graph;
   readonly #generators: Generators;
+  readonly #waves: Waves<Place>;
   readonly #places = new Map<string, Place>();
   readonly #failed: string[] = [];
   #ready: Place[] = [];
@@ -35,6 +34,7 @@ class Schedule {
     this.#context = context;
     this.#graph = graph;
     this.#generators = new Generators(context, graph);
+    this.#waves = new Waves(context.signal, (place) => this.#end && this.#run(place).catch(this.#end));
   }
 
   async run(): Promise<void> {
@@ -71,17 +71,8 @@ class Schedule {
     const starting = this.#graph.levels && this.#failed.length ? [] : this.#ready;
     this.#ready = [];
     this.#running += starting.length;
-    if (starting.length) void this.#start(starting);
+    if (starting.length) this.#waves.add(starting);
     if (!this.#running) this.#finish();
-  }
-
-  async #start(places: readonly Place[]): Promise<void> {
-    let started = 0;
-    for (const place of places) {
-      if (++started % WAVE === 0) await nextRound();
-      if (!this.#end || this.#context.signal.aborted) return;
-      this.#run(place).catch(this.#end);
-    }
   }
 
   async #run(place: Place): Promise<void> {

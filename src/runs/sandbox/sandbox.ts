@@ -39,20 +39,22 @@ interface Thread {
 const fault = { message: z.string(), line: z.number().optional() };
 
 /** Untrusted code shares its built-ins with the guest, so what the guest says is untrusted too. */
-const allSaid: z.ZodType<Said[]> = z.array(
-  z.discriminatedUnion("type", [
-    z.object({ type: z.literal("returned"), value: z.unknown().optional() }),
-    z.object({ type: z.literal("threw"), ...fault }),
-    z.object({ type: z.literal("dropped"), ...fault }),
-    z.object({ type: z.enum(["phase", "log", "warning"]), text: z.string().max(2000) }),
-    z.object({
-      type: z.literal("call"),
-      id: z.number(),
-      name: z.enum(CALL_NAMES),
-      args: z.array(z.unknown()),
-      phase: z.string().max(200).optional(),
-    }),
-  ]),
+const allSaid: z.ZodType<Said[]> = z.compile(
+  z.array(
+    z.discriminatedUnion("type", [
+      z.object({ type: z.literal("returned"), value: z.unknown().optional() }),
+      z.object({ type: z.literal("threw"), ...fault }),
+      z.object({ type: z.literal("dropped"), ...fault }),
+      z.object({ type: z.enum(["phase", "log", "warning"]), text: z.string().max(2000) }),
+      z.object({
+        type: z.literal("call"),
+        id: z.number(),
+        name: z.enum(CALL_NAMES),
+        args: z.array(z.unknown()),
+        phase: z.string().max(200).optional(),
+      }),
+    ]),
+  ),
 );
 
 /** What a C string can't carry. */

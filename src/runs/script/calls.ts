@@ -16,6 +16,7 @@ import type { Work } from "../../core/state.ts";
 import { findJson } from "../../core/structured.ts";
 import type { RunContext } from "../driver.ts";
 import type { Delivery, Said } from "../sandbox/messages.ts";
+import { Waves } from "../waves.ts";
 import { planWithin } from "../workflows/start.ts";
 import { changesSince } from "./changes.ts";
 import type { ScriptDefinition } from "./definition.ts";
@@ -62,6 +63,8 @@ export class Calls {
   readonly #definition: ScriptDefinition;
   readonly #occurrences = new Map<string, number>();
   readonly #commands = new Gate(() => COMMANDS_AT_A_TIME);
+  /** None in a replay, where every recorded outcome must be at hand before the first is told. */
+  readonly #waves: Waves<[Call, Prepared]> | undefined;
   #reusable: Record<string, string> | undefined;
   /** The last work that may have changed files, of those whose outcome the script has had. */
   #lastWriter = "";
@@ -72,20 +75,27 @@ export class Calls {
     this.#reusable = definition.reuse?.outcomes;
     this.outcomes = new Outcomes(context.signal);
     this.outcomes.oneByOne = Boolean(this.#reusable) || context.run.values.size > 1 || context.run.nodes.size > 0;
+    if (!this.outcomes.oneByOne) this.#waves = new Waves(context.signal, this.#begin);
+  }
+
+  /** Calls whose outcome the script has not had. */
+  get owed(): number {
+    return this.outcomes.owed + (this.#waves?.waiting ?? 0);
   }
 
   start(calls: readonly Call[]): void {
-    const prepared = calls.map((call) => ({ call, ...this.#prepare(call) }));
-    const fresh = prepared.flatMap(({ node }) => (node && !this.#context.run.nodes.has(node.id) ? [node] : []));
+    const prepared = calls.map((call): [Call, Prepared] => [call, this.#prepare(call)]);
+    const fresh = prepared.flatMap(([, { node }]) => (node && !this.#context.run.nodes.has(node.id) ? node : []));
     // Those that the run has no room for are refused one by one as they start.
     if (!this.#added(fresh)) fresh.every((node) => this.#added([node]));
-    for (const { call, key, start } of prepared) {
-      this.outcomes.expect(
-        call.id,
-        start().catch((error) => this.#refuse(key, `${call.name}(): ${messageOf(error)}`)),
-      );
-    }
+    if (this.#waves) this.#waves.add(prepared);
+    else prepared.forEach(this.#begin);
   }
+
+  readonly #begin = ([{ id, name }, { key, start }]: [Call, Prepared]): void => {
+    const outcome = start().catch((error) => this.#refuse(key, `${name}(): ${messageOf(error)}`));
+    this.outcomes.expect(id, outcome);
+  };
 
   #added(nodes: NodePlan[]): boolean {
     try {
@@ -115,20 +125,22 @@ export class Calls {
     const context = this.#context;
     const definition = this.#definition;
     if (options !== null && !isRecord(options)) throw new Error("its options must be an object.");
-    const given = Object.entries({ ...options, prompt }).filter(([, value]) => value !== null);
-    const call = parsed(agentCall, Object.fromEntries(given));
+    const given: Record<string, unknown> = Object.assign(options ?? {}, { prompt });
+    for (const key in given) if (given[key] === null) delete given[key];
+    const call = parsed(agentCall, given);
+    const worker = workerFor(context, call, definition);
     const { label, phase: ownPhase, ...content } = call;
     const writes = modeWanted(call, definition) !== undefined;
     return this.#asNode({
       content: [content, call.model ?? definition.model, call.allowedTools ?? definition.allowedTools],
       plan: {
-        agent: workerFor(context, call, definition).agent,
+        agent: worker.agent,
         label: oneLine(label || call.prompt),
         phase: ownPhase ?? phase,
       },
       writes,
       leavesTraces: writes || call.conversationId !== undefined,
-      begin: (key) => context.task(key, () => workerRequest(context, call, definition)),
+      begin: (key) => context.task(key, () => workerRequest(context, call, definition, worker)),
       outcomeOf(work) {
         if (work.status !== "completed") return { value: null };
         const reply = textOf(context.session, work);
@@ -194,11 +206,12 @@ export class Calls {
       const read = () => {
         if (writes) this.#lastWriter = work.id;
         const { input, output } = reused ? { input: 0, output: 0 } : work.used;
-        return { ...outcomeOf(work), at: work.endedAt, input, output };
+        const { value, error } = outcomeOf(work);
+        return { value, error, at: work.endedAt, input, output };
       };
       return { place: work.end ?? 0, read };
     };
-    return { key, node: { ...plan, id: key, internal: true }, start };
+    return { key, node: Object.assign(plan, { id: key, internal: true }), start };
   }
 
   /** A look at the workdir is taken anew if a resumed run had to redo a writer before it. */

@@ -21,7 +21,7 @@ export class Outcomes {
    * the next. So it must be heard out after each.
    */
   oneByOne = false;
-  /** Calls whose outcome the script has not had. */
+  /** Those that are expected, and that the script has not had. */
   owed = 0;
   readonly #ready: (Outcome & { id: number })[] = [];
   #failure: { error: unknown } | undefined;

@@ -48,12 +48,12 @@ async function play(context: RunContext, definition: ScriptDefinition): Promise<
         else {
           const result = said.value ?? null;
           checkMessageSize(session, JSON.stringify(result), "The script's result");
-          reporter.conclude(calls.outcomes.owed + made.length);
+          reporter.conclude(calls.owed + made.length);
           return result;
         }
       }
       calls.start(made);
-      if (!calls.outcomes.owed) throw new Error(located(file, { message: NEVER_SETTLES }));
+      if (!calls.owed) throw new Error(located(file, { message: NEVER_SETTLES }));
     }
   } finally {
     sandbox.close();

@@ -73,9 +73,12 @@ function handleFrom(label: string | undefined): string | undefined {
   return label?.slice(0, 200).toLowerCase().match(/\w+/g)?.join("-").slice(0, 40);
 }
 
-export function workerRequest(context: RunContext, call: AgentCall, definition: ScriptDefinition): WorkerRequest {
-  const { session, run } = context;
-  const { agent: name, model, typePrompt } = workerFor(context, call, definition);
+export function workerRequest(
+  { session, run }: RunContext,
+  call: AgentCall,
+  definition: ScriptDefinition,
+  { agent: name, model, typePrompt }: ReturnType<typeof workerFor>,
+): WorkerRequest {
   // A type needn't be usable when another row does its work, but a slip in its name is still an error.
   if (call.agentType && !findAgent(session.setup, call.agentType)) usableAgent(session.setup, call.agentType);
   const agent = agentFor(session, name, { pool: call.pool, handle: call.conversationId });

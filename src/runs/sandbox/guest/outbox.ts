@@ -16,6 +16,12 @@ export function say(said: Said): void {
   outbox.push(stringify(said));
 }
 
+/** As `say`. A script makes thousands of these, and QuickJS is slow to turn each key of an object into JSON. */
+export function sayCall(id: number, name: string, args: unknown[], phase: string | undefined): void {
+  const inPhase = phase === undefined ? "" : `,"phase":${stringify(phase)}`;
+  outbox.push(`{"type":"call","id":${id},"name":"${name}","args":${stringify(args)}${inPhase}}`);
+}
+
 export function collect(): string {
   const all = `[${outbox.join(",")}]`;
   outbox = [];

@@ -1,7 +1,7 @@
 // Runs inside QuickJS: the globals of a workflow script. What a script can observe depends only on
 // how it was started and on the outcomes delivered so far, so a replay takes the same path.
 import { CALL_NAMES, type Delivery, LOCATE, lineIn, type ScriptStart, UNTRUSTED } from "../messages.ts";
-import { faultOf, isFatal, note, say } from "./outbox.ts";
+import { faultOf, isFatal, note, say, sayCall } from "./outbox.ts";
 
 type Stage = (previous: unknown, item: unknown, index: number) => unknown;
 type CallName = (typeof CALL_NAMES)[number];
@@ -52,7 +52,7 @@ export function installScriptApi(start: ScriptStart): (delivery: Delivery) => vo
       if (id === start.mostCalls + 1) say({ type: "threw", message, line });
       return new Promise(() => {});
     }
-    say({ type: "call", id, name, args, phase });
+    sayCall(id, name, args, phase);
     return new Promise((resolve, reject) => waiting.set(id, { resolve, reject, line }));
   }
 
@@ -70,7 +70,7 @@ export function installScriptApi(start: ScriptStart): (delivery: Delivery) => vo
   async function through(stages: Stage[], item: unknown, index: number): Promise<unknown> {
     try {
       let value = item;
-      for (const stage of stages) value = await stage(value, item, index);
+      for (let i = 0; i < stages.length; i++) value = await (stages[i] as Stage)(value, item, index);
       return value;
     } catch (error) {
       return dropped(error);

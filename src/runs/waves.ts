@@ -1,0 +1,34 @@
+/** So many start at a stretch. Between waves sockets get their turn, and quick tasks end and free their memory. */
+const WAVE = 64;
+
+/** Starts things in the order in which they were added, until `signal` aborts. */
+export class Waves<Item> {
+  readonly #start: (item: Item) => void;
+  readonly #signal: AbortSignal;
+  #line: Item[] = [];
+  #next = 0;
+
+  constructor(signal: AbortSignal, start: (item: Item) => void) {
+    this.#signal = signal;
+    this.#start = start;
+  }
+
+  get waiting(): number {
+    return this.#line.length - this.#next;
+  }
+
+  add(items: readonly Item[]): void {
+    const isIdle = !this.#line.length;
+    for (const item of items) this.#line.push(item);
+    if (isIdle) this.#wave();
+  }
+
+  readonly #wave = (): void => {
+    for (let room = WAVE; this.waiting && !this.#signal.aborted; room--) {
+      if (!room) return void setImmediate(this.#wave);
+      this.#start(this.#line[this.#next++] as Item);
+    }
+    this.#line = [];
+    this.#next = 0;
+  };
+}
