@@ -2,8 +2,8 @@
 import { KILOBYTE, median, ms, timed, withHost } from "./support.mjs";
 
 const WORKERS = 1000;
-const WARM_UPS = 3;
-const ROUNDS = 9;
+const WARM_UPS = 5;
+const ROUNDS = 21;
 
 const config = {
   limits: { concurrency: WORKERS, tasksPerRun: WORKERS + 1 },

@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { messageOf, RookeryError } from "../protocol/errors.ts";
 import { syncDirectory } from "./home.ts";
-import { FIRST_READ, readLines } from "./lines.ts";
+import { FIRST_READ, NEWLINE, readLines } from "./lines.ts";
 
 export const FORMAT_VERSION = 1;
 
@@ -92,14 +92,14 @@ export class Journal<Entry extends { seq: number }> {
     }
     this.#writtenSize = this.#recentFrom = this.size;
     if (this.size > 0) return;
-    this.#queue(`${JSON.stringify({ format: FORMAT_VERSION })}\n`);
+    this.#queue(JSON.stringify({ format: FORMAT_VERSION }));
     syncDirectory(dirname(this.path));
   }
 
   append(entry: Entry): Ref {
     if (this.#unusable) throw this.#unusable;
     const ref = this.size;
-    this.#queue(`${JSON.stringify(entry)}\n`);
+    this.#queue(JSON.stringify(entry));
     this.#mark(entry.seq, ref);
     if (this.size - this.#recentFrom > RECENT_BYTES) {
       this.#recent.clear();
@@ -178,13 +178,15 @@ export class Journal<Entry extends { seq: number }> {
   #queue(line: string): void {
     const used = this.size - this.#writtenSize;
     // No UTF-16 unit takes more than three bytes.
-    const most = used + 3 * line.length;
+    const most = used + 3 * line.length + 1;
     if (most > this.#batch.length) {
       const larger = Buffer.allocUnsafe(Math.max(most, 2 * used, BATCH_BYTES));
       this.#batch.copy(larger, 0, 0, used);
       this.#batch = larger;
     }
-    this.size += this.#batch.write(line, used);
+    const length = this.#batch.write(line, used);
+    this.#batch[used + length] = NEWLINE;
+    this.size += length + 1;
     if (this.#writing) return;
     this.#writing = this.#nextChance().then(() => {
       this.#writing = undefined;

@@ -7,7 +7,7 @@ export interface Line {
   next: number;
 }
 
-const NEWLINE = 10;
+export const NEWLINE = 10;
 const NUL = 0;
 export const FIRST_READ = 4096;
 const LARGEST_READ = 1024 * 1024;
