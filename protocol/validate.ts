@@ -43,18 +43,23 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
     .join(" ");
 }
 
-const compiled = new WeakMap<z.ZodType, z.ZodType | undefined>();
+const ITEMS_BEFORE_COMPILING = 300;
+const uses = new WeakMap<z.ZodType, { items: number; compiled?: z.ZodType }>();
 
-/** A compiled schema is five times as quick, but compiling takes milliseconds. So it waits for a second use. */
-function quickened<S extends z.ZodType>(schema: S): S {
-  const ready = compiled.get(schema) ?? (compiled.has(schema) ? z.compile(schema) : undefined);
-  compiled.set(schema, ready);
-  return (ready ?? schema) as S;
+/** A compiled schema is five times as quick, but compiling takes milliseconds. So it waits until that will pay. */
+function quickened<S extends z.ZodType>(schema: S, value: unknown): S {
+  const use = uses.get(schema) ?? { items: 0 };
+  if (use.compiled) return use.compiled as S;
+  uses.set(schema, use);
+  for (const field of isRecord(value) ? Object.values(value) : [value])
+    use.items += Array.isArray(field) ? field.length : 1;
+  if (use.items > ITEMS_BEFORE_COMPILING) use.compiled = z.compile(schema);
+  return (use.compiled ?? schema) as S;
 }
 
 /** Checks a value as it stands, and says each problem in plain words. */
 export function check<S extends z.ZodType>(schema: S, value: unknown): Checked<z.output<S>> {
-  const result = quickened(schema).safeParse(value, { error: explain });
+  const result = quickened(schema, value).safeParse(value, { error: explain });
   if (result.success) return { value: result.data };
   return {
     problems: result.error.issues.map((issue) => ({
@@ -103,7 +108,7 @@ export function parseArguments<S extends z.ZodObject>(
   kind: ErrorName = "invalid_params",
 ): z.output<S> {
   if (isRecord(given) && !isTooDeep(given) && Object.keys(given).every((key) => Object.hasOwn(schema.shape, key))) {
-    const clean = quickened(schema).safeParse(given);
+    const clean = quickened(schema, given).safeParse(given);
     if (clean.success) return clean.data;
   }
   const tidied = tidy(schema, Array.isArray(given) && !given.length ? {} : (given ?? {}));

@@ -1,12 +1,13 @@
 // Rookery's command line beside acpx's, on the same echo agent.
 import { mkdirSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { chain, range } from "../shapes.mjs";
 import { CLI, ECHO_AGENT, inTempDir, median, ms } from "../support.mjs";
 import { NODE, peerFile, ratio, watch } from "./processes.mjs";
 
 const TEXT = "marigold";
-const ROUNDS = 5;
+const ROUNDS = 9;
 const agent = { ...ECHO_AGENT, command: NODE };
 
 function rookery(home) {
@@ -60,34 +61,44 @@ const using = (system, work) =>
     }
   });
 
-async function mediansOf(count, work) {
-  const runs = [];
-  for (const _ of range(count)) runs.push(await work());
-  return { first: median(runs.map(({ first }) => first)), exit: median(runs.map(({ exit }) => exit)) };
+const mediansOf = (runs) => ({
+  first: median(runs.map(({ first }) => first)),
+  exit: median(runs.map(({ exit }) => exit)),
+});
+
+/** They take turns, so that all meet the same load. */
+async function inTurns(measures, rounds = ROUNDS) {
+  const runs = measures.map(() => []);
+  for (const _ of range(rounds)) for (const [i, measure] of measures.entries()) runs[i].push(await measure());
+  return runs.map(mediansOf);
 }
 
+const usingBoth = (work) => using(rookery, (ours) => using(acpx, (theirs) => work([ours, theirs])));
+
 export async function compareCommands(report) {
-  const both = async (measure) => [await measure(rookery), await measure(acpx)];
   const line = (what, [ours, theirs], moment, target) =>
     report(
       what,
       `Rookery ${ms(ours[moment])}, acpx ${ms(theirs[moment])}; ${ratio(theirs[moment], ours[moment], target)}`,
     );
+  const inNewHome = (system, command) => () => using(system, (commands) => commands[command]());
 
-  const cold = await both((system) => mediansOf(ROUNDS, () => using(system, ({ oneShot }) => oneShot())));
-  line("Cold start to first result: CLI", cold, "first", 2);
+  const firstEver = await inTurns([inNewHome(rookery, "oneShot"), inNewHome(acpx, "oneShot")]);
+  line("Cold start to first result: CLI, in a new home", firstEver, "first", 2);
 
-  const warm = await both((system) =>
-    using(system, async ({ warmUp, followUp }) => {
-      await warmUp();
-      return mediansOf(ROUNDS, followUp);
-    }),
-  );
-  line("CLI follow-up to a warm instance, first text", warm, "first", 2);
-  line("CLI follow-up to a warm instance, exit", warm, "exit", 8);
+  await usingBoth(async (both) => {
+    const fromCold = (commands) => () => commands.oneShot().finally(commands.stop);
+    await inTurns(both.map(fromCold), 1);
+    const [bare, ...cold] = await inTurns([() => watch([NODE, "-e", ""], tmpdir()), ...both.map(fromCold)]);
+    line("Cold start to first result: CLI, in a home that was used before", cold, "first", 2);
+    report("Starting Node, which that does three times in a row (command, host, agent)", ms(bare.exit));
 
-  const chains = await both((system) =>
-    mediansOf(system === acpx ? 1 : ROUNDS, () => using(system, ({ chain }) => chain())),
-  );
+    for (const { warmUp } of both) await warmUp();
+    const warm = await inTurns(both.map(({ followUp }) => followUp));
+    line("CLI follow-up to a warm instance, first text", warm, "first", 2);
+    line("CLI follow-up to a warm instance, exit", warm, "exit", 8);
+  });
+
+  const chains = [...(await inTurns([inNewHome(rookery, "chain")])), ...(await inTurns([inNewHome(acpx, "chain")], 1))];
   line("20 tasks in a row on an echo ACP agent: CLI, from cold", chains, "exit", 50);
 }
