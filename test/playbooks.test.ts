@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { read, writeFiles } from "./support/files.ts";
-import { echo, fn } from "./support/hosts.ts";
+import { echo, fn, latch } from "./support/hosts.ts";
 import { mockModel, uses } from "./support/model.ts";
 import { stepHost } from "./support/steps.ts";
 
@@ -121,4 +121,23 @@ test("create_playbook drafts until the file is valid, and saves it only once the
   const { run_id } = await s.call("playbooks.run", { name: "greet", confirmed: true });
   expect((await s.waitFor(run_id)).result).toBe("hello");
   await expect(s.call("tools.create_playbook", { name: "greet", workflow: "x" })).rejects.toThrow("is taken");
+});
+
+test("a draft that takes longer than an outside client waits goes on, and is not made twice", async () => {
+  const [drafted, drafts] = [latch(), []];
+  const drafter = fn("drafter", async ({ prompt }) => {
+    drafts.push(prompt);
+    await drafted;
+    return { description: "Says hello", taskSummary: "Greet", nodes: [node("a", "hello")] };
+  });
+  const s = await stepHost({ models: { workflow: "drafter" }, agents: [echo, drafter] });
+  const request = { name: "create_playbook", input: { name: "greet", workflow: "Say hello." } };
+  const create = async (patience_seconds) =>
+    JSON.parse((await s.call("toolbox.call", { ...request, patience_seconds })).text);
+  expect((await create(0)).next).toContain("still at work");
+  drafted.open();
+  const [{ approval_id }] = await s.approvals();
+  expect((await create(0)).needs_user).toHaveLength(1);
+  await s.call("approval.respond", { approval_id, choice: "allow" });
+  expect([(await create(30)).name, drafts.length]).toEqual(["greet", 1]);
 });

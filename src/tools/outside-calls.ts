@@ -9,8 +9,9 @@ import { judge, narrower } from "../core/permissions.ts";
 import type { Session } from "../core/session.ts";
 import { askLine } from "./wait.ts";
 
-const NEXT =
-  "Tell the user. This call goes ahead once they approve. Make it again with the same arguments to wait for its result: nothing is done twice.";
+const AGAIN = "Make it again with the same arguments to wait for its result: nothing is done twice.";
+/** A tool that can return early has done so this long after it was told to. */
+const GRACE_MS = 2000;
 
 /** After this, the same arguments more likely mean a new call than a wish for the old result. */
 const RESULT_KEPT_MS = 30 * 60_000;
@@ -31,14 +32,14 @@ class Call extends EventTarget {
 
 export class OutsideCalls {
   readonly #session: Session;
-  /** Calls that have asked the user, until their result is fetched. */
+  /** Calls that have asked the user or taken too long, until their result is fetched. */
   readonly #held = new Set<Call>();
 
   constructor(session: Session) {
     this.#session = session;
   }
 
-  /** Returns the call's result, or what it needs of the user: at once when it asks, and later when `patience` ends. */
+  /** Returns the call's result, or why there is none yet: at once when it asks the user, and else when `patience` ends. */
   async make(
     request: unknown,
     ceiling: Mode,
@@ -52,14 +53,27 @@ export class OutsideCalls {
     const call =
       [...this.#held].find((held) => held.key === key) ?? new Call(key, (call) => run(this.#callerOf(call, ceiling)));
     const open = () => state.questions.get(call.question ?? "");
-    patience.addEventListener("abort", () => (open() ? call.dispatchEvent(new Event("asks")) : call.patience.abort()));
-    await Promise.race([call.result.catch(() => {}), once(call, "asks")]);
-    const question = open();
-    if (question) return JSON.stringify({ needs_user: [askLine(this.#session, question)], next: NEXT });
+    let grace: NodeJS.Timeout | undefined;
+    const giveUp = () => call.dispatchEvent(new Event("waits"));
+    patience.addEventListener("abort", () => {
+      if (open()) return giveUp();
+      call.patience.abort();
+      grace = setTimeout(giveUp, GRACE_MS);
+    });
+    const ended = () => true;
+    const hasEnded = await Promise.race([call.result.then(ended, ended), once(call, "waits").then(() => false)]);
+    clearTimeout(grace);
+    if (!hasEnded) {
+      this.#hold(call);
+      const question = open();
+      const next = `${question ? "Tell the user. This call goes ahead once they approve." : "This call is still at work."} ${AGAIN}`;
+      return JSON.stringify({ needs_user: question && [askLine(this.#session, question)], next });
+    }
     return call.result.finally(() => this.#held.delete(call));
   }
 
   #hold(call: Call): void {
+    if (this.#held.has(call)) return;
     this.#held.add(call);
     const dropLater = () => setTimeout(() => this.#held.delete(call), RESULT_KEPT_MS).unref();
     call.result.then(dropLater, dropLater);
@@ -75,7 +89,7 @@ export class OutsideCalls {
       const answer = askUser(session, undefined, action);
       call.question = [...session.state.questions.keys()].at(-1);
       this.#hold(call);
-      call.dispatchEvent(new Event("asks"));
+      call.dispatchEvent(new Event("waits"));
       return (await answer) ?? { allowed: true };
     };
     return {

@@ -66,7 +66,8 @@ async function draft(
     origin: { ...originFor(session, caller, "read-only"), replyTo: undefined },
     options: { model, schema: DRAFT },
   });
-  await waitFor(session, caller, task);
+  // No draft can be fetched later, so this outlasts the caller's patience.
+  await waitFor(session, { ...caller, patience: undefined }, task);
   if (!hasEnded(task)) await cancel(session, task, "It was interrupted.");
   const found = task.status === "completed" ? findJson(session.outputOf(task))?.value : undefined;
   if (!isRecord(found)) throw new RookeryError("turn_failed", `The playbook could not be drafted: ${task.error}`);
