@@ -26,6 +26,16 @@ test("sessions share a warm process, eight turns at a time, and an idle one come
   expect((await s.say(one, "recall")).output).toBe("plum | recall | recall");
 });
 
+test("eight turns that find no process start only one", async () => {
+  const s = await embedded({ agents: [scripted(), scripted("other")] });
+  // The host's first turn loads its tools, which an agent's start could outrun.
+  await s.spawn("other", "pid", { wait: true });
+  const atOnce = await s.dag(
+    Array.from({ length: 8 }, (_, i) => ({ id: `n${i}`, subagent: "acp", prompt_template: "pid" })),
+  );
+  expect(new Set(atOnce.terminal_outputs.map(({ text }) => text)).size).toBe(1);
+});
+
 test.each(["refuses", "can't"])(
   "when the agent %s load its session, the loss is reported once and nothing is sent",
   async (how) => {

@@ -123,9 +123,9 @@ export class Pool {
   warm(place: Place<"acp">): void {
     const launch = launchOf(place);
     if ([...this.#processes.keys()].some((pooled) => pooled.launch === launch)) return;
-    this.pick(place)
-      .greeting()
-      .catch(() => {});
+    const pooled = this.pick(place);
+    // It takes no turn's place while it starts, and counts as idle if no turn has come by then.
+    pooled.process.ready.then(() => pooled.greeting()).catch(() => {});
   }
 
   async close(): Promise<void> {
