@@ -1,5 +1,5 @@
 // Bundles the source into dist/. One file loads much faster than a hundred, and heavy parts stay in chunks of their own.
-import { readFileSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "rolldown";
 
@@ -75,6 +75,23 @@ const lighterSockets = {
   },
 };
 
+/** The folders of the packages whose code is in dist/. Their licences ask that their notices go with it. */
+const copied = new Set();
+const notePackages = {
+  name: "note-packages",
+  renderChunk(_code, { moduleIds }) {
+    for (const id of moduleIds)
+      for (const folder of /^.*\/node_modules\/(?:@[^/]+\/)?[^/]+/.exec(id) ?? []) copied.add(folder);
+  },
+};
+
+function noticeOf(folder) {
+  const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
+  const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  const texts = files.map((file) => readFileSync(`${folder}/${file}`, "utf8").trim());
+  return [`## ${name} ${version} (${license})`, ...texts].join("\n\n");
+}
+
 const bundle = (input, output) =>
   build({
     input,
@@ -87,7 +104,7 @@ const bundle = (input, output) =>
       mainFields: ["module", "main"],
     },
     external: (id) => EXTERNAL.some((name) => id === name || id.startsWith(`${name}/`)),
-    plugins: [plainBuiltins, lighterSockets],
+    plugins: [plainBuiltins, lighterSockets, notePackages],
     preserveEntrySignatures: "allow-extension",
     logLevel: "warn",
     checks: { pluginTimings: false },
@@ -108,5 +125,7 @@ await bundle(
   { host: STARTS.host, client: STARTS.client, cli: "src/cli/main.ts", "background-host": "src/cli/background-host.ts" },
   { codeSplitting: { includeDependenciesRecursively: false, groups: [{ name: chunkOf }] } },
 );
+const notices = [...copied].sort().map(noticeOf);
+writeFileSync(`${root}dist/LICENSES.md`, `${["# Bundled packages", ...notices].join("\n\n")}\n`);
 
 await import("./build-panel.mjs");

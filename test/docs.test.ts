@@ -15,6 +15,12 @@ import { claimProject, flowHost } from "./support/flows.ts";
 import { rookery, startHost } from "./support/hosts.ts";
 import { mockModel } from "./support/model.ts";
 
+test("the build carries the licence of each package that it copies", () => {
+  const notices = read(ROOT, "dist/LICENSES.md");
+  for (const name of ["zod", "ws", "yaml", "@agentclientprotocol/sdk"])
+    expect(notices).toContain(read(ROOT, `node_modules/${name}/LICENSE`).trim());
+});
+
 test("every link leads to a file and a heading, and the README names every page", () => {
   const broken = pages.flatMap(({ path, links }) =>
     links.flatMap((link) => {
