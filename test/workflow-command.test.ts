@@ -32,6 +32,15 @@ test("run prints the result and its progress; the previews call nothing", async 
   expect(ran.stderr).toMatch(/✓ end[\s\S]*✓ b[\s\S]*job completed after .* 2 of 2 completed/);
 });
 
+test("a step that is asked to mend its reply is shown to start once", async () => {
+  const model = await mockModel(() => (model.requests.length < 2 ? "prose" : '{"count": 1}'));
+  const s = await stepHost(model.config, { listen: { port: 0 } });
+  const steps = [{ id: "scan", agent: "general", task: "Count.", schema: { type: "object" } }];
+  writeFiles(s.home, { "workflows/job.json": { steps } });
+  const { code, stderr } = await rookery(["workflow", "run", "job"], { home: s.home, cwd: s.workdir });
+  expect([code, model.requests.length, stderr.match(/▸ scan/g).length]).toEqual([0, 2, 1]);
+});
+
 test("a background run can be paused, resumed, stopped and restarted", async () => {
   const gate = latch();
   const s = await user([fn("echo", () => gate)], [step("a")]);

@@ -36,6 +36,8 @@ const REDRAW_MS = 200;
 interface ShownNode {
   name: string;
   status: NodeStatus;
+  /** The latest status that got a line. A node is pending between its turns, which is no new start. */
+  told?: NodeStatus;
   since?: number;
   /** Its latest tool. */
   doing?: string;
@@ -110,8 +112,9 @@ export class RunView extends LiveView {
       this.#add(this.#started);
     }
     const [mark, style] = MARKS[status] ?? [];
-    const isNews = node.status !== status;
+    const isNews = node.status !== status && node.told !== status;
     node.status = status;
+    if (mark) node.told = status;
     if (status === "running") node.since ??= Date.now();
     if (!mark || !isNews || (status === "running" && this.#ticker)) return;
     const took = node.since && hasEnded(node) ? ` (${duration(Date.now() - node.since)})` : "";
