@@ -96,6 +96,7 @@ test("an instance's mode and model are shown, set and cleared, and it can be for
   expect(await json("instance", "model", "acp/one", "--clear")).toMatchObject({ model: null });
   expect((await run("instance", "forget", "acp/one")).code).toBe(0);
   expect((await run("instance", "forget", "acp/one")).code).toBe(1);
+  expect(await run("instance", "forget", "host")).toMatchObject({ code: 2, stderr: expect.stringContaining("--new") });
 });
 
 test("in a pipe an approval is explained and left waiting; the agent's own CLI can't give it", async () => {
@@ -176,7 +177,9 @@ test("an agent's control characters don't reach the terminal's side", async () =
 });
 
 test("a host that was told to leaves when it is idle", async () => {
-  const { run, home } = user();
+  const { run, json, home } = user();
   expect((await run("serve", "--port", "0", "--no-open", "--idle-exit", "0.3")).code).toBe(0);
   expect(existsSync(join(home, "serve.json"))).toBe(false);
+  const { pid } = await json("serve", "--detach", "--port", "0", "--idle-exit", "2");
+  await expect.poll(() => isAlive(pid)).toBe(false);
 });

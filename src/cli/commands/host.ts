@@ -53,7 +53,7 @@ async function serveHere(flags: ServeFlags): Promise<void> {
 }
 
 async function serveDetached(flags: ServeFlags, port: number | undefined): Promise<void> {
-  const client = (await connectIfRunning()) ?? (await startInBackground({ port }));
+  const client = (await connectIfRunning()) ?? (await startInBackground({ port, idleExit: flags.idleExit }));
   await announce(flags, client).finally(() => client.close());
 }
 

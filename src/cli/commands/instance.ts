@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { RookeryError } from "../../../protocol/errors.ts";
 import { parseTarget } from "../../../protocol/target.ts";
 import { action, type Context, type Flags } from "../context.ts";
 import { EXIT, result } from "../output.ts";
@@ -34,6 +35,8 @@ async function setModel(context: MenuContext, instance: string, model: string | 
 }
 
 async function forget(context: Context, instance: string): Promise<number> {
+  if (instance === "host")
+    throw new RookeryError("invalid_params", "The main conversation can't be forgotten. `chat --new` starts another.");
   const reply = await context.client.call("subagents.instance.forget", await addressOf(context, instance));
   result(
     context.flags.json,
