@@ -23,7 +23,9 @@ export function durationText(seconds: number): string {
   return parts.slice(parts.findIndex(Boolean)).slice(0, 2).join("");
 }
 
-/** Finer than a tenth of a second only below one. */
-export const duration = (ms: number) => durationText(ms < 1000 ? Math.max(0, ms) / 1000 : Math.round(ms / 100) / 10);
+export function duration(ms: number): string {
+  if (ms >= 1 && ms < 999.5) return `${Math.round(ms)}ms`;
+  return durationText(Math.max(0, Math.round(ms / 100) / 10));
+}
 
 export const isoTime = (ms: number | undefined) => (ms === undefined ? undefined : new Date(ms).toISOString());

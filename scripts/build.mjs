@@ -58,11 +58,13 @@ function chunkOf(id, graph) {
 /** To `import` one of Node's modules is to load all that it loads on demand. For `node:http` that is the whole of fetch. */
 const plainBuiltins = {
   name: "plain-builtins",
-  renderChunk: (code) =>
-    code.replace(
-      /^import (\{.*\}) from ("node:.*");$/gm,
-      (_line, names, id) => `const ${names.replaceAll(" as ", ": ")} = process.getBuiltinModule(${id});`,
-    ),
+  renderChunk(code) {
+    const plain = code.replace(
+      /^import (\{.*\}) from ("node:(?!module").*");$/gm,
+      (_line, names, id) => `const ${names.replaceAll(" as ", ": ")} = __requireFrom(import.meta.url)(${id});`,
+    );
+    return plain === code ? code : `${plain}\nimport { createRequire as __requireFrom } from "node:module";\n`;
+  },
 };
 
 /** A connection on loopback uses none of these, and they take longer to load than the rest of ws. */

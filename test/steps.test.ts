@@ -117,7 +117,7 @@ test("a generator is shown what it needs, is no part of the result, and can't hi
   const steps = [step("scan", "3 files"), step("gen", "Split", { ...generator, ...needs("scan") })];
   const { result } = await s.run([...steps, step("report", "report", needs("scan"))]);
   expect([asked, result]).toEqual([["Split\n\nscan:\n3 files"], "report"]);
-  expect((await s.check(steps)).notices).toEqual(["gen adds steps, which can ask for the run's mode, ask."]);
+  expect((await s.check(steps)).notices).toEqual(["gen adds steps, which may have up to the run's mode (ask)."]);
   expect((await s.run([step("gen", "hide", generator)])).error).toContain("would hide the run's own args");
 });
 

@@ -44,7 +44,7 @@ async function ps(context: Context<AllFlags>): Promise<void> {
     if (instanceRows.length && tasks.length) print("");
     const taskRows = recent(tasks).map((row) => [
       row.id,
-      row.kind,
+      row.kind === "dag" ? "run" : row.kind,
       row.status,
       `${row.counts.completed}/${row.counts.total}`,
       age(row.started_at),

@@ -87,7 +87,7 @@ export function checkSteps(session: Session, steps: readonly Step[], rules: Step
       check.notices.add(`${id} will wait for your confirmation, and asks for ${narrower(mode, assigned.atMost)}.`);
     const limit = modeOf(rules.access, session.state.mode);
     if (kind && limit !== "read-only")
-      check.notices.add(`${id} adds steps, which can ask for the run's mode, ${limit}.`);
+      check.notices.add(`${id} adds steps, which may have up to the run's mode (${limit}).`);
     return Object.assign(assigned, {
       dependsOn: needs,
       template: task === undefined ? [] : parse(step, "task", task),
