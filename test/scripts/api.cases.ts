@@ -1,4 +1,6 @@
-import { readdirSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { gitRepo, ROOT, read, tempDir, writeFiles } from "../support/files.ts";
 import { echo, embedded, fn, latch, rookery, scripted, served } from "../support/hosts.ts";
@@ -96,6 +98,34 @@ describe("the API", () => {
       caveat: expect.stringMatching(/tasksPerRun is 4/),
     });
     expect((await runScript(s, `return workflow({ scriptPath: "self.js" });`)).error).toContain("in a cycle");
+  });
+
+  test("a fan-out of changes() takes turns, so that it can't flood the host with processes", async () => {
+    const bin = tempDir({ git: `#!/bin/sh\necho "$*" >> "$0.txt"; PATH="${process.env.PATH}" exec git "$@"` });
+    chmodSync(join(bin, "git"), 0o755);
+    const s = await withWorker(shout, {}, { workdir: gitRepo(), env: { PATH: bin } });
+    const body = `return pipeline([1, 2, 3], () => changes({ base: "main" }), ({ files }) => files);`;
+    expect((await runScript(s, body)).result).toEqual([[], [], []]);
+    // The first and the last step of each.
+    const steps = read(bin, "git.txt").match(/merge-base|ls-files/g);
+    expect(steps).toEqual(Array(3).fill(["merge-base", "ls-files"]).flat());
+  });
+
+  test("a paused run starts none of the checks that wait for their turn", async () => {
+    const s = await withWorker(shout, {}, { session: { permissions: "full" } });
+    const command = "echo >> began; until [ -e go ]; do sleep 0.02; done";
+    const body = `await pipeline(Array(6).fill(), async () => log((await runCheck("${command}")).ok));`;
+    const { run_id } = await startScript(s, body);
+    const began = () => existsSync(join(s.workdir, "began")) && read(s.workdir, "began").length;
+    await expect.poll(began).toBe(4);
+    await s.call("workflow.pause", { run_id });
+    writeFiles(s.workdir, { go: "" });
+    await expect.poll(async () => (await s.call("workflow.progress")).workflows[0].logs.length).toBeGreaterThan(3);
+    // Long enough for a fifth to have begun.
+    await sleep(200);
+    expect(began()).toBe(4);
+    await s.call("workflow.resume", { run_id });
+    expect([(await s.call("workflow.wait", { run_id })).run.status, began()]).toEqual(["completed", 6]);
   });
 
   const misuses = [

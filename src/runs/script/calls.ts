@@ -63,6 +63,8 @@ export class Calls {
   readonly #definition: ScriptDefinition;
   readonly #occurrences = new Map<string, number>();
   readonly #commands = new Gate(() => COMMANDS_AT_A_TIME);
+  /** Each starts several gits, and no script needs leave for it. */
+  readonly #comparisons = new Gate(() => 1);
   /** None in a replay, where every recorded outcome must be at hand before the first is told. */
   readonly #waves: Waves<[Call, Prepared]> | undefined;
   #reusable: Record<string, string> | undefined;
@@ -171,24 +173,17 @@ export class Calls {
 
   changes({ args: [options] }: Call): Prepared {
     const base = parsed(changesOptions, options)?.base ?? undefined;
-    return this.#asLook(["changes", base], () => changesSince(this.#context, base));
+    return this.#asLook(["changes", base], this.#comparisons, () => changesSince(this.#context, base));
   }
 
   runCheck({ args: [given] }: Call): Prepared {
     const { session, run, signal } = this.#context;
     const command = parsed(message, given);
-    return this.#asLook(["runCheck", command], async () => {
-      const hold = new Hold(run.id);
-      await hold.enter([this.#commands]);
-      try {
-        signal.throwIfAborted();
-        const seat = new SessionSeat(session, { ...session.setup.host, permissions: undefined }, undefined, run.facts);
-        const { verdict, missing = "" } = await runCheck(seat, run, command, signal);
-        if (verdict === "unverified") throw new Error(missing);
-        return { ok: verdict === "accomplished", output: missing };
-      } finally {
-        hold.leave();
-      }
+    return this.#asLook(["runCheck", command], this.#commands, async () => {
+      const seat = new SessionSeat(session, { ...session.setup.host, permissions: undefined }, undefined, run.facts);
+      const { verdict, missing = "" } = await runCheck(seat, run, command, signal);
+      if (verdict === "unverified") throw new Error(missing);
+      return { ok: verdict === "accomplished", output: missing };
     });
   }
 
@@ -215,11 +210,15 @@ export class Calls {
   }
 
   /** A look at the workdir is taken anew if a resumed run had to redo a writer before it. */
-  #asLook(content: unknown, look: () => Promise<unknown>): Prepared {
+  #asLook(content: unknown, gate: Gate, look: () => Promise<unknown>): Prepared {
+    const { run } = this.#context;
     let key = this.#keyOf([content, this.#lastWriter]);
-    while (this.#context.run.values.has(`${key}+`) || this.#endedTheRun(key)) key += "+";
+    while (run.values.has(`${key}+`) || this.#endedTheRun(key)) key += "+";
     const start = async () => {
-      const value = await this.#context.call(key, look);
+      // It lines up ahead of `call`, which is what a pause holds back. A recorded one must be at hand at once.
+      const hold = new Hold(run.id);
+      if (!run.values.has(key)) await hold.enter([gate]);
+      const value = await this.#context.call(key, look).finally(() => hold.leave());
       const { place, at } = this.#recorded(`${key}:told`, null);
       return { place, read: () => ({ value, at }) };
     };
