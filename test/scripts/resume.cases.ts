@@ -1,10 +1,15 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { connect } from "../../protocol/connect.ts";
+import { check } from "../../protocol/validate.ts";
+import { agentCall } from "../../src/runs/script/workers.ts";
 import { lines, ROOT, tempDir } from "../support/files.ts";
+import { damagedValue, fuzz } from "../support/fuzz.ts";
 import { latch } from "../support/hosts.ts";
 import { runScript, startScript, withWorker } from "../support/scripts.ts";
 
@@ -65,6 +70,58 @@ describe("resuming", () => {
       expect((await s.call("workflow.progress")).workflows[0].logs.length).toBe(4);
     });
     await fc.assert(property, { seed: 6, numRuns: 8 });
+  });
+
+  test("calls that start in waves are replayed in the same order, wherever the journal ends", async () => {
+    const first = [
+      ...Array(34).fill(`agent("read " + i)`),
+      ...Array(4).fill(`agent("")`),
+      `agent("write " + i, { allowedTools: ["Edit"] })`,
+      `runCheck("true")`,
+    ];
+    // Each second prompt holds the order so far, so a replay that strays makes calls of its own.
+    const body = `let path = 0;
+      await pipeline([${first.map((call) => `(i) => ${call}`)}].flatMap((call) => [call, call, call, call]),
+        (call, _, i) => call(i).catch(() => {}),
+        (_, __, i) => agent(["then", i, (path = (path * 31 + i) % 1e9), Date.now()].join(" ")));`;
+    const delays = fc.sample(fc.nat(4), { seed: 6, numRuns: 50 });
+    let prompts = [];
+    const secondStage = latch();
+    const answer = async ({ prompt }) => {
+      const wait = delays[prompts.push(prompt) % delays.length];
+      // So the first outcome is a refusal in the third wave, which a replay must have at hand from the start.
+      if (prompt.startsWith("then")) secondStage.open();
+      await secondStage;
+      return wait ? sleep(wait, "ok") : "ok";
+    };
+    const s = await withWorker(answer, { limits: { concurrency: 200 } }, { session: { permissions: "full" } });
+    const { run_id, summary } = await runScript(s, body);
+    expect(summary).toMatchObject({ total: 300, completed: 300 });
+    const journal = join(s.home, "sessions", s.id, "journal.jsonl");
+    let written = [];
+    await s.restart(() => {
+      written = lines(journal);
+    });
+    // While the first wave starts, and twice in the second stage.
+    for (const share of [0.02, 0.5, 0.95]) {
+      const kept = written.slice(0, written.length * share);
+      await s.restart(() => {
+        writeFileSync(journal, `${kept.join("\n")}\n`);
+        prompts = [];
+      });
+      const { total, completed } = await s.call("workflow.wait", { run_id });
+      const finished = kept.filter((line) => JSON.parse(line).type === "task.ended").length;
+      expect([total, completed]).toEqual([300, 300]);
+      expect(prompts.length).toBeLessThanOrEqual(300 - finished);
+    }
+  });
+
+  test("a call's key is the same once its schema is compiled, which a new host's is not", async () => {
+    const options = { json: true, writes: ["a"], schema: { type: "object" }, model: "m", timeoutMs: 5, prompt: "p" };
+    for (let i = 0; i < 100; i++) check(agentCall, options);
+    await fuzz(500, damagedValue(options), async (given) => {
+      expect(JSON.stringify(check(agentCall, given).value)).toBe(JSON.stringify(agentCall.safeParse(given).data));
+    });
   });
 
   test("the second of ten parallel calls fails; resuming makes one new call", async () => {
