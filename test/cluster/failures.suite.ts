@@ -1,7 +1,9 @@
 import { once } from "node:events";
 import { createConnection, createServer } from "node:net";
+import { join } from "node:path";
 import { pipeline } from "node:stream";
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
+import { rootCertificates } from "node:tls";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { connect } from "@nats-io/transport-node";
 import { expect, onTestFinished, test } from "vitest";
@@ -151,12 +153,17 @@ test("a pool without workers waits and says so, as does a host without NATS", as
   expect((await s.wait(task)).output).toBe("hello");
 });
 
-test("closing just as NATS hangs up, with something left to say, crashes nothing", async () => {
-  const nats = await startNats();
+function watchForCrashes() {
   const crashes = [];
   const crashed = (error) => crashes.push(error);
   process.on("uncaughtExceptionMonitor", crashed);
   onTestFinished(() => process.off("uncaughtExceptionMonitor", crashed));
+  return crashes;
+}
+
+test("closing just as NATS hangs up, with something left to say, crashes nothing", async () => {
+  const nats = await startNats();
+  const crashes = watchForCrashes();
   const accepted = [];
   const relay = createServer((socket) => {
     accepted.push(socket);
@@ -176,5 +183,24 @@ test("closing just as NATS hangs up, with something left to say, crashes nothing
   link.announce("anything", {});
   await link.close();
   await setImmediate();
+  expect(crashes).toEqual([]);
+});
+
+test("a connection that is reset between NATS's greeting and TLS crashes nothing", async () => {
+  const crashes = watchForCrashes();
+  const server = createServer(async (socket) => {
+    socket.on("error", () => {});
+    await sleep(20);
+    socket.write('INFO {"proto":1,"tls_required":true}\r\n');
+    // The client reads the greeting in between.
+    await setImmediate();
+    await setImmediate();
+    socket.resetAndDestroy();
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close());
+  const tls = { ca: join(tempDir({ "ca.pem": rootCertificates[0] }), "ca.pem") };
+  const opening = Link.open({ nats: `tls://127.0.0.1:${server.address().port}`, tls }, {}, "test", { warn() {} });
+  await expect(opening).rejects.toThrow("Can't use NATS");
   expect(crashes).toEqual([]);
 });

@@ -35,6 +35,17 @@ function identityCheckFor(urls: URL[]): Pick<ConnectionOptions, "checkServerIden
   };
 }
 
+/**
+ * Given paths, the client reads them while its socket has no listener, and a reset just then would end the process.
+ * These are read at once, and anew for each connection, so that a renewed certificate needs no restart.
+ */
+function tlsOptionsOf(files: ClusterSettings["tls"], urls: URL[]): NodeConnectionOptions["tls"] {
+  const options = identityCheckFor(urls);
+  for (const [name, file] of Object.entries(files ?? {}))
+    if (file) Object.defineProperty(options, name, { enumerable: true, get: () => readFileSync(file, "utf8") });
+  return options as NodeConnectionOptions["tls"];
+}
+
 export function optionsOf({ nats, creds, tls }: ClusterSettings, env: Environment): NodeConnectionOptions {
   const urls = nats.split(",").map((url) => new URL(url.trim()));
   const [user, pass] = [urls[0]?.username, urls[0]?.password].map((part) => decodeURIComponent(part ?? ""));
@@ -44,9 +55,7 @@ export function optionsOf({ nats, creds, tls }: ClusterSettings, env: Environmen
     ...(pass ? { user, pass } : user ? { token: user } : {}),
     ...(!user && (env.NATS_USER ? { user: env.NATS_USER, pass: env.NATS_PASSWORD } : { token: env.NATS_TOKEN })),
     authenticator: creds === undefined ? undefined : credsAuthenticator(readCreds(creds)),
-    ...((tls || urls.some(({ protocol }) => protocol === "tls:")) && {
-      tls: { caFile: tls?.ca, certFile: tls?.cert, keyFile: tls?.key, ...identityCheckFor(urls) },
-    }),
+    ...((tls || urls.some(({ protocol }) => protocol === "tls:")) && { tls: tlsOptionsOf(tls, urls) }),
     timeout: 5000,
     maxReconnectAttempts: -1,
     reconnectTimeWait: 250,
