@@ -9,7 +9,8 @@ import { connect } from "@nats-io/transport-node";
 import { expect, onTestFinished, test } from "vitest";
 import { Link } from "../../src/agents/remote/link.ts";
 import { lines, tempDir } from "../support/files.ts";
-import { embedded, latch, scripted, served } from "../support/hosts.ts";
+import { embedded, latch, rookery, scripted, served } from "../support/hosts.ts";
+import { mockModel } from "../support/model.ts";
 import { hostConfig, journalOf, modelWorker, startNats, startWorker, workerNamed } from "./support.ts";
 
 const target = { agent: "agent", handle: "one" };
@@ -203,4 +204,22 @@ test("a connection that is reset between NATS's greeting and TLS crashes nothing
   const opening = Link.open({ nats: `tls://127.0.0.1:${server.address().port}`, tls }, {}, "test", { warn() {} });
   await expect(opening).rejects.toThrow("Can't use NATS");
   expect(crashes).toEqual([]);
+});
+
+test("a worker whose output nobody reads any more outlives a restart of NATS, and drains", async () => {
+  const nats = await startNats();
+  const reply = latch();
+  const { config, requests } = await mockModel(() => reply);
+  const home = tempDir({ "config.json": { ...config, agents: [{ name: "agent", kind: "builtin" }] } });
+  const worker = rookery(["worker", "--nats", nats.url, "--pool", "lab"], { home, cwd: tempDir() });
+  onTestFinished(() => worker.child.kill("SIGKILL"));
+  const s = await embedded(hostConfig(nats));
+  const task = await s.spawn("agent", "go");
+  await expect.poll(() => requests.length).toBe(1);
+  worker.child.stderr.destroy();
+  await nats.crash();
+  worker.child.kill("SIGHUP");
+  reply.open("finished");
+  expect((await worker).code).toBe(0);
+  expect((await s.wait(task)).output).toBe("finished");
 });

@@ -42,6 +42,8 @@ export function printCluster({ nats, problem, pools, workers }: Result<"cluster.
 
 async function work({ json, ...options }: Flags & WorkerOptions): Promise<void> {
   const { Worker } = await import("../../worker/worker.ts");
+  // Its terminal or its log's reader may go before it does.
+  process.stderr.on("error", () => {});
   const worker = await Worker.start(options, progress);
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => worker.leave());
   const { name, pool, concurrency, permissions, workdir, agents } = worker.describe();
