@@ -59,7 +59,7 @@ export class Job implements Overseer {
   /** Resolves once NATS has its ending. */
   async run(): Promise<void> {
     const { conversation, checkout, lease, label } = this.assignment;
-    const { checkouts, desk, name } = this.#place;
+    const { checkouts, name } = this.#place;
     const path = checkouts.pathOf(conversation);
     let ending: Partial<Ending> = {};
     try {
@@ -68,7 +68,7 @@ export class Job implements Overseer {
       if (checkout) await inTurn(path, () => checkouts.open(path, checkout.commit, request));
       const workdir = checkout && join(path, checkout.folder);
       if (workdir) mkdirSync(workdir, { recursive: true });
-      ending = await this.#work(desk.sessionFor(this.assignment, workdir));
+      ending = await this.#work(workdir);
       if (checkout) ending.commit = await checkouts.sendBack(path, checkout.commit, lease, label);
     } catch (error) {
       ending = this.#stopped ?? { error: `On the worker ${name}: ${messageOf(error)}` };
@@ -126,12 +126,15 @@ export class Job implements Overseer {
     } else if (entry.type === "turn") queueMicrotask(() => this.#onTurn());
   }
 
-  async #work(session: Session): Promise<Partial<Ending>> {
+  async #work(workdir: string | undefined): Promise<Partial<Ending>> {
     const { desk, name } = this.#place;
     const { assignment } = this;
+    let session = desk.sessionFor(assignment, workdir);
     const agent = desk.agentFor(session.setup, assignment);
     await this.#obtainLeave(session, agent);
     if (this.#stopped) return { ...this.#stopped };
+    // The leave may have taken so long that the engine put the session away as idle.
+    if (session.closed) session = desk.sessionFor(assignment, workdir);
     const task = this.#startTask(session, agent);
     this.#running = { session, task };
     desk.record(assignment.conversation, task);

@@ -1,9 +1,10 @@
-import { chmodSync } from "node:fs";
+import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { tempDir } from "../support/files.ts";
 import { embedded, scripted } from "../support/hosts.ts";
+import { mockModel, uses } from "../support/model.ts";
 import { hostConfig, journalOf, modelWorker, startNats, startWorker, workerNamed } from "./support.ts";
 
 const target = { agent: "agent", handle: "one" };
@@ -55,4 +56,22 @@ test("a steer that races the turn's start or its end is heard once, or refused",
   expect(taken.length).toBeGreaterThan(0);
   expect(journalOf(s, "receipt").map(({ receipt }) => receipt)).toEqual(taken.map(() => "delivered"));
   expect((await s.say(target, "recall")).output.match(/<steer \d+>/g)).toEqual(taken);
+});
+
+test("a task still starts when the leave for its agent comes an hour late", async () => {
+  const nats = await startNats();
+  const clock = "const { now } = Date; process.on('SIGUSR2', () => { Date.now = () => now() + 3_600_000; });";
+  const env = { NODE_OPTIONS: `--require ${join(tempDir({ "clock.cjs": clock }), "clock.cjs")}` };
+  const agents = [{ name: "agent", kind: "cli", command: "cat" }];
+  const worker = await startWorker(nats, { agents }, { env });
+  const replies = [uses("spawn", { subagent: "agent", prompt_template: "hello", wait: true })];
+  const { config } = await mockModel(({ last }) => replies.shift() ?? last);
+  const s = await embedded(hostConfig(nats, config), { session: { permissions: "edit" } });
+  const turn = await s.send(undefined, "go");
+  const [{ approval_id }] = await s.approvals();
+  worker.signal("SIGUSR2");
+  // The worker has put its idle sessions away.
+  await expect.poll(() => existsSync(join(worker.home, "workers/1/state/sessions.json"))).toBe(true);
+  await s.call("approval.respond", { approval_id, choice: "allow" });
+  expect(JSON.parse((await s.wait(turn)).output)).toMatchObject({ status: "completed", output: "hello" });
 });
