@@ -14,6 +14,8 @@ const target = { agent: "agent", handle: "one" };
 /** A model that makes the one tool call that its prompt spells out, and replies with the result. */
 const obedient = ({ last, afterTool }) => (afterTool ? last : uses(...JSON.parse(last)));
 const write = (path, content = "made\n") => JSON.stringify(["write_file", { path, content }]);
+const checkoutsOn = ({ home }) =>
+  readdirSync(join(home, "workers/1/state/checkouts")).filter((name) => name.startsWith("at-"));
 
 test("prompts and replies larger than NATS's message limit arrive whole", async () => {
   const nats = await startNats();
@@ -135,12 +137,22 @@ test("a remote builder's change is merged on the host, from the command line", a
   expect(stdout).toMatch(/^lab +1 +4 +0 +0$/m);
   expect(stdout).toMatch(/^far +lab +ready +0\/4 +edit /m);
 
-  const checkouts = () =>
-    readdirSync(join(worker.home, "workers/1/state/checkouts")).filter((name) => name.startsWith("at-"));
-  expect(checkouts()).toHaveLength(1);
+  expect(checkoutsOn(worker)).toHaveLength(1);
   expect(await cli("merge", task_id)).toMatchObject({ code: 0 });
   expect([read(workdir, "src/né w.js"), read(workdir, "README.md")]).toEqual(["one\n", "# From the worker\n"]);
-  await expect.poll(checkouts).toEqual([]);
+  await expect.poll(() => checkoutsOn(worker)).toEqual([]);
+});
+
+test("a worker's checkout goes when its branch is merged, also after the host has restarted", async () => {
+  const nats = await startNats();
+  const worker = await modelWorker(nats, obedient);
+  const s = await embedded(hostConfig(nats), { workdir: gitRepo(), session: { permissions: "edit" } });
+  const { task_id } = await s.spawn("agent", write("a.txt"), { isolation: "worktree", wait: true });
+  await s.restart();
+  expect(checkoutsOn(worker)).toHaveLength(1);
+  await s.call("worktree.merge", { task_ids: [task_id] });
+  expect(read(s.workdir, "a.txt")).toBe("made\n");
+  await expect.poll(() => checkoutsOn(worker)).toEqual([]);
 });
 
 test("a shallow clone can be sent, and a later commit goes without the history before it", async () => {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { Mode } from "../../../protocol/words.ts";
 import type { Backend, Menus, Place, Probe, Seat, Turn } from "../../core/backend.ts";
-import type { Worktree } from "../../core/entries.ts";
+import { conversationOf } from "../../core/seat.ts";
 import type { LiveTurn } from "../../core/turn.ts";
 import { type Residence, remoteSeat, residenceOf } from "./assignment.ts";
 import { Cluster, type ClusterHost } from "./cluster.ts";
@@ -16,8 +16,6 @@ const QUICK_ANSWER_MS = 3000;
 export class RemoteBackend implements Backend<"remote"> {
   readonly cancelGraceMs = 9000;
   readonly #cluster: Cluster;
-  /** By the host's conversation: the worktrees that a worker has a checkout of. */
-  readonly #mirrored = new Map<string, Residence & { tree: Worktree }>();
 
   constructor(host: ClusterHost) {
     this.#cluster = new Cluster(host);
@@ -31,9 +29,6 @@ export class RemoteBackend implements Backend<"remote"> {
     turn.defer(async () => {
       // A suspended turn stays known, or its worker would be told to stop.
       if (!turn.session.closed) turns.delete(turn.record.id);
-      const tree = turn.task.worktree;
-      const residence = tree && !turn.session.closed && residenceOf(turn);
-      if (residence) this.#mirrored.set(turn.conversation, { ...residence, tree });
     });
     void remote.start();
     return remote.outcome;
@@ -74,12 +69,15 @@ export class RemoteBackend implements Backend<"remote"> {
     return this.#inquire(worker, inquiry, seat.config.limits.agentStartSeconds);
   }
 
+  /** The journal says whose checkout can go, since a merge may come long after the turn, or under another host. */
   async release(own: string): Promise<void> {
-    const mirrored = this.#mirrored.get(own);
-    this.#mirrored.delete(own);
-    if (!mirrored || mirrored.tree.state === "open") return;
-    const { worker, conversation, tree } = mirrored;
-    this.#cluster.post(worker, { type: "tidy", conversation, merged: tree.state === "merged" });
+    const session = this.#cluster.sessions.find((each) => own.startsWith(conversationOf(each, "")));
+    const instance = session?.state.instances.get(own.slice(conversationOf(session, "").length));
+    const [tree, note] = [instance?.worktree, instance?.memory.at(-1)];
+    if (!tree || tree.state === "open" || note === undefined || !instance?.turns.some(({ placed }) => placed)) return;
+    const { worker, conversation } = (session?.read<"memory">(note).item ?? {}) as Partial<Residence>;
+    if (worker && conversation)
+      this.#cluster.post(worker, { type: "tidy", conversation, merged: tree.state === "merged" });
   }
 
   readonly status = () => this.#cluster.introduced.then(() => clusterStatus(this.#cluster));
