@@ -27,12 +27,19 @@ test("1,000 tasks each get one result, through a kill, a freeze, and restarts of
     expect(new Set(lines(log)).size).toBeLessThan(TASKS);
   }
 
+  /** A turn that it has only claimed doesn't count: NATS gives that offer to another, and nothing is cut off. */
+  function hasBegunTurns(name) {
+    const latest = new Map(journalOf(s, "turn.placed").map(({ turn, placed }) => [turn, placed]));
+    for (const { turn } of journalOf(s, "turn.ended")) latest.delete(turn);
+    return [...latest.values()].some((placed) => placed.name === name && placed.seen);
+  }
+
   /** Stops a worker at a moment when it holds turns. */
   async function freezeAtWork(worker, name) {
     for (;;) {
       worker.signal("SIGSTOP");
       await sleep(500);
-      if ((await workerNamed(s, name))?.running) return;
+      if (hasBegunTurns(name)) return;
       worker.signal("SIGCONT");
       await afterAnother(SLOTS);
     }
