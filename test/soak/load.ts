@@ -162,7 +162,9 @@ export async function finish(s, jobs, approved) {
     await attend(s, approved);
     const statuses = await Promise.all(jobs.map(async (job) => `${job.id} ${await job.status()}`));
     const busy = (await s.call("system.status")).busy_sessions ? ["something still runs"] : [];
-    return [...statuses.filter((status) => !/ (completed|done)$/.test(status)), ...busy];
+    // A kill can take a campaign's acknowledgement and leave the campaign, which is then none of the jobs.
+    const open = (await s.call("oncall.list")).campaigns.filter(({ ended_at }) => !ended_at);
+    return [...statuses.filter((status) => !/ (completed|done)$/.test(status)), ...busy, ...open];
   };
   await expect.poll(unfinished, { timeout: 60_000, interval: 50 }).toEqual([]);
   for (const job of jobs) await job.check();
