@@ -100,6 +100,18 @@ describe("the API", () => {
     expect((await runScript(s, `return workflow({ scriptPath: "self.js" });`)).error).toContain("in a cycle");
   });
 
+  test("a script that returns while calls wait for their wave counts them, and starts no more", async () => {
+    let started = 0;
+    const s = await withWorker(({ prompt }) => (++started && prompt === "0" ? "first" : latch()), {
+      limits: { concurrency: 1000 },
+    });
+    const run = await runScript(s, `return Promise.race(Array.from({ length: 900 }, (_, i) => agent(String(i))));`);
+    const atTheEnd = started;
+    expect([run.result, run.caveat]).toEqual(["first", "The script returned without waiting for 899 calls."]);
+    await sleep(50);
+    expect(started).toBe(atTheEnd);
+  });
+
   test("a fan-out of changes() takes turns, so that it can't flood the host with processes", async () => {
     const bin = tempDir({ git: `#!/bin/sh\necho "$*" >> "$0.txt"; PATH="${process.env.PATH}" exec git "$@"` });
     chmodSync(join(bin, "git"), 0o755);
