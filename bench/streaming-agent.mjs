@@ -1,5 +1,5 @@
 // An ACP agent that repeats its prompt, at once or later ("wait MS"),
-// streams ("stream MS": the time that often, until cancelled) or bursts ("burst N").
+// streams ("stream MS": a token that often, until cancelled; "clock MS": the time) or bursts ("burst N").
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -25,8 +25,9 @@ const handlers = {
   "session/cancel": ({ sessionId }) => cancels.get(sessionId)?.(),
   async "session/prompt"({ sessionId, prompt: [{ text }] }) {
     const [word, number] = text.split(" ");
-    if (word === "stream") {
-      const timer = setInterval(() => say(sessionId, `${process.hrtime.bigint()} `), Number(number));
+    if (word === "stream" || word === "clock") {
+      const token = () => (word === "clock" ? process.hrtime.bigint() : "token");
+      const timer = setInterval(() => say(sessionId, `${token()} `), Number(number));
       await new Promise((resolve) => cancels.set(sessionId, resolve));
       clearInterval(timer);
     } else if (word === "burst") {

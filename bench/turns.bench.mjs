@@ -41,7 +41,7 @@ async function measure(home, report) {
     speaking.clear();
     const target = (i) => ({ agent: "acp", handle: `s${i % STREAMS}` });
     for (let i = 0; i < STREAMS; i++)
-      await client.call("turn.send", { session_id, target: target(i), content: "stream 100" });
+      await client.call("turn.send", { session_id, target: target(i), content: "clock 100" });
     while (speaking.size < STREAMS) await sleep(100);
     await sleep(2000);
     delays = [];
