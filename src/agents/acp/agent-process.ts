@@ -111,8 +111,9 @@ export class AgentProcess {
       if (this.failure) throw this.failure;
       return ((await agent.request<Response>(method, params)) ?? {}) as Response;
     } catch (error) {
-      const { RequestError } = await sdk();
-      if (this.failure || !(error instanceof RequestError)) throw this.failure ?? error;
+      // Before anything is awaited: an agent may exit right after it has said why.
+      if (this.failure) throw this.failure;
+      if (!(error instanceof (await sdk()).RequestError)) throw error;
       const details = error.data === undefined ? "" : ` ${cut(messageOf(error.data), DIAGNOSTICS_KEPT)}`;
       const needsLogin = error.code === AUTH_REQUIRED && /auth|log.?in|api key/i.test(error.message);
       const hint = needsLogin ? ` Log in first.${this.#loginHint}` : "";
