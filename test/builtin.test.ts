@@ -1,11 +1,9 @@
-import { once } from "node:events";
 import { chmodSync, existsSync, symlinkSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { git, gitRepo, lines, read, tempDir, writeFiles } from "./support/files.ts";
 import { embedded, isAlive } from "./support/hosts.ts";
-import { call, calls, mockModel, uses } from "./support/model.ts";
+import { call, calls, listen, mockModel, spyOn, uses } from "./support/model.ts";
 
 const one = { agent: "general", handle: "one" };
 const failure = (status, message = "no", more = {}) => ({ error: { message }, status, ...more });
@@ -21,29 +19,6 @@ async function toolUser(options = {}, config = {}) {
     return request;
   };
   return { ...s, model, start, answer, use: async (name, args) => (await s.wait(await start(name, args))).output };
-}
-
-async function listen(handler) {
-  const server = createServer(handler).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
-  return `http://127.0.0.1:${server.address().port}`;
-}
-
-/** Sees each request's body as it was sent, on its way to the mock. */
-async function spyOn(model) {
-  const bodies = [];
-  const url = await listen(async (request, response) => {
-    const body = Buffer.concat(await request.toArray()).toString();
-    bodies.push({ ...JSON.parse(body), headers: request.headers });
-    const answer = await fetch(model.url + request.url, {
-      method: "POST",
-      body,
-      headers: { "content-type": "application/json" },
-    });
-    response.writeHead(answer.status, { "content-type": answer.headers.get("content-type") }).end(await answer.text());
-  });
-  return { bodies, url };
 }
 
 test("reading tools work, and stay in the workdir", async () => {

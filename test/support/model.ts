@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { LLMock } from "@copilotkit/aimock";
 import { onTestFinished } from "vitest";
 
@@ -60,6 +62,29 @@ export async function mockModel(respond, { api = "openai-compatible", provider =
     requests,
     config: { providers: { mock: { api, baseUrl, ...provider } }, models: { default: "mock/test-model" } },
   };
+}
+
+export async function listen(handler) {
+  const server = createServer(handler).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+/** Sees each request's body as it was sent, on its way to the mock. */
+export async function spyOn(model) {
+  const bodies = [];
+  const url = await listen(async (request, response) => {
+    const body = Buffer.concat(await request.toArray()).toString();
+    bodies.push({ ...JSON.parse(body), headers: request.headers });
+    const answer = await fetch(model.url + request.url, {
+      method: "POST",
+      body,
+      headers: { "content-type": "application/json" },
+    });
+    response.writeHead(answer.status, { "content-type": answer.headers.get("content-type") }).end(await answer.text());
+  });
+  return { bodies, url };
 }
 
 export const never = () => new Promise(() => {});

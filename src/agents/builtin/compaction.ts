@@ -1,5 +1,6 @@
 import { cut, tailOf } from "../../../protocol/text.ts";
-import { type Message, userText } from "./conversation.ts";
+import type { StoredMessage } from "../../core/messages.ts";
+import { userText } from "./conversation.ts";
 import { ContextOverflow, type Model } from "./model.ts";
 
 const LONGEST_TOOL_TEXT = 2000;
@@ -9,19 +10,19 @@ const INSTRUCTIONS = `You are given the transcript of an agent's conversation, w
 Keep: what was asked and every correction, in the asker's words where they matter; decisions and their reasons; what was found, changed and still to be done; exact paths, names and ids.
 Reply with the notes alone.`;
 
-function asText(message: Message): string {
+function asText(message: StoredMessage): string {
   const parts = message.content.map((part) => {
     if (part.type === "text") return part.text;
     if (part.type === "tool-call")
       return `[calls ${part.toolName} ${cut(JSON.stringify(part.input), LONGEST_TOOL_TEXT)}]`;
-    if (part.type === "tool-result" && "value" in part.output) return cut(String(part.output.value), LONGEST_TOOL_TEXT);
+    if (part.type === "tool-result") return cut(part.output.value, LONGEST_TOOL_TEXT);
     return part.type === "file" ? `[the file ${part.filename}]` : "";
   });
   return `${message.role}: ${parts.filter(Boolean).join("\n")}`;
 }
 
 /** Has the model sum up a conversation. If even that is too long for it, the middle is left out. */
-export async function summarise(model: Model, messages: readonly Message[]): Promise<string> {
+export async function summarise(model: Model, messages: readonly StoredMessage[]): Promise<string> {
   const transcript = messages.map(asText).join("\n\n");
   for (let room = model.route.contextWindow * 2; ; room = Math.min(room, transcript.length) / 2) {
     const tail = tailOf(transcript, Math.floor(room * 0.75));

@@ -1,11 +1,9 @@
-import type { LanguageModelV3Message, LanguageModelV3ToolResultPart } from "@ai-sdk/provider";
 import type { Seat } from "../../core/backend.ts";
-
-export type Message = Exclude<LanguageModelV3Message, { role: "system" }>;
+import type { StoredMessage, ToolResultPart } from "../../core/messages.ts";
 
 /** What is kept in the instance's memory. */
 interface Remembered {
-  message: Message;
+  message: StoredMessage;
   /** The id of the prompt that this message holds. */
   prompt?: string;
   /** The conversation's size up to here, as the API counted it. */
@@ -15,21 +13,17 @@ interface Remembered {
 const CHARS_PER_TOKEN = 3.5;
 const TOKENS_PER_FILE = 1600;
 
-export function userText(text: string): Message {
+export function userText(text: string): StoredMessage {
   return { role: "user", content: [{ type: "text", text }] };
 }
 
-export function toolResult(
-  call: { toolCallId: string; toolName: string },
-  ok: boolean,
-  text: string,
-): LanguageModelV3ToolResultPart {
+export function toolResult(call: { toolCallId: string; toolName: string }, ok: boolean, text: string): ToolResultPart {
   const { toolCallId, toolName } = call;
   return { type: "tool-result", toolCallId, toolName, output: { type: ok ? "text" : "error-text", value: text } };
 }
 
-export function estimateTokens(messages: readonly Message[]): number {
-  const parts = messages.flatMap((message): Message["content"][number][] => message.content);
+export function estimateTokens(messages: readonly StoredMessage[]): number {
+  const parts = messages.flatMap((message): StoredMessage["content"][number][] => message.content);
   return parts.reduce(
     (sum, part) => sum + (part.type === "file" ? TOKENS_PER_FILE : JSON.stringify(part).length / CHARS_PER_TOKEN),
     0,
@@ -72,14 +66,14 @@ export class Conversation {
   }
 
   /** As an API takes them: each tool call followed by exactly one result, whatever cut the turn short. */
-  get messages(): Message[] {
-    const messages: Message[] = [];
-    let open: LanguageModelV3ToolResultPart[] = [];
+  get messages(): StoredMessage[] {
+    const messages: StoredMessage[] = [];
+    let open: ToolResultPart[] = [];
     for (const { message } of this.#items) {
       if (message.role === "tool") {
         for (const result of message.content) {
-          const at = open.findIndex((slot) => result.type === "tool-result" && slot.toolCallId === result.toolCallId);
-          if (at >= 0) open[at] = result as LanguageModelV3ToolResultPart;
+          const at = open.findIndex((slot) => slot.toolCallId === result.toolCallId);
+          if (at >= 0) open[at] = result;
         }
         continue;
       }

@@ -1,8 +1,9 @@
 import { basename } from "node:path";
 import type { Turn } from "../../core/backend.ts";
+import type { StoredMessage } from "../../core/messages.ts";
 import { readAttachments } from "../media.ts";
 import { summarise } from "./compaction.ts";
-import { Conversation, estimateTokens, type Message, userText } from "./conversation.ts";
+import { Conversation, estimateTokens, userText } from "./conversation.ts";
 import { ContextOverflow, Model, type Reply } from "./model.ts";
 import { systemPrompt } from "./system-prompt.ts";
 import { ToolCalls } from "./tool-calls.ts";
@@ -16,7 +17,7 @@ const UNFINISHED: Partial<Record<Reply["finish"], string>> = {
   error: "The model's provider ended the reply with an error.",
 };
 
-async function promptMessage(turn: Turn): Promise<Message> {
+async function promptMessage(turn: Turn): Promise<StoredMessage> {
   const attachments = (await readAttachments(turn.options.media)).map((file) =>
     "text" in file
       ? { type: "text" as const, text: turn.redact(file.text) }
@@ -33,7 +34,7 @@ export async function runLoop(turn: Turn<"builtin">): Promise<string> {
   const toolCalls = new ToolCalls(turn, conversation);
   const resumes = conversation.hasHeard(turn.promptId);
   /** Remembered only once the API has taken it, so that a message which it refuses can't spoil later turns. */
-  let opening: Message | undefined = resumes
+  let opening: StoredMessage | undefined = resumes
     ? userText([turn.preamble, RESUME].filter(Boolean).join("\n\n"))
     : await promptMessage(turn);
   const corrections: string[] = [];

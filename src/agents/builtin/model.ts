@@ -1,35 +1,31 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   APICallError,
-  type LanguageModelV3,
-  type LanguageModelV3FinishReason,
-  type LanguageModelV3Message,
-  type LanguageModelV3StreamPart,
-  type LanguageModelV3Usage,
+  type LanguageModelV4,
+  type LanguageModelV4FinishReason,
+  type LanguageModelV4Usage,
 } from "@ai-sdk/provider";
 import { messageOf } from "../../../protocol/errors.ts";
 import { EFFORT_TIERS } from "../../../protocol/words.ts";
 import { QuotaSpent, type Tool, type Turn } from "../../core/backend.ts";
 import type { ModelCall } from "../../core/entries.ts";
+import type { ReplyPart } from "../../core/messages.ts";
 import { type ModelRoute, routeFor } from "../models.ts";
 import { backoffMs, isSpentQuota, LONGEST_WAIT_MS, MOST_RETRIES, statedWaitMs } from "../rate-limits.ts";
 import { DIALECTS } from "./providers.ts";
-
-type ReplyPart = Extract<LanguageModelV3Message, { role: "assistant" }>["content"][number];
-
-type TextBlock = Extract<ReplyPart, { text: string }>;
+import { type PromptMessage, ReplyParts, toSdkMessage } from "./sdk-messages.ts";
 
 export interface Reply {
   parts: ReplyPart[];
   /** Calls whose arguments were not JSON, by id. */
   garbled: Set<string>;
-  finish: LanguageModelV3FinishReason["unified"];
+  finish: LanguageModelV4FinishReason["unified"];
   /** The size of the whole conversation, this reply included, if the API said. */
   tokens: number | undefined;
 }
 
 export interface Request {
-  messages: LanguageModelV3Message[];
+  messages: PromptMessage[];
   tools?: readonly Tool[];
   /** Not shown to watchers. */
   silent?: boolean;
@@ -51,22 +47,13 @@ function retryAfterMs({ responseHeaders: headers = {} }: APICallError): number |
   return candidates.find(Number.isFinite);
 }
 
-function parseInput(json: string): object | undefined {
-  try {
-    const input: unknown = JSON.parse(json || "{}");
-    return typeof input === "object" && input !== null && !Array.isArray(input) ? input : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 /** One turn's model: streamed calls, tried again while the failure is of a passing kind. */
 export class Model {
   readonly route: ModelRoute;
   readonly #turn: Turn<"builtin">;
-  readonly #api: LanguageModelV3;
+  readonly #api: LanguageModelV4;
 
-  private constructor(turn: Turn<"builtin">, route: ModelRoute, api: LanguageModelV3) {
+  private constructor(turn: Turn<"builtin">, route: ModelRoute, api: LanguageModelV4) {
     this.#turn = turn;
     this.route = route;
     this.#api = api;
@@ -136,7 +123,9 @@ export class Model {
     const effort = EFFORT_TIERS.find((tier) => tier === (turn.agentMode ?? turn.tier));
     const isCacheEnd = (i: number) => cacheMark && !silent && (i === 0 || i === messages.length - 1);
     const { stream } = await this.#api.doStream({
-      prompt: messages.map((message, i) => (isCacheEnd(i) ? { ...message, providerOptions: cacheMark } : message)),
+      prompt: messages
+        .map(toSdkMessage)
+        .map((message, i) => (isCacheEnd(i) ? { ...message, providerOptions: cacheMark } : message)),
       tools: tools?.length
         ? tools.map(({ name, description, inputSchema }) => ({
             type: "function",
@@ -151,54 +140,30 @@ export class Model {
       abortSignal: turn.signal,
     });
     onAccepted?.();
-    const reply: Reply = { parts: [], garbled: new Set(), finish: "other", tokens: undefined };
-    const blocks = new Map<string, TextBlock>();
-    let reason: LanguageModelV3FinishReason | undefined;
+    const reply = new ReplyParts((type, delta) => {
+      if (!silent) turn[type === "text" ? "text" : "thinking"](delta);
+    });
+    let tokens: number | undefined;
+    let reason: LanguageModelV4FinishReason | undefined;
     try {
-      for await (const part of stream as unknown as AsyncIterable<LanguageModelV3StreamPart>) {
+      for await (const part of stream) {
         if (part.type === "error") throw part.error;
         if (part.type === "finish") {
           reason = part.finishReason;
-          reply.tokens = this.#account(part.usage, call);
-        } else if (part.type === "tool-call") {
-          const input = parseInput(part.input);
-          if (!input) reply.garbled.add(part.toolCallId);
-          const { toolCallId, toolName, providerMetadata } = part;
-          reply.parts.push({
-            type: "tool-call",
-            toolCallId,
-            toolName,
-            input: input ?? {},
-            providerOptions: providerMetadata,
-          });
-        } else if (/^(text|reasoning)-/.test(part.type) && "id" in part) {
-          const type = part.type.startsWith("text") ? "text" : "reasoning";
-          const block: TextBlock = blocks.get(type + part.id) ?? { type, text: "" };
-          if (!blocks.has(type + part.id)) reply.parts.push(block);
-          blocks.set(type + part.id, block);
-          // Signatures of reasoning come this way, and the API wants them back.
-          if ("providerMetadata" in part && part.providerMetadata) block.providerOptions = part.providerMetadata;
-          if (part.type.endsWith("-end")) blocks.delete(type + part.id);
-          if (!("delta" in part)) continue;
-          block.text += part.delta;
-          if (!silent) turn[type === "text" ? "text" : "thinking"](part.delta);
-        }
+          tokens = this.#account(part.usage, call);
+        } else reply.add(part);
       }
     } catch (error) {
       throw APICallError.isInstance(error)
         ? error
         : new BrokenStream((error as Error | undefined)?.message ?? messageOf(error));
     }
-    if (!reason || (reason.unified === "other" && reason.raw === undefined))
+    if (!reason || reason.unified === "interrupted" || (reason.unified === "other" && reason.raw === undefined))
       throw new BrokenStream("The reply broke off before its end.");
-    return {
-      ...reply,
-      parts: reply.parts.filter((part) => part.type !== "text" || part.text.trim()),
-      finish: reason.unified,
-    };
+    return { parts: reply.parts, garbled: reply.garbled, finish: reason.unified, tokens };
   }
 
-  #account({ inputTokens, outputTokens }: LanguageModelV3Usage, call: ModelCall): number | undefined {
+  #account({ inputTokens, outputTokens }: LanguageModelV4Usage, call: ModelCall): number | undefined {
     const { total: input = 0, cacheRead = 0, cacheWrite = 0 } = inputTokens;
     const output = outputTokens.total ?? 0;
     // Every request has some input, so all zeros means that nothing was reported.

@@ -1,11 +1,11 @@
-import type { LanguageModelV3, LanguageModelV3Message, SharedV3ProviderOptions } from "@ai-sdk/provider";
+import type { LanguageModelV4, LanguageModelV4Message, SharedV4ProviderOptions } from "@ai-sdk/provider";
 import type { ModelRoute } from "../models.ts";
 
 interface Dialect {
-  connect(route: ModelRoute): Promise<LanguageModelV3>;
-  options(effort: string | undefined, conversation: string): SharedV3ProviderOptions;
+  connect(route: ModelRoute): Promise<LanguageModelV4>;
+  options(effort: string | undefined, conversation: string): SharedV4ProviderOptions;
   /** Marks a message as the end of a prefix to cache, where the API caches only when asked. */
-  cacheMark?: LanguageModelV3Message["providerOptions"];
+  cacheMark?: LanguageModelV4Message["providerOptions"];
 }
 
 /** Left undefined, an SDK would take a key from the host's own environment and send it to this address. */
@@ -25,8 +25,8 @@ export const DIALECTS: Record<ModelRoute["api"], Dialect> = {
     }),
   },
   google: {
-    connect: async (route) => (await import("@ai-sdk/google")).createGoogleGenerativeAI(settings(route))(route.model),
-    options: (effort): SharedV3ProviderOptions =>
+    connect: async (route) => (await import("@ai-sdk/google")).createGoogle(settings(route))(route.model),
+    options: (effort): SharedV4ProviderOptions =>
       effort ? { google: { thinkingConfig: { thinkingLevel: effort } } } : {},
   },
   "openai-compatible": {

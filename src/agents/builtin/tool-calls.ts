@@ -1,7 +1,7 @@
-import type { LanguageModelV3ToolCallPart } from "@ai-sdk/provider";
 import { messageOf, overLimit } from "../../../protocol/errors.ts";
 import { suggest } from "../../../protocol/text.ts";
 import type { Tool, ToolOutput, Turn } from "../../core/backend.ts";
+import type { ToolCallPart } from "../../core/messages.ts";
 import { type Conversation, toolResult } from "./conversation.ts";
 
 /** Runs one turn's tool calls, and stops a model that only goes round in circles. */
@@ -18,11 +18,7 @@ export class ToolCalls {
   }
 
   /** Calls run side by side, except that one which changes something runs alone and in its place. */
-  async run(
-    calls: readonly LanguageModelV3ToolCallPart[],
-    tools: readonly Tool[],
-    garbled: ReadonlySet<string>,
-  ): Promise<void> {
+  async run(calls: readonly ToolCallPart[], tools: readonly Tool[], garbled: ReadonlySet<string>): Promise<void> {
     this.#checkLimits(calls);
     const running: Promise<void>[] = [];
     for (const call of calls) {
@@ -47,7 +43,7 @@ export class ToolCalls {
     await Promise.all(running);
   }
 
-  #checkLimits(calls: readonly LanguageModelV3ToolCallPart[]): void {
+  #checkLimits(calls: readonly ToolCallPart[]): void {
     const { toolCalls, repeatedCalls } = this.#turn.config.limits;
     this.#count += calls.length;
     if (this.#count > toolCalls) throw overLimit("toolCalls", toolCalls, "The agent made too many tool calls");
@@ -60,7 +56,7 @@ export class ToolCalls {
     }
   }
 
-  async #runOne(call: LanguageModelV3ToolCallPart, invoke: () => Promise<ToolOutput>): Promise<void> {
+  async #runOne(call: ToolCallPart, invoke: () => Promise<ToolOutput>): Promise<void> {
     const turn = this.#turn;
     turn.toolStarted(call.toolCallId, call.toolName, call.input);
     const output = await invoke().catch((error) => ({ ok: false, text: messageOf(error) }));

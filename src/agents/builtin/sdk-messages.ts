@@ -1,0 +1,101 @@
+// Where stored messages meet the SDK's. Each field is copied by name, so that a change in the SDK's shapes fails to
+// compile here, and never reaches the journal.
+import type { LanguageModelV4Message, LanguageModelV4StreamPart } from "@ai-sdk/provider";
+import type { FilePart, ReasoningPart, ReplyPart, StoredMessage, TextPart } from "../../core/messages.ts";
+
+export type PromptMessage = StoredMessage | { role: "system"; content: string };
+
+type SdkPart<Role> = Extract<LanguageModelV4Message, { role: Role; content: unknown[] }>["content"][number];
+
+function userPart(part: TextPart | FilePart): SdkPart<"user"> {
+  if (part.type === "text") return { type: "text", text: part.text, providerOptions: part.providerOptions };
+  return { type: "file", data: { type: "data", data: part.data }, mediaType: part.mediaType, filename: part.filename };
+}
+
+function replyPart(part: ReplyPart): SdkPart<"assistant"> {
+  const { providerOptions } = part;
+  if (part.type !== "tool-call") return { type: part.type, text: part.text, providerOptions };
+  const { toolCallId, toolName, input } = part;
+  return { type: "tool-call", toolCallId, toolName, input, providerOptions };
+}
+
+export function toSdkMessage({ role, content }: PromptMessage): LanguageModelV4Message {
+  switch (role) {
+    case "system":
+      return { role, content };
+    case "user":
+      return { role, content: content.map(userPart) };
+    case "assistant":
+      return { role, content: content.map(replyPart) };
+    case "tool":
+      return {
+        role,
+        content: content.map(({ toolCallId, toolName, output: { type, value } }) => ({
+          type: "tool-result",
+          toolCallId,
+          toolName,
+          output: { type, value },
+        })),
+      };
+  }
+}
+
+function parseInput(json: string): object | undefined {
+  try {
+    const input: unknown = JSON.parse(json || "{}");
+    return typeof input === "object" && input !== null && !Array.isArray(input) ? input : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+type Block = TextPart | ReasoningPart;
+
+/** Gathers the SDK's stream into the parts that are stored. */
+export class ReplyParts {
+  /** Calls whose arguments were not JSON, by id. */
+  readonly garbled = new Set<string>();
+  readonly #parts: ReplyPart[] = [];
+  readonly #open = new Map<string, Block>();
+  readonly #onDelta: (type: Block["type"], delta: string) => void;
+
+  constructor(onDelta: (type: Block["type"], delta: string) => void) {
+    this.#onDelta = onDelta;
+  }
+
+  /** Without blank texts, which an API refuses to be sent back. */
+  get parts(): ReplyPart[] {
+    return this.#parts.filter((part) => part.type !== "text" || part.text.trim());
+  }
+
+  add(part: LanguageModelV4StreamPart): void {
+    switch (part.type) {
+      case "tool-call": {
+        const { toolCallId, toolName, providerMetadata: providerOptions } = part;
+        const input = parseInput(part.input);
+        if (!input) this.garbled.add(toolCallId);
+        this.#parts.push({ type: "tool-call", toolCallId, toolName, input: input ?? {}, providerOptions });
+        break;
+      }
+      case "text-start":
+      case "text-delta":
+      case "text-end":
+      case "reasoning-start":
+      case "reasoning-delta":
+      case "reasoning-end": {
+        const type = part.type.startsWith("text") ? "text" : "reasoning";
+        const key = type + part.id;
+        const block: Block = this.#open.get(key) ?? { type, text: "" };
+        if (!this.#open.has(key)) this.#parts.push(block);
+        this.#open.set(key, block);
+        // Signatures of reasoning come this way, and the API wants them back.
+        if (part.providerMetadata) block.providerOptions = part.providerMetadata;
+        if (part.type.endsWith("-end")) this.#open.delete(key);
+        if ("delta" in part) {
+          block.text += part.delta;
+          this.#onDelta(type, part.delta);
+        }
+      }
+    }
+  }
+}
