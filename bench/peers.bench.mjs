@@ -87,7 +87,8 @@ export default (report) =>
     const wanted = (name) => name.toLowerCase().includes(process.env.PEERS?.toLowerCase() ?? "");
     const { dependencies } = JSON.parse(readFileSync(peerFile("package.json"), "utf8"));
     const versions = ["@langchain/langgraph", "@mastra/core", "acpx"].map((name) => `${name} ${dependencies[name]}`);
-    report("Peers", `${versions.join(", ")}; all, and Rookery, on Node ${install()}`);
+    install();
+    report("Peers", versions.join(", "));
     const fanOutCosts = [];
     for (const contest of [...Object.keys(SHAPES), UNEVEN, ON_AN_AGENT].filter(wanted)) {
       const tasks = TASKS[contest]();

@@ -33,7 +33,7 @@ test("doctor tells a missing, an outdated and a logged-out agent apart, and says
   expect(stdout).toMatch(/goose +acp +ready +steerable, unconfined/);
 });
 
-test("agents add installs the pinned package; a failure or too old a Node leaves what was there", async () => {
+test("agents add installs the pinned package; a failure leaves what was there", async () => {
   const agent = join(
     withPrograms({ agent: agentScript("--version=99.0.0", "--first-mode=default") }).PATH.split(delimiter)[0],
     "agent",
@@ -44,10 +44,10 @@ test("agents add installs the pinned package; a failure or too old a Node leaves
   const add = (name, env) => rookery(["agents", "add", name], { home: s.home, cwd: s.workdir, env });
   expect((await add("gemini", env)).stdout).toContain("Try: rookery spawn gemini");
   expect(read(s.home, "adapters/gemini/asked")).toMatch(/--save-exact @google\/gemini-cli@\d+\.\d+\.\d+$/m);
-  const broken = withPrograms({ npm: "echo no network; exit 1", node: "echo 20.19.0" });
+  const broken = withPrograms({ npm: "echo no network; exit 1" });
   const install = (agent) => s.call("subagents.install", { agent, env: broken });
   await expect(install("gemini")).rejects.toThrow(/Nothing was installed[\s\S]*no network/);
-  await expect(install("codex")).rejects.toThrow("needs Node 22.15");
+  await expect(install("codex")).rejects.toThrow("Nothing was installed");
   expect(existsSync(join(s.home, "adapters/codex"))).toBe(false);
   expect((await s.say(undefined, "settings")).output).toBe("default small");
 });

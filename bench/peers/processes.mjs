@@ -1,28 +1,23 @@
-// Every system runs in processes of its own, on one Node that is new enough for all of them.
+// Every system runs in processes of its own, on the Node that runs the benchmark.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { otherNode } from "../../scripts/other-node.mjs";
 import { cleanEnv } from "../support.mjs";
 
 export const peerFile = (path) => fileURLToPath(new URL(path, import.meta.url));
-const NODE_FOLDER = otherNode(24);
-export const NODE = join(NODE_FOLDER, "node");
+export const NODE = process.execPath;
 
-/** Installs the peers if they aren't yet, and returns the version of that Node. */
+/** Installs the peers if they aren't yet. */
 export function install() {
   const lock = readFileSync(peerFile("package-lock.json"), "utf8");
   const installed = peerFile("node_modules/.installed-from");
   if (!existsSync(installed) || readFileSync(installed, "utf8") !== lock) {
     console.error("Installing the peers in bench/peers.");
-    const env = { ...process.env, PATH: NODE_FOLDER + delimiter + process.env.PATH };
     const flags = ["--ignore-scripts", "--no-audit", "--no-fund"];
-    execFileSync("npm", ["install", "--no-save", ...flags], { cwd: peerFile("."), env, stdio: ["ignore", 2, 2] });
+    execFileSync("npm", ["install", "--no-save", ...flags], { cwd: peerFile("."), stdio: ["ignore", 2, 2] });
     writeFileSync(installed, lock);
   }
-  return execFileSync(NODE, ["--version"], { encoding: "utf8" }).trim();
 }
 
 /** Runs a command, and says when it `first` printed a text, which it must, and when it came to its `exit`. */

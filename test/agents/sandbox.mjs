@@ -2,20 +2,16 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { createHost } from "rookery";
-import { runnerImport } from "vite";
-import { otherNode } from "../../scripts/other-node.mjs";
+import { PRESETS } from "../../src/agents/vendors/presets.ts";
 
 const CACHE = join(homedir(), ".cache", "rookery-dev", "agents");
 
-/** Installs as `rookery agents add` does, and returns a PATH of only these agents and their Node. */
+/** Installs as `rookery agents add` does, and returns a PATH of only these agents and Node. */
 export async function installAgents(names) {
-  const { PRESETS } = (await runnerImport(join(import.meta.dirname, "../../src/agents/vendors/presets.ts"))).module;
-  // Rookery itself stays on the Node that runs this.
-  const node = otherNode(24);
   const host = await createHost({ home: CACHE, env: {} });
-  const path = [node];
+  const path = [dirname(process.execPath)];
   try {
     for (const agent of names ?? Object.keys(PRESETS)) {
       const { name, version } = PRESETS[agent].npm;
@@ -23,10 +19,7 @@ export async function installAgents(names) {
       const manifest = join(modules, name, "package.json");
       if (!existsSync(manifest) || JSON.parse(readFileSync(manifest, "utf8")).version !== version) {
         console.error(`Installing ${name}@${version} in ${CACHE}`);
-        await host.call("subagents.install", {
-          agent,
-          env: { ...process.env, PATH: node + delimiter + process.env.PATH },
-        });
+        await host.call("subagents.install", { agent, env: { ...process.env } });
       }
       path.push(join(modules, ".bin"));
     }

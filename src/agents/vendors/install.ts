@@ -6,7 +6,7 @@ import { awaitCommand } from "../../core/command.ts";
 import { type Environment, redact, secretValues, withoutSecrets } from "../../core/environment.ts";
 import type { Services } from "../../core/services.ts";
 import { adapterDirectory } from "./discovery.ts";
-import { isOlder, PRESETS } from "./presets.ts";
+import { PRESETS } from "./presets.ts";
 
 const INSTALL_SECONDS = 900;
 const OUTPUT_SHOWN = 2000;
@@ -14,7 +14,7 @@ const OUTPUT_SHOWN = 2000;
 const underWay = new Map<string, Promise<void>>();
 
 async function install(services: Services, name: PresetName, userEnv: Environment): Promise<void> {
-  const { title, npm, command } = PRESETS[name];
+  const { npm, command } = PRESETS[name];
   const { config } = services.setup(undefined, userEnv);
   const env = withoutSecrets(userEnv, config, ["NPM_TOKEN", "NODE_AUTH_TOKEN"]);
   const refuse = (detail: string) => new RookeryError("config_validation_error", `Nothing was installed. ${detail}`);
@@ -23,12 +23,9 @@ async function install(services: Services, name: PresetName, userEnv: Environmen
     const { ok, text } = await awaitCommand(owned, INSTALL_SECONDS, new AbortController().signal)
       .catch((error) => ({ ok: false, text: messageOf(error) }))
       .finally(owned.end);
-    if (ok) return text;
+    if (ok) return;
     throw refuse(`${program} failed:\n${redact(text, secretValues(userEnv, config)).slice(-OUTPUT_SHOWN)}`);
   };
-  const node = await run("node", ["--print", "process.versions.node"], "/");
-  if (npm.node && isOlder(node, npm.node))
-    throw refuse(`${title}'s adapter needs Node ${npm.node} or later, and the \`node\` on your PATH is ${node}.`);
   // An installation that works stays until the new one is whole.
   const directory = adapterDirectory(services.home, name);
   const draft = `${directory}.new`;

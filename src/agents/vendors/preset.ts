@@ -14,7 +14,7 @@ export interface Preset {
   command: string;
   args: string[];
   /** What `rookery agents add` installs: the version that `npm run test:agents` runs. */
-  npm: { name: string; version: string; node?: string };
+  npm: { name: string; version: string };
   /** The vendor's own program, where ACP takes an adapter beside it. */
   adapts?: string;
   /** What to do when it is logged out. */
