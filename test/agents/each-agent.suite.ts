@@ -157,7 +157,10 @@ describe.each(Object.entries(VENDORS))("%s", (agent, vendor) => {
   test("delegates through Rookery's tools: as the host agent, as a run's worker spoken to later, and after a cancel", async () => {
     const { s, model } = await start({ config: { defaultAgent: agent } });
     async function delegates(target) {
-      model.will(vendor.delegate({ subagent: "surveyor", prompt_template: "todos", wait: true }));
+      model.will(
+        ...(vendor.beforeDelegating ?? []),
+        vendor.delegate({ subagent: "surveyor", prompt_template: "todos", wait: true }),
+      );
       expect(await s.say(target, "Delegate.")).toMatchObject({ status: "completed" });
       expect(model.seen.at(-1).last).toContain("reject empty text");
     }

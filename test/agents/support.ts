@@ -48,6 +48,8 @@ export const VENDORS = {
     model: ["mock/other", /other/],
   },
   qwen: {
+    // It refuses to call an MCP tool whose schema the model has not looked up.
+    beforeDelegating: [uses("tool_search", { query: "select:mcp__rookery__spawn" })],
     delegate: (input) => uses("tool_call", { name: "mcp__rookery__spawn", arguments: input }),
     shell: shell("run_shell_command"),
     write: writeFile("write_file"),
