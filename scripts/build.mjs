@@ -99,7 +99,7 @@ const bundle = (input, output) =>
     input,
     cwd: root,
     platform: "node",
-    transform: { target: "node20" },
+    transform: { target: "node26" },
     resolve: {
       // Its build for Node is some 70 files, and reads process.env at every token.
       alias: { yaml: `${root}node_modules/yaml/browser/index.js` },

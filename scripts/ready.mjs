@@ -1,4 +1,5 @@
 // Installs and builds whatever is missing or out of date, so that a fresh clone needs only Node.
+import "../src/cli/require-node.js";
 import { execSync } from "node:child_process";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";

@@ -157,10 +157,7 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
   const { messageBytes } = services.setup(undefined, env).config.limits;
   const lock = lockHome(home);
   let closing: Promise<void> | undefined;
-  let markClosed = () => {};
-  const closed = new Promise<void>((resolve) => {
-    markClosed = resolve;
-  });
+  const { promise: closed, resolve: markClosed } = Promise.withResolvers<void>();
 
   function close(): Promise<void> {
     closing ??= (async () => {

@@ -183,3 +183,13 @@ test("a host that was told to leaves when it is idle", async () => {
   const { pid } = await json("serve", "--detach", "--port", "0", "--idle-exit", "2");
   await expect.poll(() => isAlive(pid)).toBe(false);
 });
+
+test("an older Node gets one line that says what is needed", async () => {
+  const older = "Object.defineProperty(process.versions,'node',{value:'24.1.0'})";
+  const env = { NODE_OPTIONS: `--import=data:text/javascript,${older}` };
+  expect(await rookery(["ps"], { home: tempDir(), env })).toEqual({
+    code: 2,
+    stdout: "",
+    stderr: "Rookery needs Node 26 or later, and this is Node 24.1.0.\n",
+  });
+});

@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { Topology } from "../src/runs/graph/topology.ts";
 import { read, tempDir } from "./support/files.ts";
@@ -89,9 +89,9 @@ test("JSON text for a list, camelCase and null are understood; a string stays a 
   await expect(s.dag("not a list")).rejects.toThrow(/nodes: .*expected array/);
 });
 
-test("ancestry agrees with a plain search on random graphs", () => {
+test("ancestry agrees with a plain search on random graphs", async () => {
   const edges = fc.array(fc.array(fc.nat(), { maxLength: 12 }), { minLength: 2, maxLength: 60, size: "max" });
-  fc.assert(
+  await fc.assert(
     fc.property(edges, (given) => {
       const parents = given.map((list, i) => (i ? list.slice(0, i % 5 ? 1 : 12).map((n) => n % i) : []));
       const ancestors = [];

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { ROOT, read, writeFiles } from "./support/files.ts";
 import { calling, claimProject, flow, flowHost, line, on, withFlows } from "./support/flows.ts";

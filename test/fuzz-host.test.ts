@@ -1,7 +1,7 @@
 // Whatever is in a journal or a call's params, the host answers with a result or a clear error, and goes on working.
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import * as z from "zod";
 import { methods } from "../protocol/methods.ts";

@@ -1,6 +1,6 @@
 // Whatever is in a workflow's file or a template, the outcome is a result or a clear error.
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: step workflows write their placeholders so
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { hasEnded } from "../protocol/words.ts";

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { lines, read, tempDir } from "./support/files.ts";
 import { echo, embedded, fn, isAlive, latch, scripted, served, sessionApi, startHost } from "./support/hosts.ts";
@@ -18,7 +18,7 @@ test("kill -9 at random points of a 200-node DAG loses and repeats nothing that 
     { session: { permissions: "read-only" } },
   );
   const events = await s.events({ afterSeq: 0 });
-  const random = fc.sample(fc.nat(60), { seed: 20270102, numRuns: 300 });
+  const random = await fc.sample(fc.nat(60), { seed: 20270102, numRuns: 300 });
   const nodes = Array.from({ length: 200 }, (_, i) =>
     node(`n${i}`, "acp", `sleep ${20 + random[i]} n${i}`, ...(i < 10 ? [] : [`n${i - 10}`, `n${i - 1 - (i % 10)}`])),
   );

@@ -1,6 +1,6 @@
 // Random use of one session, after which the rules about outcomes, steers, deadlock and cancel must all hold.
 import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { tempDir } from "./support/files.ts";
 import { embedded, fn, isAlive, scripted } from "./support/hosts.ts";

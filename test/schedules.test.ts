@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { nextMatch } from "../src/schedules/calendar.ts";
 import { tempDir, writeFiles } from "./support/files.ts";
@@ -37,7 +37,7 @@ describe("times", () => {
     expect(iso((await s.view()).next_at)).toBe("2027-11-08T06:30Z");
   });
 
-  test("in any zone, a daily time comes once on each local day around a clock change", () => {
+  test("in any zone, a daily time comes once on each local day around a clock change", async () => {
     const changes = [
       [NEW_YORK, "2027-03-12"],
       [NEW_YORK, "2027-11-05"],
@@ -58,7 +58,7 @@ describe("times", () => {
       });
       expect(days.map((day) => day - days[0])).toEqual([0, 1, 2, 3, 4]);
     };
-    fc.assert(fc.property(fc.constantFrom(...changes), fc.nat(3), fc.nat(59), once), { seed: 8, numRuns: 100 });
+    await fc.assert(fc.property(fc.constantFrom(...changes), fc.nat(3), fc.nat(59), once), { seed: 8, numRuns: 100 });
   });
 
   test("a restart fires nothing early, and all that was missed becomes one firing", async () => {

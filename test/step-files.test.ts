@@ -93,7 +93,7 @@ test("the examples are valid, and the published schema is current and takes them
     expect((await s.call("workflow.validate", { workflow })).errors).toEqual([]);
   const published = JSON.parse(read(ROOT, "protocol", "workflow.schema.json"));
   expect(published, "run `npm run generate`").toEqual((await s.call("workflow.schema")).schema);
-  const fits = (value) => new Validator(published, "7").validate(value).valid;
+  const fits = (value) => new Validator(published, { defaultDraft: "7" }).validate(value).valid;
   expect(["review.yaml", "fix.yaml"].map((name) => fits(parse(read(EXAMPLES, name))))).toEqual([true, true]);
   const wrong = [{ id: "a", agent: "x" }, step("a", "x", { need: [] }), step("a", "x", { kind: "other" })];
   expect(wrong.map((each) => fits({ steps: [each] }))).toEqual([false, false, false]);

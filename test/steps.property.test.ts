@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { fn } from "./support/hosts.ts";
 import { stepHost } from "./support/steps.ts";

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { findJson, schemaProblems } from "../src/core/structured.ts";
 
@@ -17,8 +17,8 @@ test("prose, and a good piece of a broken object, are no JSON", () => {
     expect(findJson(text)).toBeUndefined();
 });
 
-test("any object is found after prose, bare or fenced", () => {
-  fc.assert(
+test("any object is found after prose, bare or fenced", async () => {
+  await fc.assert(
     fc.property(fc.dictionary(fc.string(), fc.jsonValue(), { minKeys: 1 }), fc.boolean(), (value, fenced) => {
       const json = JSON.stringify(value, null, 1);
       expect(findJson(`The result {is}:\n${fenced ? `\`\`\`json\n${json}\n\`\`\`` : json}\nDone.`)).toEqual({
@@ -34,4 +34,17 @@ test("a schema's complaint names the place", async () => {
   expect(await schemaProblems(schema, '{"count": 1}')).toBeUndefined();
   expect(await schemaProblems(schema, '{"count": "1"}')).toContain("#/count");
   expect(await schemaProblems({}, "words")).toBe("The reply holds no JSON.");
+});
+
+test.each([
+  "http://json-schema.org/draft-04/schema#",
+  "http://json-schema.org/draft-06/schema#",
+  "https://json-schema.org/draft-07/schema",
+  "https://json-schema.org/draft/2019-09/schema",
+  "https://json-schema.org/draft/2020-12/schema",
+  "http://json-schema.org/schema#",
+])("a schema that declares %s is used", async ($schema) => {
+  const schema = { $schema, type: "object", properties: { n: { type: "number" } } };
+  expect(await schemaProblems(schema, '{"n": 1}')).toBeUndefined();
+  expect(await schemaProblems(schema, '{"n": "1"}')).toContain("#/n");
 });

@@ -127,7 +127,9 @@ test("protobuf is the default, and a failing collector or a wrong setting is rep
 
 test("the libraries load only when the variables are set", async () => {
   const directory = tempDir({
-    "modules.cjs": `process.on("exit", () => require("node:fs").writeFileSync(__dirname + "/loaded", Object.keys(require.cache).join()));`,
+    "modules.cjs": `const loaded = [];
+      require("node:module").registerHooks({ load: (url, context, next) => (loaded.push(url), next(url, context)) });
+      process.on("exit", () => require("node:fs").writeFileSync(__dirname + "/loaded", loaded.join()));`,
   });
   async function loadsLibraries() {
     const s = await served({}, { env: { NODE_OPTIONS: `--require ${join(directory, "modules.cjs")}` } });

@@ -4,7 +4,7 @@ import { get } from "node:http";
 import { createServer, connect as tcpConnect } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import WebSocket from "ws";
 import { connect } from "../protocol/connect.ts";

@@ -122,10 +122,7 @@ export async function finishTask(
     return EXIT.ok;
   }
   const view = new LiveView(Boolean(process.stdout.isTTY && !flags.json));
-  let sawEnd = () => {};
-  const shown = new Promise<void>((resolve) => {
-    sawEnd = resolve;
-  });
+  const { promise: shown, resolve: sawEnd } = Promise.withResolvers<void>();
   const report = await follow(context, {
     id: task_id,
     afterSeq,

@@ -1,4 +1,4 @@
-import { Module } from "node:module";
+import { enableCompileCache } from "node:module";
 import { resolveHome } from "../../protocol/serve-file.ts";
 import { Home } from "../../records/home.ts";
 import type { Host } from "../host.ts";
@@ -19,8 +19,7 @@ function leaveWhenIdle(host: Host, seconds: number): void {
 
 /** Makes this process the home's host. It exits when the host has closed. */
 export async function runHost({ port, idleExit }: HostSettings): Promise<Host> {
-  // Node 22 and later have it.
-  (Module as { enableCompileCache?(folder: string): void }).enableCompileCache?.(new Home(resolveHome()).file("cache"));
+  enableCompileCache(new Home(resolveHome()).file("cache"));
   const { createHost } = await import("../host.ts");
   const host = await createHost({ listen: { port } });
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => void host.close());

@@ -45,8 +45,7 @@ function list(session: Session, news: readonly News[]): string {
   const groups = new Map<string, string[]>();
   for (const item of news) {
     const { heading, line } = describe(session, item);
-    if (!groups.has(heading)) groups.set(heading, [heading]);
-    groups.get(heading)?.push(line);
+    groups.getOrInsert(heading, [heading]).push(line);
   }
   return [...groups.values()].map((lines) => lines.join("\n")).join("\n\n");
 }

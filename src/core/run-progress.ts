@@ -12,10 +12,7 @@ export const emptyPhase = (title: string): PhaseCounts => ({ title, total: 0, ru
 /** Nodes outside any phase are counted under the title "". */
 export function phasesOf(run: Run): PhaseCounts[] {
   const phases = new Map<string, PhaseCounts>();
-  const phase = (title: string) => {
-    if (!phases.has(title)) phases.set(title, emptyPhase(title));
-    return phases.get(title) as PhaseCounts;
-  };
+  const phase = (title: string) => phases.getOrInsertComputed(title, emptyPhase);
   for (const title of run.phases) phase(title);
   for (const node of run.nodes.values()) {
     const counts = phase(node.plan.phase ?? "");

@@ -59,8 +59,7 @@ export class Scheduler {
   }
 
   #laneOf(instance: Instance) {
-    const gates = this.#lanes.get(instance) ?? { line: new Gate(one), lane: new Gate(one) };
-    this.#lanes.set(instance, gates);
+    const gates = this.#lanes.getOrInsertComputed(instance, () => ({ line: new Gate(one), lane: new Gate(one) }));
     return gates;
   }
 

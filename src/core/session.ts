@@ -16,18 +16,7 @@ const SEQ_GAP_AFTER_CRASH = SEQ_STEP * TEXT_FLUSH_CHARS * 2;
 
 export type Observer = (entry: Entry, changed: Work | undefined) => void;
 
-interface Signal {
-  promise: Promise<void>;
-  fire(): void;
-}
-
-function newSignal(): Signal {
-  let fire = () => {};
-  const promise = new Promise<void>((resolve) => {
-    fire = resolve;
-  });
-  return { promise, fire };
-}
+type Signal = PromiseWithResolvers<void>;
 
 /** One open journal and the state that it folds into. Every change goes through `append`. */
 export class Session {
@@ -128,8 +117,7 @@ export class Session {
   /** Resolves when this work, or any below it, changes its standing; throws once the session has closed. */
   async changed(work: Work): Promise<void> {
     if (!this.closed) {
-      const signal = this.#changes.get(work) ?? newSignal();
-      this.#changes.set(work, signal);
+      const signal = this.#changes.getOrInsertComputed(work, () => Promise.withResolvers());
       await signal.promise;
     }
     if (this.closed) throw this.closed;
@@ -140,7 +128,7 @@ export class Session {
     for (let each: Work | undefined = work; each; each = each.parent) {
       const signal = this.#changes.get(each);
       if (!signal) continue;
-      signal.fire();
+      signal.resolve();
       this.#changes.delete(each);
     }
   }
@@ -151,7 +139,7 @@ export class Session {
 
   /** Resolves at the next entry or streamed text, or when the session closes. */
   activity(): Promise<void> {
-    this.#activity ??= newSignal();
+    this.#activity ??= Promise.withResolvers();
     return this.#activity.promise;
   }
 
@@ -168,7 +156,7 @@ export class Session {
     } finally {
       clearTimeout(this.#textTimer);
       for (const listener of this.#onClose) listener();
-      for (const signal of this.#changes.values()) signal.fire();
+      for (const signal of this.#changes.values()) signal.resolve();
       this.#stir();
     }
   }
@@ -201,7 +189,7 @@ export class Session {
   }
 
   #stir(): void {
-    this.#activity?.fire();
+    this.#activity?.resolve();
     this.#activity = undefined;
   }
 }

@@ -32,14 +32,12 @@ export class Slots {
   gatesFor({ name: own, basedOn: name = own, concurrency, pool }: Agent): Gate[] {
     const { gate } = pool ? this.#pool(pool) : this.#all;
     if (!concurrency) return [gate];
-    const share = this.#byAgent.get(name) ?? new Resizable();
-    this.#byAgent.set(name, share);
+    const share = this.#byAgent.getOrInsertComputed(name, () => new Resizable());
     return [share.resize(concurrency), gate];
   }
 
   #pool(name: string): Resizable {
-    const pool = this.#pools.get(name) ?? new Resizable();
-    this.#pools.set(name, pool);
+    const pool = this.#pools.getOrInsertComputed(name, () => new Resizable());
     return pool;
   }
 }

@@ -87,14 +87,20 @@ export function askForJson(schema: JsonSchema): string {
   return `Your final reply must be one JSON value and nothing else${shape}`;
 }
 
+/** The validator refuses a `$schema` that it can't resolve, such as draft 6 or an `https` spelling of draft 7. */
+function withKnownDraft({ $schema, ...rest }: JsonSchema): JsonSchema {
+  const draft = /draft-0([467])/.exec(String($schema))?.[1];
+  if (draft) return { ...rest, $schema: `http://json-schema.org/draft-0${draft === "4" ? 4 : 7}/schema#` };
+  return /2019-09/.test(String($schema)) ? { ...rest, $schema: "https://json-schema.org/draft/2019-09/schema" } : rest;
+}
+
 /** What is wrong with a reply, or undefined if it holds a valid value. An empty schema takes any JSON. */
 export async function schemaProblems(schema: JsonSchema, reply: string): Promise<string | undefined> {
   const found = findJson(reply);
   if (!found) return "The reply holds no JSON.";
   const { Validator } = await import("@cfworker/json-schema");
   try {
-    // The validator writes into the schema that it is given.
-    const { errors } = new Validator(structuredClone(schema), "2020-12", false).validate(found.value);
+    const { errors } = new Validator(withKnownDraft(schema), { shortCircuit: false }).validate(found.value);
     const leaves = errors.filter(({ keyword }) => !["properties", "items", "$ref", "allOf"].includes(keyword));
     const lines = (leaves.length ? leaves : errors)
       .slice(0, MOST_PROBLEMS)

@@ -29,8 +29,10 @@ export class TimeBudgets {
         continue;
       }
       for (const { budget, used } of timeBudgetsOver(this.#session.state, turn.task)) {
-        const drain = drains.get(used) ?? { leftMs: (budget.seconds ?? 0) * 1000 - used.ms, stops: [] };
-        drains.set(used, drain);
+        const drain = drains.getOrInsertComputed(used, () => ({
+          leftMs: (budget.seconds ?? 0) * 1000 - used.ms,
+          stops: [],
+        }));
         drain.leftMs -= clock.workedMs;
         if (clock.running) drain.stops.push(stop);
       }

@@ -104,8 +104,7 @@ export class Machines {
       machine: () => this.get(id),
       run: (lines: readonly string[], seconds?: number) => this.run(id, lines, seconds),
     };
-    const watch = this.#watches.get(id) ?? new MachineWatch(this.#services, reach);
-    this.#watches.set(id, watch);
+    const watch = this.#watches.getOrInsertComputed(id, () => new MachineWatch(this.#services, reach));
     return watch;
   }
 

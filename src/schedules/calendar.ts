@@ -4,13 +4,9 @@ import { Cron } from "croner";
 const MINUTE = 60_000;
 const DAY = 86_400_000;
 
-const formats = new Map<string, Intl.DateTimeFormat>();
-
 function wallAt(instant: number, timeZone: string): number {
-  const format = formats.get(timeZone) ?? new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" });
-  formats.set(timeZone, format);
-  const [, sign, hours = 0, minutes = 0] = /GMT([-+\u2212])(\d+):(\d+)/.exec(format.format(instant)) ?? [];
-  return instant + (sign === "+" ? 1 : -1) * (Number(hours) * 60 + Number(minutes)) * MINUTE;
+  const { offsetNanoseconds } = Temporal.Instant.fromEpochMilliseconds(instant).toZonedDateTimeISO(timeZone);
+  return instant + offsetNanoseconds / 1e6;
 }
 
 /** The first moment at which the clocks show this time or, if they skip it, the first minute after it. */

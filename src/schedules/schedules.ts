@@ -200,8 +200,10 @@ export class Schedules {
   }
 
   #ticker(schedule: Schedule): Ticker {
-    const ticker = this.#tickers.get(schedule.id) ?? new Ticker(this.#session, this.#ledger, schedule);
-    this.#tickers.set(schedule.id, ticker);
+    const ticker = this.#tickers.getOrInsertComputed(
+      schedule.id,
+      () => new Ticker(this.#session, this.#ledger, schedule),
+    );
     return ticker;
   }
 }

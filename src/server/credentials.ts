@@ -26,8 +26,7 @@ export class Credentials {
 
   tokenFor(scope: Scope): string {
     const key = JSON.stringify(scope);
-    const token = this.#tokens.get(key) ?? `rks_${nanoid(32)}`;
-    this.#tokens.set(key, token);
+    const token = this.#tokens.getOrInsertComputed(key, () => `rks_${nanoid(32)}`);
     this.#scopes.set(token, scope);
     return token;
   }

@@ -11,8 +11,8 @@ const occurrences = new WeakMap<LiveTurn, Map<string, number>>();
 export function callKey({ turn }: Caller, args: object): string | undefined {
   if (!turn) return undefined;
   const content = createHash("sha256").update(JSON.stringify(args)).digest("base64url").slice(0, 16);
-  const seen = occurrences.get(turn) ?? new Map<string, number>();
-  occurrences.set(turn, seen.set(content, (seen.get(content) ?? 0) + 1));
+  const seen = occurrences.getOrInsert(turn, new Map());
+  seen.set(content, (seen.get(content) ?? 0) + 1);
   return `${turn.promptId}:${content}:${seen.get(content)}`;
 }
 

@@ -18,8 +18,7 @@ const keyOf = (channel: string, index: number) => `channel:${index}:${channel}`;
 const counts = new WeakMap<Run | Task, Map<string, number>>();
 
 function countsOf(work: Run | Task): Map<string, number> {
-  const its = counts.get(work) ?? new Map<string, number>();
-  counts.set(work, its);
+  const its = counts.getOrInsertComputed(work, () => new Map<string, number>());
   return its;
 }
 

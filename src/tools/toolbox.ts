@@ -27,8 +27,7 @@ const schemas = new Map<z.ZodType, Record<string, unknown>>();
 const toldOfMissing = new WeakSet<LiveTurn>();
 
 export function inputSchemaOf(params: z.ZodType): Record<string, unknown> {
-  const schema = schemas.get(params) ?? jsonSchemaOf(params);
-  schemas.set(params, schema);
+  const schema = schemas.getOrInsertComputed(params, () => jsonSchemaOf(params));
   return schema;
 }
 

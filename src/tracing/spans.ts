@@ -68,8 +68,7 @@ export class SessionSpans {
     if (entry.type === "task.ended" && work?.is === "task") this.#task(work, entry.at);
     else if (entry.type === "run.ended" && work?.is === "run") this.#run(work, entry.at);
     else if (entry.type === "model.call") this.#modelCall(entry);
-    else if (entry.type === "tool")
-      this.#calls.set(entry.turn, (this.#calls.get(entry.turn) ?? new Map()).set(entry.call, entry));
+    else if (entry.type === "tool") this.#calls.getOrInsert(entry.turn, new Map()).set(entry.call, entry);
     else if (entry.type === "tool.ended") {
       const started = this.#calls.get(entry.turn)?.get(entry.call);
       this.#calls.get(entry.turn)?.delete(entry.call);

@@ -3,16 +3,15 @@ import { hash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ROOT_CONTEXT, SpanStatusCode, type Tracer, trace } from "@opentelemetry/api";
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from "@opentelemetry/resources";
-import { BasicTracerProvider, BatchSpanProcessor, type SpanExporter } from "@opentelemetry/sdk-trace-base";
+import { BatchSpanProcessor, type SpanExporter, TracerProvider } from "@opentelemetry/sdk-trace";
 import { messageOf } from "../../protocol/errors.ts";
 import { VERSION } from "../../protocol/version.ts";
 import type { Session } from "../core/session.ts";
 import type { Sessions } from "../core/sessions.ts";
+import { batchOptions, sampler, spanLimits } from "./sdk-options.ts";
 import { setting, wantsContent } from "./settings.ts";
 import { type Finished, SessionSpans } from "./spans.ts";
 
-/** The usual 2,048 would drop most of a large fan-out of quick tasks. */
-const QUEUED_SPANS = 32_768;
 const LAST_EXPORT_MS = 3000;
 
 const idOf = (name: string, digits: number) => hash("sha256", name).slice(0, digits);
@@ -54,19 +53,20 @@ function reporting(exporter: SpanExporter, sessions: Sessions): SpanExporter {
 
 /** Ids are hashes of names in the journal, so that the spans from before and after a restart make one trace. */
 export class Tracing {
-  readonly #provider: BasicTracerProvider;
+  readonly #provider: TracerProvider;
   readonly #tracer: Tracer;
   #next = { traceId: "", spanId: "" };
   #sampling = { traceId: "", traceFlags: 0 };
 
   private constructor(exporter: SpanExporter) {
-    const maxQueueSize = setting("BSP_MAX_QUEUE_SIZE") ? undefined : QUEUED_SPANS;
-    this.#provider = new BasicTracerProvider({
+    this.#provider = new TracerProvider({
       resource: defaultResource()
         .merge(resourceFromAttributes({ "service.name": "rookery", "service.version": VERSION }))
         .merge(detectResources({ detectors: [envDetector] })),
       idGenerator: { generateTraceId: () => this.#next.traceId, generateSpanId: () => this.#next.spanId },
-      spanProcessors: [new BatchSpanProcessor(exporter, { maxQueueSize })],
+      sampler: sampler(),
+      spanLimits: spanLimits(),
+      spanProcessors: [new BatchSpanProcessor({ exporter, ...batchOptions() })],
     });
     this.#tracer = this.#provider.getTracer("rookery", VERSION);
   }

@@ -45,7 +45,7 @@ describe("audit", () => {
     const { output } = await s.say(undefined, "/audit src depth=deep dimensions=bugs,leaks finder_model=mock/cheap");
     const detail = await s.call("workflow.wait", { run_id: /`(.*)`/.exec(output)[1] });
     expect(detail.run.result).toMatch(/Confirmed: 1. Refuted: 1. Rounds: 2.*first item.*cart.js:3.*upheld by 3 of 3/s);
-    expect(detail.run.result).not.toContain("eval");
+    expect(detail.run.result).not.toContain(FALSE.title);
     // Two rounds of two finders, and three skeptics for each claim however often it was made.
     expect(detail.total).toBe(10);
     const used = new Set(model.requests.map(({ first, model }) => `${first.split(" ")[0]} ${model}`));
@@ -234,7 +234,7 @@ describe("implement", () => {
     expect(asked("Write the blueprint")[1].first).toContain('"a" (x) and "b" (x) overlap');
     expect(asked("Build")[0].tools).not.toContain("shell");
     expect(asked("Mend")[0].first).toMatch(/first item is left out.*wrong total/s);
-    expect(asked("Mend")[0].first).not.toContain("eval");
+    expect(asked("Mend")[0].first).not.toContain(FALSE.title);
   });
 
   test("workstreams that overlap or leave the directory are refused, and nothing is built", async () => {

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { connect } from "../../protocol/connect.ts";
 import { check } from "../../protocol/validate.ts";
@@ -84,7 +84,7 @@ describe("resuming", () => {
       await pipeline([${first.map((call) => `(i) => ${call}`)}].flatMap((call) => [call, call, call, call]),
         (call, _, i) => call(i).catch(() => {}),
         (_, __, i) => agent(["then", i, (path = (path * 31 + i) % 1e9), Date.now()].join(" ")));`;
-    const delays = fc.sample(fc.nat(4), { seed: 6, numRuns: 50 });
+    const delays = await fc.sample(fc.nat(4), { seed: 6, numRuns: 50 });
     let prompts = [];
     const secondStage = latch();
     const answer = async ({ prompt }) => {

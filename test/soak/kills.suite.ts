@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { lines, read } from "../support/files.ts";
 import { CLI, isAlive, served, sessionApi } from "../support/hosts.ts";
@@ -65,7 +65,7 @@ async function killWhileStarting(home, afterMs) {
 test(`${KILLS} kills in a mixed load lose, double and leave running nothing (seed ${SEED})`, async () => {
   const { config, workdir, heard, forget } = await loadSetting();
   const host = await served(config, { workdir });
-  const rounds = fc.sample(round, { seed: SEED, numRuns: KILLS, unbiased: true });
+  const rounds = await fc.sample(fc.noBias(round), { seed: SEED, numRuns: KILLS });
   const acknowledged = {};
   let [tags, processesWatched, promptsWatched] = [0, 0, 0];
   while (rounds.length) {

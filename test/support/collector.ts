@@ -29,6 +29,8 @@ export async function collector(variables = {}) {
       .flatMap(({ resource, scopeSpans }) =>
         scopeSpans[0].spans.map((span) => ({
           ...span,
+          // JSON leaves out a field that has its default.
+          status: { code: 0, ...span.status },
           attributes: attributesOf(span),
           resource: attributesOf(resource),
         })),

@@ -1,5 +1,5 @@
 // Seeded damage to good input. FUZZ_SCALE=50 runs fifty times as many cases, and FUZZ_SEED picks other ones.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect } from "vitest";
 import { RookeryError } from "../../protocol/errors.ts";
 

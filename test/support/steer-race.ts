@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect } from "vitest";
 import { embedded, scripted } from "./hosts.ts";
 import { mockModel } from "./model.ts";
@@ -8,7 +8,7 @@ import { mockModel } from "./model.ts";
 export async function raceSteers(agent, count) {
   const model = await mockModel(({ last }) => `heard ${last}`, { chunkSize: 4, latency: 1 });
   const s = await embedded({ ...model.config, agents: [scripted()] });
-  const delays = fc.sample(fc.nat(1000), { seed: 5, numRuns: count });
+  const delays = await fc.sample(fc.nat(1000), { seed: 5, numRuns: count });
   const statuses = [];
   await Promise.all(
     [0, 1, 2, 3].map(async (worker) => {

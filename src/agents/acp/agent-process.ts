@@ -192,10 +192,7 @@ export class AgentProcess {
       // A grandchild can hold the pipes open, so its last output is not waited for long.
       await Promise.race([closed, sleep(LAST_WORDS_MS)]);
       await new Promise(setImmediate);
-      const node = presetOf(place.agent)?.npm.node;
-      const hint =
-        node && /SyntaxError/.test(this.#diagnostics) ? ` It needs Node ${node} or later as the \`node\` on PATH.` : "";
-      this.#fail(this.#explain(`exited ${signal ? `on ${signal}` : `with code ${code}`}.${hint}`));
+      this.#fail(this.#explain(`exited ${signal ? `on ${signal}` : `with code ${code}`}.`));
     } catch (error) {
       const missing = (error as NodeJS.ErrnoException).code === "ENOENT";
       const { command } = place.agent;

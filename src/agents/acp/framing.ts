@@ -20,14 +20,8 @@ function parseFrame(line: string): Record<string, unknown> | undefined {
   }
 }
 
-// Node 20 never frees a web stream, nor what its callbacks can reach. So these two keep no hold on an ended process.
-
-function writableTo(output: Writable): WritableStream<AnyMessage> {
-  const open = new WeakRef(output);
-  return new WritableStream({ write: (message) => void open.deref()?.write(`${JSON.stringify(message)}\n`) });
-}
-
-function fedReadable() {
+/** The SDK's own framing answers each stray line with an error and keeps none of them, so this stands in for it. */
+export function frameStream(input: Readable, output: Writable, mostBytes: number, handlers: FrameHandlers): Stream {
   let feed: ReadableStreamDefaultController<AnyMessage> | undefined;
   const readable = new ReadableStream<AnyMessage>({
     start(controller) {
@@ -37,12 +31,9 @@ function fedReadable() {
       feed = undefined;
     },
   });
-  return { readable, feed: () => feed };
-}
-
-/** The SDK's own framing answers each stray line with an error and keeps none of them, so this stands in for it. */
-export function frameStream(input: Readable, output: Writable, mostBytes: number, handlers: FrameHandlers): Stream {
-  const { readable, feed } = fedReadable();
+  const writable = new WritableStream<AnyMessage>({
+    write: (message) => void output.write(`${JSON.stringify(message)}\n`),
+  });
   let partial = "";
   let sinceFrame = 0;
   input.setEncoding("utf8").on("data", (chunk: string) => {
@@ -53,11 +44,11 @@ export function frameStream(input: Readable, output: Writable, mostBytes: number
       const frame = parseFrame(line);
       sinceFrame = frame ? 0 : sinceFrame + line.length + 1;
       if (!frame) handlers.noise(line);
-      else if (feed() && !handlers.intercept(frame)) feed()?.enqueue(frame as AnyMessage);
+      else if (feed && !handlers.intercept(frame)) feed?.enqueue(frame as AnyMessage);
     }
     if (sinceFrame + partial.length <= mostBytes) return;
     input.destroy();
     handlers.broken(overLimit("messageBytes", mostBytes, "it printed too much that is not an ACP message"));
   });
-  return { readable, writable: writableTo(output) };
+  return { readable, writable };
 }

@@ -50,10 +50,8 @@ export class Cluster {
     this.#host = host;
     this.address = addressOf(host.settings);
     this.workers = new Workers(host.services.slots);
-    let tried = () => {};
-    this.introduced = new Promise<void>((resolve) => {
-      tried = resolve;
-    }).then(() => sleep(ROLL_CALL_MS));
+    const { promise: attempted, resolve: tried } = Promise.withResolvers<void>();
+    this.introduced = attempted.then(() => sleep(ROLL_CALL_MS));
     this.#ready = this.#connect(tried);
     this.#ready.catch(tried);
     void this.#tellWaiters();

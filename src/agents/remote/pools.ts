@@ -32,7 +32,7 @@ export function reportEmptyPools(cluster: Cluster, session: Session): void {
   for (const { task, pool, placed } of remoteTasks(session)) {
     const run = task.parent?.is === "run" ? task.parent : undefined;
     if (placed || pools.get(pool)?.has(run ?? task) || cluster.workers.slotsIn(pool)) continue;
-    pools.set(pool, (pools.get(pool) ?? new WeakSet()).add(run ?? task));
+    pools.getOrInsert(pool, new WeakSet()).add(run ?? task);
     session.append({ type: "notice", run: run?.id, task: task.id, text: `Waiting. ${noWorkers(cluster, pool)}` });
   }
 }

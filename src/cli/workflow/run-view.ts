@@ -95,8 +95,7 @@ export class RunView extends LiveView {
 
   #node(runId: string, id: string, label?: string): ShownNode {
     const name = this.#prefixes.get(runId) + oneLine(label || id, 60);
-    const node = this.#nodes.get(`${runId} ${id}`) ?? { name, status: "pending" };
-    this.#nodes.set(`${runId} ${id}`, node);
+    const node = this.#nodes.getOrInsertComputed(`${runId} ${id}`, () => ({ name, status: "pending" }));
     return node;
   }
 

@@ -14,7 +14,7 @@ export function removeItem(state: State, id: string): void {
 export function addItem(state: State, item: InboxItem): void {
   removeItem(state, item.id);
   state.items.set(item.id, item);
-  state.inboxes.set(item.address, (state.inboxes.get(item.address) ?? new Map()).set(item.id, item));
+  state.inboxes.getOrInsert(item.address, new Map()).set(item.id, item);
 }
 
 export function emptyInbox(state: State, address: string): void {

@@ -9,8 +9,7 @@ export class Memory {
   readonly #positions = new Map<string, number[]>();
 
   add(tag: string, messages: readonly Message[]): void {
-    const positions = this.#positions.get(tag) ?? [];
-    this.#positions.set(tag, positions);
+    const positions = this.#positions.getOrInsertComputed(tag, () => []);
     for (const message of messages) positions.push(this.#all.push(message) - 1);
   }
 

@@ -69,8 +69,7 @@ export const scriptDriver: Driver<ScriptDefinition> = {
     const definition = run.facts.attempt > 1 ? { ...stored, reuse: undefined } : stored;
     const hold = new Hold(run.id);
     if (run.parent?.is === "run") {
-      const threads = threadsOf.get(run.parent) ?? new Gate(() => SCRIPTS_IN_ONE_RUN);
-      threadsOf.set(run.parent, threads);
+      const threads = threadsOf.getOrInsertComputed(run.parent, () => new Gate(() => SCRIPTS_IN_ONE_RUN));
       await hold.enter([threads]);
     }
     try {

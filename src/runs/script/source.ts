@@ -10,12 +10,19 @@ import { CALL_NAMES, LOCATE } from "../sandbox/messages.ts";
 const LONGEST_SCRIPT = 1024 * 1024;
 const META = 'export const meta = { name: "…", description: "…" }';
 
+const jsonType = z.enum(["string", "number", "integer", "boolean", "array", "object", "null"]);
 const metaSchema = z.object({
   name: text.min(1),
   description: optionalText,
   phases: z.array(z.union([text, z.object({ title: text }).transform(({ title }) => title)])).optional(),
   args: z
-    .record(text, z.looseObject({ enum: z.array(z.union([text, z.number(), z.boolean(), z.null()])).optional() }))
+    .record(
+      text,
+      z.looseObject({
+        type: z.union([jsonType, z.array(jsonType)]).optional(),
+        enum: z.array(z.union([text, z.number(), z.boolean(), z.null()])).optional(),
+      }),
+    )
     .optional(),
 });
 export type Meta = z.output<typeof metaSchema>;
