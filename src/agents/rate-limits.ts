@@ -1,26 +1,80 @@
-// Tells a limit that passes in moments from a quota that is spent, by the words that providers use.
+// Tells apart, by the words that providers use: a rate limit, a quota that resets, and an account with no credit.
+import { QuotaSpent } from "../core/backend.ts";
 
 export const MOST_RETRIES = 5;
 /** A longer wait is no reason to hold a slot: it counts as a spent quota. */
 export const LONGEST_WAIT_MS = 120_000;
 const FIRST_BACKOFF_MS = 500;
 
-/** Google says "exceeded your current quota" of its per-minute limits too, so there the wait decides. */
-const SPENT_QUOTA =
-  /insufficient_quota|credit balance|usage.?limit|hit your (\w+ )?limit|out of (extra usage|credits)|daily quota|PerDay|quota exceeded\. check|billing_(error|hard_limit)/i;
+const NO_CREDIT = new RegExp(
+  [
+    "insufficient_quota|billing_hard_limit|billing_not_active", // OpenAI
+    "exceeded your current quota.{0,200}platform\\.openai\\.com",
+    "quota exceeded\\. check your plan", // Codex
+    "credit balance|billing_error", // Anthropic
+    "insufficient[ _](credits?|balance|funds)|requires more credits|out of credits", // OpenRouter, DeepSeek
+    "credits are depleted", // Gemini
+    "used all available credits|have any credits", // xAI
+    "exceeded_current_quota_error", // Moonshot
+  ].join("|"),
+  "i",
+);
+const SPENT_QUOTA = /usage.?limit|hit your (\w+ )?limit|out of extra usage|daily quota|PerDay/i;
 const RATE_LIMIT = /\b429\b|rate.?limit|too many requests|resource.?exhausted/i;
 const UNIT_MS: Record<string, number> = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
 
-/** Reads "try again in 2h 5m" and the like. */
-export function statedWaitMs(message: string): number | undefined {
+function spanMs(message: string): number {
   const [, span] = /(?:again|retry|resets?) (?:in|after) ((?:[\d.]+ ?[a-z]+,? ?){1,4})/i.exec(message) ?? [];
   const parts = [...(span ?? "").toLowerCase().matchAll(/([\d.]+) ?(ms|[dhms])/g)];
-  const total = parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
-  return total > 0 ? total : undefined;
+  return parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
 }
 
+/** Anthropic's "regain access on 2027-02-01 at 00:00 UTC". */
+function untilDateMs(message: string, now: number): number {
+  const [, day, time] = /on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC/.exec(message) ?? [];
+  return Date.parse(`${day}T${time}Z`) - now;
+}
+
+/** Claude Code's "resets 3pm (Europe/Berlin)" and Codex's "try again at 3:05 PM", which is in local time. */
+function untilClockMs(message: string, now: number): number {
+  const [, hour, minute = 0, half, zone = Temporal.Now.timeZoneId()] =
+    /(?:resets(?: at)?|again at) (\d\d?)(?::(\d\d))? ?([ap])m\b(?: \(([\w/+-]+)\))?/i.exec(message) ?? [];
+  if (!half) return 0;
+  try {
+    const time = { hour: (Number(hour) % 12) + (half.toLowerCase() === "p" ? 12 : 0), minute: Number(minute) };
+    const today = Temporal.Instant.fromEpochMilliseconds(now).toZonedDateTimeISO(zone).withPlainTime(time);
+    // The time is cut to the minute, so one that has only just passed is still today's.
+    const reset = today.add({ minutes: 1 });
+    return (reset.epochMilliseconds > now ? reset : reset.add({ days: 1 })).epochMilliseconds - now;
+  } catch {
+    return 0; // What stood in brackets was no time zone.
+  }
+}
+
+/** Reads "try again in 2h 5m", "resets 3pm" and the like. */
+export function statedWaitMs(message: string, now = Date.now()): number | undefined {
+  return [spanMs(message), untilDateMs(message, now), untilClockMs(message, now)].find((ms) => ms > 0);
+}
+
+/** Google says "exceeded your current quota" of its per-minute limits too, so there the wait decides. */
 export function isSpentQuota(message: string): boolean {
-  return SPENT_QUOTA.test(message) || (/exceeded your current quota/i.test(message) && !statedWaitMs(message));
+  if (NO_CREDIT.test(message) || SPENT_QUOTA.test(message)) return true;
+  return /exceeded your current quota/i.test(message) && !statedWaitMs(message);
+}
+
+interface Refusal {
+  /** The provider's whole answer, where the message is only a part of it. */
+  body?: string;
+  status?: number;
+  /** From a header such as Retry-After. */
+  waitMs?: number;
+}
+
+/** The error to throw if trying again within this turn is of no use: there is no credit, or a quota is spent. */
+export function quotaError(message: string, { body = message, status, waitMs }: Refusal = {}): QuotaSpent | undefined {
+  const stated = statedWaitMs(body);
+  if (status === 402 || (NO_CREDIT.test(body) && !stated)) return new QuotaSpent(message, undefined, true);
+  return isSpentQuota(body) ? new QuotaSpent(message, waitMs ?? stated) : undefined;
 }
 
 export function isRateLimit(message: string): boolean {

@@ -98,6 +98,8 @@ export interface Turn<Kind extends AgentRow["kind"] = AgentRow["kind"]> extends 
   toolStarted(call: string, name: string, input: unknown): void;
   toolEnded(call: string, output: ToolOutput): void;
   notice(text: string): void;
+  /** Says that the turn waits, for this reason, to try again at `until` (epoch ms). It also gives the notice. */
+  retrying(reason: string, until: number): void;
   /** Adds to the turn's usage. Give what is new, never a running total. */
   spent(usage: Spent): void;
   modelCalled(call: ModelCall): void;
@@ -155,9 +157,12 @@ export class CutOff extends Error {}
 export class QuotaSpent extends CutOff {
   /** How long, if the provider said. */
   readonly waitMs: number | undefined;
+  /** Waiting won't help: someone has to pay. */
+  readonly noCredit: boolean;
 
-  constructor(message: string, waitMs?: number) {
+  constructor(message: string, waitMs?: number, noCredit = false) {
     super(message);
     this.waitMs = waitMs;
+    this.noCredit = noCredit;
   }
 }

@@ -208,6 +208,13 @@ export interface Placement {
   seen: number;
 }
 
+/** A running turn's wait before it asks its provider again. */
+export interface Retry {
+  reason: string;
+  /** Epoch ms. */
+  until: number;
+}
+
 export type TurnEnd = "completed" | "failed" | "cancelled" | "interrupted";
 
 export interface EntryBodies {
@@ -261,7 +268,15 @@ export interface EntryBodies {
   steer: { id: string; turn: string; text: string; key?: string };
   receipt: { steer: string; turn: string; receipt: Receipt };
   "turn.ended": { turn: string; status: TurnEnd; output?: string; error?: string; workedMs?: number };
-  notice: { text: string; turn?: string; task?: string; run?: string; quietMs?: number; needsUser?: boolean };
+  notice: {
+    text: string;
+    turn?: string;
+    task?: string;
+    run?: string;
+    quietMs?: number;
+    needsUser?: boolean;
+    retry?: Retry;
+  };
 
   question: { facts: QuestionFacts };
   answer: { question: string; kind: "approval" | "clarify" } & Answer;

@@ -3,7 +3,7 @@ import type { Mode, Receipt } from "../../protocol/words.ts";
 import { askUser, LONGEST_DIFF } from "./approvals.ts";
 import type { Agent, Backend, Decision, PendingSteer, Tool, ToolOutput, Turn } from "./backend.ts";
 import { checkBudgets } from "./budgets.ts";
-import { type Action, type Body, HOST, type ModelCall, type Spent } from "./entries.ts";
+import { type Action, type Body, HOST, type ModelCall, type Retry, type Spent } from "./entries.ts";
 import { redact } from "./environment.ts";
 import type { Gate, Hold } from "./gates.ts";
 import { situation } from "./handoff.ts";
@@ -62,6 +62,8 @@ export class LiveTurn extends SessionSeat implements Turn {
   awaited: Work[] = [];
   /** Epoch ms of its last sign of life; undefined while it waits or once it was reported as stalled. */
   quietSince: number | undefined;
+  /** Its latest wait to try again, unless it has shown life since. */
+  retry: Retry | undefined;
   readonly #start: TurnStart;
   #controller: AbortController | undefined;
   #stopped: TurnOutcome | undefined;
@@ -232,6 +234,16 @@ export class LiveTurn extends SessionSeat implements Turn {
     this.#report({ type: "notice", turn: this.record.id, text: this.redact(text) });
   }
 
+  retrying(reason: string, until: number): void {
+    const retry = { reason: this.redact(reason), until: Math.round(until) };
+    const seconds = Math.max(0, until - this.session.services.now()) / 1000;
+    const text = `${retry.reason} Trying again in ${seconds.toFixed(1)} s.`;
+    this.#report({ type: "notice", turn: this.record.id, text, retry });
+    this.retry = retry;
+    // Silence that was announced is no stall.
+    this.quietSince &&= until;
+  }
+
   spent(usage: Spent): void {
     this.#report({ type: "usage", turn: this.record.id, ...usage });
   }
@@ -323,6 +335,7 @@ export class LiveTurn extends SessionSeat implements Turn {
   }
 
   #alive(): void {
+    this.retry = undefined;
     if (!this.#waits) this.quietSince = this.session.services.now();
   }
 

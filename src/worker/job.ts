@@ -111,8 +111,10 @@ export class Job implements Overseer {
   observe(entry: Entry): void {
     const tell = this.#reporter.tell.bind(this.#reporter);
     if (entry.type === "text") tell({ type: entry.thinking ? "thinking" : "text", text: entry.text });
-    else if (entry.type === "notice" && !entry.quietMs) tell({ type: "notice", text: entry.text });
-    else if (entry.type === "tool") tell({ type: "tool", call: entry.call, name: entry.name, input: entry.input });
+    else if (entry.type === "notice" && !entry.quietMs) {
+      const retry = entry.retry && { reason: entry.retry.reason, ms: Math.max(0, entry.retry.until - entry.at) };
+      tell({ type: "notice", text: entry.text, retry });
+    } else if (entry.type === "tool") tell({ type: "tool", call: entry.call, name: entry.name, input: entry.input });
     else if (entry.type === "model.call") tell({ type: "model.call", call: entry.call });
     else if (entry.type === "tool.ended") {
       const { call, ok, preview, truncated, diff } = entry;

@@ -5,9 +5,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { overLimit } from "../../../protocol/errors.ts";
-import { type Backend, QuotaSpent, type Turn } from "../../core/backend.ts";
+import type { Backend, Turn } from "../../core/backend.ts";
 import { missingProgram } from "../programs.ts";
-import { isSpentQuota, statedWaitMs } from "../rate-limits.ts";
+import { quotaError } from "../rate-limits.ts";
 
 const STDERR_KEPT = 4000;
 const LAST_OUTPUT_MS = 200;
@@ -94,7 +94,7 @@ async function execute(turn: Turn<"cli">, args: string[], input: string): Promis
   const tail = (stderr.trim() || stdout.trim()).slice(-STDERR_KEPT / 2);
   const message = `"${name}" exited ${signal ? `on ${signal}` : `with code ${code}`}.${tail && ` Its last output:\n${tail}`}`;
   // Its steps are unseen, so only one that changes nothing may be run again unasked.
-  throw turn.agent.readOnly && isSpentQuota(tail) ? new QuotaSpent(message, statedWaitMs(tail)) : new Error(message);
+  throw (turn.agent.readOnly && quotaError(message, { body: tail })) || new Error(message);
 }
 
 /** The first group of a match, or else all of it. */

@@ -159,6 +159,8 @@ export class RemoteTurn {
     else if (happening.type === "receipt") {
       const steer = turn.steers.find(({ id }) => id === happening.steer);
       if (steer) turn.receipt(steer, happening.receipt);
+    } else if (happening.type === "notice" && happening.retry) {
+      turn.retrying(happening.retry.reason, turn.session.services.now() + happening.retry.ms);
     } else turn[happening.type](happening.text);
   }
 

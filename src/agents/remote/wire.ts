@@ -124,7 +124,9 @@ export type Ending = z.output<typeof ending>;
 const happening = z.discriminatedUnion("type", [
   z.object({ type: z.literal("began") }),
   z.object({ type: z.literal("steerable"), steerable: flag }),
-  z.object({ type: z.enum(["text", "thinking", "notice"]), text }),
+  z.object({ type: z.enum(["text", "thinking"]), text }),
+  /** A retry's wait is a span, since two machines' clocks may differ. */
+  z.object({ type: z.literal("notice"), text, retry: z.object({ reason: text, ms: count }).optional() }),
   z.object({ type: z.literal("tool"), call: text, name: text, input: z.unknown().optional() }),
   z.object({ type: z.literal("tool.ended"), call: text, ok: flag, text, diff: optionalText }),
   z.object({ type: z.literal("usage"), spent: z.object(spent) }),
