@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { LLMock } from "@copilotkit/aimock";
 import { onTestFinished } from "vitest";
+import { strictServer } from "./strict/server.ts";
 
 export const APIS = ["anthropic", "openai", "google", "openai-compatible"];
 
@@ -36,31 +37,46 @@ function view(request) {
   };
 }
 
-/** A model server on loopback. `respond` returns a text, or one of aimock's responses. */
-export async function mockModel(respond, { api = "openai-compatible", provider = {}, ...streaming } = {}) {
+/**
+ * A model server on loopback, which refuses what the real API refuses; `refusals` has its reasons. `dialect` adds the
+ * rules of one server, such as "llama.cpp". `respond` returns a text, one of aimock's responses, or a function that
+ * writes the HTTP response itself. `requests` are those that it was asked, and `exchanges` all, as they were sent.
+ */
+export async function mockModel(respond, options = {}) {
+  const { api = "openai-compatible", dialect, model = "test-model", provider = {}, ...streaming } = options;
   const server = new LLMock({ port: 0, host: "127.0.0.1" });
+  const { exchanges, refusals, serve } = strictServer(await server.start(), dialect);
   const requests = [];
   server.addFixture({
     ...streaming,
     match: { predicate: () => true },
-    async response(raw) {
-      const request = view(raw);
+    async response(parsed) {
+      const exchange = exchanges[parsed._context];
+      const request = { ...view(parsed), body: exchange.body, headers: exchange.headers };
       requests.push(request);
       const response = await respond(request);
-      return typeof response === "string" ? { content: response } : response;
+      if (typeof response === "function") {
+        exchange.answered = true;
+        response(exchange.response);
+        return { content: "" };
+      }
+      const reply = typeof response === "string" ? { content: response } : response;
+      return reply?.error ? reply : (exchange.rules.reply?.(reply, exchange) ?? reply);
     },
   });
-  const url = await server.start();
   onTestFinished(() => {
     // A reply that a test left hanging would keep the server from stopping.
     void server.stop();
   });
+  const url = await listen(serve);
   const baseUrl = `${url}/${api === "google" ? "v1beta" : "v1"}`;
   return {
     url,
     server,
     requests,
-    config: { providers: { mock: { api, baseUrl, ...provider } }, models: { default: "mock/test-model" } },
+    exchanges,
+    refusals,
+    config: { providers: { mock: { api, baseUrl, ...provider } }, models: { default: `mock/${model}` } },
   };
 }
 
@@ -80,7 +96,7 @@ export async function spyOn(model) {
     const answer = await fetch(model.url + request.url, {
       method: "POST",
       body,
-      headers: { "content-type": "application/json" },
+      headers: request.headers,
     });
     response.writeHead(answer.status, { "content-type": answer.headers.get("content-type") }).end(await answer.text());
   });
