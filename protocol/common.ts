@@ -45,6 +45,7 @@ export const usage = z.object({
   input_tokens: optionalCount,
   output_tokens: optionalCount,
   cost_usd: optionalCount,
+  estimated: optionalFlag.describe("Part of the sums was estimated from the length of the text."),
   unmetered_turns: count.describe("Turns whose agent reported no usage; the sums leave them out."),
 });
 

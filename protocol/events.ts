@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { count, flag, optionalText, target, text } from "./common.ts";
+import { count, flag, optionalText, target, text, usage } from "./common.ts";
 import { progressEvents } from "./progress.ts";
 import { approvalRequest, clarifyRequest, nodeFile, nodeStatus, runStatus, runSummary, taskStatus } from "./views.ts";
 import { RECEIPTS } from "./words.ts";
@@ -26,7 +26,9 @@ export const events = {
   }),
   "message.complete": z.object({
     ...ofTurn,
-    usage: z.object({ prompt_tokens: count, completion_tokens: count, total_tokens: count }).optional(),
+    usage: z
+      .object({ prompt_tokens: count, completion_tokens: count, total_tokens: count, estimated: usage.shape.estimated })
+      .optional(),
     duration_ms: count,
   }),
   error: z.object({ ...ofTurn, code: count, message: text, detail: text, reason: text }),

@@ -175,6 +175,7 @@ export const runDetail = z.object({
   input_tokens: optionalCount,
   output_tokens: optionalCount,
   cost_usd: optionalCount,
+  estimated: usage.shape.estimated,
   unmetered_steps: count,
   ...looseEnds,
 });

@@ -280,10 +280,10 @@ test("modes and models come from the agent's own menus, and survive a restart", 
 });
 
 test.each([
-  [[], {}, { input_tokens: undefined, cost_usd: undefined, unmetered_turns: 2 }],
+  [[], {}, { estimated: true, cost_usd: undefined, unmetered_turns: 0 }],
   [["--usage=total"], {}, { input_tokens: 200, output_tokens: 20, cost_usd: 1, unmetered_turns: 0 }],
   [["--usage=each"], { usage: "turn" }, { input_tokens: 200, output_tokens: 20, cost_usd: 1, unmetered_turns: 0 }],
-])("usage reported as %j is summed once, and unknown stays unknown", async (flags, row, usage) => {
+])("usage reported as %j is summed once, or else estimated", async (flags, row, usage) => {
   const s = await host(flags, row, {}, { session: { budget: { tokens: 10_000 } } });
   expect((await s.spawn("acp", "a", { instance: "one", wait: true })).notices[0]).toContain("only if it reports usage");
   await s.say(one, "b");

@@ -16,6 +16,7 @@ interface KnownProvider {
   defaultModel?: string;
   /** Bare model names that can only be this provider's. */
   family?: RegExp;
+  /** For a model that neither the catalogue nor its server gives one for. */
   contextWindow?: number;
 }
 
@@ -52,7 +53,7 @@ const KNOWN: Record<string, KnownProvider> = {
     keyEnvs: ["OPENROUTER_API_KEY"],
     defaultModel: "openrouter/auto",
   },
-  ollama: { api: "openai-compatible", baseUrl: "http://127.0.0.1:11434/v1", keyEnvs: [], contextWindow: 32_000 },
+  ollama: { api: "openai-compatible", baseUrl: "http://127.0.0.1:11434/v1", keyEnvs: [], contextWindow: 4096 },
 };
 
 const DEFAULT_CONTEXT_WINDOW = 128_000;
@@ -65,7 +66,11 @@ export interface ModelRoute {
   api: Api;
   baseUrl: string;
   apiKey: string | undefined;
+  /** The provider, if it is a known one that charges for its models. */
+  vendor: string | undefined;
+  /** A guess until a `Meter` has looked it up, unless the config sets it. */
   contextWindow: number;
+  windowIsSet: boolean;
 }
 
 export type Routed = { route: ModelRoute; problem?: undefined } | { route?: undefined; problem: string };
@@ -100,8 +105,18 @@ export function routeModel(name: string, config: Config, env: Environment): Rout
   const apiKey = keyEnvs.map((variable) => env[variable]).find(Boolean);
   if (!apiKey && keyEnvs.length && (row?.apiKeyEnv || !row?.baseUrl))
     return { problem: `The model "${id}" needs ${keyEnvs[0]} to be set.` };
-  const contextWindow = row?.contextWindow ?? usual?.contextWindow ?? DEFAULT_CONTEXT_WINDOW;
-  return { route: { id, provider, model, api, baseUrl: withVersion(baseUrl, usual?.baseUrl), apiKey, contextWindow } };
+  const route: ModelRoute = {
+    id,
+    provider,
+    model,
+    api,
+    baseUrl: withVersion(baseUrl, usual?.baseUrl),
+    apiKey,
+    vendor: known?.keyEnvs.length ? provider : undefined,
+    contextWindow: row?.contextWindow ?? usual?.contextWindow ?? DEFAULT_CONTEXT_WINDOW,
+    windowIsSet: row?.contextWindow !== undefined,
+  };
+  return { route };
 }
 
 function modelsWithKeys(config: Config, env: Environment): string[] {

@@ -20,7 +20,7 @@ const ALIASES = new Map([
   ...["scout", "explore", "Explore"].map((name) => [name, "explorer"] as const),
 ]);
 
-function surveyorRow(home: Home): AgentRow {
+function surveyorRow(home: Home): AgentRow & Pick<Agent, "metered"> {
   return {
     name: "surveyor",
     kind: "acp",
@@ -28,6 +28,7 @@ function surveyorRow(home: Home): AgentRow {
     command: process.execPath,
     args: [packageFile("dist", "surveyor.js"), "--state", home.file("surveyor")],
     readOnly: true,
+    metered: true,
   };
 }
 
@@ -36,14 +37,14 @@ function withTraits(row: AgentRow, home: Home, config: Config, env: Environment)
   if (row.kind === "acp") return acpAgent(row, home, config, env);
   if (row.kind !== "builtin")
     return { ...row, stateful: row.kind === "cli" && row.resumeArgs !== undefined, confined: false };
-  const { route, problem } = routeFor(row.model, config, env);
+  const { problem } = routeFor(row.model, config, env);
   return {
     ...row,
     permissions: row.readOnly ? "read-only" : row.permissions,
     stateful: true,
     confined: true,
     mediated: true,
-    meters: { tokens: true, usd: Boolean(route && config.models?.prices?.[route.id]) },
+    metered: true,
     unavailable: problem,
   };
 }

@@ -20,8 +20,8 @@ export type Agent<Kind extends AgentRow["kind"] = AgentRow["kind"]> = AgentRow &
   confined: boolean;
   /** It changes nothing except through `Turn.authorize`, so the journal shows all its side effects. */
   mediated?: boolean;
-  /** What it is known to report, and so which budgets can be enforced on it. */
-  meters?: { tokens: boolean; usd: boolean };
+  /** All that it uses is counted as it works, so every budget can be enforced on it. */
+  metered?: boolean;
   /** Why it can't be used now, and how to mend that. */
   unavailable?: string;
 };

@@ -1,4 +1,5 @@
 import type { Budget } from "../../protocol/common.ts";
+import type { Config } from "../../protocol/config.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { Agent } from "./backend.ts";
 import { payers, type State, type Tally, type Work } from "./state.ts";
@@ -25,8 +26,24 @@ function budgetsOver(state: State, work: Work | undefined): Capped[] {
   return capped;
 }
 
+/** The budgets over `work` that cap this unit. */
+export function capsOver(state: State, work: Work, unit: keyof Budget): Capped[] {
+  return budgetsOver(state, work).filter(({ budget }) => budget[unit] !== undefined);
+}
+
 export function timeBudgetsOver(state: State, work: Work): Capped[] {
-  return budgetsOver(state, work).filter(({ budget }) => budget.seconds !== undefined);
+  return capsOver(state, work, "seconds");
+}
+
+/** Throws if a cap in dollars over `work` has met a reply with no price, until the config gives that model one. */
+export function checkPrices(state: State, work: Work, config: Config): void {
+  for (const { owner, used } of capsOver(state, work, "usd")) {
+    if (!used.unpriced || config.models?.prices?.[used.unpriced]) continue;
+    throw new RookeryError(
+      "limit_exceeded",
+      `The ${owner}'s budget.usd can't be kept: ${used.unpriced} has no known price. Add it to the config, in dollars per million tokens: "models": {"prices": {${JSON.stringify(used.unpriced)}: {"input": 3, "output": 15}}}`,
+    );
+  }
 }
 
 /** Throws if a budget over `work` is used up. The task count only matters to a task that is yet to be made. */
@@ -51,9 +68,10 @@ function check(budgets: Capped[], newTasks: number): void {
       const amount = USED[unit](used);
       if (cap === undefined || (unit === "tasks" ? !newTasks || amount + newTasks <= cap : amount < cap)) continue;
       const wanted = unit === "tasks" ? `, ${newTasks} more wanted` : "";
+      const estimated = used.estimated && (unit === "tokens" || unit === "usd") ? "an estimated " : "";
       throw new RookeryError(
         "limit_exceeded",
-        `The ${owner}'s budget is ${unit === "tasks" && amount < cap ? "too small" : "spent"}: budget.${unit} is ${cap} (${Number(amount.toFixed(4))} used${wanted}).`,
+        `The ${owner}'s budget is ${unit === "tasks" && amount < cap ? "too small" : "spent"}: budget.${unit} is ${cap} (${estimated}${Number(amount.toFixed(4))} used${wanted}).`,
       );
     }
   }
@@ -67,10 +85,10 @@ export function budgetLeft(state: State, work: Work, unit: keyof Budget): number
 /** Says which of these budgets' caps can't be enforced on an agent. */
 export function unenforceable(budgets: readonly (Budget | undefined)[], agent: Agent): string[] {
   return (["tokens", "usd"] as const)
-    .filter((unit) => !agent.meters?.[unit] && budgets.some((budget) => budget?.[unit] !== undefined))
+    .filter((unit) => !agent.metered && budgets.some((budget) => budget?.[unit] !== undefined))
     .map((unit) =>
-      unit === "usd" && agent.meters?.tokens
-        ? `budget.usd can't be enforced on "${agent.name}": its model has no entry in models.prices.`
-        : `budget.${unit} holds for "${agent.name}" only if it reports usage, and only between its turns.`,
+      unit === "usd"
+        ? `budget.usd holds for "${agent.name}" only if it reports its cost, and only between its turns.`
+        : `budget.tokens holds for "${agent.name}" only between its turns, and is exact only if it reports usage.`,
     );
 }

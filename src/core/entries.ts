@@ -174,6 +174,10 @@ export interface Spent {
   input?: number;
   output?: number;
   usd?: number;
+  /** Some of it was worked out from the length of the text, since it wasn't reported. */
+  estimated?: boolean;
+  /** A model whose reply had no price. */
+  unpriced?: string;
 }
 
 /** One request to a model's API. Its usage is counted by a `usage` entry, and only told here. */

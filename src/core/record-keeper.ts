@@ -15,7 +15,7 @@ const SLICE_MS = 4;
 
 function metaOf(work: Work, details: object): string {
   const { id, status, error, facts, used } = work;
-  const usage = { input_tokens: used.input, output_tokens: used.output, cost_usd: used.usd };
+  const usage = { input_tokens: used.input, output_tokens: used.output, cost_usd: used.usd, estimated: used.estimated };
   const times = { created_at: isoTime(work.createdAt), ended_at: isoTime(work.endedAt) };
   const meta = {
     id,

@@ -162,6 +162,7 @@ export function addSpent(sum: Spent, more: Spent): void {
     const amount = more[unit];
     if (amount !== undefined) sum[unit] = (sum[unit] ?? 0) + amount;
   }
+  if (more.estimated) sum.estimated = true;
 }
 
 export class State {

@@ -17,6 +17,7 @@ import type { Task, TurnRecord } from "./state.ts";
 import { commonTools } from "./tool-names.ts";
 import { LiveTurn, LiveTurns, type TurnStart } from "./turn.ts";
 import { recordTurnEnd } from "./turn-outcome.ts";
+import { estimateUnreported } from "./usage-estimate.ts";
 import { afterRejection, timeToDecide, wantsReview } from "./verdicts.ts";
 import { enterWorktree, isIsolated, leaveWorktree } from "./worktrees/worktrees.ts";
 
@@ -208,6 +209,7 @@ export class TaskRunner {
     const outcome = await turn.run();
     turn.end();
     if (turn.cleanups.length) await Promise.allSettled(turn.cleanups.map((cleanup) => cleanup()));
+    estimateUnreported(session, turn.record, turn.agent);
     recordTurnEnd(session, turn.record, outcome, turn.workedMs);
     if (outcome.quota) session.part(Quotas).spent(turn.record, turn.agent, outcome.error ?? "", outcome.quota);
   }

@@ -2,7 +2,7 @@ import { cut } from "../../protocol/text.ts";
 import type { Mode, Receipt } from "../../protocol/words.ts";
 import { askUser, LONGEST_DIFF } from "./approvals.ts";
 import type { Agent, Backend, Decision, PendingSteer, Tool, ToolOutput, Turn } from "./backend.ts";
-import { checkBudgets } from "./budgets.ts";
+import { checkBudgets, checkPrices } from "./budgets.ts";
 import { type Action, type Body, HOST, type ModelCall, type Retry, type Spent } from "./entries.ts";
 import { redact } from "./environment.ts";
 import type { Gate, Hold } from "./gates.ts";
@@ -260,6 +260,7 @@ export class LiveTurn extends SessionSeat implements Turn {
     const overBudget = this.session.part(LiveTurns).overseer?.(this)?.overBudget;
     if (overBudget) throw new Error(overBudget);
     checkBudgets(this.session.state, this.task);
+    checkPrices(this.session.state, this.task, this.config);
   }
 
   redact(text: string): string {

@@ -122,11 +122,11 @@ const projections: { [Type in EntryType]?: Projection<Type> } = {
   ]),
   "turn.ended": inTurn((entry, turn) => {
     if (entry.status !== "completed") return [failure(entry, ofTurn(turn))];
-    const { input, output } = turn.spent ?? {};
+    const { input, output, estimated } = turn.spent ?? {};
     const usage =
       input === undefined || output === undefined
         ? undefined
-        : { prompt_tokens: input, completion_tokens: output, total_tokens: input + output };
+        : { prompt_tokens: input, completion_tokens: output, total_tokens: input + output, estimated };
     const complete: EventBody = {
       type: "message.complete",
       payload: { ...ofTurn(turn), usage, duration_ms: entry.at - turn.startedAt },

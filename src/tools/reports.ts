@@ -25,8 +25,8 @@ export function findTask(session: Session, id: string): Task {
   throw new RookeryError("not_found", `There is no task "${oneLine(id)}" in this session.`);
 }
 
-export function usageOf({ input, output, usd, unmetered }: Tally) {
-  return { input_tokens: input, output_tokens: output, cost_usd: usd, unmetered_turns: unmetered };
+export function usageOf({ input, output, usd, estimated, unmetered }: Tally) {
+  return { input_tokens: input, output_tokens: output, cost_usd: usd, estimated, unmetered_turns: unmetered };
 }
 
 export function worktreeView({ branch, path, state, files, stat }: Worktree) {

@@ -38,10 +38,11 @@ interface Operation extends Pick<Finished, "id" | "startTime" | "endTime" | "att
 /** A run that is resumed after it ended gets another span. */
 const nameOf = (work: Work) => (work.is === "run" ? `${work.id}@${work.attemptStart}` : work.id);
 
-const usageOf = ({ input, output, usd }: Spent): Attributes => ({
+const usageOf = ({ input, output, usd, estimated }: Spent): Attributes => ({
   "gen_ai.usage.input_tokens": input,
   "gen_ai.usage.output_tokens": output,
   "rookery.cost_usd": usd,
+  "rookery.usage_estimated": estimated,
 });
 
 /** Its own turns' only, so that a sum over a trace's agents counts nothing twice. */

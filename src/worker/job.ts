@@ -121,7 +121,8 @@ export class Job implements Overseer {
       // The host marks it as cut only if it is too long again.
       tell({ type: "tool.ended", call, ok, diff, text: truncated ? `${preview}\n[Cut]` : preview });
     } else if (entry.type === "usage") {
-      tell({ type: "usage", spent: { input: entry.input, output: entry.output, usd: entry.usd } });
+      const { input, output, usd, estimated, unpriced } = entry;
+      tell({ type: "usage", spent: { input, output, usd, estimated, unpriced } });
     } else if (entry.type === "steer") this.#hostIds.set(entry.id, entry.key?.slice(this.assignment.lease.length));
     else if (entry.type === "receipt" && entry.receipt !== "unread") {
       tell({ type: "receipt", steer: this.#hostIds.get(entry.steer) ?? "", receipt: entry.receipt });

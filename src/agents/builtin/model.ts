@@ -1,16 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import {
-  APICallError,
-  type LanguageModelV4,
-  type LanguageModelV4FinishReason,
-  type LanguageModelV4Usage,
-} from "@ai-sdk/provider";
+import { APICallError, type LanguageModelV4, type LanguageModelV4FinishReason } from "@ai-sdk/provider";
 import { messageOf } from "../../../protocol/errors.ts";
 import { EFFORT_TIERS } from "../../../protocol/words.ts";
 import { QuotaSpent, type Tool, type Turn } from "../../core/backend.ts";
 import type { ModelCall } from "../../core/entries.ts";
 import type { ReplyPart } from "../../core/messages.ts";
 import { type ModelRoute, routeFor } from "../models.ts";
+import { Meter } from "../pricing/meter.ts";
 import { backoffMs, isSpentQuota, LONGEST_WAIT_MS, MOST_RETRIES, statedWaitMs } from "../rate-limits.ts";
 import { DIALECTS } from "./providers.ts";
 import { type PromptMessage, ReplyParts, toSdkMessage } from "./sdk-messages.ts";
@@ -52,8 +48,10 @@ export class Model {
   readonly route: ModelRoute;
   readonly #turn: Turn<"builtin">;
   readonly #api: LanguageModelV4;
+  readonly #meter: Meter;
 
-  private constructor(turn: Turn<"builtin">, route: ModelRoute, api: LanguageModelV4) {
+  private constructor(turn: Turn<"builtin">, route: ModelRoute, api: LanguageModelV4, meter: Meter) {
+    this.#meter = meter;
     this.#turn = turn;
     this.route = route;
     this.#api = api;
@@ -64,7 +62,7 @@ export class Model {
     const { route, problem } = wanted.route ? wanted : routeFor(turn.agent.model, turn.config, turn.env);
     if (!route) throw new Error(problem);
     if (wanted.problem) turn.notice(`${wanted.problem} Using ${route.id}.`);
-    return new Model(turn, route, await DIALECTS[route.api].connect(route));
+    return new Model(turn, route, await DIALECTS[route.api].connect(route), await Meter.for(turn, route));
   }
 
   async call(request: Request): Promise<Reply> {
@@ -122,7 +120,7 @@ export class Model {
     const { options, cacheMark } = DIALECTS[this.route.api];
     const effort = EFFORT_TIERS.find((tier) => tier === (turn.agentMode ?? turn.tier));
     const isCacheEnd = (i: number) => cacheMark && !silent && (i === 0 || i === messages.length - 1);
-    const { stream } = await this.#api.doStream({
+    const { stream, response } = await this.#api.doStream({
       prompt: messages
         .map(toSdkMessage)
         .map((message, i) => (isCacheEnd(i) ? { ...message, providerOptions: cacheMark } : message)),
@@ -150,7 +148,10 @@ export class Model {
         if (part.type === "error") throw part.error;
         if (part.type === "finish") {
           reason = part.finishReason;
-          tokens = this.#account(part.usage, call);
+          tokens = await this.#meter.record(
+            { usage: part.usage, headers: response?.headers, messages, tools, reply: reply.parts },
+            call,
+          );
         } else reply.add(part);
       }
     } catch (error) {
@@ -161,21 +162,6 @@ export class Model {
     if (!reason || reason.unified === "interrupted" || (reason.unified === "other" && reason.raw === undefined))
       throw new BrokenStream("The reply broke off before its end.");
     return { parts: reply.parts, garbled: reply.garbled, finish: reason.unified, tokens };
-  }
-
-  #account({ inputTokens, outputTokens }: LanguageModelV4Usage, call: ModelCall): number | undefined {
-    const { total: input = 0, cacheRead = 0, cacheWrite = 0 } = inputTokens;
-    const output = outputTokens.total ?? 0;
-    // Every request has some input, so all zeros means that nothing was reported.
-    if (!input && !output) return undefined;
-    const price = this.#turn.config.models?.prices?.[this.route.id];
-    const cached = price
-      ? cacheRead * (price.cacheRead ?? price.input) + cacheWrite * (price.cacheWrite ?? price.input)
-      : 0;
-    const usd = price && ((input - cacheRead - cacheWrite) * price.input + cached + output * price.output) / 1e6;
-    this.#turn.spent({ input, output, usd });
-    Object.assign(call, { input, output, usd, cacheRead: inputTokens.cacheRead, cacheWrite: inputTokens.cacheWrite });
-    return input + output;
   }
 }
 

@@ -108,7 +108,13 @@ const ask = z.discriminatedUnion("for", [
 ]);
 export type Ask = z.output<typeof ask>;
 
-const spent = { input: optionalCount, output: optionalCount, usd: optionalCount };
+const spent = {
+  input: optionalCount,
+  output: optionalCount,
+  usd: optionalCount,
+  estimated: optionalFlag,
+  unpriced: optionalText,
+};
 
 const ending = z.object({
   type: z.literal("ended"),

@@ -167,7 +167,8 @@ export class EditorSession {
     }
     const { last, usage } = settled;
     const { input_tokens: inputTokens, output_tokens: outputTokens } = usage;
-    const counted = inputTokens !== undefined && outputTokens !== undefined;
+    // ACP has no way to mark an estimate.
+    const counted = inputTokens !== undefined && outputTokens !== undefined && !usage.estimated;
     const spent = counted && { usage: { inputTokens, outputTokens, totalTokens: inputTokens + outputTokens } };
     if (exchange.cancelling || last.status === "cancelled") return { stopReason: "cancelled", ...spent };
     if (last.status === "completed") return { stopReason: "end_turn", ...spent };

@@ -37,6 +37,7 @@ export function summaryLine({ run, completed, failed, skipped, total, ...used }:
       .join(", "),
     metered && `${number(used.input_tokens)} tokens in, ${number(used.output_tokens)} out`,
     used.cost_usd !== undefined && `$${used.cost_usd.toFixed(4)}`,
+    used.estimated && "estimated",
     used.unmetered_steps && `usage unknown for ${plural(used.unmetered_steps, "turn")}`,
   ]
     .filter(Boolean)

@@ -1,4 +1,5 @@
 import type { Ref } from "../../../records/journal.ts";
+import { capsOver } from "../budgets.ts";
 import type { TurnEnd } from "../entries.ts";
 import { addSpent, inMainConversation, type State, type TurnRecord } from "../state.ts";
 import { carry, settleCarried } from "./inbox.ts";
@@ -69,6 +70,7 @@ export const turnFolds = {
     const turn = known(state.turns.get(entry.turn));
     turn.spent ??= {};
     for (const sum of [turn.spent, ...talliesOf(state, turn.task)]) addSpent(sum, entry);
+    if (entry.unpriced) for (const { used } of capsOver(state, turn.task, "usd")) used.unpriced = entry.unpriced;
   },
 
   "model.call"() {},

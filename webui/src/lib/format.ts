@@ -11,13 +11,14 @@ export function age(ms: number): string {
 
 /** What an agent didn't report is unknown, never zero. */
 export function usageText(
-  { input_tokens, output_tokens, cost_usd, unmetered_turns }: InstanceView["usage"],
+  { input_tokens, output_tokens, cost_usd, estimated, unmetered_turns }: InstanceView["usage"],
   ifUnknown = "usage unknown",
 ): string {
   const metered = input_tokens !== undefined || output_tokens !== undefined;
   const known = [
     metered && `${compact.format((input_tokens ?? 0) + (output_tokens ?? 0))} tokens`,
     cost_usd !== undefined && `$${cost_usd.toFixed(cost_usd < 0.1 ? 3 : 2)}`,
+    estimated && "estimated",
   ].filter(Boolean);
   if (!unmetered_turns) return known.join(" · ");
   return known.length ? `at least ${known.join(" · ")}` : ifUnknown;
