@@ -121,6 +121,7 @@ const bundle = (input, output) =>
 rmSync(`${root}dist/chunks`, { recursive: true, force: true });
 await bundle({ surveyor: "src/agents/surveyor/main.ts" });
 await bundle({ "sandbox-thread": "src/runs/sandbox/thread.ts" });
+await bundle({ "pattern-thread": "src/core/patterns/thread.ts" });
 // This part runs inside QuickJS, which has no modules.
 await bundle({ "sandbox-guest": "src/runs/sandbox/guest/main.ts" }, { format: "iife", name: "guest" });
 await bundle(

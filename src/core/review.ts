@@ -95,7 +95,7 @@ ${cut(session.outputOf(task), LONGEST_JUDGED)}
 /** The cheap tests come first, and the first that fails decides. */
 export async function review(session: Session, task: Task, signal: AbortSignal): Promise<Verdict> {
   const { schema, check, verify } = task.facts.options ?? {};
-  const missing = schema && (await schemaProblems(schema, session.outputOf(task)));
+  const missing = schema && (await schemaProblems(schema, session.outputOf(task), signal));
   if (missing) return { verdict: "not_accomplished", missing, malformed: true };
   const seat = () => new SessionSeat(session, agentOf(session, task), task.instance, task.facts);
   const checked: Verdict = check ? await runCheck(seat(), task, check, signal) : { verdict: "accomplished" };

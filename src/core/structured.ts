@@ -2,54 +2,14 @@
 import * as z from "zod";
 import { messageOf } from "../../protocol/errors.ts";
 import { check, pathText } from "../../protocol/validate.ts";
+import { findJson } from "./find-json.ts";
+import { PatternTimeout, runPattern } from "./patterns/patterns.ts";
+
+export { findJson };
 
 export type JsonSchema = Record<string, unknown>;
 
-const MOST_CANDIDATES = 50;
-const MOST_PROBLEMS = 10;
-
-/** Every bracketed stretch that closes, in one pass. JSON has no raw newline in a string, so one ends a stray quote. */
-function bracketed(text: string): string[] {
-  const spans: string[] = [];
-  const open: number[] = [];
-  let quoted = false;
-  for (const { 0: mark, index } of text.matchAll(/\\.|["\n{}[\]]/g)) {
-    if (mark === "\n") quoted = false;
-    else if (mark === '"') quoted = open.length > 0 && !quoted;
-    else if (quoted) continue;
-    else if (mark === "{" || mark === "[") open.push(index);
-    else if ((mark === "}" || mark === "]") && open.length) spans.push(text.slice(open.pop(), index + 1));
-  }
-  return spans.sort((a, b) => b.length - a.length);
-}
-
-/** The JSON in a reply: all of it, else its last fenced block, else the longest stretch that parses. */
-export function findJson(text: string): { value: unknown } | undefined {
-  function* candidates() {
-    yield text;
-    const pieces = text.split("```");
-    const fenced = pieces
-      .filter((_, i) => i % 2 && i < pieces.length - 1)
-      .map((block) => block.replace(/^json\w?/i, ""));
-    yield* fenced.reverse().slice(0, MOST_CANDIDATES);
-    let broken = "";
-    for (const span of bracketed(text).slice(0, MOST_CANDIDATES)) {
-      // A good piece of a broken object is not the answer.
-      if (!broken.includes(span)) yield span;
-      if (/^\[?\s*\{\s*"/.test(span)) broken ||= span;
-    }
-    const lastLine = text.trimEnd().slice(text.trimEnd().lastIndexOf("\n") + 1);
-    if (/^(null|true|false)$/.test(lastLine)) yield lastLine;
-  }
-  for (const candidate of candidates()) {
-    try {
-      return { value: JSON.parse(candidate) };
-    } catch {
-      // Not this one.
-    }
-  }
-  return undefined;
-}
+const MAX_PROBLEMS = 10;
 
 const TYPES = z.enum(["object", "array", "string", "number", "integer", "boolean", "null"]);
 
@@ -95,18 +55,24 @@ function withKnownDraft({ $schema, ...rest }: JsonSchema): JsonSchema {
 }
 
 /** What is wrong with a reply, or undefined if it holds a valid value. An empty schema takes any JSON. */
-export async function schemaProblems(schema: JsonSchema, reply: string): Promise<string | undefined> {
+export async function schemaProblems(
+  schema: JsonSchema,
+  reply: string,
+  signal?: AbortSignal,
+): Promise<string | undefined> {
   const found = findJson(reply);
   if (!found) return "The reply holds no JSON.";
-  const { Validator } = await import("@cfworker/json-schema");
   try {
-    const { errors } = new Validator(withKnownDraft(schema), { shortCircuit: false }).validate(found.value);
+    const errors = await runPattern("validate", [withKnownDraft(schema), found.value], signal);
     const leaves = errors.filter(({ keyword }) => !["properties", "items", "$ref", "allOf"].includes(keyword));
     const lines = (leaves.length ? leaves : errors)
-      .slice(0, MOST_PROBLEMS)
+      .slice(0, MAX_PROBLEMS)
       .map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`);
     return lines.length ? `The JSON doesn't fit the schema:\n${lines.join("\n")}` : undefined;
   } catch (error) {
+    if (signal?.aborted) return "The check was stopped.";
+    if (error instanceof PatternTimeout)
+      return `The JSON can't be checked against the schema: ${error.message}. Most likely a string doesn't fit its \`pattern\` or \`format\`.`;
     throw new Error(`The schema can't be used: ${messageOf(error)}`);
   }
 }

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { overLimit } from "../../../protocol/errors.ts";
 import type { Backend, Turn } from "../../core/backend.ts";
+import { PatternTimeout, runPattern } from "../../core/patterns/patterns.ts";
 import { missingProgram } from "../programs.ts";
 import { quotaError } from "../rate-limits.ts";
 
@@ -97,12 +98,6 @@ async function execute(turn: Turn<"cli">, args: string[], input: string): Promis
   throw (turn.agent.readOnly && quotaError(message, { body: tail })) || new Error(message);
 }
 
-/** The first group of a match, or else all of it. */
-function find(pattern: string, text: string): string | undefined {
-  const match = new RegExp(pattern, "m").exec(text);
-  return match?.[1] ?? match?.[0];
-}
-
 export const cliBackend: Backend<"cli"> = {
   cancelGraceMs: 4000,
   steerable: () => false,
@@ -119,13 +114,21 @@ export const cliBackend: Backend<"cli"> = {
     const { stdout, stderr } = await execute(turn, fill(turn, template, prompt, agentId), onStdin ? prompt : "");
     const unmatched = (field: string) =>
       new Error(`The output of "${name}" doesn't match its ${field}. It ends:\n${stdout.slice(-STDERR_KEPT / 2)}`);
+    const find = (field: string, pattern: string, text: string) =>
+      runPattern("find", [pattern, text], turn.signal).catch((error) => {
+        if (!(error instanceof PatternTimeout)) throw error;
+        throw new Error(
+          `The ${field} of "${name}" is too slow: ${error.message}. The output ends:\n${text.slice(-STDERR_KEPT / 2)}`,
+        );
+      });
     if (resumeArgs && !known) {
-      const found = sessionIdPattern ? (find(sessionIdPattern, stdout) ?? find(sessionIdPattern, stderr)) : agentId;
+      const idIn = (text: string) => (sessionIdPattern ? find("sessionIdPattern", sessionIdPattern, text) : agentId);
+      const found = (await idIn(stdout)) ?? (await idIn(stderr));
       if (!found) throw unmatched("sessionIdPattern");
       turn.remember({ agentId: found }, { replace: true });
     }
     if (!outputPattern) return stdout.replace(/\r?\n$/, "");
-    const reply = find(outputPattern, stdout);
+    const reply = await find("outputPattern", outputPattern, stdout);
     if (reply === undefined) throw unmatched("outputPattern");
     turn.text(reply);
     return reply;

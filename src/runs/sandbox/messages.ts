@@ -45,6 +45,8 @@ export interface Delivery {
   id: number;
   value?: unknown;
   error?: string;
+  /** The error goes through `parallel` and `pipeline`. */
+  fatal?: boolean;
   at?: number;
   input?: number;
   output?: number;

@@ -1,9 +1,9 @@
 // A script's `args`: as they were given, or checked against what its `meta.args` declares.
-import * as z from "zod";
 import { messageOf, RookeryError, refusal } from "../../../protocol/errors.ts";
 import { isRecord } from "../../../protocol/objects.ts";
 import { nearest } from "../../../protocol/text.ts";
-import { check, decode, pathText } from "../../../protocol/validate.ts";
+import { decode, pathText } from "../../../protocol/validate.ts";
+import { PatternTimeout, runPattern } from "../../core/patterns/patterns.ts";
 import type { WorkflowArguments } from "../workflows/format.ts";
 import type { Meta } from "./source.ts";
 
@@ -51,7 +51,11 @@ function typed(value: unknown, type: unknown): unknown {
   return type === "array" && !Array.isArray(decoded) ? value.split(/\s*,\s*/).filter(Boolean) : decoded;
 }
 
-export function argumentsFor({ name, args: declared }: Meta, given: WorkflowArguments, checkOnly: boolean): unknown {
+export async function argumentsFor(
+  { name, args: declared }: Meta,
+  given: WorkflowArguments,
+  checkOnly: boolean,
+): Promise<unknown> {
   const decoded = decode(given.args);
   const args = typeof decoded === "object" && decoded !== null ? decoded : given.args;
   if (!declared) return args === undefined ? given.input : args;
@@ -61,13 +65,12 @@ export function argumentsFor({ name, args: declared }: Meta, given: WorkflowArgu
     .flatMap(Object.entries)
     .flatMap(([key, value]) => (value === null ? [] : [[key, typed(value, declared[key]?.type)]]));
   const schema = argsSchemaOf(declared);
-  let parser: z.ZodType;
-  try {
-    parser = z.fromJSONSchema(checkOnly ? { ...schema, required: [] } : schema);
-  } catch (error) {
+  const wanted = checkOnly ? { ...schema, required: [] } : schema;
+  const { value, problems } = await runPattern("parse", [wanted, Object.fromEntries(fields)]).catch((error) => {
+    if (error instanceof PatternTimeout)
+      throw new RookeryError("invalid_params", `${name}: args can't be checked against meta.args: ${error.message}.`);
     throw new RookeryError("config_validation_error", `${name}: meta.args can't be used: ${messageOf(error)}`);
-  }
-  const { value, problems } = check(parser, Object.fromEntries(fields));
+  });
   if (!problems) return value;
   throw refusal(
     "invalid_params",

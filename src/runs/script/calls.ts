@@ -21,7 +21,7 @@ import { planWithin } from "../workflows/start.ts";
 import { changesSince } from "./changes.ts";
 import type { ScriptDefinition } from "./definition.ts";
 import { type Outcome, Outcomes } from "./outcomes.ts";
-import { agentCall, modeWanted, workerFor, workerRequest } from "./workers.ts";
+import { agentCall, modeWanted, UnknownAgent, workerFor, workerRequest } from "./workers.ts";
 
 export type Call = Extract<Said, { type: "call" }>;
 
@@ -95,7 +95,9 @@ export class Calls {
   }
 
   readonly #begin = ([{ id, name }, { key, start }]: [Call, Prepared]): void => {
-    const outcome = start().catch((error) => this.#refuse(key, `${name}(): ${messageOf(error)}`));
+    const outcome = start().catch((error) =>
+      this.#refuse(key, `${name}(): ${messageOf(error)}`, error instanceof UnknownAgent),
+    );
     this.outcomes.expect(id, outcome);
   };
 
@@ -237,12 +239,15 @@ export class Calls {
   }
 
   /** A refusal has its place among the outcomes too. It holds until the run is resumed from an end. */
-  #refuse(key: string, error: string): Outcome {
+  #refuse(key: string, error: string, fatal: boolean): Outcome {
     const { run, signal } = this.#context;
     signal.throwIfAborted();
-    const { place, value } = this.#recorded(`${key}:refused@${run.attemptStart}`, error);
+    const { place, value } = this.#recorded(`${key}:refused@${run.attemptStart}`, fatal ? { fatal: error } : error);
     if (run.nodes.has(key)) this.#context.mark(key, "failed", error);
-    return { place, read: () => ({ error: String(value) }) };
+    return {
+      place,
+      read: () => (isRecord(value) ? { error: String(value.fatal), fatal: true } : { error: String(value) }),
+    };
   }
 
   /** Unlike the kernel's `call`, this waits for nothing, so no other outcome can be told in between. */

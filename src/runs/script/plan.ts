@@ -1,6 +1,7 @@
 import { relative } from "node:path";
 import { RookeryError } from "../../../protocol/errors.ts";
 import { isRecord } from "../../../protocol/objects.ts";
+import { oneLine } from "../../../protocol/text.ts";
 import { hasEnded } from "../../../protocol/words.ts";
 import { packageFile } from "../../../records/package-files.ts";
 import { isInside } from "../../core/paths.ts";
@@ -35,7 +36,7 @@ function shortPath({ state }: Session, path: string): string {
 
 async function plan(file: WorkflowFile, { meta, mentions }: Script, invocation: Invocation): Promise<ScriptPlan> {
   const { session, checkOnly } = invocation;
-  const args = argumentsFor(meta, invocation, checkOnly);
+  const args = await argumentsFor(meta, invocation, checkOnly);
   // One that can't be planned throws when the script reaches it, where the script may catch that.
   const inner = await Promise.all(
     [...mentions.workflows].map((name) => invocation.plan(name, { checkOnly: true }).catch(() => undefined)),
@@ -57,7 +58,11 @@ async function plan(file: WorkflowFile, { meta, mentions }: Script, invocation: 
     ...inner.map((each) => each?.grant),
   ]);
   const definition = { file: shortPath(session, file.path), text: file.text, args, agents };
-  return { driver: "script", label: meta.name, definition, agents, grant };
+  // The script may never reach that call, or may catch its refusal.
+  const notices = [...mentions.workers]
+    .filter((name) => !findAgent(session.setup, name))
+    .map((name) => `There is no agent "${oneLine(name)}", so the run fails if it reaches that worker.`);
+  return { driver: "script", label: meta.name, definition, agents, grant, notices };
 }
 
 export function parseScript(file: WorkflowFile): Workflow {

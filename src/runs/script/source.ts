@@ -32,6 +32,8 @@ export interface Mentions {
   tools: Set<string>;
   agents: Set<string>;
   workflows: Set<string>;
+  /** The agents that `agent()` calls name outright, to run on this host. */
+  workers: Set<string>;
 }
 
 export interface Script {
@@ -85,8 +87,17 @@ function findMeta(tree: Program, refuse: Refuse): { exportAt: number; value: Exp
   return found ?? refuse(0, `a script starts with \`${META}\`.`);
 }
 
+function workersIn(options: AnyNode | undefined): string[] {
+  const properties = options?.type === "ObjectExpression" ? options.properties : [];
+  const hasPool = properties.some((each) => each.type !== "Property" || keyOf(each) === "pool");
+  return properties.flatMap((each) => {
+    const names = keyOf(each) === "agentType" || (keyOf(each) === "agent" && !hasPool);
+    return (names && each.type === "Property" && stringIn(each.value)) || [];
+  });
+}
+
 function mentionsIn(tree: Program): Mentions {
-  const mentions: Mentions = { tools: new Set(), agents: new Set(), workflows: new Set() };
+  const mentions: Mentions = { tools: new Set(), agents: new Set(), workflows: new Set(), workers: new Set() };
   const add = (to: Set<string>, name: string | undefined) => name !== undefined && to.add(name);
   const listedIn = (root: AnyNode) =>
     full(root, (node) => {
@@ -105,6 +116,7 @@ function mentionsIn(tree: Program): Mentions {
       else toolsAreIndirect = true;
     } else if (node.type === "CallExpression" && node.callee.type === "Identifier") {
       if (node.callee.name === "workflow") add(mentions.workflows, stringIn(node.arguments[0]));
+      if (node.callee.name === "agent") for (const name of workersIn(node.arguments[1])) mentions.workers.add(name);
       if (node.callee.name === "runCheck") mentions.tools.add("Bash");
     }
   });

@@ -2,12 +2,14 @@
 import { isAbsolute } from "node:path";
 import * as z from "zod";
 import { handle, message, optionalFlag, optionalText, pool, positive, text } from "../../../protocol/common.ts";
+import { messageOf } from "../../../protocol/errors.ts";
 import { EFFORT_TIERS, type Mode } from "../../../protocol/words.ts";
 import { isUnconfined } from "../../core/delegation.ts";
 import { HOST } from "../../core/entries.ts";
 import { modeOf } from "../../core/permissions.ts";
 import { agentFor } from "../../core/placement.ts";
 import { agentForModel, findAgent, usableAgent } from "../../core/services.ts";
+import { instanceKey } from "../../core/state.ts";
 import { freeHandle } from "../../core/tasks.ts";
 import { ownToolNames } from "../../core/tool-names.ts";
 import type { RunContext, WorkerRequest } from "../driver.ts";
@@ -73,14 +75,27 @@ function handleFrom(label: string | undefined): string | undefined {
   return label?.slice(0, 200).toLowerCase().match(/\w+/g)?.join("-").slice(0, 40);
 }
 
+/** A slip in the script and no fault of one item, so `parallel` and `pipeline` don't turn it into null. */
+export class UnknownAgent extends Error {}
+
+function checkKnown({ setup }: RunContext["session"], name: string | undefined): void {
+  try {
+    if (name && !findAgent(setup, name)) usableAgent(setup, name);
+  } catch (error) {
+    throw new UnknownAgent(messageOf(error));
+  }
+}
+
 export function workerRequest(
   { session, run }: RunContext,
   call: AgentCall,
   definition: ScriptDefinition,
   { agent: name, model, typePrompt }: ReturnType<typeof workerFor>,
 ): WorkerRequest {
+  const earlier = session.state.instances.get(instanceKey(name, call.conversationId ?? ""));
+  const pool = call.pool ?? earlier?.latest?.facts.options?.pool;
   // A type needn't be usable when another row does its work, but a slip in its name is still an error.
-  if (call.agentType && !findAgent(session.setup, call.agentType)) usableAgent(session.setup, call.agentType);
+  for (const named of [call.agentType, pool ? undefined : name]) checkKnown(session, named);
   const agent = agentFor(session, name, { pool: call.pool, handle: call.conversationId });
   const runMode = modeOf(run.facts, session.state.mode);
   const wanted = modeWanted(call, definition);

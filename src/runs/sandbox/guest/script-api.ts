@@ -29,8 +29,10 @@ function dateOn(now: () => number): DateConstructor {
 
 const kindOf = (value: unknown) => (value === null ? "null" : value instanceof Promise ? "a promise" : typeof value);
 
+const fatalRefusals = new Set<unknown>();
+
 function dropped(error: unknown): null {
-  if (isFatal(error)) throw error;
+  if (isFatal(error) || fatalRefusals.has(error)) throw error;
   say({ type: "dropped", ...faultOf(error) });
   return null;
 }
@@ -115,13 +117,15 @@ export function installScriptApi(start: ScriptStart): (delivery: Delivery) => vo
     }),
   });
 
-  return ({ id, value, error, at = 0, input = 0, output = 0 }) => {
+  return ({ id, value, error, fatal, at = 0, input = 0, output = 0 }) => {
     const caller = waiting.get(id);
     waiting.delete(id);
     now = Math.max(now, at);
     used.input += input;
     used.output += output;
-    if (error === undefined) caller?.resolve(value);
-    else caller?.reject(Object.assign(new Error(error), { stack: `${UNTRUSTED}:${caller.line}` }));
+    if (error === undefined) return caller?.resolve(value);
+    const refusal = Object.assign(new Error(error), { stack: `${UNTRUSTED}:${caller?.line}` });
+    if (fatal) fatalRefusals.add(refusal);
+    caller?.reject(refusal);
   };
 }
