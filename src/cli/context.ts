@@ -140,9 +140,3 @@ export function limitsWork(command: Command): Command {
     .addOption(new Option("--permissions <mode>", "what it may do").choices(MODES))
     .option("--budget <caps>", "for example 200k,2usd,10m,50tasks", parseBudget);
 }
-
-/** Words given as several arguments, or standard input for `-`. */
-export async function textOf(words: string[]): Promise<string> {
-  if (words.join() !== "-") return words.join(" ");
-  return (await import("node:stream/consumers")).text(process.stdin);
-}

@@ -51,6 +51,14 @@ export function progress(text: string, style: Style = "dim"): void {
   process.stderr.write(`${paint(style, plain(text), process.stderr)}\n`);
 }
 
+/** Says what went wrong beside the work. The command goes on, but doesn't exit 0. */
+export function failAtExit(problem: string): void {
+  progress(problem, "red");
+  process.once("exit", (code) => {
+    process.exitCode = code || EXIT.failed;
+  });
+}
+
 /** Prints `value` for programs with --json, and otherwise what `forPeople` prints. */
 export function result(json: boolean | undefined, value: unknown, forPeople: string | (() => void)): void {
   if (json) printJson(value);

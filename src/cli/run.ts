@@ -1,12 +1,22 @@
 import { CommanderError } from "commander";
 import { messageOf, RookeryError } from "../../protocol/errors.ts";
-import { EXIT, printJson, progress } from "./output.ts";
+import { EXIT, failAtExit, printJson, progress } from "./output.ts";
 import { createProgram } from "./program.ts";
 
 const program = createProgram();
 
-// A reader such as `head` may leave early.
-process.stdout.on("error", () => process.exit(EXIT.ok));
+/** Whether the command would go on writing for ever. */
+let streams = false;
+program.hook("preAction", (_program, command) => {
+  streams = Boolean(command.opts().follow) || ["mcp", "acp"].includes(command.name());
+});
+
+// A reader such as `head` may leave early. That is no failure, and no success either: the work decides the exit code.
+process.stdout.once("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") failAtExit(`The output could not be written: ${error.message}`);
+  if (streams) process.exit();
+});
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 try {
   await program.parseAsync();

@@ -2,6 +2,7 @@
 import { type Budget, mode } from "../../protocol/common.ts";
 import type { FunctionCall } from "../../protocol/config.ts";
 import { RookeryError } from "../../protocol/errors.ts";
+import { literalTask } from "../../protocol/literal-task.ts";
 import type { Call } from "../../protocol/methods.ts";
 import { entryOf } from "../../protocol/objects.ts";
 import { parseTarget } from "../../protocol/target.ts";
@@ -67,11 +68,11 @@ export const slashCommands: Record<string, SlashCommand> = {
   spawn: {
     usage: "AGENT TASK",
     summary: "Start a task in the background",
-    async run(call, session_key, [subagent = "", prompt_template = ""], bounds) {
+    async run(call, session_key, [subagent = "", task = ""], bounds) {
       const { task_id, agent, handle } = await call("tools.spawn", {
         session_key,
         subagent,
-        prompt_template,
+        ...literalTask(task),
         ...bounds,
       });
       return `Started \`${task_id}\` on \`${handle ? `${agent}/${handle}` : agent}\`.`;

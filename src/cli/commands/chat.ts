@@ -4,8 +4,9 @@ import { messageOf } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
 import { oneLine } from "../../../protocol/text.ts";
 import { hasEnded, questionIdOf } from "../../../protocol/words.ts";
-import { action, type Context, startsWork, textOf, type WorkFlags } from "../context.ts";
+import { action, type Context, startsWork, type WorkFlags } from "../context.ts";
 import { finishTask } from "../follow.ts";
+import { textOf } from "../input.ts";
 import { LiveView } from "../live-view.ts";
 import { EXIT, progress } from "../output.ts";
 import { answerWith, describe, promptFor, type Question } from "../questions.ts";
@@ -61,7 +62,9 @@ class Chat {
     });
     await client.subscribe(session_key, (event) => this.#show(event), { afterSeq: seq });
     this.#terminal.on("SIGINT", () =>
-      this.#running.size ? client.call("turn.cancel", { session_key }).catch(() => {}) : this.#terminal.close(),
+      this.#running.size
+        ? client.call("turn.cancel", { session_key, keep_queued: true }).catch(() => {})
+        : this.#terminal.close(),
     );
     this.#prompt();
     for await (const line of this.#terminal) {

@@ -1,11 +1,13 @@
 import { resolve } from "node:path";
 import { Argument, type Command } from "commander";
 import { RookeryError } from "../../../protocol/errors.ts";
+import { literalTask } from "../../../protocol/literal-task.ts";
 import { parseTarget } from "../../../protocol/target.ts";
 import { plural } from "../../../protocol/text.ts";
 import { isRunId, STEER_REPLIES } from "../../../protocol/words.ts";
-import { action, type Context, type Flags, positiveNumber, startsWork, textOf, type WorkFlags } from "../context.ts";
+import { action, type Context, type Flags, positiveNumber, startsWork, type WorkFlags } from "../context.ts";
 import { finishTask } from "../follow.ts";
+import { textOf } from "../input.ts";
 import { EXIT, print, progress, result } from "../output.ts";
 import { describe, howToAnswer, type Question } from "../questions.ts";
 import { replan } from "../workflow/replan.ts";
@@ -30,17 +32,21 @@ interface ApproveFlags extends Flags {
   feedback?: string;
 }
 
+const PIPED = "what is piped in is appended; a last - waits for it";
 const BACKGROUND = ["--background", "print the task's id and return at once"] as const;
+
+/** For commands that are run in a loop over ids, whose standard input is the rest of the list. */
+const ONLY_DASH = { readsUnasked: false };
 
 async function spawn(context: Context<SpawnFlags>, subagent: string, words: string[]): Promise<number> {
   const { permissions, budget, instance, model, timeout, pool } = context.flags;
-  const prompt_template = await textOf(words);
+  const task = literalTask(await textOf(words));
   const session_key = await context.workSession();
   const afterSeq = await context.seqNow(session_key);
   const started = await context.client.call("tools.spawn", {
     session_key,
     subagent,
-    prompt_template,
+    ...task,
     permissions,
     budget,
     instance,
@@ -125,7 +131,7 @@ async function answer(context: Context, id: string | undefined, words: string[])
   const { client, flags } = context;
   const { questions } = await client.call("approval.pending", { session_id: flags.session });
   if (!id) return listQuestions(context, questions);
-  const [request_id, typed] = [await context.fullId(id), await textOf(words)];
+  const [request_id, typed] = [await context.fullId(id), await textOf(words, ONLY_DASH)];
   if (!typed) throw new RookeryError("invalid_params", "Give the answer after the id.");
   const picked = /^\d+$/.test(typed)
     ? questions.find((open) => open.request_id === request_id)?.choices[Number(typed) - 1]
@@ -145,7 +151,11 @@ async function decide(
   if (decision === "replan") return replan(context, id, words);
   const reply = isRunId(id)
     ? await client.call(decision === "abandon" ? "workflow.stop" : "workflow.resume", { run_id: id })
-    : await client.call("task.resolve", { task_id: id, decision, message: (await textOf(words)) || undefined });
+    : await client.call("task.resolve", {
+        task_id: id,
+        decision,
+        message: (await textOf(words, ONLY_DASH)) || undefined,
+      });
   result(
     flags.json,
     reply,
@@ -157,7 +167,7 @@ export function addWorkCommands(program: Command): void {
   startsWork(program.command("spawn"))
     .description("give an agent one task, and print its result")
     .argument("<agent>")
-    .argument("<task...>", "or - for standard input")
+    .argument("<task...>", PIPED)
     .option("--instance <handle>", "name the conversation, or go on with one")
     .option("--model <name>", "the model to use")
     .option("--timeout <seconds>", "stop it after this much work", positiveNumber)
@@ -168,7 +178,7 @@ export function addWorkCommands(program: Command): void {
   startsWork(program.command("send"))
     .description("send an instance a turn, and print its reply")
     .argument("<agent/handle>", "a new handle makes a new instance")
-    .argument("<text...>", "or - for standard input")
+    .argument("<text...>", PIPED)
     .option("--queue", "if it is busy, wait for its turn to end")
     .option("--attach <file>", "send a file along (can be repeated)", (file, files: string[] = []) => [...files, file])
     .option(...BACKGROUND)
@@ -177,7 +187,7 @@ export function addWorkCommands(program: Command): void {
     .command("steer")
     .description("correct a running turn")
     .argument("<agent/handle>", "or host")
-    .argument("<text...>")
+    .argument("<text...>", PIPED)
     .action(action(steer));
   program
     .command("cancel")

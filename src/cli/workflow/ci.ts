@@ -5,11 +5,12 @@ import { join } from "node:path";
 import { type Client, connect } from "../../../protocol/connect.ts";
 import { RookeryError } from "../../../protocol/errors.ts";
 import { resolveHome } from "../../../protocol/serve-file.ts";
-import { oneLine } from "../../../protocol/text.ts";
-import { isStuck, sessionIdOf } from "../../../protocol/words.ts";
+import { oneLine, plural } from "../../../protocol/text.ts";
+import type { RunDetail } from "../../../protocol/views.ts";
+import { isRunId, isStuck, sessionIdOf } from "../../../protocol/words.ts";
 import type { Context } from "../context.ts";
 import { insideAgent } from "../host-process.ts";
-import { EXIT } from "../output.ts";
+import { EXIT, progress } from "../output.ts";
 import { conclude, type FollowFlags } from "./follow-run.ts";
 import { RunView } from "./run-view.ts";
 
@@ -36,6 +37,17 @@ export async function withOwnHost(job: (client: Client) => Promise<number>): Pro
   } finally {
     rmSync(home, { recursive: true, force: true });
   }
+}
+
+/** What a completed run, or one at any depth below it, left undone. */
+async function gapIn(client: Client, { run, failed }: RunDetail): Promise<string | undefined> {
+  if (run.caveat || failed) return `In "${run.name}": ${run.caveat ?? `${plural(failed, "step")} failed.`}`;
+  const { tasks } = await client.call("tasks.list", { session_key: sessionIdOf(run.id), id: run.id });
+  for (const { task_id: run_id = "" } of tasks[0]?.nodes ?? []) {
+    const gap = isRunId(run_id) && (await gapIn(client, await client.call("workflow.detail", { run_id })));
+    if (gap) return gap;
+  }
+  return undefined;
 }
 
 /** Follows a run to its end. Whatever would wait for a person is refused, and reported. */
@@ -84,6 +96,10 @@ export async function followUnattended(
     );
     watching.catch(reject);
   }).finally(() => view.close());
-  const code = await conclude(context, await client.call("workflow.detail", { run_id }));
-  return signalled ? EXIT.interrupted : code;
+  const detail = await client.call("workflow.detail", { run_id });
+  const code = await conclude(context, detail);
+  if (signalled) return EXIT.interrupted;
+  const gap = code === EXIT.ok && (await gapIn(client, detail));
+  if (gap) progress(`A build job doesn't pass on part of the work. ${gap}`, "red");
+  return gap ? EXIT.failed : code;
 }

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { RookeryError } from "../../../protocol/errors.ts";
-import { type Context, textOf } from "../context.ts";
+import type { Context } from "../context.ts";
+import { textOf } from "../input.ts";
 import { progress, result } from "../output.ts";
 
 export async function replan({ client, flags }: Context, task_id: string, words: string[]): Promise<void> {

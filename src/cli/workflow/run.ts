@@ -1,8 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { isRecord } from "../../../protocol/objects.ts";
-import { action, Context, startsWork, textOf, type WorkFlags } from "../context.ts";
+import { action, Context, startsWork, type WorkFlags } from "../context.ts";
 import { insideAgent } from "../host-process.ts";
+import { inputOf, paragraphs } from "../input.ts";
 import { EXIT, progress, result } from "../output.ts";
 import { followUnattended, withOwnHost } from "./ci.ts";
 import { type FollowFlags, followRun } from "./follow-run.ts";
@@ -61,9 +62,11 @@ async function confirmStart({ client }: Context, session_key: string, run_id: st
 async function run(context: Context<RunFlags>, name: string, words: string[]): Promise<number> {
   const { client, flags } = context;
   const { permissions, budget, failIf } = flags;
+  const { typed, piped } = await inputOf(words);
   const params = {
     workflow: referenceTo(name),
-    input: (await textOf(words)) || undefined,
+    // A script reads NAME=VALUE from the end of its input, so that is where the typed words go.
+    input: paragraphs(piped, typed) || undefined,
     args: argumentsOf(flags),
     permissions,
   };
@@ -89,7 +92,7 @@ async function run(context: Context<RunFlags>, name: string, words: string[]): P
 export function addRunCommand(workflow: Command): void {
   takesFailIf(startsWork(takesArguments(workflow.command("run"))))
     .description("run a workflow, show its progress and print its result")
-    .argument("[input...]", "its text argument, or - for standard input")
+    .argument("[input...]", "its text argument, with what is piped in; a last - waits for that")
     .addOption(new Option("--background", "print the run's id and return at once").conflicts(["ci", "failIf"]))
     .option("--dry-run", "show its steps, agents and permissions, and call nothing")
     .option("-y, --yes", "give the confirmation that it asks for before it starts")
