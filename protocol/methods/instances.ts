@@ -44,7 +44,7 @@ export const instanceMethods = {
   "subagents.instance.steer": scoped(
     method(
       "Adds a correction to the running turn.",
-      { ...address, text: message },
+      { ...address, text: message, idempotency_key: text.max(256).optional() },
       { status: z.enum(["injected", "no_turn", "unsupported"]), steer_id: optionalText },
     ),
   ),

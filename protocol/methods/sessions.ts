@@ -76,8 +76,8 @@ export const sessionMethods = {
   ),
   "turn.cancel": scoped(
     method(
-      "Cancels a lane's running and queued turns, and returns once it is free.",
-      { ...inSession, target: target.optional() },
+      "Cancels a lane's running and queued turns, and returns once they have ended. With `keep_queued`, the messages that wait behind the current turn run next.",
+      { ...inSession, target: target.optional(), keep_queued: flag.optional() },
       { cancelled: flag },
     ),
   ),

@@ -14,16 +14,20 @@ export async function steer(
   text: string,
   options: { caller?: Caller; key?: string } = {},
 ): Promise<SteerResult> {
+  const repeated = (): SteerResult | undefined => {
+    const earlier = options.key ? session.state.steerKeys.get(options.key) : undefined;
+    return earlier && { status: "injected", ...earlier };
+  };
   const turn = session.part(LiveTurns).on(instanceKey, session);
-  if (!turn?.openToSteers) return { status: "no_turn" };
+  if (!turn?.openToSteers) return repeated() ?? { status: "no_turn" };
   const { caller = USER } = options;
   checkAuthority(caller, turn.task);
   if (caller.agent && isWider(turn.mode, caller.agent.mode)) {
     throw new RookeryError("forbidden", `A ${caller.agent.mode} agent can't steer a turn that runs as ${turn.mode}.`);
   }
   const steerable = await turn.backend.steerable(turn);
-  const earlier = options.key === undefined ? undefined : session.state.steerKeys.get(options.key);
-  if (earlier) return { status: "injected", ...earlier };
+  const earlier = repeated();
+  if (earlier) return earlier;
   if (!turn.openToSteers) return { status: "no_turn" };
   if (!steerable) return { status: "unsupported" };
   const id = session.newId("s");

@@ -41,10 +41,15 @@ export const runFolds = {
     else state.stuck.delete(run);
     if (!entry.again) return run;
     Object.assign(run, { endedAt: undefined, end: undefined, error: undefined, attemptStart: ref });
-    if (run.parent && hasEnded(run.parent)) run.parent = undefined;
+    // It goes on by itself, and what it uses still counts for the run that it was part of.
+    if (run.parent && hasEnded(run.parent)) [run.sponsor, run.parent] = [run.parent, undefined];
     open(state, run);
     removeItem(state, run.id);
     for (const node of run.nodes.values()) {
+      if (node.work?.is === "run" && !node.work.parent) {
+        [node.work.sponsor, node.work.parent] = [undefined, run];
+        if (!hasEnded(node.work)) open(state, node.work);
+      }
       // A sub-run stays, so that it too does only what is unfinished.
       if (node.work?.is === "task" && nodeStatus(node) !== "completed") node.work = undefined;
       if (node.mark?.status !== "completed") node.mark = undefined;

@@ -88,6 +88,7 @@ export const instanceHandlers: Handlers<keyof typeof instanceMethods> = {
     checkMessageSize(session, params.text, "The steer");
     const result = await steer(session, keyOf(session, params), params.text, {
       caller: request.callerIn(session),
+      key: params.idempotency_key && `client:${params.idempotency_key}`,
     });
     return { status: result.status, steer_id: result.status === "injected" ? result.id : undefined };
   },

@@ -88,12 +88,15 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
 
   "turn.send": sendTurn,
 
-  async "turn.cancel"({ target }, request) {
+  async "turn.cancel"({ target, keep_queued }, request) {
     const { session } = request;
     const instance = session.state.instances.get(target ? keyOf(session, target) : HOST);
     // A person's turn that waits for its children is not on the lane, but is still what they mean.
     const waiting = instance?.open.filter(({ facts, status }) => facts.depth === 0 && status === "running") ?? [];
-    const tasks = new Set([...occupants(instance), ...waiting]);
+    const all = [...new Set([...occupants(instance), ...waiting])];
+    const queued = keep_queued ? all.filter(({ facts, turns }) => facts.kind === "chat" && !turns.length) : [];
+    // If none has begun, the first is the current turn.
+    const tasks = queued.length === all.length ? all.slice(0, 1) : all.filter((task) => !queued.includes(task));
     for (const task of tasks) checkAuthority(request.callerIn(session), task);
     return { cancelled: (await cancelAll(session, tasks, "The user cancelled it.")) > 0 };
   },

@@ -42,6 +42,8 @@ export function Composer({ sessionId, target, busy, takesFocus }: Props) {
   const [active, setActive] = useState<number | undefined>(0);
   const box = useRef<HTMLTextAreaElement>(null);
   const attempt = useRef({ text: "", key: "" });
+  /** How the last try at this text went out, if its answer never came. */
+  const unanswered = useRef<Way>(undefined);
   const id = useId();
   const queue = useQuery(
     "subagents.instance.queue",
@@ -73,13 +75,18 @@ export function Composer({ sessionId, target, busy, takesFocus }: Props) {
     if (!next) setRefusal(undefined);
   }
 
-  async function submit(how: Way) {
+  async function submit(chosen: Way) {
     if (!text.trim() || sending) return;
-    if (attempt.current.text !== text) attempt.current = { text, key: crypto.randomUUID() };
+    const isRetry = attempt.current.text === text;
+    if (!isRetry) attempt.current = { text, key: crypto.randomUUID() };
+    // The running turn may be the one that the lost try started, which must not be steered with its own text.
+    const how = (isRetry && chosen === "steer" && unanswered.current) || chosen;
+    unanswered.current = how;
     setSending(true);
     setError(undefined);
     try {
       const refused = await deliver(how, { sessionId, target, ...attempt.current });
+      unanswered.current = undefined;
       setRefusal(refused);
       if (refused) return;
       attempt.current = { text: "", key: "" };
@@ -152,7 +159,7 @@ export function Composer({ sessionId, target, busy, takesFocus }: Props) {
             <Button
               icon={Square}
               label="Stop this turn"
-              action={() => call("turn.cancel", { session_key: sessionId, target })}
+              action={() => call("turn.cancel", { session_key: sessionId, target, keep_queued: true })}
             />
           )}
           <Button

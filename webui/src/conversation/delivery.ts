@@ -22,7 +22,8 @@ export async function deliver(
   { sessionId: session_key, target, text, key }: Delivery,
 ): Promise<Refusal | undefined> {
   if (way === "steer") {
-    const { status } = await call("subagents.instance.steer", { session_key, ...(target ?? HOST_TARGET), text });
+    const steer = { session_key, ...(target ?? HOST_TARGET), text, idempotency_key: key };
+    const { status } = await call("subagents.instance.steer", steer);
     return status === "injected" ? undefined : status;
   }
   try {
