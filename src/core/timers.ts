@@ -17,7 +17,10 @@ export const SYSTEM_CLOCK: Clock = {
 /** A timeout counts neither a laptop's sleep nor a change of the system's time, so the clock is read this often. */
 const LONGEST_WAIT_MS = 10_000;
 
-/** One pending call at a time of day. Setting it again replaces it. */
+/**
+ * One pending call at a time of day. Setting it again replaces it. It also rings when the clock is set back, since its
+ * time was worked out by the old one.
+ */
 export interface Alarm {
   set(at: number | undefined): void;
 }
@@ -38,8 +41,10 @@ export class Timers {
       cancel?.();
       cancel = undefined;
       if (at === undefined || at === Infinity) return;
-      cancel = this.#clock.after(Math.max(0, Math.min(at - this.#clock.now(), LONGEST_WAIT_MS)), () => {
-        if (this.#clock.now() < at) return set(at);
+      const before = this.#clock.now();
+      cancel = this.#clock.after(Math.max(0, Math.min(at - before, LONGEST_WAIT_MS)), () => {
+        const now = this.#clock.now();
+        if (now >= before && now < at) return set(at);
         try {
           ring();
         } catch (error) {

@@ -7,6 +7,8 @@ import type { Trigger } from "./triggers.ts";
 
 const FIRINGS_KEPT = 10;
 const EVENTS_KEPT = 50;
+/** As in cron, a clock that goes back by more than this was wrong, and what it showed no longer counts. */
+const CLOCK_CORRECTION_MS = 3 * 3_600_000;
 
 export type Job =
   | { is: "prompt"; prompt: string; agent: string; handle?: string; model?: string }
@@ -66,6 +68,8 @@ export type Change =
   | { is: "fired"; work?: string; error?: string; events: number }
   | { is: "settled"; failed: boolean; endedAt: number }
   | { is: "delayed"; seconds: number }
+  /** The clock was set back, and the schedule goes on from the new time. */
+  | { is: "rewound" }
   | { is: "paused" }
   | { is: "resumed"; mark?: Mark }
   | { is: "ended"; reason: string }
@@ -96,6 +100,9 @@ export function foldSchedule(schedule: Schedule | undefined, change: Change, { i
       return Object.assign(schedule, { failing: change.failed });
     case "delayed":
       return Object.assign(schedule, { delay: change.seconds });
+    case "rewound":
+      if (schedule.firings[0]?.endedAt) schedule.firings[0].endedAt = Math.min(schedule.firings[0].endedAt, at);
+      return Object.assign(schedule, { since: Math.min(schedule.since, at) });
     case "paused":
       return Object.assign(schedule, { paused: true });
     case "resumed":
@@ -116,6 +123,17 @@ export function nextTime({ trigger, job, createdAt, since, firings: [last], dela
   if (job.is !== "loop") return createdAt + (Math.floor((since - createdAt) / step) + 1) * step;
   if (last && last.endedAt === undefined) return undefined;
   return Math.max(since, last?.endedAt ?? 0) + (delay ? delay * 1000 : step);
+}
+
+/** Whether the clock has gone back too far to wait for. A step back of less than one period repeats no firing. */
+export function isAheadOfClock({ trigger, since, firings: [last] }: Schedule, now: number): boolean {
+  const ahead = Math.max(since, last?.endedAt ?? 0) - now;
+  if (ahead <= 0) return false;
+  if (ahead > CLOCK_CORRECTION_MS) return true;
+  if (trigger.is !== "cron") return trigger.is === "every" && ahead > trigger.seconds * 1000;
+  const first = nextMatch(trigger.pattern, trigger.timezone, now) ?? Infinity;
+  // More than one of its times lies in the stretch that comes again.
+  return first < since && (nextMatch(trigger.pattern, trigger.timezone, first) ?? Infinity) <= since;
 }
 
 /** The key under which a firing's work is started, so that a crash can't start it twice. */

@@ -11,7 +11,7 @@ import type { Session } from "../core/session.ts";
 import { instanceKey, lineage, openTree, payers, type Run, type Work } from "../core/state.ts";
 import type { Alarm } from "../core/timers.ts";
 import { startFiring } from "./firing.ts";
-import { type Change, firingKey, nextTime, type Schedule, scheduleIdIn } from "./schedule.ts";
+import { type Change, firingKey, isAheadOfClock, nextTime, type Schedule, scheduleIdIn } from "./schedule.ts";
 import { differences, type Snapshot, snapshot } from "./watched-path.ts";
 
 const SCAN_MS = 2000;
@@ -90,6 +90,7 @@ export class Ticker {
     const now = this.#session.services.now();
     const { underWay } = this;
     if (!underWay) this.#settle();
+    if (isAheadOfClock(schedule, now)) this.record({ is: "rewound" });
     const over = !underWay && this.#reasonToEnd(now);
     if (over) {
       this.end(over);

@@ -15,7 +15,10 @@ export function fakeClock(start: string | number = Date.now()) {
     },
     /** In one jump, as after a laptop's sleep. */
     set(time: string | number) {
-      now = new Date(time).getTime();
+      const jump = new Date(time).getTime() - now;
+      // A timeout is a length of time, which a clock that is set back does not stretch.
+      if (jump < 0) for (const timer of pending) timer.at += jump;
+      now += jump;
       ringDue();
     },
     pass(seconds: number) {
