@@ -1,8 +1,8 @@
-import { closeSync, fdatasync, fdatasyncSync, fstatSync, ftruncateSync, openSync, writeSync } from "node:fs";
+import { fdatasyncSync, fstatSync, ftruncateSync, readSync } from "node:fs";
 import { dirname } from "node:path";
-import { promisify } from "node:util";
 import { messageOf, RookeryError } from "../protocol/errors.ts";
 import { syncDirectory } from "./home.ts";
+import { LazyFile } from "./lazy-file.ts";
 import { FIRST_READ, NEWLINE, readLines } from "./lines.ts";
 
 export const FORMAT_VERSION = 1;
@@ -16,7 +16,6 @@ export interface Stored<Entry> {
   next: Ref;
 }
 
-const datasync = promisify(fdatasync);
 const RECENT_BYTES = 2 * 1024 * 1024;
 const BYTES_PER_LANDMARK = 64 * 1024;
 const LONGEST_UNSYNCED_MS = 1000;
@@ -42,7 +41,7 @@ export class Journal<Entry extends { seq: number }> {
   syncCount = 0;
   damagedLines = 0;
   readonly path: string;
-  readonly #descriptor: number;
+  readonly #file: LazyFile;
   readonly #onFailure: (error: RookeryError) => void;
   readonly #landmarks: { seq: number; ref: Ref }[] = [];
   readonly #recent = new Map<Ref, Entry>();
@@ -57,17 +56,20 @@ export class Journal<Entry extends { seq: number }> {
   #unusable: RookeryError | undefined;
   #closed = false;
 
-  /** After `onFailure` the journal takes nothing more: memory is ahead of the disk, and must be loaded again. */
-  constructor(path: string, onFailure: (error: RookeryError) => void) {
+  /**
+   * After `onFailure` the journal takes nothing more: memory is ahead of the disk, and must be loaded again.
+   * It holds a descriptor only while `isBusy`.
+   */
+  constructor(path: string, onFailure: (error: RookeryError) => void, isBusy = () => false) {
     this.path = path;
-    this.#descriptor = openSync(path, "a+", 0o600);
+    this.#file = new LazyFile(path, isBusy);
     this.#onFailure = onFailure;
   }
 
   /** Reads the file through. An entry that can't be parsed, or that `apply` throws on, counts as damage. */
   load(apply: (entry: Entry, ref: Ref) => void): void {
-    const fileSize = fstatSync(this.#descriptor).size;
-    for (const line of readLines(this.#descriptor, 0, fileSize)) {
+    const fileSize = this.#file.use((descriptor) => fstatSync(descriptor).size);
+    for (const line of readLines(this.#readAt, 0, fileSize)) {
       this.size = line.next;
       const value = parse(line.text);
       if (typeof value?.format === "number") {
@@ -87,7 +89,7 @@ export class Journal<Entry extends { seq: number }> {
     }
     // A line without its end was cut off in mid-write, so nobody was told of it.
     if (this.size < fileSize) {
-      ftruncateSync(this.#descriptor, this.size);
+      this.#file.use((descriptor) => ftruncateSync(descriptor, this.size));
       this.damagedLines++;
     }
     this.#writtenSize = this.#recentFrom = this.size;
@@ -118,10 +120,10 @@ export class Journal<Entry extends { seq: number }> {
   *entries(from: Ref, to = this.size, lent?: Buffer): Generator<Stored<Entry>, undefined> {
     if (this.#closed) throw this.#unusable;
     if (to > this.#writtenSize) this.#write();
-    for (const line of readLines(this.#descriptor, from, to, lent)) {
+    for (const line of readLines(this.#readAt, from, to, lent)) {
       const value = this.#recent.get(line.offset) ?? parse(line.text);
       if (typeof value?.seq === "number") yield { entry: value as Entry, ref: line.offset, next: line.next };
-      // The reader may have paused here while the descriptor was closed and given to another file.
+      // The reader may have paused here while the journal was closed.
       if (this.#closed) throw this.#unusable;
     }
   }
@@ -154,7 +156,7 @@ export class Journal<Entry extends { seq: number }> {
     try {
       if (this.#unusable || this.syncedSize === this.size) return;
       this.#write();
-      fdatasyncSync(this.#descriptor);
+      this.#file.use(fdatasyncSync);
       this.syncedSize = this.size;
     } finally {
       this.abandon(reason);
@@ -166,10 +168,11 @@ export class Journal<Entry extends { seq: number }> {
     this.#unusable ??= reason;
     if (this.#closed) return;
     this.#closed = true;
-    const close = () => closeSync(this.#descriptor);
-    if (this.#syncing) this.#syncing.then(close, close);
-    else close();
+    this.#file.close();
   }
+
+  readonly #readAt = (buffer: Buffer, length: number, position: number): number =>
+    this.#file.use((descriptor) => readSync(descriptor, buffer, 0, length, position));
 
   #mark(seq: number, ref: Ref): void {
     if (ref - (this.#landmarks.at(-1)?.ref ?? 0) >= BYTES_PER_LANDMARK) this.#landmarks.push({ seq, ref });
@@ -218,11 +221,10 @@ export class Journal<Entry extends { seq: number }> {
   #write(): void {
     if (this.#unusable) throw this.#unusable;
     const length = this.size - this.#writtenSize;
+    if (!length) return;
     try {
-      for (let done = 0; done < length; ) done += writeSync(this.#descriptor, this.#batch, done, length - done);
+      this.#file.append(this.#batch.subarray(0, length), this.#writtenSize);
     } catch (error) {
-      // Part of a refused call must not come back to life at the next start.
-      ftruncateSync(this.#descriptor, this.#writtenSize);
       throw this.#fail(error);
     }
     this.#writtenSize = this.size;
@@ -234,7 +236,7 @@ export class Journal<Entry extends { seq: number }> {
     if (this.syncedSize === this.size) return;
     this.#write();
     const size = this.#writtenSize;
-    await datasync(this.#descriptor).catch((error) => {
+    await this.#file.sync().catch((error) => {
       throw this.#fail(error);
     });
     this.syncCount++;

@@ -1,5 +1,3 @@
-import { readSync } from "node:fs";
-
 export interface Line {
   text: string;
   offset: number;
@@ -12,14 +10,17 @@ const NUL = 0;
 export const FIRST_READ = 4096;
 const LARGEST_READ = 1024 * 1024;
 
+/** Fills the start of a buffer from a place in a file, and says how many bytes it got. */
+type ReadAt = (buffer: Buffer, length: number, position: number) => number;
+
 /** Yields the whole lines between two offsets. A caller that wants only the first can lend a buffer for it. */
-export function* readLines(descriptor: number, from: number, to: number, lent?: Buffer): Generator<Line> {
+export function* readLines(read: ReadAt, from: number, to: number, lent?: Buffer): Generator<Line> {
   let size = lent?.length ?? FIRST_READ;
   let position = from;
   while (position < to) {
     const length = Math.min(size, to - position);
     const buffer = lent && length <= lent.length ? lent : Buffer.allocUnsafe(length);
-    const chunk = buffer.subarray(0, readSync(descriptor, buffer, 0, length, position));
+    const chunk = buffer.subarray(0, read(buffer, length, position));
     const hasNul = chunk.includes(NUL);
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
