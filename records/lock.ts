@@ -1,22 +1,21 @@
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { RookeryError } from "../protocol/errors.ts";
 import type { Home } from "./home.ts";
+import { readStat } from "./process-stat.ts";
 
-/** Tells a living process from a later one that was given the same pid. Undefined once it is dead. */
+/** Tells a living process from a later one that was given the same pid. Undefined once it is dead; throws in doubt. */
 export function processIdentity(pid: number): string | undefined {
-  try {
-    if (process.platform !== "linux") {
-      return execFileSync("ps", ["-o", "lstart=", "-p", String(pid)], { env: { PATH: "/bin:/usr/bin" } }).toString();
-    }
-    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-    const [state, ...fields] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    const boot = readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim();
-    return state === "Z" ? undefined : `${boot}/${fields[18]}`;
-  } catch {
-    return undefined;
+  if (process.platform === "linux") {
+    const stat = readStat(pid);
+    return stat && `${readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim()}/${stat.started}`;
   }
+  // `ps` prints the start in local time, which would change with the machine's zone.
+  const env = { TZ: "UTC0", LC_ALL: "C" };
+  const ps = spawnSync("/bin/ps", ["-o", "state=,lstart=", "-p", String(pid)], { env, encoding: "utf8" });
+  if (ps.status === null) throw ps.error ?? new Error(`ps was ended by ${ps.signal}.`);
+  return /^[^Z\s]\S*\s+(.+)/.exec(ps.stdout.trim())?.[1];
 }
 
 export interface HomeLock {

@@ -88,7 +88,7 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
   const trust: Trust = new Trust(configHome, (notice) => sessions.report(notice));
   const { cluster } = loadConfig(configHome, trust, undefined, embedded).config;
   const backends = new Backends();
-  const processes = new Processes(worker?.state ?? home.root);
+  const processes = new Processes(worker?.state ?? home.root, log);
   const slots = new Slots();
   const listeners = new Set<(notification: Notification) => void>();
   let server: (ServeFile & { listener: Listener; credentials: Credentials }) | undefined;

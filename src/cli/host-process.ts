@@ -1,12 +1,14 @@
 import { spawn } from "node:child_process";
-import { existsSync } from "node:fs";
+import { closeSync, existsSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, connect } from "../../protocol/connect.ts";
 import { type ErrorName, RookeryError } from "../../protocol/errors.ts";
 import { readServeFile, resolveHome } from "../../protocol/serve-file.ts";
 import { VERSION } from "../../protocol/version.ts";
+import { Home } from "../../records/home.ts";
 import { packageFile } from "../../records/package-files.ts";
+import { deadHostPid } from "./dead-host.ts";
 import { progress } from "./output.ts";
 import type { HostSettings } from "./run-host.ts";
 
@@ -31,6 +33,16 @@ export function useOwnHome(): void {
   insideAgent = false;
 }
 
+const logPath = () => new Home(resolveHome()).file("host.log");
+
+let reportedPid: number | undefined;
+
+function reportDeadHost(): void {
+  const pid = deadHostPid();
+  if (pid && pid !== reportedPid) progress(`The last host (pid ${pid}) ended unexpectedly. See ${logPath()}`, "yellow");
+  reportedPid = pid;
+}
+
 export async function connectIfRunning(): Promise<Client | undefined> {
   if (insideAgent) return connect({ url: process.env.ROOKERY_URL, token: process.env.ROOKERY_TOKEN });
   const client = await connect().catch((error) => {
@@ -38,6 +50,7 @@ export async function connectIfRunning(): Promise<Client | undefined> {
     if (error instanceof RookeryError) return undefined;
     throw error;
   });
+  if (!client) reportDeadHost();
   const version = client && readServeFile(resolveHome()).version;
   if (version && version !== VERSION)
     progress(
@@ -48,12 +61,15 @@ export async function connectIfRunning(): Promise<Client | undefined> {
 }
 
 export async function startInBackground(settings: HostSettings): Promise<Client> {
+  // Node says why it dies only on standard error, as when it runs out of memory.
+  const log = openSync(logPath(), "a", 0o600);
   const child = spawn(process.execPath, [packageFile("dist", "background-host.js"), JSON.stringify(settings)], {
     cwd: "/",
     env: { ...process.env, ROOKERY_HOME: resolveHome() },
     detached: true,
-    stdio: ["ignore", "ignore", "ignore", "ipc"],
+    stdio: ["ignore", "ignore", log, "ipc"],
   });
+  closeSync(log);
   // It is needed as soon as the host answers.
   void import("ws");
   const report = await new Promise<StartReport>((resolve) => {
@@ -62,7 +78,7 @@ export async function startInBackground(settings: HostSettings): Promise<Client>
       resolve({
         ok: false,
         kind: "disconnected",
-        detail: "The host ended as it started. Run `rookery serve` to see why.",
+        detail: `The host ended as it started. See ${logPath()}`,
       }),
     );
   });

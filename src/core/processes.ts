@@ -1,58 +1,47 @@
-import { type ChildProcessWithoutNullStreams, execFile, spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
-import { readdir, readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { promisify } from "node:util";
 import { nanoid } from "nanoid";
+import type { Log } from "./log.ts";
+import { listProcesses, type Running } from "./process-list.ts";
+import { startWatchdog } from "./watchdog.ts";
 
 /** Every descendant inherits this, so it is found even after it left its process group or lost its parent. */
 const MARK = "ROOKERY_OWNER";
 const TERM_GRACE_MS = 1500;
 const KILL_GRACE_MS = 1000;
 const POLL_MS = 25;
+const WATCHDOG_GRACE_SECONDS = 4;
 
-interface Running {
-  pid: number;
-  parent: number;
-  group: number;
-  environment: string;
+/** A tree of processes that is being ended. */
+interface Ending {
+  mark: string;
+  groups: Set<number>;
+  /** It may be an earlier host's. */
+  inherited: boolean;
+  /** When each process, or each group by its negative id, was first signalled. */
+  signalled: Map<number, number>;
+  /** When a scan first found any of it. */
+  foundAt?: number;
+  done(): void;
 }
 
-async function readProcess(pid: string): Promise<Running[]> {
+/** Says whether the process, or with a negative id the group, was there. */
+function signal(id: number, name: NodeJS.Signals | 0): boolean {
   try {
-    const stat = await readFile(`/proc/${pid}/stat`, "latin1");
-    const [state, parent, group] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    if (state === "Z") return [];
-    const environment = await readFile(`/proc/${pid}/environ`, "latin1");
-    return [{ pid: Number(pid), parent: Number(parent), group: Number(group), environment }];
-  } catch {
-    // It has ended, or it is another user's.
-    return [];
+    return process.kill(id, name);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code !== "ESRCH";
   }
-}
-
-async function listProcesses(): Promise<Running[]> {
-  if (process.platform === "linux") {
-    const pids = (await readdir("/proc")).filter((name) => /^\d+$/.test(name));
-    return (await Promise.all(pids.map(readProcess))).flat();
-  }
-  const { stdout } = await promisify(execFile)("ps", ["-xEww", "-o", "pid=,ppid=,pgid=,command="], {
-    maxBuffer: 2 ** 28,
-  });
-  return stdout.split("\n").map((line) => {
-    const [pid = 0, parent = 0, group = 0] = line.trim().split(/\s+/, 3).map(Number);
-    return { pid, parent, group, environment: line };
-  });
 }
 
 /** The marked processes, with those in their groups and below them that dropped the mark. */
-async function findMarked(mark: string, groups: Set<number>): Promise<number[]> {
-  const all = (await listProcesses()).filter(({ pid }) => pid !== process.pid);
+function membersOf({ mark, groups }: Ending, all: readonly (Running & { marks: string[] })[]): number[] {
   const found = new Set<number>();
   for (let before = -1; before !== found.size; ) {
     before = found.size;
-    for (const { pid, parent, group, environment } of all) {
-      if (!groups.has(group) && !found.has(parent) && !environment.includes(`${MARK}=${mark}`)) continue;
+    for (const { pid, parent, group, marks } of all) {
+      if (!groups.has(group) && !found.has(parent) && !marks.some((its) => its.startsWith(mark))) continue;
       found.add(pid);
       if (pid === group) groups.add(group);
     }
@@ -60,24 +49,20 @@ async function findMarked(mark: string, groups: Set<number>): Promise<number[]> 
   return [...found];
 }
 
-async function endMarked(mark: string, groups: Set<number>): Promise<number> {
-  const asked = new Set<number>();
-  const start = Date.now();
-  while (Date.now() - start < TERM_GRACE_MS + KILL_GRACE_MS) {
-    const left = await findMarked(mark, groups);
-    if (!left.length) break;
-    const force = Date.now() - start > TERM_GRACE_MS;
-    for (const pid of left) {
-      try {
-        if (force || !asked.has(pid)) process.kill(pid, force ? "SIGKILL" : "SIGTERM");
-      } catch {
-        // It ended by itself meanwhile.
-      }
-      asked.add(pid);
-    }
-    await sleep(POLL_MS);
+function withMarks(running: Running): Running & { marks: string[] } {
+  const [, ...rests] = running.environment.split(`${MARK}=`);
+  return { ...running, marks: rests };
+}
+
+/** Asks each to end, once, and kills those that have outstayed the grace which began with the first. */
+function terminate({ signalled }: Ending, ids: Iterable<number>): void {
+  const now = performance.now();
+  const [first = now] = signalled.values();
+  for (const id of ids) {
+    if (now - first > TERM_GRACE_MS) signal(id, "SIGKILL");
+    else if (!signalled.has(id)) signal(id, "SIGTERM");
+    signalled.getOrInsert(id, now);
   }
-  return asked.size;
 }
 
 export interface OwnedProcess {
@@ -89,34 +74,93 @@ export interface OwnedProcess {
 /** Starts a host's child processes so that none of them, nor any of theirs, can outlive it unnoticed. */
 export class Processes {
   readonly #homeMark: string;
+  readonly #log: Log;
+  /** The process groups of its children that may still have members. */
+  readonly #groups = new Set<number>();
+  readonly #endings = new Set<Ending>();
+  #watchdog: ReturnType<typeof startWatchdog> | undefined;
   #started = false;
+  #sweeping = false;
 
-  constructor(home: string) {
+  constructor(home: string, log: Log) {
     this.#homeMark = createHash("sha256").update(home).digest("hex").slice(0, 16);
+    this.#log = log;
   }
 
   start(command: string, args: readonly string[], options: { cwd: string; env: Record<string, string> }): OwnedProcess {
     const mark = `${this.#homeMark}.${nanoid(12)}`;
     this.#started = true;
+    if (process.platform !== "linux") this.#watchdog ??= startWatchdog(WATCHDOG_GRACE_SECONDS);
     const child = spawn(command, args, { cwd: options.cwd, env: { ...options.env, [MARK]: mark }, detached: true });
+    // An error that nobody listens for would end the host.
+    child.on("error", () => {});
+    if (!child.stdin) throw new Error(`Could not start ${command}: too many files are open. See \`ulimit -n\`.`);
     // A child may exit without reading its input; its exit status tells the story.
     child.stdin.on("error", () => {});
-    let ending: Promise<unknown> | undefined;
-    return {
-      child,
-      async end() {
-        ending ??= endMarked(mark, new Set(child.pid ? [child.pid] : []));
-        await ending;
-      },
+    let group = child.pid;
+    const forgetGroup = () => {
+      if (group && this.#groups.delete(group)) this.#watchdog?.(this.#groups);
+      group = undefined;
     };
+    if (group) this.#groups.add(group);
+    this.#watchdog?.(this.#groups);
+    // The id of an empty group may go to a stranger before the turn ends.
+    child.once("exit", () => group && !signal(-group, 0) && forgetGroup());
+    let ending: Promise<void> | undefined;
+    return { child, end: () => (ending ??= this.#end(mark, group ? [group] : [], false).then(forgetGroup)) };
   }
 
   async endAll(): Promise<void> {
-    if (this.#started) await this.reapOrphans();
+    if (!this.#started) return;
+    await this.#end(`${this.#homeMark}.`, this.#groups, false);
+    this.#groups.clear();
+    this.#watchdog?.(this.#groups);
   }
 
   /** Ends what an earlier host of this home left behind. Call it before starting anything. */
-  reapOrphans(): Promise<number> {
-    return endMarked(`${this.#homeMark}.`, new Set());
+  reapOrphans(): Promise<void> {
+    return this.#end(`${this.#homeMark}.`, [], true);
+  }
+
+  #end(mark: string, groups: Iterable<number>, inherited: boolean): Promise<void> {
+    return new Promise((done) => {
+      this.#endings.add({ mark, groups: new Set(groups), inherited, signalled: new Map(), done });
+      if (this.#sweeping) return;
+      this.#sweeping = true;
+      // A turn ends all its commands at once, and they share the first scan.
+      queueMicrotask(() => void this.#sweep());
+    });
+  }
+
+  /** Each scan serves all that is being ended. Only a scan that succeeded can say that something has. */
+  async #sweep(): Promise<void> {
+    let failure: unknown;
+    while (this.#endings.size) {
+      const endings = [...this.#endings];
+      try {
+        const all = (await listProcesses(!endings.some(({ inherited }) => inherited))).map(withMarks);
+        for (const ending of endings) this.#advance(ending, membersOf(ending, all));
+      } catch (error) {
+        if (!failure) this.#log.warn({ err: error }, "could not list processes; trying again until it works");
+        failure = error;
+        // Signalling a group takes no descriptor, and frees those of its pipes.
+        for (const ending of endings)
+          terminate(
+            ending,
+            [...ending.groups].map((group) => -group),
+          );
+      }
+      if (endings.some((ending) => this.#endings.has(ending))) await sleep(POLL_MS);
+    }
+    this.#sweeping = false;
+  }
+
+  #advance(ending: Ending, left: number[]): void {
+    terminate(ending, left);
+    ending.foundAt ??= performance.now();
+    if (left.length && performance.now() - ending.foundAt < TERM_GRACE_MS + KILL_GRACE_MS) return;
+    if (left.length) this.#log.warn({ pids: left }, "processes were killed, and have not ended yet");
+    this.#endings.delete(ending);
+    ending.done();
   }
 }
