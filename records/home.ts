@@ -55,7 +55,7 @@ export function syncDirectory(path: string): void {
 }
 
 /** Replaces a file whole or not at all. Only its owner can read it. */
-export function writeDurably(path: string, content: string): void {
+export function writeDurably(path: string, content: string | Uint8Array): void {
   const draft = `${path}.new`;
   const descriptor = openSync(draft, "w", 0o600);
   try {

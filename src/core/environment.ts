@@ -7,10 +7,16 @@ const SECRET_NAME = /((^|_|API)KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|^OT
 /** `GIT_CONFIG_KEY_0` names a setting, and git fails without it. */
 const HARMLESS_NAME = /^GIT_CONFIG_KEY_\d+$/;
 /** Shorter values would be found in ordinary text. */
-const SHORTEST_SECRET = 12;
+export const MIN_SECRET_LENGTH = 12;
+export const MASK = "[secret]";
+
+/** A value to mask wherever it appears. One too short for that is masked only after `lead`, such as `PASSWORD=`. */
+export type Secret = string | { lead: string; value: string };
+
+export const isSecretName = (name: string) => SECRET_NAME.test(name) && !HARMLESS_NAME.test(name);
 
 export function isSecret(name: string, config: Config): boolean {
-  if (SECRET_NAME.test(name) && !HARMLESS_NAME.test(name)) return true;
+  if (isSecretName(name)) return true;
   return Object.values(config.providers ?? {}).some((provider) => provider.apiKeyEnv === name);
 }
 
@@ -24,26 +30,64 @@ export function withoutSecrets(env: Environment, config: Config, pass: readonly 
   return kept;
 }
 
+/** The texts that give a secret away. Diffs and searches show it line by line, and JSON escapes it. */
+export function formsOf(value: string): string[] {
+  const lines = value.split(/[\r\n]+|\\r|\\n/).map((line) => line.trim());
+  const long = lines.filter((line) => line.length >= MIN_SECRET_LENGTH && !line.startsWith("-----"));
+  const parts = lines.length > 1 && long.length ? long : [];
+  const forms = parts.length && /[\r\n]/.test(value) ? parts : [value, ...parts];
+  return [...new Set(forms.flatMap((form) => [form, JSON.stringify(form).slice(1, -1)]))];
+}
+
 export function secretValues(env: Environment, config: Config): string[] {
   const rows = [...(config.agents ?? []), ...Object.values(config.mcpServers ?? {})].flatMap((row) =>
     "env" in row ? Object.entries(row.env ?? {}) : [],
   );
   return [...Object.entries(env), ...rows].flatMap(([name, value = ""]) =>
     // A value that is a path says where a secret is kept, and is none itself.
-    isSecret(name, config) && value.length >= SHORTEST_SECRET && !value.startsWith("/") ? [value] : [],
+    isSecret(name, config) && value.length >= MIN_SECRET_LENGTH && !value.startsWith("/") ? formsOf(value) : [],
   );
 }
 
 const OWN_TOKEN = /rk[su]_[\w-]{32}/g;
 
-export function redact(text: string, secrets: readonly string[]): string {
-  return secrets.reduce((clean, secret) => clean.replaceAll(secret, "[secret]"), text).replace(OWN_TOKEN, "[secret]");
+const textOf = (secret: Secret) => (typeof secret === "string" ? secret : secret.lead + secret.value);
+
+/** Where a text holds secrets, in order. Those that overlap become one span. */
+export function secretSpans(text: string, secrets: readonly Secret[]): [start: number, end: number][] {
+  const found = [...text.matchAll(OWN_TOKEN)].map(({ index, 0: token }): [number, number] => [
+    index,
+    index + token.length,
+  ]);
+  for (const secret of secrets) {
+    const whole = textOf(secret);
+    const lead = typeof secret === "string" ? 0 : secret.lead.length;
+    for (let at = text.indexOf(whole); at >= 0; at = text.indexOf(whole, at + whole.length))
+      found.push([at + lead, at + whole.length]);
+  }
+  const spans: typeof found = [];
+  for (const span of found.sort((a, b) => a[0] - b[0])) {
+    const last = spans.at(-1);
+    if (last && span[0] < last[1]) last[1] = Math.max(last[1], span[1]);
+    else spans.push(span);
+  }
+  return spans;
+}
+
+export function redact(text: string, secrets: readonly Secret[]): string {
+  let clean = "";
+  let from = 0;
+  for (const [start, end] of secretSpans(text, secrets)) {
+    clean += text.slice(from, start) + MASK;
+    from = end;
+  }
+  return clean + text.slice(from);
 }
 
 /** How much of a text's end could be the start of a secret, and so must wait for what follows. */
-export function possibleSecretAtEnd(text: string, secrets: readonly string[]): number {
+export function possibleSecretAtEnd(text: string, secrets: readonly Secret[]): number {
   let longest = /r(k([su](_[\w-]{0,31})?)?)?$/.exec(text.slice(-35))?.[0].length ?? 0;
-  for (const secret of secrets) {
+  for (const secret of secrets.map(textOf)) {
     const first = secret.charAt(0);
     let at = text.indexOf(first, text.length - secret.length + 1);
     while (at >= 0 && !secret.startsWith(text.slice(at))) at = text.indexOf(first, at + 1);

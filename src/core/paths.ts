@@ -1,6 +1,7 @@
 import { readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { HOST } from "./entries.ts";
+import { gitControlPaths } from "./git-control.ts";
 import type { Session } from "./session.ts";
 import type { Task } from "./state.ts";
 
@@ -20,6 +21,12 @@ const GUARDED_NAMES = new Set([
   ".mcp.json",
   "opencode.json",
   "opencode.jsonc",
+  // Git's hooks run these.
+  ".husky",
+  ".pre-commit-config.yaml",
+  "lefthook.yml",
+  ".lefthook.yml",
+  "lefthook-local.yml",
 ]);
 
 /** Where a path really leads, even if it, or the target of a link in it, doesn't exist yet. */
@@ -72,7 +79,8 @@ export function isGuarded(reach: Reach, path: string): boolean {
   const real = realPath(given);
   // Both spellings count: `.claude` may itself be a link to a folder with a harmless name.
   const parts = [real, given].flatMap((spelling) => relative(reach.workdir, spelling).split(sep));
-  return !inWorkdir(reach, real) || parts.some((part) => GUARDED_NAMES.has(part.toLowerCase()));
+  if (!inWorkdir(reach, real) || parts.some((part) => GUARDED_NAMES.has(part.toLowerCase()))) return true;
+  return gitControlPaths(reach.workdir).some((control) => isInside(realPath(control), real));
 }
 
 /** The host reads all of a session's records. Any other instance reads its own, its children's and those passed to it. */

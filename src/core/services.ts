@@ -7,7 +7,7 @@ import type { Mode } from "../../protocol/words.ts";
 import type { Home } from "../../records/home.ts";
 import type { Agent, Backend } from "./backend.ts";
 import type { Verdict } from "./entries.ts";
-import type { Environment } from "./environment.ts";
+import type { Environment, Secret } from "./environment.ts";
 import type { Log } from "./log.ts";
 import type { Processes } from "./processes.ts";
 import type { Session } from "./session.ts";
@@ -23,7 +23,8 @@ export interface Setup {
   aliases: ReadonlyMap<string, string>;
   /** The agent that holds the main conversation. It may be unavailable. */
   host: Agent;
-  secrets: readonly string[];
+  /** In a session's setup, also those of its files. */
+  secrets: readonly Secret[];
   notices: readonly string[];
 }
 

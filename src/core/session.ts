@@ -5,6 +5,7 @@ import { Journal, type Ref } from "../../records/journal.ts";
 import { type Body, type Entry, type EntryOf, type EntryType, SEQ_STEP } from "./entries.ts";
 import type { Environment } from "./environment.ts";
 import { fold } from "./fold.ts";
+import { Secrets } from "./secrets.ts";
 import type { Services, Setup } from "./services.ts";
 import { State, type Task, type Work } from "./state.ts";
 import { TextBuffer } from "./text-buffer.ts";
@@ -25,6 +26,7 @@ export class Session {
   readonly state = new State();
   readonly journal: Journal<Entry>;
   readonly text = new TextBuffer();
+  readonly secrets = new Secrets(() => this.state.workdir);
   readonly observers: Observer[] = [];
   readonly recordsDir: string;
   /** Set once it takes no more entries: its work is then suspended, to be resumed by whoever opens it next. */
@@ -67,7 +69,15 @@ export class Session {
 
   /** Reads the config files again. If they are wrong it throws, and running work keeps the last good ones. */
   reloadSetup(): Setup {
-    this.#setup = this.services.setup(this.state.workdir, this.env);
+    const setup = this.services.setup(this.state.workdir, this.env);
+    const { secrets } = this;
+    secrets.add(setup.secrets);
+    this.#setup = {
+      ...setup,
+      get secrets() {
+        return secrets.values;
+      },
+    };
     return this.#setup;
   }
 

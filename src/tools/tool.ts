@@ -8,6 +8,7 @@ import type { Mode } from "../../protocol/words.ts";
 import type { ToolOutput, Turn } from "../core/backend.ts";
 import type { Caller } from "../core/delegation.ts";
 import type { Session } from "../core/session.ts";
+import type { LiveTurn } from "../core/turn.ts";
 
 export interface ToolContext {
   session: Session;
@@ -25,7 +26,7 @@ export interface WorkspaceTool<Schema extends z.ZodObject = z.ZodObject> {
   params: Schema;
   /** The narrowest mode in which it is offered. */
   needs: Mode;
-  run(args: z.output<Schema>, turn: Turn): Promise<string | ToolOutput>;
+  run(args: z.output<Schema>, turn: LiveTurn): Promise<string | ToolOutput>;
 }
 
 export function workspaceTool<Schema extends z.ZodObject>(tool: WorkspaceTool<Schema>): WorkspaceTool {

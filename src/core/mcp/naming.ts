@@ -1,11 +1,9 @@
 import { createHash } from "node:crypto";
-import { cut } from "../../../protocol/text.ts";
 import type { Action } from "../entries.ts";
-import { redact } from "../environment.ts";
+import { redact, type Secret } from "../environment.ts";
 
 /** What model APIs take as a tool's name. */
 const LONGEST_NAME = 64;
-const LONGEST_INPUT_SHOWN = 20_000;
 
 export function toolName(server: string, tool: string): string {
   const name = `mcp__${server}__${tool}`;
@@ -15,8 +13,8 @@ export function toolName(server: string, tool: string): string {
 }
 
 /** A call as the user is asked about it. */
-export function toolAction(server: string, tool: string, args: unknown, secrets: readonly string[]): Action {
-  const shown = cut(redact(JSON.stringify(args), secrets), LONGEST_INPUT_SHOWN);
+export function toolAction(server: string, tool: string, args: unknown, secrets: readonly Secret[]): Action {
+  const shown = redact(JSON.stringify(args), secrets);
   return {
     kind: "tool",
     subject: toolName(server, tool),

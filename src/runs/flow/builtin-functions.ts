@@ -42,6 +42,7 @@ const readFiles: Builtin = (input, session) => {
     if (!stat?.isFile()) throw new Error(`There is no file ${given} in ${reach.workdir}.`);
     bytes += stat.size;
     if (bytes > messageBytes) throw overLimit("messageBytes", messageBytes, "The files are too large");
+    session.secrets.addFile(file);
     const type = binaryTypeOf(file);
     return type
       ? { value: { file: relative(reach.workdir, file), type }, file }

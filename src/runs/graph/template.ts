@@ -113,5 +113,6 @@ function fileValue(session: Session, { file, path }: { file: string; path?: bool
   readablePath(sessionReach(session, [session.recordsDir]), file);
   const value = path ? file : readUserFile(file);
   if (value === undefined) throw new Error(`${file} no longer exists.`);
+  session.secrets.addFile(file);
   return redact(value, session.setup.secrets);
 }

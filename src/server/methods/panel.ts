@@ -1,11 +1,11 @@
-import { existsSync, realpathSync } from "node:fs";
-import { applyEdits, modify } from "jsonc-parser";
+import { chmodSync, existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { MODEL_ROLES } from "../../../protocol/config.ts";
 import type { panelMethods } from "../../../protocol/methods/panel.ts";
 import { writeDurably } from "../../../records/home.ts";
 import { parseConfig } from "../../agents/config.ts";
 import { routeModel } from "../../agents/models.ts";
 import { buildSetup } from "../../agents/roster.ts";
+import { setJsonValue } from "../../core/json-edit.ts";
 import { readUserFile } from "../../core/trust.ts";
 import type { Handlers, HostParts } from "../request.ts";
 import { slashCommands } from "../slash.ts";
@@ -16,7 +16,7 @@ function settingsOf({ services, env }: HostParts) {
   const { config, agents } = services.setup(undefined, env);
   const models = MODEL_ROLES.map((role) => {
     const model = saved.models?.[role] ?? null;
-    return { role, model, problem: model ? routeModel(model, config, env).problem : undefined };
+    return { role, model, problem: model && !agents.has(model) ? routeModel(model, config, env).problem : undefined };
   });
   // An agent type runs on the default agent, and the surveyor has no model.
   const able = [...agents.values()].filter(
@@ -26,11 +26,12 @@ function settingsOf({ services, env }: HostParts) {
   return { path, default_agent: saved.defaultAgent ?? null, agents: able.map(({ name }) => name), models };
 }
 
-/** Changes one value, and leaves the rest of the text as its author wrote it. */
-function edit(text: string, path: string[], value: string | null): string {
-  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
-  const formattingOptions = { insertSpaces: !indent.startsWith("\t"), tabSize: indent.length };
-  return applyEdits(text, modify(text, path, value ?? undefined, { formattingOptions }));
+/** A link into someone's dotfiles stays a link, and the file keeps its mode. */
+function replaceFile(path: string, content: Buffer): void {
+  const mode = statSync(path, { throwIfNoEntry: false })?.mode;
+  const file = mode ? realpathSync(path) : path;
+  writeDurably(file, content);
+  if (mode) chmodSync(file, mode);
 }
 
 export const panelHandlers: Handlers<keyof typeof panelMethods> = {
@@ -45,19 +46,18 @@ export const panelHandlers: Handlers<keyof typeof panelMethods> = {
   "settings.save"({ default_agent, models = {} }, { host }) {
     const { services, env } = host;
     const before = settingsOf(host);
-    const original = readUserFile(before.path) ?? "";
-    let text = original;
+    const original: Buffer = existsSync(before.path) ? readFileSync(before.path) : Buffer.alloc(0);
+    let content = original;
     if (default_agent !== undefined && default_agent !== before.default_agent)
-      text = edit(text, ["defaultAgent"], default_agent);
+      content = setJsonValue(content, ["defaultAgent"], default_agent);
     for (const { role, model } of before.models) {
       const wanted = models[role];
-      if (wanted !== undefined && wanted !== model) text = edit(text, ["models", role], wanted);
+      if (wanted !== undefined && wanted !== model) content = setJsonValue(content, ["models", role], wanted);
     }
     // A config that the host would refuse is never written.
-    const { defaultAgent } = parseConfig(before.path, text);
+    const { defaultAgent } = parseConfig(before.path, new TextDecoder().decode(content));
     buildSetup(services.home, { ...services.setup(undefined, env).config, defaultAgent }, env, [], []);
-    // A link into someone's dotfiles stays a link.
-    if (text !== original) writeDurably(existsSync(before.path) ? realpathSync(before.path) : before.path, text);
+    if (content !== original) replaceFile(before.path, content);
     return settingsOf(host);
   },
 };

@@ -1,9 +1,11 @@
-// The tools that reach past the working directory, and so always need leave.
+// The tools that reach past the working directory, and so always need approval.
+import { resolve } from "node:path";
 import * as z from "zod";
 import { text } from "../../../protocol/common.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { awaitCommand, SHELL } from "../../core/command.ts";
 import { workspaceTool } from "../tool.ts";
+import { withoutMasks } from "./file-view.ts";
 
 const MOST_REDIRECTS = 5;
 const FETCH_SECONDS = 30;
@@ -14,7 +16,8 @@ const shell = workspaceTool({
     "Run a shell command in the working directory. It has no input. What it leaves running ends with your turn.",
   params: z.object({ command: text.min(1), timeout_seconds: z.number().positive().max(86_400).default(120) }),
   needs: "ask",
-  async run({ command, timeout_seconds }, turn) {
+  async run({ command: given, timeout_seconds }, turn) {
+    const command = withoutMasks(given);
     const decision = await turn.authorize({
       kind: "shell",
       subject: command,
@@ -26,7 +29,12 @@ const shell = workspaceTool({
       env: turn.childEnv(turn.config.passEnv, false),
     });
     turn.defer(owned.end);
-    return awaitCommand(owned, timeout_seconds, turn.signal);
+    const output = await awaitCommand(owned, timeout_seconds, turn.signal);
+    // It may have made a file of secrets, or printed one that lies deeper than a scan goes.
+    turn.session.secrets.scan(turn.workdir);
+    for (const word of new Set(command.split(/[\s"'<>|;&=()]+/)))
+      turn.session.secrets.addFile(resolve(turn.workdir, word));
+    return output;
   },
 });
 
@@ -52,7 +60,7 @@ const web_fetch = workspaceTool({
     let url = new URL(args.url);
     let approvedOrigin = "";
     for (let hop = 0; hop <= MOST_REDIRECTS && /^https?:$/.test(url.protocol); hop++) {
-      // Leave to visit one site is no leave for wherever it sends us.
+      // Approval for one site doesn't cover wherever it sends us.
       if (url.origin !== approvedOrigin) {
         const decision = await turn.authorize({
           kind: "network",

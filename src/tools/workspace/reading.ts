@@ -1,17 +1,22 @@
 import { createReadStream, statSync } from "node:fs";
-import { relative } from "node:path";
+import { relative, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import * as z from "zod";
 import { optionalFlag, optionalText, positive, revision, text } from "../../../protocol/common.ts";
+import { cut } from "../../../protocol/text.ts";
 import type { Turn } from "../../core/backend.ts";
 import { type Inspection, readGit, ripgrep } from "../../core/inspect.ts";
 import { isInside, readablePath } from "../../core/paths.ts";
 import { LONGEST_OUTPUT, workspaceTool } from "../tool.ts";
 
 const LARGEST_READ = 256 * 1024 * 1024;
+const CUT_NOTE = /^\[cut at \d+ bytes\]$/;
+const MAX_MATCH_LENGTH = 500;
 const PAGE = LONGEST_OUTPUT - 200;
 
 const where = (turn: Turn): Inspection => ({ cwd: turn.workdir, env: turn.childEnv([], true), signal: turn.signal });
+
+const isFilter = (glob?: string) => Boolean(glob) && !/^(\*\*\/)?\*\*?$/.test(glob ?? "");
 
 /** The end of a ripgrep command line: the path to search, without the host's home if that lies in it. */
 function searchRoot(turn: Turn, path = ".", glob?: string): string[] {
@@ -22,14 +27,26 @@ function searchRoot(turn: Turn, path = ".", glob?: string): string[] {
     ? [`--glob=!/${relative(workdir, reach.home).replace(/[^\w/]/g, "\\$&")}`]
     : [];
   return [
-    ...(glob ? [`--glob=${glob}`] : []),
+    ...(isFilter(glob) ? [`--glob=${glob}`] : []),
     ...home,
     "--",
     isInside(workdir, root) ? `./${relative(workdir, root)}` : root,
   ];
 }
 
-const withoutDots = (lines: string) => lines.replace(/^\.\//gm, "");
+const withoutDot = (path: string) => path.replace(/^\.\//, "");
+
+async function listFiles(turn: Turn, path?: string, glob?: string): Promise<string[]> {
+  const listed = await ripgrep(["--files", ...searchRoot(turn, path, glob)], where(turn));
+  return listed.split("\n").filter(Boolean).map(withoutDot);
+}
+
+/** To ripgrep, a file that matches a glob is wanted even if git ignores it. This tells the others from those. */
+async function notIgnored(turn: Turn, path?: string, glob?: string): Promise<(file: string) => boolean> {
+  if (!isFilter(glob)) return () => true;
+  const files = new Set(await listFiles(turn, path));
+  return (file) => files.has(file) || CUT_NOTE.test(file);
+}
 
 const read_file = workspaceTool({
   description: "Read a text file in the working directory, or a record whose path you were given. Lines are numbered.",
@@ -46,6 +63,7 @@ const read_file = workspaceTool({
     if (!stat?.isFile())
       throw new Error(stat?.isDirectory() ? `${path} is a directory. Use list_files.` : `There is no file ${path}.`);
     if (stat.size > LARGEST_READ) throw new Error(`${path} is larger than 256 MiB. Use grep.`);
+    turn.session.secrets.addFile(file, resolve(turn.workdir, path));
     const input = createReadStream(file);
     let page = "";
     let number = 0;
@@ -74,8 +92,8 @@ const list_files = workspaceTool({
   params: z.object({ path: optionalText, glob: optionalText.describe("For example **/*.ts") }),
   needs: "read-only",
   async run({ path, glob }, turn) {
-    const listed = await ripgrep(["--files", ...searchRoot(turn, path, glob)], where(turn));
-    return withoutDots(listed).split("\n").filter(Boolean).sort().join("\n") || "No files.";
+    const [files, isWanted] = await Promise.all([listFiles(turn, path, glob), notIgnored(turn, path, glob)]);
+    return files.filter(isWanted).sort().join("\n") || "No files.";
   },
 });
 
@@ -84,14 +102,34 @@ const grep = workspaceTool({
   params: z.object({ pattern: text, path: optionalText, glob: optionalText, ignore_case: optionalFlag }),
   needs: "read-only",
   async run({ pattern, path, glob, ignore_case }, turn) {
-    const flags = ["--line-number", "--with-filename", "--sort=path", "--max-columns=500", "--max-columns-preview"];
+    // Lines are cut to length only once they are masked: half a secret would not be recognised.
+    const flags = [
+      "--null",
+      "--line-number",
+      "--with-filename",
+      "--sort=path",
+      "--max-columns=5000",
+      "--max-columns-preview",
+    ];
     const args = [
       ...flags,
       ...(ignore_case ? ["--ignore-case"] : []),
       `--regexp=${pattern}`,
       ...searchRoot(turn, path, glob),
     ];
-    return withoutDots(await ripgrep(args, where(turn))) || "No matches.";
+    const [found, isWanted] = await Promise.all([ripgrep(args, where(turn)), notIgnored(turn, path, glob)]);
+    const matches = found
+      .split("\n")
+      .map((line) => withoutDot(line).split("\0") as [file: string, rest?: string])
+      .filter(([file]) => file && isWanted(file));
+    for (const file of new Set(matches.map(([file]) => file)))
+      turn.session.secrets.addFile(resolve(turn.workdir, file));
+    const lines = matches.map(([file, rest]) => {
+      if (rest === undefined) return `${file}\n`;
+      const line = turn.redact(rest.replace(/\r$/, ""));
+      return `${file}:${cut(line, MAX_MATCH_LENGTH)}${line.length > MAX_MATCH_LENGTH ? " [line cut]" : ""}\n`;
+    });
+    return lines.join("") || "No matches.";
   },
 });
 
@@ -111,10 +149,9 @@ const git_read = workspaceTool({
       log: [`--max-count=${limit}`, "--format=%h %as %an: %s", revision],
       show: ["--relative", `${revision}^{commit}`],
     };
-    return (
-      (await readGit(command, [...options[command], "--", readablePath(turn.reach, path)], where(turn))) ||
-      "Nothing to show."
-    );
+    const shown = await readGit(command, [...options[command], "--", readablePath(turn.reach, path)], where(turn));
+    turn.session.secrets.addDiff(shown);
+    return shown || "Nothing to show.";
   },
 });
 

@@ -5,7 +5,9 @@ import { optionalFlag, text } from "../../../protocol/common.ts";
 import type { ToolOutput, Turn } from "../../core/backend.ts";
 import { unifiedDiff } from "../../core/diff.ts";
 import { inWorkdir, isGuarded, isInside, realPath } from "../../core/paths.ts";
+import type { LiveTurn } from "../../core/turn.ts";
 import { workspaceTool } from "../tool.ts";
+import { FileView } from "./file-view.ts";
 
 const LARGEST_EDIT = 16 * 1024 * 1024;
 
@@ -29,11 +31,16 @@ function contentOf(file: string, path: string): string | undefined {
   }
 }
 
-async function change(turn: Turn, path: string, rewrite: (before: string | undefined) => string): Promise<ToolOutput> {
+async function change(
+  turn: LiveTurn,
+  path: string,
+  rewrite: (view: FileView, exists: boolean) => string,
+): Promise<ToolOutput> {
   const file = writablePath(turn, path);
   const name = relative(turn.workdir, file);
   const before = contentOf(file, path);
-  const after = rewrite(before);
+  turn.session.secrets.addFile(file, resolve(turn.workdir, path));
+  const after = rewrite(new FileView(before ?? "", turn.session.secrets.values), before !== undefined);
   const diff = unifiedDiff(name, before ?? "", after);
   const description = `${before === undefined ? "Create" : "Change"} ${name}`;
   const decision = await turn.authorize({
@@ -57,7 +64,7 @@ const write_file = workspaceTool({
   description: "Create a file, or replace all of one. For a part of a file, use edit_file.",
   params: z.object({ path: text, content: text }),
   needs: "ask",
-  run: ({ path, content }, turn) => change(turn, path, () => content),
+  run: ({ path, content }, turn) => change(turn, path, (view) => view.rewrite(content)),
 });
 
 const edit_file = workspaceTool({
@@ -65,16 +72,13 @@ const edit_file = workspaceTool({
   params: z.object({ path: text, old_text: text.min(1), new_text: text, replace_all: optionalFlag }),
   needs: "ask",
   run: ({ path, old_text, new_text, replace_all }, turn) =>
-    change(turn, path, (before) => {
-      if (before === undefined) throw new Error(`There is no file ${path}.`);
-      // read_file shows no carriage returns, so a model can't know of them.
-      const usesCrlf = before.includes("\r\n") && !/(^|[^\r])\n/.test(before);
-      const likeFile = (piece: string) => (usesCrlf ? piece.replace(/\r?\n/g, "\r\n") : piece);
-      const pieces = before.split(likeFile(old_text));
-      if (pieces.length === 1) throw new Error(`old_text is not in ${path}. Read the file and copy the text exactly.`);
-      if (pieces.length > 2 && !replace_all)
-        throw new Error(`old_text occurs ${pieces.length - 1} times in ${path}. Give more of it.`);
-      return pieces.join(likeFile(new_text));
+    change(turn, path, (view, exists) => {
+      if (!exists) throw new Error(`There is no file ${path}.`);
+      const matches = view.find(old_text);
+      if (!matches.length) throw new Error(`old_text is not in ${path}. Read the file and copy the text exactly.`);
+      if (matches.length > 1 && !replace_all)
+        throw new Error(`old_text occurs ${matches.length} times in ${path}. Give more of it.`);
+      return view.replace(matches, new_text);
     }),
 });
 
@@ -85,7 +89,7 @@ const write_artifact = workspaceTool({
   async run({ name, content }, turn) {
     const path = join(turn.recordDir, "artifacts", name);
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, content);
+    writeFileSync(path, turn.redact(content));
     return path;
   },
 });

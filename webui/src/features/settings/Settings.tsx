@@ -1,3 +1,4 @@
+import { useState } from "react";
 import type { Result } from "../../../../protocol/methods.ts";
 import { tell } from "../../lib/actions.ts";
 import { call } from "../../lib/connection.ts";
@@ -13,14 +14,22 @@ const ROLES: Record<string, [label: string, about: string]> = {
   research: ["Research model", "For research tasks."],
 };
 
-async function save({ default_agent, ...models }: Record<string, string>): Promise<void> {
-  const given = Object.entries(models).map(([role, model]) => [role, model.trim() || null]);
-  await call("settings.save", { default_agent: default_agent || null, models: Object.fromEntries(given) });
-  tell("Saved. It holds from each session's next turn on.");
-}
-
 function SettingsForm({ path, default_agent, agents, models }: Result<"settings.get">) {
   const known = useQuery("models.list", {}).data?.models;
+  // Only these are sent, so that a change made in the file meanwhile stays.
+  const [edits, setEdits] = useState<Record<string, string>>({});
+  const field = (name: string, saved: string | null) => ({
+    name,
+    value: edits[name] ?? saved ?? "",
+    onChange: ({ target }: { target: { value: string } }) => setEdits({ ...edits, [name]: target.value }),
+  });
+  async function save(): Promise<void> {
+    const changed = Object.entries(edits).map(([name, value]) => [name, value.trim() || null] as const);
+    const { default_agent, ...models } = Object.fromEntries(changed);
+    await call("settings.save", { default_agent, models });
+    setEdits({});
+    tell("Saved. It holds from each session's next turn on.");
+  }
   const about = (
     <>
       Saved in <code>{path}</code>. A trusted project's own config comes first.
@@ -31,7 +40,7 @@ function SettingsForm({ path, default_agent, agents, models }: Result<"settings.
       <div className="card">
         <Form submit="Save" onSubmit={save}>
           <Field label="Default agent" hint="Holds the main conversation.">
-            <select name="default_agent" defaultValue={default_agent ?? ""}>
+            <select {...field("default_agent", default_agent)}>
               <option value="">Automatic</option>
               {agents.map((name) => (
                 <option key={name}>{name}</option>
@@ -44,13 +53,7 @@ function SettingsForm({ path, default_agent, agents, models }: Result<"settings.
               label={ROLES[role]?.[0] ?? role}
               hint={problem ? <span className="waiting">{problem}</span> : ROLES[role]?.[1]}
             >
-              <input
-                name={role}
-                list="models"
-                defaultValue={model ?? ""}
-                placeholder="provider/model"
-                spellCheck={false}
-              />
+              <input {...field(role, model)} list="models" placeholder="provider/model" spellCheck={false} />
             </Field>
           ))}
           <datalist id="models">
