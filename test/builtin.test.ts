@@ -38,7 +38,7 @@ test("reading tools work, and stay in the workdir", async () => {
       expect(await use(tool, { path })).toContain("outside the working directory");
   }
   expect(await use("git_read", { command: "diff", revision: "--output=x" })).toContain("revision: must be");
-  expect(await use("write_file", { path: "x", content: "" })).toContain('no tool "write_file"');
+  expect(await use("write_file", { path: "x", content: "" })).toBe("Not allowed: this task is read-only.");
   expect(read(await use("write_artifact", { name: "notes.md", content: "bulky" }))).toBe("bulky");
   expect(await use("write_artifact", { name: "../out.md", content: "" })).toContain("name: use");
 });
@@ -205,7 +205,7 @@ test("after a cancel inside a tool's arguments, and between two calls, calls and
     last.endsWith("two") ? calls(shell("sleep 600"), shell("touch second")) : "ok",
   );
   model.server.prependFixture({
-    match: { userMessage: "slow" },
+    match: { userMessage: "slow", sequenceIndex: 0 },
     response: { content: "Let me see", ...calls(shell("x".repeat(5000))) },
     chunkSize: 10,
     latency: 20,

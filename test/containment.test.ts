@@ -16,7 +16,8 @@ test("a host turn's mode and budget hold for its children and for the wake-up th
   await s.say(undefined, "go", { permissions: "read-only", budget: { tasks: 1 } });
   await expect.poll(() => model.requests.length).toBe(4);
   await s.idle();
-  expect(model.requests.flatMap(({ tools }) => tools)).not.toContain("write_file");
+  expect(model.requests.at(-1).system).toContain("You can read but change nothing.");
+  expect(model.requests.filter(({ update }) => update)).toEqual([]);
   expect((await s.call("subagent.list")).items).toHaveLength(1);
 });
 

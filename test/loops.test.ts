@@ -25,7 +25,7 @@ describe("loops", () => {
     }
     expect(await s.view()).toMatchObject({ status: "ended", reason: "Its agent ended it: green", next_at: undefined });
     const [before, , inside] = model.requests;
-    expect([before, inside].map(({ tools }) => tools.includes("loop_done"))).toEqual([false, true]);
+    expect([inside.tools, inside.update]).toEqual([before.tools, expect.stringContaining("The tool loop_done")]);
     expect(inside.all).toMatch(/keep an eye on the build.*check the build.*it is green/s);
     expect(model.requests[5].last).toContain("Only a turn that the user began");
     expect(s.host().idle).toBe(true);

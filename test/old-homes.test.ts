@@ -116,8 +116,7 @@ const REQUESTS = {
       {
         role: "assistant",
         content: [
-          { type: "redacted_thinking", data: "REDACTED" },
-          { type: "thinking", thinking: THOUGHT, signature: "SIGNED" },
+          // Its thinking was signed under another system prompt and other tools.
           ...CALLS.map(({ id, input }) => ({ type: "tool_use", id, name, input })),
         ],
       },

@@ -112,6 +112,8 @@ export interface Turn<Kind extends AgentRow["kind"] = AgentRow["kind"]> extends 
   tools(): Promise<Tool[]>;
   /** Instances, open work and unread news, for a context that is about to be summarised. */
   situation(): string;
+  /** The other task that an earlier prompt belongs to, if it was stopped, given up, or left unanswered. */
+  droppedRequest(promptId: string): { id: string; label: string; withdrawn: boolean } | undefined;
   /** Applies the mode, asks the user if it says so, and journals the side effect before it is allowed. */
   authorize(action: Action): Promise<Decision>;
 

@@ -275,6 +275,15 @@ export class LiveTurn extends SessionSeat implements Turn {
     return this.isHost ? situation(this.session) : "";
   }
 
+  droppedRequest(promptId: string) {
+    const task = this.session.state.task(promptId.slice(0, promptId.lastIndexOf("@")));
+    if (!task || task === this.task) return undefined;
+    const last = task.turns.at(-1)?.status;
+    // A task that is given up after a cut-off ends as failed.
+    const withdrawn = task.status === "cancelled" || (task.status === "failed" && last === "interrupted");
+    return withdrawn || last !== "completed" ? { id: task.id, label: task.facts.label, withdrawn } : undefined;
+  }
+
   async authorize(action: Action, ceiling?: Mode): Promise<Decision> {
     const { session } = this;
     const mode = narrower(this.mode, ceiling);

@@ -14,6 +14,13 @@ export function isOffered(name: string, { agent, isHost, options, task: { facts 
   return !name.startsWith("ops_") || agent.name === "oncall" || (onlyLooks && isHost);
 }
 
+/** Of the tools that a builtin agent is offered, those that it needs often enough to have in every request. */
+export function isEveryday(name: string, { agent, isHost }: LiveTurn): boolean {
+  if (name.startsWith("ops_")) return agent.name === "oncall";
+  if (name.startsWith("loop_") || name === "send_message") return true;
+  return isHost && ["run_subagent_dag", "workflow", "research"].includes(name);
+}
+
 /** A model outside the host runs no campaign, and has no conversation here for a loop to repeat in. */
 export function isOfferedOutside(name: string): boolean {
   return name === "ops_campaigns" || name === "ops_tune_status" || !/^(ops_|loop_|create_loop$)/.test(name);

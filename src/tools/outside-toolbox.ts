@@ -9,8 +9,10 @@ import { hasEnded } from "../../protocol/words.ts";
 import { redact } from "../core/environment.ts";
 import type { Session } from "../core/session.ts";
 import { isOfferedOutside } from "./audience.ts";
+import { describeHostTools, guide, guideDefinition } from "./descriptions.ts";
+import { inputSchemaOf } from "./schemas.ts";
 import { shorten, type ToolContext } from "./tool.ts";
-import { callHostTool, describeHostTools, inputSchemaOf } from "./toolbox.ts";
+import { callHostTool } from "./toolbox.ts";
 import { wait } from "./wait.ts";
 
 const NAMES = (Object.keys(tools) as ToolName[]).filter(isOfferedOutside);
@@ -24,7 +26,12 @@ const withoutInbox = (text: string) =>
 export async function listTools(session: Session) {
   const described = await describeHostTools(NAMES, { session, prompt: "" });
   return [
-    ...described.map((tool) => ({ ...tool, description: withoutInbox(tool.description) })),
+    ...described.map(({ name, description, inputSchema }) => ({
+      name,
+      description: withoutInbox(description),
+      inputSchema,
+    })),
+    guideDefinition,
     { name: "wait", description: waitTool.summary, inputSchema: inputSchemaOf(waitTool.params) },
   ];
 }
@@ -44,6 +51,7 @@ async function resultOf(name: string, input: unknown, context: ToolContext): Pro
 
 export async function callTool(name: string, input: unknown, context: ToolContext): Promise<string> {
   const { session } = context;
+  if (name === guideDefinition.name) return withoutInbox(await guide(input, NAMES, { session, prompt: "" }));
   const place = {
     redact: (text: string) => redact(text, session.setup.secrets),
     get recordDir() {

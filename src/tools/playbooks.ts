@@ -10,7 +10,7 @@ const MOST_DESCRIBED = 20;
 /** The library as a model sees it. In a large one, those whose keywords are in the prompt are the ones described. */
 export async function playbookText({ session, prompt }: Pick<LiveTurn, "session" | "prompt">): Promise<string> {
   const usable = (await listPlaybooks(session)).filter(({ mode }) => mode);
-  if (!usable.length) return "\n\nThere are no playbooks yet.";
+  if (!usable.length) return "";
   const said = usable.length > MOST_DESCRIBED ? prompt.toLowerCase() : "";
   const fits = ({ keywords = [] }: (typeof usable)[number]) =>
     Number(keywords.some((word) => said.includes(word.toLowerCase())));

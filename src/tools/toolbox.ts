@@ -1,20 +1,19 @@
 // Hands each turn the tools that its agent, its mode and its place in the tree allow.
 
-import type * as z from "zod";
 import { type ToolName, tools } from "../../protocol/methods.ts";
-import { jsonSchemaOf } from "../../protocol/openrpc.ts";
 import { suggest } from "../../protocol/text.ts";
 import { parseArguments } from "../../protocol/validate.ts";
+import type { BuiltinTool } from "../agents/builtin/prefix.ts";
 import type { Tool } from "../core/backend.ts";
 import { callerOfTurn } from "../core/delegation.ts";
-import { isWider } from "../core/permissions.ts";
-import { usableAgents } from "../core/services.ts";
+import { isWider, narrower, widest } from "../core/permissions.ts";
 import type { LiveTurn } from "../core/turn.ts";
-import { isOffered } from "./audience.ts";
+import { isEveryday, isOffered } from "./audience.ts";
 import { channelTools } from "./channels.ts";
+import { describeHostTools, guide, guideDefinition } from "./descriptions.ts";
 import { hostTools } from "./host-tools.ts";
 import { mcpToolsFor } from "./mcp-tools.ts";
-import { playbookText } from "./playbooks.ts";
+import { inputSchemaOf } from "./schemas.ts";
 import { shorten, type ToolContext, type WorkspaceTool } from "./tool.ts";
 import { outsideTools } from "./workspace/outside.ts";
 import { readingTools } from "./workspace/reading.ts";
@@ -23,28 +22,20 @@ import { writingTools } from "./workspace/writing.ts";
 const workspaceTools = { ...readingTools, ...writingTools, ...outsideTools };
 const ALL_NAMES = [...Object.keys(workspaceTools), ...Object.keys(tools)];
 
-const schemas = new Map<z.ZodType, Record<string, unknown>>();
 const toldOfMissing = new WeakSet<LiveTurn>();
 
-export function inputSchemaOf(params: z.ZodType): Record<string, unknown> {
-  const schema = schemas.getOrInsertComputed(params, () => jsonSchemaOf(params));
-  return schema;
-}
-
-function rosterText({ session }: Pick<LiveTurn, "session">): string {
-  const usable = usableAgents(session.setup);
-  return `\n\nThe roster:\n${usable.map(({ name, description, kind }) => `- ${name}: ${description ?? `a ${kind} agent`}`).join("\n")}`;
-}
-
+/** All that a change of the session's mode could allow are listed, so that such a change leaves the list as it is. */
 function onTurn(turn: LiveTurn, table: Record<string, WorkspaceTool>): Tool[] {
+  const ceiling = widest([turn.mode, narrower(turn.instance?.cap ?? "full", turn.agent.permissions)]);
   return Object.entries(table)
-    .filter(([, { needs }]) => !isWider(needs, turn.mode))
+    .filter(([, { needs }]) => !isWider(needs, ceiling))
     .map(([name, { description, params, needs, run }]) => ({
       name,
       description,
       inputSchema: inputSchemaOf(params),
       concurrent: needs === "read-only",
       async call(input) {
+        if (isWider(needs, turn.mode)) return { ok: false, text: `Not allowed: this task is ${turn.mode}.` };
         const result = await run(parseArguments(params, input), turn);
         const output = typeof result === "string" ? { ok: true, text: result } : result;
         return { ...output, text: shorten(turn, output.text) };
@@ -52,34 +43,30 @@ function onTurn(turn: LiveTurn, table: Record<string, WorkspaceTool>): Tool[] {
     }));
 }
 
-export async function describeHostTools(names: ToolName[], reader: Pick<LiveTurn, "session" | "prompt">) {
-  const listings: Partial<Record<ToolName, string>> = {
-    spawn: rosterText(reader),
-    load_playbook: await playbookText(reader),
-  };
-  return names.map((name) => ({
-    name,
-    description: tools[name].summary + (listings[name] ?? ""),
-    inputSchema: inputSchemaOf(tools[name].params),
-  }));
-}
-
 export function callHostTool(name: ToolName, input: unknown, context: ToolContext): Promise<unknown> {
   const handler = hostTools[name] as (args: unknown, context: ToolContext) => Promise<unknown>;
   return handler(parseArguments(tools[name].params, input), context);
 }
 
-async function forDelegating(turn: LiveTurn): Promise<Tool[]> {
+async function forDelegating(turn: LiveTurn): Promise<BuiltinTool[]> {
   if (turn.task.facts.kind === "node") return [];
   const offered = (Object.keys(tools) as ToolName[]).filter((name) => isOffered(name, turn));
-  return (await describeHostTools(offered, turn)).map((tool) => ({
-    ...tool,
-    concurrent: true,
-    async call(input, patience) {
-      const context = { session: turn.session, caller: { ...callerOfTurn(turn), patience } };
-      return { ok: true, text: shorten(turn, JSON.stringify(await callHostTool(tool.name, input, context))) };
-    },
-  }));
+  const isBuiltin = turn.agent.kind === "builtin";
+  const inFull = Boolean(turn.options.research || (turn.agent.kind === "builtin" && turn.agent.tools));
+  const described = (await describeHostTools(offered, turn, inFull)).map(
+    ({ hasChoices, ...tool }): BuiltinTool => ({
+      ...tool,
+      deferred: isBuiltin && !inFull && !hasChoices && !isEveryday(tool.name, turn),
+      concurrent: true,
+      async call(input, patience) {
+        const context = { session: turn.session, caller: { ...callerOfTurn(turn), patience } };
+        return { ok: true, text: shorten(turn, JSON.stringify(await callHostTool(tool.name, input, context))) };
+      },
+    }),
+  );
+  if (inFull) return described;
+  const call = async (input: unknown) => ({ ok: true, text: await guide(input, offered, turn) });
+  return [...described, { ...guideDefinition, concurrent: true, call }];
 }
 
 export async function toolsFor(turn: LiveTurn): Promise<Tool[]> {

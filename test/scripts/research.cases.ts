@@ -37,7 +37,10 @@ describe("research", () => {
     expect(docs.first).toMatch(/- active: "Survey it"\n- done: "Parser: how\?"\n {2}Read: src\/api.js\n/);
     expect(survey.all).toMatch(/notes.md.*A sibling said: 1\\tIt returns its input/s);
     const reading = ["read_file", "list_files", "grep", "git_read", "write_artifact"];
-    expect([parser.tools, docs.tools]).toEqual([[...reading, "research"], reading]);
+    expect([parser.tools, docs.tools]).toEqual([
+      [...reading, "research", "use_tool"],
+      [...reading, "use_tool"],
+    ]);
     expect([parser.system.includes("write_artifact"), docs.system.includes("write_artifact")]).toEqual([true, false]);
     expect(new Set(model.requests.map(({ model }) => model))).toEqual(new Set(["reader"]));
   });

@@ -14,6 +14,8 @@ export const uses = (name, args) => calls(call(name, args));
 const textOf = ({ content }) =>
   Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : (content ?? "");
 
+const UPDATE = /\n?<update>.*<\/update>\s*/s;
+
 /** A request as a test wants to read it, whichever API it came in. */
 function view(request) {
   const messages = request.messages.map((message) => ({ ...message, text: textOf(message) }));
@@ -23,14 +25,16 @@ function view(request) {
     .map(({ text }) => text)
     .join("\n");
   const sinceReply = spoken.slice(spoken.findLastIndex(({ role }) => role === "assistant") + 1);
+  const news = sinceReply.map(({ text }) => text).join("\n");
   return {
     model: request.model,
     messages: spoken,
     system,
     isHost: system.includes("host agent of Rookery"),
     first: spoken[0].text,
-    /** All that is new since the model last spoke. */
-    last: sinceReply.map(({ text }) => text).join("\n"),
+    /** All that is new since the model last spoke, but for the `update`. */
+    last: news.replace(UPDATE, ""),
+    update: UPDATE.exec(news)?.[0],
     afterTool: sinceReply.some(({ role }) => role === "tool"),
     all: spoken.map(({ text }) => text).join("\n"),
     tools: (request.tools ?? []).map((tool) => tool.function.name),

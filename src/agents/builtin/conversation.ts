@@ -1,9 +1,26 @@
-import type { Seat } from "../../core/backend.ts";
-import type { StoredMessage, ToolResultPart } from "../../core/messages.ts";
+import type { Seat, Tool } from "../../core/backend.ts";
+import type { ReplyPart, StoredMessage, ToolResultPart } from "../../core/messages.ts";
+
+export type ToolDefinition = Pick<Tool, "name" | "description" | "inputSchema">;
+
+/** How each request of a conversation starts. */
+export interface Prefix {
+  model: string;
+  /** A digest of the agent's own prompt. */
+  agent: string;
+  system: string;
+  tools: ToolDefinition[];
+}
+
+/** By topic, a digest of what the model was last told. Empty for a tool that it was told is gone. */
+export type Told = Record<string, string>;
 
 /** What is kept in the instance's memory. */
 interface Remembered {
-  message: StoredMessage;
+  message?: StoredMessage;
+  /** The start of all requests from here on. */
+  prefix?: Prefix;
+  told?: Told;
   /** The id of the prompt that this message holds. */
   prompt?: string;
   /** The conversation's size up to here, as the API counted it. */
@@ -30,6 +47,16 @@ export function estimateTokens(messages: readonly StoredMessage[]): number {
   );
 }
 
+/** Claude's signature covers the start of the request, whoever relays it. Other reasoning holds for its own model. */
+function withoutSigned(parts: ReplyPart[], sameModel: boolean): ReplyPart[] {
+  return parts.flatMap((part) => {
+    if (sameModel && !JSON.stringify(part.providerOptions ?? {}).includes("anthropic")) return [part];
+    return part.type === "reasoning" ? [] : [{ ...part, providerOptions: undefined }];
+  });
+}
+
+const messagesOf = (items: Remembered[]) => items.flatMap(({ message }) => message ?? []);
+
 /** A builtin instance's messages, kept in the journal one by one as they come. */
 export class Conversation {
   readonly #seat: Seat;
@@ -50,26 +77,44 @@ export class Conversation {
     this.#seat.remember(item, { replace: true });
   }
 
-  hasHeard(promptId: string): boolean {
-    return this.#items.some((item) => item.prompt === promptId);
+  /** The ids of the prompts that it holds, oldest first. */
+  get prompts(): string[] {
+    return this.#items.flatMap(({ prompt }) => prompt ?? []);
+  }
+
+  get prefix(): Prefix | undefined {
+    return this.#items.findLast(({ prefix }) => prefix)?.prefix;
+  }
+
+  /** Since the prefix was set. */
+  get told(): Told {
+    const since = this.#items.slice(this.#items.findLastIndex(({ prefix }) => prefix));
+    return Object.fromEntries(since.flatMap(({ told = {} }) => Object.entries(told)));
   }
 
   get tokens(): number {
     const counted = this.#items.findLastIndex((item) => item.tokens);
-    return (
-      (this.#items[counted]?.tokens ?? 0) + estimateTokens(this.#items.slice(counted + 1).map((item) => item.message))
-    );
+    return (this.#items[counted]?.tokens ?? 0) + estimateTokens(messagesOf(this.#items.slice(counted + 1)));
   }
 
   get isFresh(): boolean {
-    return this.#items.length <= 1;
+    return messagesOf(this.#items).length <= 1;
   }
 
-  /** As an API takes them: each tool call followed by exactly one result, whatever cut the turn short. */
-  get messages(): StoredMessage[] {
+  /**
+   * As an API takes them after `prefix`: each tool call followed by exactly one result, whatever cut the turn short,
+   * and no thinking that was signed under another prefix.
+   */
+  messages(prefix = this.prefix): StoredMessage[] {
     const messages: StoredMessage[] = [];
     let open: ToolResultPart[] = [];
-    for (const { message } of this.#items) {
+    let under: Prefix | undefined;
+    for (const item of this.#items) {
+      under = item.prefix ?? under;
+      let { message } = item;
+      if (!message) continue;
+      if (message.role === "assistant" && under !== prefix)
+        message = { ...message, content: withoutSigned(message.content, !under || under.model === prefix?.model) };
       if (message.role === "tool") {
         for (const result of message.content) {
           const at = open.findIndex((slot) => slot.toolCallId === result.toolCallId);

@@ -5,11 +5,13 @@ import { readAttachments } from "../media.ts";
 import { summarise } from "./compaction.ts";
 import { Conversation, estimateTokens, userText } from "./conversation.ts";
 import { ContextOverflow, Model, type Reply } from "./model.ts";
-import { systemPrompt } from "./system-prompt.ts";
+import { brief } from "./prefix.ts";
 import { ToolCalls } from "./tool-calls.ts";
 
 const COMPACT_AT = 0.8;
 const RESUME = "You were cut off here by a restart. Go on with the task.";
+const AGAIN =
+  "You were cut off in this earlier request. It is asked again: check what is done already, then finish it.";
 
 const UNFINISHED: Partial<Record<Reply["finish"], string>> = {
   length: "The reply was cut off at the model's output limit.",
@@ -17,14 +19,21 @@ const UNFINISHED: Partial<Record<Reply["finish"], string>> = {
   error: "The model's provider ended the reply with an error.",
 };
 
-async function promptMessage(turn: Turn): Promise<StoredMessage> {
+async function promptMessage(turn: Turn, again: boolean): Promise<StoredMessage> {
   const attachments = (await readAttachments(turn.options.media)).map((file) =>
     "text" in file
       ? { type: "text" as const, text: turn.redact(file.text) }
       : { type: "file" as const, data: file.base64, mediaType: file.mediaType, filename: basename(file.path) },
   );
-  const text = turn.preamble ? `${turn.preamble}\n\n${turn.prompt}` : turn.prompt;
+  const text = [turn.preamble, again && AGAIN, turn.prompt].filter(Boolean).join("\n\n");
   return { role: "user", content: [...attachments, { type: "text", text }] };
+}
+
+/** One message where it can be, since some chat templates want the roles to alternate. */
+function withUpdate(update: string | undefined, opening: StoredMessage | undefined): StoredMessage | undefined {
+  if (!update) return opening;
+  const rest = opening?.role === "user" ? opening.content : [];
+  return { role: "user", content: [{ type: "text", text: `${update}\n\n` }, ...rest] };
 }
 
 /** Call the model, run the tools that it asks for, and again, until it has answered and no steer is pending. */
@@ -32,11 +41,11 @@ export async function runLoop(turn: Turn<"builtin">): Promise<string> {
   const model = await Model.for(turn);
   const conversation = new Conversation(turn);
   const toolCalls = new ToolCalls(turn, conversation);
-  const resumes = conversation.hasHeard(turn.promptId);
+  const resumes = conversation.prompts.at(-1) === turn.promptId;
   /** Remembered only once the API has taken it, so that a message which it refuses can't spoil later turns. */
   let opening: StoredMessage | undefined = resumes
     ? userText([turn.preamble, RESUME].filter(Boolean).join("\n\n"))
-    : await promptMessage(turn);
+    : await promptMessage(turn, conversation.prompts.includes(turn.promptId));
   const corrections: string[] = [];
   let answer: string[] = [];
   let overflowed = false;
@@ -44,7 +53,7 @@ export async function runLoop(turn: Turn<"builtin">): Promise<string> {
 
   /** What this turn was told stays word for word; all else becomes notes. */
   async function compact(): Promise<void> {
-    const notes = await summarise(model, conversation.messages);
+    const notes = await summarise(model, conversation.messages());
     const current = opening && !resumes ? [] : [turn.preamble, `Your current task:\n${turn.prompt}`, ...corrections];
     const text = [`Notes on the conversation so far:\n${notes}`, turn.situation(), ...current]
       .filter(Boolean)
@@ -58,21 +67,28 @@ export async function runLoop(turn: Turn<"builtin">): Promise<string> {
     justCompacted = overflowed || (size > model.route.contextWindow * COMPACT_AT && !conversation.isFresh);
     if (justCompacted) await compact();
     const tools = await turn.tools();
-    let steers = turn.steers;
-    const unsaid = [...(opening ? [opening] : []), ...steers.map((steer) => userText(steer.text))];
+    const { steers } = turn;
+    const { prefix, update, told } = brief(turn, conversation, model.route.id, tools);
+    let accepted = false;
+    const first = withUpdate(update, opening);
+    const unsaid = [...(first ? [first] : []), ...steers.map((steer) => userText(steer.text))];
     let reply: Reply;
     try {
       reply = await model.call({
-        messages: [{ role: "system", content: systemPrompt(turn) }, ...conversation.messages, ...unsaid],
-        tools,
+        messages: [{ role: "system", content: prefix.system }, ...conversation.messages(prefix), ...unsaid],
+        tools: prefix.tools,
         onAccepted() {
-          if (opening) conversation.add({ message: opening, prompt: turn.promptId });
+          if (accepted) return;
+          accepted = true;
+          const changed = prefix === conversation.prefix ? undefined : prefix;
+          if (first || changed)
+            conversation.add({ prefix: changed, told, message: first, prompt: opening && turn.promptId });
           for (const steer of steers) {
             conversation.add({ message: userText(steer.text) });
             corrections.push(steer.text);
             turn.receipt(steer, "read");
           }
-          [opening, steers] = [undefined, []];
+          opening = undefined;
         },
       });
       overflowed = false;

@@ -22,7 +22,7 @@ export interface Reply {
 
 export interface Request {
   messages: PromptMessage[];
-  tools?: readonly Tool[];
+  tools?: readonly Pick<Tool, "name" | "description" | "inputSchema">[];
   /** Not shown to watchers. */
   silent?: boolean;
   /** Called once the API has taken the request. */

@@ -1,8 +1,26 @@
 import { messageOf, overLimit } from "../../../protocol/errors.ts";
+import { isRecord } from "../../../protocol/objects.ts";
 import { suggest } from "../../../protocol/text.ts";
 import type { Tool, ToolOutput, Turn } from "../../core/backend.ts";
 import type { ToolCallPart } from "../../core/messages.ts";
 import { type Conversation, toolResult } from "./conversation.ts";
+import { USE_TOOL } from "./prefix.ts";
+
+interface Invocation {
+  name: string;
+  input: unknown;
+}
+
+/** The call that is meant, so that records and approvals name the real tool. */
+function unwrap({ toolName, input }: ToolCallPart): Invocation {
+  if (toolName !== USE_TOOL.name || !isRecord(input)) return { name: toolName, input };
+  const [name, given] = [String(input.name), input.arguments || {}];
+  try {
+    return { name, input: typeof given === "string" ? JSON.parse(given) : given };
+  } catch {
+    return { name, input: given };
+  }
+}
 
 /** Runs one turn's tool calls, and stops a model that only goes round in circles. */
 export class ToolCalls {
@@ -17,51 +35,50 @@ export class ToolCalls {
     this.#conversation = conversation;
   }
 
-  /** Calls run side by side, except that one which changes something runs alone and in its place. */
+  /**
+   * Calls run side by side, except that one which changes something runs alone and in its place.
+   * `tools` are those of this turn: that the request listed another gives no right to it.
+   */
   async run(calls: readonly ToolCallPart[], tools: readonly Tool[], garbled: ReadonlySet<string>): Promise<void> {
-    this.#checkLimits(calls);
-    const running: Promise<void>[] = [];
-    for (const call of calls) {
-      const tool = tools.find(({ name }) => name === call.toolName);
-      if (!tool?.concurrent) await Promise.all(running);
-      if (this.#turn.signal.aborted) break;
-      const unknown = () =>
-        `There is no tool "${call.toolName}" here. ${suggest(
-          call.toolName,
-          tools.map(({ name }) => name),
-        )}`;
-      const problem = !tool
-        ? unknown()
-        : garbled.has(call.toolCallId)
-          ? "The arguments were not a JSON object."
-          : undefined;
-      running.push(
-        this.#runOne(call, async () => (tool && !problem ? tool.call(call.input) : { ok: false, text: problem ?? "" })),
-      );
-      if (!tool?.concurrent) await Promise.all(running);
-    }
-    await Promise.all(running);
-  }
-
-  #checkLimits(calls: readonly ToolCallPart[]): void {
-    const { toolCalls, repeatedCalls } = this.#turn.config.limits;
+    const { toolCalls } = this.#turn.config.limits;
     this.#count += calls.length;
     if (this.#count > toolCalls) throw overLimit("toolCalls", toolCalls, "The agent made too many tool calls");
-    // Equal calls in one reply are a deliberate fan-out; the same reply over and over is a loop.
-    const signature = JSON.stringify(calls.map(({ toolName, input }) => [toolName, input]));
-    this.#repeats = signature === this.#last ? this.#repeats + 1 : 1;
-    this.#last = signature;
-    if (this.#repeats > repeatedCalls) {
-      throw overLimit("repeatedCalls", repeatedCalls, `The agent kept making the same ${calls[0]?.toolName} call`);
+    const names = tools.map(({ name }) => name);
+    const running: Promise<string>[] = [];
+    for (const call of calls) {
+      const { name, input } = unwrap(call);
+      const tool = tools.find((each) => each.name === name);
+      if (!tool?.concurrent) await Promise.all(running);
+      if (this.#turn.signal.aborted) break;
+      const invoke = async () => {
+        if (garbled.has(call.toolCallId) || !isRecord(input)) throw new Error("The arguments were not a JSON object.");
+        if (!tool) throw new Error(`There is no tool "${name}" here. ${suggest(name, names)}`);
+        return tool.call(input);
+      };
+      running.push(this.#runOne(call, { name, input }, invoke));
+      if (!tool?.concurrent) await Promise.all(running);
     }
+    this.#checkProgress(calls.map(unwrap), await Promise.all(running));
   }
 
-  async #runOne(call: ToolCallPart, invoke: () => Promise<ToolOutput>): Promise<void> {
+  /** Equal calls in one reply are a deliberate fan-out, and a new result is progress. Only all the same is a loop. */
+  #checkProgress(calls: Invocation[], results: string[]): void {
+    const { repeatedCalls } = this.#turn.config.limits;
+    const signature = JSON.stringify([calls, results]);
+    this.#repeats = signature === this.#last ? this.#repeats + 1 : 1;
+    this.#last = signature;
+    if (this.#repeats <= repeatedCalls) return;
+    const what = `The agent kept making the same ${calls[0]?.name} call, with the same result`;
+    throw overLimit("repeatedCalls", repeatedCalls, what);
+  }
+
+  async #runOne(call: ToolCallPart, { name, input }: Invocation, invoke: () => Promise<ToolOutput>): Promise<string> {
     const turn = this.#turn;
-    turn.toolStarted(call.toolCallId, call.toolName, call.input);
+    turn.toolStarted(call.toolCallId, name, input);
     const output = await invoke().catch((error) => ({ ok: false, text: messageOf(error) }));
     turn.toolEnded(call.toolCallId, output);
     const text = turn.redact(output.text) || "(no output)";
     this.#conversation.add({ message: { role: "tool", content: [toolResult(call, output.ok, text)] } });
+    return text;
   }
 }

@@ -17,7 +17,7 @@ export interface Exchange {
   /** The reply's. */
   headers: Record<string, string | undefined> | undefined;
   messages: readonly PromptMessage[];
-  tools: readonly Tool[] | undefined;
+  tools: readonly Pick<Tool, "name" | "description" | "inputSchema">[] | undefined;
   reply: ReplyPart[];
 }
 
