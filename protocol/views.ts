@@ -7,6 +7,17 @@ export const runStatus = z.enum(RUN_STATUSES);
 export const taskStatus = z.enum(TASK_STATUSES);
 export const seq = count.describe("Subscribe with this as `after_seq` to get all that follows this snapshot.");
 
+export const waiting = z.object({
+  reason: z.enum(["slot", "lane", "dependency", "pause", "quota", "retry", "user", "children", "worker", "worktree"]),
+  detail: optionalText.describe("The limit, the steps or the provider's own words."),
+  until: optionalCount.describe("Epoch ms: when a quota resets, or the next try is due."),
+});
+export type Waiting = z.output<typeof waiting>;
+
+const waitingGroup = waiting.extend({ count });
+export type WaitingGroup = z.output<typeof waitingGroup>;
+export const waits = z.array(waitingGroup).describe("What its tasks and steps wait for, at any depth, by reason.");
+
 export const sessionInfo = z.object({
   cwd: text,
   title: text,
@@ -52,6 +63,8 @@ export const instanceView = z.object({
   handle: text,
   kind: text,
   status: z.enum(["idle", "running", "completed", "failed", "cancelled", "interrupted"]),
+  waiting: waiting.optional().describe("Set if it has a turn to take, and isn't working on it now."),
+  error: optionalText.describe("Why its latest task failed."),
   resumable: flag,
   permissions: mode,
   title: optionalText,
@@ -113,6 +126,7 @@ export const taskReport = z.object({
   handle: optionalText,
   record_dir: text,
   status: taskStatus,
+  waiting: waiting.optional(),
   output: optionalText,
   error: optionalText,
   usage: usage.optional(),
@@ -128,6 +142,8 @@ export const terminalOutputs = z.array(z.object({ node: text, text }));
 export const nodeFile = z.object({
   node: text,
   status: nodeStatus,
+  waiting: waiting.optional(),
+  retries: optionalCount.describe("After a provider's refusal, a cut-off or a rejected reply."),
   subagent: text,
   depends_on: z.array(text),
   node_summary: optionalText,

@@ -5,7 +5,7 @@ import { isSpentQuota, statedWaitMs } from "../src/agents/rate-limits.ts";
 import { echo, embedded } from "./support/hosts.ts";
 import { mockModel, uses } from "./support/model.ts";
 
-const SPENT = { status: 429, error: { message: "You exceeded your current quota.", code: "insufficient_quota" } };
+const SPENT = { status: 429, error: { message: "You've hit your usage limit.", code: "usage_limit_reached" } };
 
 async function limited(row = {}) {
   const quota = { left: 2 };

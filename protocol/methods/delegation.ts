@@ -13,7 +13,7 @@ import {
   text,
   timeLimit,
 } from "../common.ts";
-import { looseEnds, nodeStatus, runStatus, runSummary, taskReport, terminalOutputs } from "../views.ts";
+import { looseEnds, nodeStatus, runStatus, runSummary, taskReport, terminalOutputs, waits } from "../views.ts";
 
 const input = z.union([text, z.strictObject({ file: text }), z.strictObject({ node: text })], {
   error: 'must be a string, {"file": PATH} or {"node": ID}',
@@ -67,6 +67,7 @@ export type DagNode = z.output<typeof dagNode>;
 export const runReport = z.object({
   run_id: text,
   status: runStatus,
+  waits: waits.optional(),
   task_summary: optionalText,
   error: optionalText,
   result: z.unknown().optional().describe("What a script or a flow returned."),

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { inSession, method, mode, optionalText, scoped, text } from "../common.ts";
-import { taskReport } from "../views.ts";
+import { taskReport, waits } from "../views.ts";
 import { runReport } from "./delegation.ts";
 
 /** Many MCP clients give up on a call after a minute, and the outcome would be lost with it. */
@@ -18,6 +18,7 @@ export const waitTool = method(
   },
   {
     running: z.array(text),
+    waits: waits.optional(),
     needs_user: z.array(text).optional().describe("What only the user can answer, and how."),
     results: z.array(z.union([taskReport.extend({ output_file: optionalText }), runReport])),
   },

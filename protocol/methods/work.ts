@@ -11,6 +11,8 @@ import {
   seq,
   taskReport,
   terminalOutputs,
+  waiting,
+  waits,
 } from "../views.ts";
 
 const itemStatus = z.enum(["queued", "run", "ok", "error", "cancelled", "skipped"]);
@@ -62,6 +64,8 @@ export const workMethods = {
             id: text,
             kind: z.enum(["spawn", "dag", "chat"]),
             status: text,
+            waiting: waiting.optional(),
+            waits: waits.optional(),
             task_summary: text,
             parent_id: optionalText,
             started_at: count,
@@ -73,6 +77,7 @@ export const workMethods = {
                 task_id: optionalText,
                 agent: text,
                 status: nodeStatus,
+                waiting: waiting.optional(),
                 depends_on: z.array(text),
                 instance: optionalText,
                 error: optionalText,
@@ -82,6 +87,13 @@ export const workMethods = {
         ),
         seq,
       },
+    ),
+  ),
+  "tasks.waiting": scoped(
+    method(
+      "How many tasks run, and what the rest wait for: in one task or run, or else in the session.",
+      { ...inSession, id: optionalText },
+      { running: count, waits },
     ),
   ),
   "task.wait": scoped(

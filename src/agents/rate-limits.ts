@@ -74,7 +74,8 @@ interface Refusal {
 export function quotaError(message: string, { body = message, status, waitMs }: Refusal = {}): QuotaSpent | undefined {
   const stated = statedWaitMs(body);
   if (status === 402 || (NO_CREDIT.test(body) && !stated)) return new QuotaSpent(message, undefined, true);
-  return isSpentQuota(body) ? new QuotaSpent(message, waitMs ?? stated) : undefined;
+  // A header may speak of a shorter limit than the one that is spent.
+  return isSpentQuota(body) ? new QuotaSpent(message, Math.max(waitMs ?? 0, stated ?? 0) || undefined) : undefined;
 }
 
 export function isRateLimit(message: string): boolean {

@@ -9,6 +9,7 @@ import { insideAgent } from "./host-process.ts";
 import { belongsTo, LiveView } from "./live-view.ts";
 import { EXIT, printJson, printReply, progress, result } from "./output.ts";
 import { askInPlace, describe, howToAnswer, type Question } from "./questions.ts";
+import { isSessionNotice, watchWaiting } from "./waiting.ts";
 
 /** A wait outlasts a restart of the host: the work does too. */
 export async function patiently<T>(wait: () => Promise<T>): Promise<T> {
@@ -86,6 +87,7 @@ export async function follow<Outcome extends object>(
   };
   process.on("SIGINT", interrupt);
   const questions = handleQuestions(client, id, view);
+  const stopWatching = watchWaiting(client, { id }, (text) => view.waiting(text));
   try {
     await client.subscribe(sessionIdOf(id), work.show, { afterSeq: work.afterSeq });
     const first = await Promise.race([patiently(work.wait).then((outcome) => ({ outcome })), questions.unanswerable]);
@@ -94,6 +96,7 @@ export async function follow<Outcome extends object>(
     if (flags.json) printJson({ id, status: "waiting", question: first });
     return EXIT.waiting;
   } finally {
+    stopWatching();
     questions.stop();
     process.off("SIGINT", interrupt);
   }
@@ -128,7 +131,7 @@ export async function finishTask(
     afterSeq,
     view,
     show(event) {
-      if (!belongsTo(event, task_id)) return;
+      if (!belongsTo(event, task_id) && !isSessionNotice(event)) return;
       view.show(event);
       sequel?.show(event);
       if (event.type === "task.ended") sawEnd();

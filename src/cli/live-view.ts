@@ -39,6 +39,11 @@ export class LiveView {
     progress(text, style);
   }
 
+  /** Takes the lines of `watchWaiting`. */
+  waiting(text: string): void {
+    if (text) this.note(text, "yellow");
+  }
+
   show({ type, payload }: SessionEvent): void {
     if (type === "token.delta" && this.#streams) {
       process.stdout.write(plain(payload.text));

@@ -1,3 +1,5 @@
+import type { Waiting } from "../../protocol/views.ts";
+
 /** A first-in, first-out line with O(1) steps, which Array's shift is not. */
 class Line<T> {
   #items: (T | undefined)[] = [];
@@ -34,11 +36,14 @@ interface Request {
  */
 export class Gate {
   inside = 0;
+  /** What it means to stand in line here. */
+  readonly waiting: () => Waiting;
   readonly #limit: () => number;
   readonly #lines = new Map<string, Line<Request>>();
   readonly #rotation = new Line<string>();
 
-  constructor(limit: () => number) {
+  constructor(limit: () => number, waiting: (limit: number) => Waiting = () => ({ reason: "slot" })) {
+    this.waiting = () => waiting(limit());
     this.#limit = limit;
   }
 
@@ -75,6 +80,8 @@ const isFull = (gate: Gate) => !gate.hasRoom;
 /** One turn's places in gates. It enters a set all at once or not at all, so waiting never blocks others. */
 export class Hold {
   group: string;
+  /** The gate whose line it stands in. */
+  blockedBy: Gate | undefined;
   #held: readonly Gate[] = [];
   #request: Request | undefined;
 
@@ -95,6 +102,7 @@ export class Hold {
 
   enterOrPark(request: Request): boolean {
     const full = request.gates.find(isFull);
+    this.blockedBy = full;
     if (full) {
       full.park(request);
       return false;
@@ -111,6 +119,7 @@ export class Hold {
 
   withdraw(): void {
     if (!this.#request) return;
+    this.blockedBy = undefined;
     this.#request.done?.();
     this.#request.done = undefined;
     this.#request = undefined;

@@ -28,14 +28,17 @@ type Hook = "command" | "url";
 /** Another try would fare no better. */
 class Refused extends Error {}
 
-function alertOf(entry: Entry, work: Work | undefined): Alert | undefined {
+function alertOf({ state }: Session, entry: Entry, work: Work | undefined): Alert | undefined {
   if (entry.type === "feature") return entry.alert && { ...entry.alert, id: entry.id };
   if (entry.type === "question") {
     const { id, action, question } = entry.facts;
     const text = action ? `Approval needed: ${action.description}: ${action.subject}` : `Question: ${question}`;
     return { event: "needs_user", id, text };
   }
-  if (entry.type === "notice" && entry.needsUser) return { event: "needs_user", text: entry.text };
+  if (entry.type === "notice" && entry.needsUser) {
+    const task = state.turns.get(entry.turn ?? "")?.task;
+    return { event: "needs_user", id: task?.id, text: task ? `${headline(task)}. ${entry.text}` : entry.text };
+  }
   if (!work) return undefined;
   if (entry.type === "run.ended" && !work.parent) return { event: "run_ended", id: work.id, text: headline(work) };
   if (!isStuck(work) || (entry.type !== "task.status" && entry.type !== "run.status")) return undefined;
@@ -60,7 +63,7 @@ export class Notifier {
         });
       session.onClose(() => alarm.set(undefined));
       session.observers.push((entry, work) => {
-        const alert = alertOf(entry, work);
+        const alert = alertOf(session, entry, work);
         if (!alert || waiting >= MOST_WAITING) return;
         waiting++;
         line = line

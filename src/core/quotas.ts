@@ -1,10 +1,14 @@
+import type { Waiting } from "../../protocol/views.ts";
+import { timeText, waitingText } from "../../protocol/waiting.ts";
 import type { Agent, QuotaSpent } from "./backend.ts";
 import { isUnconfined } from "./delegation.ts";
 import { modeOf, narrower } from "./permissions.ts";
-import { findAgent } from "./services.ts";
+import { findAgent, type Services } from "./services.ts";
 import type { Session } from "./session.ts";
 import { instanceKey, type Task, type TurnRecord } from "./state.ts";
+import type { Alarm } from "./timers.ts";
 import { commonTools } from "./tool-names.ts";
+import { LiveTurns } from "./turn.ts";
 
 /** When the provider doesn't say. Asking again costs nothing while the quota is spent. */
 const USUAL_PAUSE_MS = 15 * 60_000;
@@ -27,40 +31,72 @@ function keptOf(from: Agent, { facts }: Task) {
 }
 
 interface Pause {
-  timer: NodeJS.Timeout;
+  alarm: Alarm;
   waiting: Set<Task>;
+  why: Waiting & { detail: string; until: number };
 }
+
+/** By login: the refusal of each that had no credit, until a turn of it works. A host's sessions share these. */
+const unpaid = new WeakMap<Services, Map<string, string>>();
 
 /** Holds back the delegated work of agents whose quota is spent, or moves it to their fallback. */
 export class Quotas {
   readonly #session: Session;
   readonly #paused = new Map<string, Pause>();
+  readonly #unpaid: Map<string, string>;
 
   constructor(session: Session) {
     this.#session = session;
+    this.#unpaid = unpaid.getOrInsertComputed(session.services, () => new Map());
     session.observers.push((entry) => {
-      // A person's turn is never held back, and one that works shows that the quota is back.
-      if (!this.#paused.size || entry.type !== "turn.ended" || entry.status !== "completed") return;
+      if (entry.type !== "turn.ended" || entry.status !== "completed") return;
+      if (!this.#paused.size && !this.#unpaid.size) return;
       const facts = session.state.turns.get(entry.turn)?.task.facts;
-      const agent = facts?.depth === 0 && findAgent(session.setup, facts.agent);
-      if (agent) this.resume(agent);
+      const agent = facts && facts.kind !== "command" && findAgent(session.setup, facts.agent);
+      if (!agent) return;
+      this.#unpaid.delete(loginOf(agent));
+      // A person's turn is never held back, and one that works shows that the quota is back.
+      if (facts.depth === 0) this.resume(agent);
     });
     session.onClose(() => {
-      for (const { timer } of this.#paused.values()) clearTimeout(timer);
+      for (const { alarm } of this.#paused.values()) alarm.set(undefined);
     });
   }
 
+  /** Why an agent's provider takes none of its work, as far as this host has seen. */
+  static problemOf(services: Services, sessions: readonly Session[], agent: Agent): string | undefined {
+    const login = loginOf(agent);
+    const pause = sessions.map((session) => session.part(Quotas).#paused.get(login)).find(Boolean);
+    return pause ? `Its work is ${waitingText(pause.why)}` : unpaid.get(services)?.get(login);
+  }
+
   /** Takes note of a turn that the quota ended. If it did nothing, its task just waits with the others. */
-  spent(turn: TurnRecord, agent: Agent, error: string, { waitMs = USUAL_PAUSE_MS }: QuotaSpent): void {
+  spent(turn: TurnRecord, agent: Agent, error: string, { waitMs, noCredit }: QuotaSpent): void {
     const session = this.#session;
+    if (noCredit) {
+      this.#outOfCredit(turn.task, agent, error);
+      return;
+    }
     if (turn.status !== "interrupted") return;
     if (!this.#usedTools(turn)) session.append({ type: "task.status", task: turn.task.id, status: "queued" });
     if (this.#paused.has(loginOf(agent))) return;
-    const pauseMs = Math.min(Math.max(waitMs, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
-    this.#paused.set(loginOf(agent), { timer: setTimeout(() => this.resume(agent), pauseMs), waiting: new Set() });
+    const now = session.services.now();
+    const pauseMs = Math.max(waitMs ?? USUAL_PAUSE_MS, SHORTEST_PAUSE_MS);
+    const until = Math.round(now + pauseMs);
+    const alarm = session.services.timers.alarm(() => this.resume(agent));
+    alarm.set(now + Math.min(pauseMs, LONGEST_PAUSE_MS));
+    this.#paused.set(loginOf(agent), { alarm, waiting: new Set(), why: { reason: "quota", detail: error, until } });
     const moves = agent.fallback ? ` Tasks that haven't started go to "${agent.fallback}" where they can.` : "";
-    const text = `The quota of "${agent.name}" is spent, so its work waits ${Math.ceil(pauseMs / 60_000)} min, or for \`rookery agents resume ${agent.name}\`.${moves} ${error}`;
+    const when = waitMs === undefined ? "is tried again at" : "waits until it resets at";
+    const text = `The quota of "${agent.name}" is spent, so its work ${when} ${timeText(until)}. \`rookery agents resume ${agent.name}\` ends the wait.${moves} ${error}`;
     session.append({ type: "notice", text });
+  }
+
+  /** What a queued task waits for, if its agent is paused. */
+  waitingOf({ facts }: Task): Waiting | undefined {
+    if (!this.#paused.size || !facts.depth || facts.options?.pool) return undefined;
+    const agent = findAgent(this.#session.setup, facts.agent);
+    return agent && this.#paused.get(loginOf(agent))?.why;
   }
 
   holdsBack(task: Task, agent: Agent): boolean {
@@ -72,15 +108,31 @@ export class Quotas {
     const pause = this.#paused.get(loginOf(agent));
     if (!pause || this.#move(task, agent)) return;
     pause.waiting.add(task);
+    // On a worker. To the task's own host its turn is still on, and has to say why nothing happens.
+    if (this.#session.part(LiveTurns).overseer) {
+      const retry = { reason: pause.why.detail, until: pause.why.until };
+      this.#session.append({ type: "notice", task: task.id, text: waitingText(pause.why), retry });
+    }
     await this.#session.changed(task);
   }
 
   resume(agent: Agent): boolean {
     const name = loginOf(agent);
     const pause = this.#paused.get(name);
-    clearTimeout(pause?.timer);
+    pause?.alarm.set(undefined);
     for (const task of pause?.waiting ?? []) this.#session.signal(task);
     return this.#paused.delete(name);
+  }
+
+  /** Waiting brings no credit, so the task fails as it stands, unless a fallback takes it. */
+  #outOfCredit(task: Task, agent: Agent, error: string): void {
+    const session = this.#session;
+    this.#unpaid.set(loginOf(agent), `Its last request failed. ${error}`);
+    // Fallbacks can form a ring.
+    const mayMove = task.facts.depth > 0 && !task.cancelling && task.turns.length < session.setup.agents.size;
+    if (!mayMove || !this.#move(task, agent)) return;
+    session.append({ type: "task.status", task: task.id, status: "queued" });
+    session.append({ type: "notice", task: task.id, text: `${error} The task goes to "${agent.fallback}".` });
   }
 
   #usedTools(turn: TurnRecord): boolean {

@@ -1,6 +1,7 @@
 import type { Agent } from "./backend.ts";
-import { Gate } from "./gates.ts";
+import { Gate, type Hold } from "./gates.ts";
 import type { Session } from "./session.ts";
+import { slotUnder } from "./slots.ts";
 import { type Instance, lineage, type Run, type Task, type Work } from "./state.ts";
 
 /** The gates of one turn, narrowest first. */
@@ -12,16 +13,22 @@ export interface TurnGates {
   slots: readonly Gate[];
 }
 
-const one = () => 1;
+const newLane = () =>
+  new Gate(
+    () => 1,
+    () => ({ reason: "lane" }),
+  );
 const NO_GATES: TurnGates = { line: [], all: [], slots: [] };
 
 /** Knows which gates each of a session's turns must pass. */
 export class Scheduler {
+  /** Of each task that is in line or in a turn. */
+  readonly holds = new Map<Task, Hold>();
   readonly #session: Session;
   readonly #lanes = new Map<Instance, { line: Gate; lane: Gate }>();
   readonly #runs = new Map<Run, { admission: Gate; share: Gate | undefined }>();
   /** A project's config can set a lower limit than the host's. */
-  readonly #share = new Gate(() => this.#session.setup.config.limits.concurrency);
+  readonly #share = new Gate(() => this.#session.setup.config.limits.concurrency, slotUnder("limits.concurrency"));
   /** A run's tasks come one after another, and most have the same gates. */
   #latest: { parent: Work | undefined; agent: Agent; gates: TurnGates } | undefined;
 
@@ -59,8 +66,7 @@ export class Scheduler {
   }
 
   #laneOf(instance: Instance) {
-    const gates = this.#lanes.getOrInsertComputed(instance, () => ({ line: new Gate(one), lane: new Gate(one) }));
-    return gates;
+    return this.#lanes.getOrInsertComputed(instance, () => ({ line: newLane(), lane: newLane() }));
   }
 
   #gatesOf(run: Run) {
@@ -68,8 +74,11 @@ export class Scheduler {
     if (!gates) {
       const { concurrency } = run.facts;
       gates = {
-        admission: new Gate(() => (run.status === "running" ? Infinity : 0)),
-        share: concurrency ? new Gate(() => concurrency) : undefined,
+        admission: new Gate(
+          () => (run.status === "running" ? Infinity : 0),
+          () => ({ reason: "pause", detail: run.id }),
+        ),
+        share: concurrency ? new Gate(() => concurrency, slotUnder("its run's concurrency")) : undefined,
       };
       this.#runs.set(run, gates);
     }

@@ -1,9 +1,14 @@
+import type { Waiting } from "../../protocol/views.ts";
 import type { Agent } from "./backend.ts";
 import { Gate } from "./gates.ts";
 
 class Resizable {
   #size = 0;
-  readonly gate = new Gate(() => this.#size);
+  readonly gate: Gate;
+
+  constructor(waiting: (size: number) => Waiting) {
+    this.gate = new Gate(() => this.#size, waiting);
+  }
 
   resize(size: number): Gate {
     const grew = size > this.#size;
@@ -13,9 +18,17 @@ class Resizable {
   }
 }
 
+export const slotUnder =
+  (limit: string) =>
+  (size: number): Waiting => ({ reason: "slot", detail: `${limit} is ${size}` });
+
+const workerIn =
+  (pool: string) =>
+  (size: number): Waiting => ({ reason: "worker", detail: `pool "${pool}" ${size ? "is full" : "has none"}` });
+
 /** The slots that all of a host's sessions share. */
 export class Slots {
-  readonly #all = new Resizable();
+  readonly #all = new Resizable(slotUnder("limits.concurrency"));
   readonly #pools = new Map<string, Resizable>();
   readonly #byAgent = new Map<string, Resizable>();
 
@@ -32,12 +45,14 @@ export class Slots {
   gatesFor({ name: own, basedOn: name = own, concurrency, pool }: Agent): Gate[] {
     const { gate } = pool ? this.#pool(pool) : this.#all;
     if (!concurrency) return [gate];
-    const share = this.#byAgent.getOrInsertComputed(name, () => new Resizable());
+    const share = this.#byAgent.getOrInsertComputed(
+      name,
+      () => new Resizable(slotUnder(`the concurrency of "${name}"`)),
+    );
     return [share.resize(concurrency), gate];
   }
 
   #pool(name: string): Resizable {
-    const pool = this.#pools.getOrInsertComputed(name, () => new Resizable());
-    return pool;
+    return this.#pools.getOrInsertComputed(name, () => new Resizable(workerIn(name)));
   }
 }

@@ -1,5 +1,9 @@
 import type { Session } from "./session.ts";
+import { lineage, type Work } from "./state.ts";
 import { LiveTurns } from "./turn.ts";
+
+/** The work whose stall the user was notified of. One outage stalls all the tasks of a run, and is one alert. */
+const notified = new WeakSet<Work>();
 
 /** Says, once for each silence, that a working turn has gone quiet. Stopping it is left to the user. */
 export function reportStalls(session: Session): void {
@@ -9,6 +13,8 @@ export function reportStalls(session: Session): void {
     turn.quietSince = undefined;
     const where = turn.record.step ? ` in ${turn.record.step}` : "";
     const text = `Stalled${where}: nothing for ${Math.round(quietMs / 1000)} s. It may still be working; cancel it if not.`;
-    session.append({ type: "notice", turn: turn.record.id, text, quietMs });
+    const root = lineage(turn.task).at(-1) ?? turn.task;
+    session.append({ type: "notice", turn: turn.record.id, text, quietMs, needsUser: !notified.has(root) });
+    notified.add(root);
   }
 }

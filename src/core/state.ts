@@ -62,6 +62,8 @@ export interface TurnRecord {
   placed?: Placement;
   /** The tool that is running. */
   step?: string;
+  /** How often it asked its provider again. */
+  retries?: number;
 }
 
 interface WorkState {

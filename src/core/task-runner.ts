@@ -157,6 +157,7 @@ export class TaskRunner {
     const gates = session.part(Scheduler).gatesFor(task, agent);
     const hold = new Hold(task.parent?.id ?? session.id);
     this.#hold = hold;
+    session.part(Scheduler).holds.set(task, hold);
     try {
       const inLine = hold.enter(gates.line);
       if (inLine) await inLine;
@@ -195,6 +196,7 @@ export class TaskRunner {
       const agent = fittedTo(this.#task, agentOf(session, this.#task));
       const { all, slots } = session.part(Scheduler).gatesFor(this.#task, agent);
       hold.seize(all);
+      session.part(Scheduler).holds.set(this.#task, hold);
       const backend = session.services.backend(agent.kind) as Backend;
       await this.#see(this.#open({ record, agent, backend, preamble: undefined, hold, slots }));
     } catch (error) {
@@ -224,6 +226,7 @@ export class TaskRunner {
     this.#turn?.end();
     this.#turn = undefined;
     this.#session.part(LiveTurns).byTask.delete(this.#task);
+    this.#session.part(Scheduler).holds.delete(this.#task);
     hold.leave();
   }
 

@@ -28,6 +28,8 @@ export function outcomeOfReply(session: Session, task: Task, output: string): Tu
 export function outcomeOfError(session: Session, task: Task, error: unknown): TurnOutcome {
   const reason = redact(messageOf(error) ?? "", session.setup.secrets);
   const text = cut(reason, LONGEST_ERROR) || "The agent failed and gave no reason.";
+  if (error instanceof QuotaSpent && error.noCredit)
+    return { status: "failed", error: `The account of "${task.facts.agent}" has no credit. ${text}`, quota: error };
   // A person's turn is not held back: they are told at once.
   if (error instanceof QuotaSpent)
     return { status: task.facts.depth ? "interrupted" : "failed", error: text, quota: error };

@@ -174,7 +174,7 @@ export class Schedules {
       trigger: trigger.is,
       when: trigger.text,
       status: ended !== undefined ? "ended" : paused ? "paused" : "active",
-      reason: ended ?? held ?? ticker?.problem,
+      reason: ended ?? held ?? ticker?.problem ?? ticker?.heldUp,
       next_at: ended !== undefined || paused ? undefined : nextTime(schedule),
       count: schedule.count,
       max_iterations: job.is === "loop" ? job.most : undefined,

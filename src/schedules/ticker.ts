@@ -1,5 +1,6 @@
 import { basename, extname } from "node:path";
 import { messageOf } from "../../protocol/errors.ts";
+import { waitingText } from "../../protocol/waiting.ts";
 import { hasEnded } from "../../protocol/words.ts";
 import { HOST } from "../core/entries.ts";
 import { headline } from "../core/inbox.ts";
@@ -10,6 +11,7 @@ import { RecordKeeper } from "../core/record-keeper.ts";
 import type { Session } from "../core/session.ts";
 import { instanceKey, lineage, openTree, payers, type Run, type Work } from "../core/state.ts";
 import type { Alarm } from "../core/timers.ts";
+import { waitsIn } from "../core/wait-reasons.ts";
 import { startFiring } from "./firing.ts";
 import { type Change, firingKey, isAheadOfClock, nextTime, type Schedule, scheduleIdIn } from "./schedule.ts";
 import { differences, type Snapshot, snapshot } from "./watched-path.ts";
@@ -35,6 +37,8 @@ export class Ticker {
   #known: Snapshot | undefined;
   #seen: { fingerprint: string; changingSince: number } | undefined;
   #ownChanges = false;
+  /** The latest firing that held up the next, by its count. */
+  #overran: number | undefined;
 
   constructor(session: Session, ledger: Ledger<Schedule, Change>, schedule: Schedule) {
     this.schedule = schedule;
@@ -48,6 +52,14 @@ export class Ticker {
   get underWay(): Work | undefined {
     const work = this.#session.state.work.get(this.schedule.firings[0]?.work ?? "");
     return work && !hasEnded(work) ? work : undefined;
+  }
+
+  /** Why it doesn't fire although it is due. */
+  get heldUp(): string | undefined {
+    const { underWay } = this;
+    if (!underWay || this.#overran !== this.schedule.count) return undefined;
+    const waits = waitsIn(this.#session, [underWay]).waits.map((each) => ` It is ${waitingText(each)}`);
+    return `It can't fire until its last firing ends. To end that: rookery cancel ${underWay.id}${waits.length ? `.${waits.join(";")}` : ""}`;
   }
 
   get #isOver(): boolean {
@@ -107,7 +119,23 @@ export class Ticker {
     const isDue = next <= now || (schedule.job.is === "loop" && !schedule.paused);
     if (underWay && isDue && this.#isHarmlessLeftover(underWay)) {
       cancel(this.#session, underWay, "The next firing takes its place.").catch(this.#session.background);
-    } else if (!underWay && next <= now) this.fire().catch(this.#session.background);
+    } else if (underWay) this.#watchOverrun(next, now);
+    else if (next <= now) this.fire().catch(this.#session.background);
+  }
+
+  /** A firing that never ends would stop the schedule unseen. Of overruns in a row, the user is told of the first. */
+  #watchOverrun(next: number, now: number): void {
+    const { id, name, count, firings } = this.schedule;
+    if (this.#overran === count) return;
+    const lateAt = Math.max(next, (firings[0]?.at ?? now) + this.#session.setup.config.limits.stallSeconds * 1000);
+    if (lateAt > now) {
+      if (next <= now) this.#alarm.set(lateAt);
+      return;
+    }
+    const needsUser = this.#overran !== count - 1;
+    this.#overran = count;
+    const text = `schedule ${id} (${JSON.stringify(name)}) is held up. ${this.heldUp}`;
+    this.#session.append({ type: "notice", text, needsUser });
   }
 
   /** The caller has made sure that nothing is under way. */

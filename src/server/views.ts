@@ -22,6 +22,7 @@ import {
   speakerOf,
   type Task,
 } from "../core/state.ts";
+import { retriesOf, waitingOf } from "../core/wait-reasons.ts";
 import { looseEndsOf, usageOf } from "../tools/reports.ts";
 
 /** The key of the instance that a client names, which may be by an alias of its agent. */
@@ -64,6 +65,10 @@ export function instanceView(session: Session, instance: Instance): InstanceView
   const agent = findAgent(session.setup, instance.agent);
   const first = instance.turns[0]?.task ?? instance.latest;
   const last = instance.turns.at(-1);
+  const current =
+    instance.open.find(({ status }) => status === "running") ??
+    instance.open.find(({ status }) => status === "queued") ??
+    instance.open[0];
   const pool = instance.latest?.facts.options?.pool;
   return {
     sessionKey: session.id,
@@ -71,6 +76,8 @@ export function instanceView(session: Session, instance: Instance): InstanceView
     handle: instance.handle,
     kind: pool ? "remote" : (agent?.kind ?? "unknown"),
     status: instanceStatus(instance),
+    waiting: current && waitingOf(session, current),
+    error: !current && instance.latest?.status === "failed" ? instance.latest.error : undefined,
     resumable: Boolean((pool || agent?.stateful) && agent?.enabled !== false),
     permissions: narrower(modeOf({ cap: instance.cap }, session.state.mode), agent?.permissions),
     title: first?.facts.label,
@@ -95,6 +102,8 @@ export function nodeFile(session: Session, node: RunNode, withPaths: boolean): N
   return {
     node: plan.id,
     status: nodeStatus(node),
+    waiting: waitingOf(session, node),
+    retries: (task && retriesOf(task)) || undefined,
     subagent: plan.agent,
     depends_on: plan.dependsOn ?? [],
     node_summary: plan.label,

@@ -9,6 +9,7 @@ import { RecordKeeper } from "../core/record-keeper.ts";
 import { errorOf, returnedBy, summaryOf, terminalOutputs } from "../core/run-results.ts";
 import type { Session } from "../core/session.ts";
 import { nodeStatus, type Run, type Tally, type Task } from "../core/state.ts";
+import { waitingOf, waitsBelow } from "../core/wait-reasons.ts";
 import { diffFileOf, worktreeLine } from "../core/worktrees/worktrees.ts";
 
 export function findRun(session: Session, id: string): Run {
@@ -40,6 +41,7 @@ export function taskReport(session: Session, task: Task): TaskReport {
     handle: task.facts.handle,
     record_dir: session.part(RecordKeeper).pathOf(task),
     status: task.status,
+    waiting: waitingOf(session, task),
     output: task.status === "completed" ? session.outputOf(task) : undefined,
     error: task.error,
     usage: hasEnded(task) ? usageOf(task.used) : undefined,
@@ -72,6 +74,7 @@ export function runReport(session: Session, run: Run): RunReport {
   return {
     run_id: run.id,
     status: run.status,
+    waits: waitsBelow(session, run),
     task_summary: run.facts.label,
     error: run.error,
     result: returnedBy(session, run),

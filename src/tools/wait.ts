@@ -7,6 +7,7 @@ import type { QuestionFacts } from "../core/entries.ts";
 import { RecordKeeper } from "../core/record-keeper.ts";
 import type { Session } from "../core/session.ts";
 import { lineage, speakerOf, type Work } from "../core/state.ts";
+import { waitsBelow } from "../core/wait-reasons.ts";
 import { findTask, runReport, taskReport } from "./reports.ts";
 import { LONGEST_OUTPUT } from "./tool.ts";
 
@@ -82,6 +83,7 @@ export async function wait(
   const room = Math.floor(LONGEST_OUTPUT / 2 / shown.length);
   return {
     running: [...works].filter((work) => !hasEnded(work)).map(({ id }) => id),
+    waits: waitsBelow(session, ...works),
     needs_user: needed.length ? needed : undefined,
     results: shown.map((work) => reportOf(session, work, room)),
   };

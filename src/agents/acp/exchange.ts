@@ -11,7 +11,7 @@ import { isRecord } from "../../../protocol/objects.ts";
 import { cut } from "../../../protocol/text.ts";
 import { type PendingSteer, QuotaSpent, type Turn } from "../../core/backend.ts";
 import type { Spent } from "../../core/entries.ts";
-import { backoffMs, isRateLimit, isSpentQuota, LONGEST_WAIT_MS, statedWaitMs } from "../rate-limits.ts";
+import { backoffMs, isRateLimit, LONGEST_WAIT_MS, quotaError, statedWaitMs } from "../rate-limits.ts";
 import type { Preset } from "../vendors/preset.ts";
 import { presetOf } from "../vendors/presets.ts";
 import { Refused, type Route } from "./agent-process.ts";
@@ -217,10 +217,11 @@ export class Exchange implements Route {
     const { message } = error;
     const stated = statedWaitMs(message);
     const waitMs = stated ?? backoffMs(this.#retries + 2);
-    if (isSpentQuota(message) || (isRateLimit(message) && waitMs > LONGEST_WAIT_MS))
-      throw new QuotaSpent(message, stated);
+    const spent = quotaError(message);
+    if (spent) throw spent;
+    if (isRateLimit(message) && waitMs > LONGEST_WAIT_MS) throw new QuotaSpent(message, stated);
     if (!isRateLimit(message) || this.#retries++ >= MOST_REPROMPTS) throw error;
-    turn.notice(`${message} Trying again in ${(waitMs / 1000).toFixed(1)} s.`);
+    turn.retrying(message, Date.now() + waitMs);
     await sleep(waitMs, undefined, { signal: turn.signal });
   }
 

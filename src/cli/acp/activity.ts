@@ -5,6 +5,7 @@ import type { Payload, SessionEvent } from "../../../protocol/events.ts";
 import { cut, oneLine } from "../../../protocol/text.ts";
 import { hasEnded, isStuck, type NodeStatus } from "../../../protocol/words.ts";
 import { stepOf } from "../live-view.ts";
+import { watchWaiting } from "../waiting.ts";
 import { verbatim } from "./cards.ts";
 import { Transcript } from "./transcript.ts";
 import type { View } from "./view.ts";
@@ -35,6 +36,8 @@ export class Activity {
   readonly #cards = new Map<string, ToolCallContent[]>();
   /** Each live run's nodes. */
   readonly #runs = new Map<string, Map<string, Node>>();
+  /** For each open card, the way to stop asking what its work waits for. */
+  readonly #watches = new Map<string, () => void>();
   #planTimer: NodeJS.Timeout | undefined;
 
   constructor(view: View) {
@@ -54,6 +57,10 @@ export class Activity {
       this.#runs.set(id, new Map(entries));
       this.#sendPlan();
     }
+  }
+
+  stop(): void {
+    for (const stop of this.#watches.values()) stop();
   }
 
   show(event: SessionEvent): void {
@@ -77,6 +84,8 @@ export class Activity {
   #open(toolCallId: string, title: string): void {
     if (this.#cards.has(toolCallId)) return;
     this.#cards.set(toolCallId, []);
+    const tell = (text: string) => this.#note(toolCallId, text || "running");
+    this.#watches.set(toolCallId, watchWaiting(this.#view.host.client, { id: toolCallId }, tell));
     this.#send({
       sessionUpdate: "tool_call",
       toolCallId,
@@ -95,6 +104,8 @@ export class Activity {
     const link = this.#cards.get(toolCallId);
     if (!link) return;
     this.#cards.delete(toolCallId);
+    this.#watches.get(toolCallId)?.();
+    this.#watches.delete(toolCallId);
     const status = outcome.status === "completed" ? "completed" : "failed";
     this.#send(async (): Promise<SessionUpdate> => {
       const all = await text().catch(() => outcome.status);

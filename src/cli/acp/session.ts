@@ -92,7 +92,10 @@ export class EditorSession {
     if (info.running) await this.activity.catchUp();
     this.#stops.push(host.client.onQuestion((notice) => this.#asking.hear(notice)));
     const subscription = await host.client.subscribe(id, (event) => this.#show(event), { afterSeq: seq });
-    this.#stops.push(() => subscription.unsubscribe());
+    this.#stops.push(
+      () => subscription.unsubscribe(),
+      () => this.activity.stop(),
+    );
   }
 
   /** It is answered when the turn, its background work and the wake-ups from that are all over. */

@@ -9,6 +9,7 @@ import { plural } from "../../../protocol/text.ts";
 import { action, type Context, type Flags } from "../context.ts";
 import { patiently } from "../follow.ts";
 import { age, EXIT, plain, print, printJson, printTable, progress, result } from "../output.ts";
+import { isSessionNotice } from "../waiting.ts";
 import { addMachineCommands } from "./machine.ts";
 
 const FOLLOW_MS = 1000;
@@ -79,7 +80,10 @@ async function watch(context: Context, started: CampaignView): Promise<number> {
     process.exit(EXIT.interrupted);
   });
   let stir = () => {};
-  await client.subscribe(started.session_id, ({ type }) => type === "feature.updated" && stir());
+  await client.subscribe(started.session_id, (event) => {
+    if (event.type === "feature.updated") stir();
+    else if (isSessionNotice(event)) progress(event.payload.text, "yellow");
+  });
   const shown = new Map<string, string>();
   const say = (about: string, text: string) => {
     if (text && shown.get(about) !== text) progress(text);

@@ -4,11 +4,13 @@ import type { SessionEvent } from "../../../protocol/events.ts";
 import { parseTarget } from "../../../protocol/target.ts";
 import { oneLine, suggest } from "../../../protocol/text.ts";
 import type { TurnRow } from "../../../protocol/views.ts";
+import { shownStatus, waitingText } from "../../../protocol/waiting.ts";
 import { hasEnded, isRunId, isStuck, sessionIdOf } from "../../../protocol/words.ts";
 import { action, type Context, type Flags, positiveNumber } from "../context.ts";
 import { belongsTo, LiveView } from "../live-view.ts";
 import { age, paint, plain, print, printJson, printTable, progress, result } from "../output.ts";
 import { howToAnswer } from "../questions.ts";
+import { isSessionNotice, watchWaiting } from "../waiting.ts";
 import { printCluster } from "./worker.ts";
 
 type AllFlags = Flags & { all?: boolean };
@@ -36,21 +38,26 @@ async function ps(context: Context<AllFlags>): Promise<void> {
     if (!instances.length && !tasks.length) print("Nothing has been delegated in this session.");
     const instanceRows = recent(instances).map((row) => [
       `${row.agent}/${row.handle}${row.worker ? ` on ${row.worker}` : ""}`,
-      row.status,
+      shownStatus(row),
       age(row.turnStartedAtMs ?? row.updatedAtMs),
-      row.step ?? row.title ?? "",
+      row.waiting ? waitingText(row.waiting) : (row.error ?? row.step ?? row.title ?? ""),
     ]);
     if (instanceRows.length) printTable(["INSTANCE", "STATUS", "AGE", "DOING"], instanceRows);
     if (instanceRows.length && tasks.length) print("");
     const taskRows = recent(tasks).map((row) => [
       row.id,
       row.kind === "dag" ? "run" : row.kind,
-      row.status,
+      shownStatus(row),
       `${row.counts.completed}/${row.counts.total}`,
       age(row.started_at),
       row.task_summary,
     ]);
     if (taskRows.length) printTable(["ID", "KIND", "STATUS", "DONE", "AGE", "SUMMARY"], taskRows);
+    for (const { id, status, waits = [], nodes } of recent(tasks)) {
+      for (const group of waits) print(`${id}: ${waitingText(group)}`);
+      const cause = status === "failed" && nodes.find((node) => node.status === "failed")?.error;
+      if (cause) print(`${id} failed: ${oneLine(cause, 300)}`);
+    }
     printCluster(status);
     const stuck = tasks.flatMap((row) => [...(row.kind === "dag" ? [{ ...row, task_id: row.id }] : []), ...row.nodes]);
     for (const { status, task_id } of stuck) {
@@ -98,6 +105,8 @@ interface Log {
   snapshot: { seq: number };
   print(): void;
   sessionId: string;
+  /** The task or run. */
+  id?: string;
   concerns(event: SessionEvent): boolean;
   /** Undefined for a conversation, which has no end. */
   isEnd?(event: SessionEvent): boolean;
@@ -111,13 +120,20 @@ async function runLog({ client }: Context, run_id: string): Promise<Log> {
   return {
     snapshot,
     sessionId: sessionIdOf(run_id),
+    id: run_id,
     ended: finalized,
     concerns,
     isEnd: (event) => event.type === "dag.run_completed",
     print() {
       printTable(
-        ["NODE", "AGENT", "STATUS", "TASK", "ERROR"],
-        files.map((file) => [file.node, file.subagent, file.status, file.task_id ?? "", file.error ?? ""]),
+        ["NODE", "AGENT", "STATUS", "TASK", "DETAIL"],
+        files.map((file) => [
+          file.node,
+          file.subagent,
+          shownStatus(file),
+          file.task_id ?? "",
+          file.waiting && !isStuck(file) ? waitingText(file.waiting) : (file.error ?? ""),
+        ]),
       );
       for (const { node, text } of terminal_outputs) print(`\n## ${node}\n\n${text}`);
     },
@@ -172,6 +188,7 @@ async function openLog(context: Context<LogFlags>, what = "host"): Promise<Log> 
   return {
     snapshot,
     sessionId: sessionIdOf(id),
+    id,
     print: printMessages(snapshot.messages),
     ended: snapshot.status !== "run" && snapshot.status !== "queued",
     concerns: (event) => belongsTo(event, id),
@@ -185,9 +202,10 @@ async function logs(context: Context<LogFlags>, what: string | undefined): Promi
   result(flags.json, log.snapshot, log.print);
   if (!flags.follow || log.ended) return;
   const view = new LiveView(true);
+  const stopWatching = log.id ? watchWaiting(client, { id: log.id }, (text) => view.waiting(text)) : undefined;
   await new Promise<void>((resolve, reject) => {
     const show = (event: SessionEvent) => {
-      if (!log.concerns(event)) return;
+      if (!log.concerns(event) && !isSessionNotice(event)) return;
       if (flags.json) printJson(event);
       else if (event.type === "message.start") print(`> ${event.payload.content}`);
       else if (event.type === "dag.node_updated") print(`${event.payload.node}: ${event.payload.status}`);
@@ -196,7 +214,7 @@ async function logs(context: Context<LogFlags>, what: string | undefined): Promi
       if (log.isEnd?.(event)) resolve();
     };
     client.subscribe(log.sessionId, show, { afterSeq: log.snapshot.seq }).catch(reject);
-  });
+  }).finally(stopWatching);
 }
 
 export function addWatchingCommands(program: Command): void {

@@ -1,6 +1,7 @@
 import type { Client } from "../../../protocol/client.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
 import { stepOf } from "../live-view.ts";
+import { watchWaiting } from "../waiting.ts";
 
 const EVERY_MS = 250;
 /** Many clients put off their timeout at each sign of life. */
@@ -26,6 +27,9 @@ export function reportProgress(
   let latest = "Working";
   let told = { line: "", at: 0 };
   let watching: ReturnType<Client["subscribe"]> | undefined;
+  const stopWatching = watchWaiting(client, { session_id: sessionId }, (text) => {
+    latest = text || "Working";
+  });
   const timer = setInterval(() => {
     watching ??= client.subscribe(sessionId, (event) => {
       latest = lineOf(event) ?? latest;
@@ -37,6 +41,7 @@ export function reportProgress(
   }, EVERY_MS);
   const stop = () => {
     clearInterval(timer);
+    stopWatching();
     watching?.then((subscription) => subscription.unsubscribe()).catch(() => {});
   };
   signal.addEventListener("abort", stop);

@@ -11,6 +11,7 @@ import { isRunId, isStuck, sessionIdOf } from "../../../protocol/words.ts";
 import type { Context } from "../context.ts";
 import { insideAgent } from "../host-process.ts";
 import { EXIT, progress } from "../output.ts";
+import { watchWaiting } from "../waiting.ts";
 import { conclude, type FollowFlags } from "./follow-run.ts";
 import { RunView } from "./run-view.ts";
 
@@ -80,6 +81,7 @@ export async function followUnattended(
       refuse("Cancelling…", client.call("workflow.stop", { run_id }));
     });
   }
+  const stopWatching = watchWaiting(client, { id: run_id }, (text) => view.waiting(text));
   await new Promise<void>((resolve, reject) => {
     const watching = client.subscribe(
       sessionIdOf(run_id),
@@ -95,7 +97,10 @@ export async function followUnattended(
       { afterSeq },
     );
     watching.catch(reject);
-  }).finally(() => view.close());
+  }).finally(() => {
+    stopWatching();
+    view.close();
+  });
   const detail = await client.call("workflow.detail", { run_id });
   const code = await conclude(context, detail);
   if (signalled) return EXIT.interrupted;

@@ -7,6 +7,7 @@ import type { NodeFile } from "../../../protocol/views.ts";
 import { hasEnded, type NodeStatus } from "../../../protocol/words.ts";
 import { LiveView } from "../live-view.ts";
 import { paint, plain, type progress } from "../output.ts";
+import { isSessionNotice } from "../waiting.ts";
 
 type Style = Parameters<typeof progress>[1];
 
@@ -84,6 +85,7 @@ export class RunView extends LiveView {
     const worker = "turn_id" in payload ? this.#byWork.get(payload.turn_id?.split(".")[0] ?? "") : undefined;
     if (worker && type === "tool.start") worker.doing = payload.name;
     else if (worker && type === "notice") this.note(`${worker.name}: ${payload.text}`, "yellow");
+    else if (isSessionNotice(event)) super.show(event);
     if (worker || !("run_id" in payload) || !this.#prefixes.has(payload.run_id ?? "")) return;
     if (type === "dag.run_started" || type === "dag.nodes_added") this.#add(payload);
     else if (type === "dag.node_updated") this.#update(payload);

@@ -98,9 +98,11 @@ export const turnFolds = {
     turn.task.error = entry.error;
   },
 
-  notice(state, { turn, run = "" }, ref) {
-    if (turn) shownIn(state, turn, ref);
-    else if (state.notices.has(run)) state.notices.get(run)?.push(ref);
+  notice(state, { turn, run = "", retry }, ref) {
+    if (turn) {
+      const record = shownIn(state, turn, ref);
+      if (retry) record.retries = (record.retries ?? 0) + 1;
+    } else if (state.notices.has(run)) state.notices.get(run)?.push(ref);
     else state.notices.set(run, [ref]);
   },
 } satisfies Folds;

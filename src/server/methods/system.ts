@@ -7,6 +7,7 @@ import { SCHEMA_VERSION, VERSION } from "../../../protocol/version.ts";
 import type { RosterRow } from "../../../protocol/views.ts";
 import { listModels } from "../../agents/models.ts";
 import type { Probe } from "../../core/backend.ts";
+import { Quotas } from "../../core/quotas.ts";
 import { barePlace } from "../../core/seat.ts";
 import { isBusy } from "../../core/session-index.ts";
 import { existingDirectory } from "../../core/sessions.ts";
@@ -34,6 +35,7 @@ async function roster(params: InPlace, request: Request, start: boolean): Promis
       barePlace(services, setup, agent, workdir, env),
       start && enabled && !agent.basedOn,
     );
+    const refused = probe.status !== "missing" && Quotas.problemOf(services, request.host.sessions.open, agent);
     return {
       name: agent.name,
       kind: agent.kind,
@@ -43,8 +45,8 @@ async function roster(params: InPlace, request: Request, start: boolean): Promis
       steerable: probe.steerable,
       confined: agent.confined || Boolean(agent.readOnly),
       default: agent === setup.host && !agent.unavailable,
-      probe_status: probe.status,
-      probe_detail: probe.detail,
+      probe_status: refused ? "attention" : probe.status,
+      probe_detail: refused || probe.detail,
       model: probe.model ?? agent.model,
     };
   });

@@ -20,6 +20,7 @@ import {
   type Work,
 } from "../../core/state.ts";
 import { resolveTask } from "../../core/tasks.ts";
+import { waitingOf, waitsBelow, waitsIn } from "../../core/wait-reasons.ts";
 import { needsDecision, waitFor } from "../../core/waiting.ts";
 import { Kernel } from "../../runs/kernel.ts";
 import { findRun, findTask, taskReport } from "../../tools/reports.ts";
@@ -79,7 +80,7 @@ function listedKind(work: Work): "dag" | "spawn" | "chat" | "node" {
   return work.facts.kind === "spawn" || work.facts.kind === "node" ? work.facts.kind : "chat";
 }
 
-function listedNodes(work: Work): Result<"tasks.list">["tasks"][number]["nodes"] {
+function listedNodes(session: Session, work: Work): Result<"tasks.list">["tasks"][number]["nodes"] {
   if (work.is === "task") {
     const { node = work.id, agent, handle } = work.facts;
     return [
@@ -88,6 +89,7 @@ function listedNodes(work: Work): Result<"tasks.list">["tasks"][number]["nodes"]
         task_id: work.id,
         agent,
         status: asNodeStatus(work.status),
+        waiting: waitingOf(session, work),
         depends_on: [],
         instance: handle,
         error: work.error,
@@ -99,6 +101,7 @@ function listedNodes(work: Work): Result<"tasks.list">["tasks"][number]["nodes"]
     task_id: node.work?.id,
     agent: node.plan.agent,
     status: nodeStatus(node),
+    waiting: waitingOf(session, node),
     depends_on: node.plan.dependsOn ?? [],
     instance: node.work?.is === "task" ? node.work.facts.handle : undefined,
     error: errorOf(node),
@@ -167,7 +170,7 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
       const its = listedKind(work);
       const wanted = kind ? its === kind : its !== "chat" || id !== undefined || work.status === "interrupted";
       if (its === "node" || !wanted) return [];
-      const nodes = listedNodes(work);
+      const nodes = listedNodes(session, work);
       const times = { started_at: work.createdAt, ended_at: work.endedAt };
       const counts = summarise(nodes.map(({ status }) => status));
       return [
@@ -175,6 +178,8 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
           id: work.id,
           kind: its,
           status: work.status,
+          waiting: waitingOf(session, work),
+          waits: waitsBelow(session, work),
           task_summary: work.facts.label,
           parent_id: work.parent?.id,
           ...times,
@@ -184,6 +189,14 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
       ];
     });
     return { tasks, seq: session.checkpoint() };
+  },
+
+  "tasks.waiting"({ id }, request) {
+    const session = id === undefined ? request.session : locate(request, id);
+    const { state } = session;
+    const roots =
+      id === undefined ? [...state.open].filter(({ parent }) => !parent) : [state.run(id) ?? findTask(session, id)];
+    return waitsIn(session, roots);
   },
 
   async "task.wait"({ task_id }, request) {

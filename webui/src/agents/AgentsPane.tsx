@@ -3,6 +3,7 @@ import { useState } from "react";
 import { VList } from "virtua";
 import type { Target } from "../../../protocol/common.ts";
 import type { InstanceView } from "../../../protocol/views.ts";
+import { shownStatus, waitingText } from "../../../protocol/waiting.ts";
 import { usageText } from "../lib/format.ts";
 import { addressOf, href, useRoute } from "../lib/route.ts";
 import { drawer } from "../shell/layout.ts";
@@ -14,9 +15,12 @@ import { Age, Elapsed } from "../ui/Time.tsx";
 import { InstancePane, useStatus } from "./InstancePane.tsx";
 import { NewInstance } from "./NewInstance.tsx";
 
-/** Those that need the user, then those at work, then the rest. Rows at work keep their places as they stream. */
+/** Those that need the user, then those at work, those that wait, and the rest. Rows at work keep their places. */
 function inOrder(instances: InstanceView[]): InstanceView[] {
-  const rank = ({ status }: InstanceView) => ["running", "interrupted"].indexOf(status);
+  const rank = (instance: InstanceView) =>
+    instance.waiting?.reason === "user"
+      ? 5
+      : ["paused", "queued", "waiting", "running", "interrupted"].indexOf(shownStatus(instance));
   return instances.toSorted(
     (a, b) =>
       rank(b) - rank(a) ||
@@ -25,7 +29,7 @@ function inOrder(instances: InstanceView[]): InstanceView[] {
 }
 
 function InstanceRow({ instance }: { instance: InstanceView }) {
-  const { agent, handle, title, step, turnStartedAtMs, updatedAtMs, usage } = instance;
+  const { agent, handle, title, step, turnStartedAtMs, updatedAtMs, usage, waiting } = instance;
   return (
     <a className="row instance" href={href({ ...useRoute(), instance })}>
       <span className="line">
@@ -38,7 +42,13 @@ function InstanceRow({ instance }: { instance: InstanceView }) {
       {title !== handle && <span className="clip muted">{title ?? "No turns yet"}</span>}
       <small className="line">
         <Status status={useStatus(instance)} />
-        <code className="clip grow">{turnStartedAtMs && step}</code>
+        {waiting ? (
+          <span className="clip grow" title={waitingText(waiting)}>
+            {waitingText(waiting)}
+          </span>
+        ) : (
+          <code className="clip grow">{turnStartedAtMs && step}</code>
+        )}
         <span>{usageText(usage, "")}</span>
       </small>
     </a>
@@ -48,12 +58,13 @@ function InstanceRow({ instance }: { instance: InstanceView }) {
 function InstanceList({ sessionId }: { sessionId: string }) {
   const query = useInstances();
   const [creating, setCreating] = useState(false);
-  const running = query.data?.instances.filter(({ status }) => status === "running").length;
+  const open = query.data?.instances.filter(({ status }) => status === "running") ?? [];
+  const counts = [...Map.groupBy(open, shownStatus)].map(([word, { length }]) => `${length} ${word}`);
   return (
     <>
       <div className="bar">
         <h2>Sub-agents</h2>
-        <small className="grow">{running ? `${running} running` : ""}</small>
+        <small className="grow">{counts.join(" · ")}</small>
         <Button icon={Plus} label="New instance" onClick={() => setCreating(true)} />
         <Button className="opens-agents" icon={X} label="Hide the sub-agents" onClick={() => drawer.set(undefined)} />
       </div>

@@ -2,6 +2,7 @@ import { ArrowLeft, Ban, FileText, MessageSquare, SearchX, SlidersHorizontal, Tr
 import { useState } from "react";
 import type { Target } from "../../../protocol/common.ts";
 import type { InstanceView } from "../../../protocol/views.ts";
+import { shownStatus, waitingText } from "../../../protocol/waiting.ts";
 import { Composer } from "../conversation/Composer.tsx";
 import { useBusy, useHistory } from "../conversation/history.ts";
 import { Transcript } from "../conversation/Transcript.tsx";
@@ -22,10 +23,11 @@ import { useWaiting } from "../waiting/waiting.tsx";
 import { InstanceMenus, InstanceRecords } from "./InstanceSettings.tsx";
 
 /** "running" would be misleading of an instance that waits for the user. */
-export function useStatus({ status, taskId }: InstanceView): string {
+export function useStatus(instance: InstanceView): string {
+  const { taskId } = instance;
   const { requests = [], questions = [], decisions = [] } = useWaiting().query.data ?? {};
   if ([...requests, ...questions].some(({ work_ids }) => work_ids[0] === taskId)) return "waiting";
-  return decisions.find(({ id }) => id === taskId)?.status ?? status;
+  return decisions.find(({ id }) => id === taskId)?.status ?? shownStatus(instance);
 }
 
 function Opened({ sessionId, instance }: { sessionId: string; instance: InstanceView }) {
@@ -49,6 +51,9 @@ function Opened({ sessionId, instance }: { sessionId: string; instance: Instance
         <Button icon={FileText} label="Records" {...toggles("records")} />
       </small>
       <div className="instance-details">
+        {instance.waiting && instance.waiting.reason !== "user" && (
+          <Notice tone="waiting">It is {waitingText(instance.waiting)}</Notice>
+        )}
         {shown === "menus" && <InstanceMenus instance={instance} />}
         {shown === "records" && <InstanceRecords instance={instance} />}
         <Slot name="instanceDetails" props={{ sessionId, instance }} />

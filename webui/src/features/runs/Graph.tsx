@@ -13,6 +13,7 @@ import {
 } from "@xyflow/react";
 import { ChevronRight, Layers, Maximize, Minus, Plus } from "lucide-react";
 import { useEffect, useEffectEvent, useMemo, useRef, useSyncExternalStore } from "react";
+import { shownStatus, waitingText } from "../../../../protocol/waiting.ts";
 import { hasEnded } from "../../../../protocol/words.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Status, toneOf } from "../../ui/Status.tsx";
@@ -51,14 +52,18 @@ function BoxView({
       <Handle type="target" position={targetPosition} isConnectable={false} />
       <a
         className={`box nopan ${counts ? "folded" : ""}`}
-        data-tone={counts ? undefined : toneOf(node.status)}
+        data-tone={counts ? undefined : toneOf(shownStatus(node))}
         href={href}
         aria-current={picked || undefined}
-        title={counts ? countsText(counts) : labelOf(node)}
+        title={
+          counts
+            ? countsText(counts)
+            : [labelOf(node), node.waiting && waitingText(node.waiting)].filter(Boolean).join("\n")
+        }
         draggable={false}
       >
         <span className="line">
-          {counts ? <Layers size={13} aria-hidden /> : <Status status={node.status} markOnly />}
+          {counts ? <Layers size={13} aria-hidden /> : <Status status={shownStatus(node)} markOnly />}
           <b className="clip">{counts ? foldLabel(unit.members) : labelOf(node)}</b>
           {!counts && node.sub_run_id && <ChevronRight size={14} aria-label="opens its own graph" />}
         </span>
@@ -70,10 +75,10 @@ function BoxView({
           )}
           {counts ? (
             `${counts.completed}/${counts.total}`
-          ) : node.started_at && (node.ended_at || node.status === "running") ? (
+          ) : node.started_at && (node.ended_at || shownStatus(node) === "running") ? (
             <Elapsed from={node.started_at} to={node.ended_at} />
           ) : (
-            node.status
+            shownStatus(node)
           )}
         </small>
       </a>

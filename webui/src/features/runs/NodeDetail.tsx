@@ -1,7 +1,9 @@
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
 import { VList } from "virtua";
+import { plural } from "../../../../protocol/text.ts";
 import type { NodeFile } from "../../../../protocol/views.ts";
+import { shownStatus, waitingText } from "../../../../protocol/waiting.ts";
 import { hasEnded, isStuck } from "../../../../protocol/words.ts";
 import { call } from "../../lib/connection.ts";
 import { useQuery } from "../../lib/query.ts";
@@ -57,7 +59,7 @@ export function NodeDetail({
   node: NodeFile;
   linkTo: LinkTo;
 }) {
-  const { task_id, subagent: agent, instance: handle, started_at, status, verdict } = node;
+  const { task_id, subagent: agent, instance: handle, started_at, status, verdict, waiting, retries } = node;
   const texts = useQuery(
     "dag.node",
     { run_id: runId, node: node.node },
@@ -70,7 +72,8 @@ export function NodeDetail({
   const subRun = work.data?.tasks[0];
   const facts = (
     <>
-      <Status status={status} />
+      <Status status={shownStatus(node)} />
+      {retries && <small>tried again {plural(retries, "time")}</small>}
       <small className="grow">{started_at && <Elapsed from={started_at} to={node.ended_at} />}</small>
       {handle && (
         <a className="clip" href={href(withInstance({ agent, handle }))}>
@@ -92,6 +95,7 @@ export function NodeDetail({
         ) : (
           node.error && <Notice tone={status === "failed" ? "bad" : "still"}>{node.error}</Notice>
         )}
+        {waiting && !isStuck(node) && <Notice tone="waiting">It is {waitingText(waiting)}</Notice>}
         {verdict && (
           <Notice tone={verdict === "accomplished" ? "still" : "waiting"}>
             <b>Verdict: {verdict.replace("_", " ")}.</b>{" "}
@@ -113,7 +117,7 @@ export function NodeDetail({
                   The rest is in <code>{output_file}</code>.
                 </Notice>
               )}
-              {status === "pending" && <p className="muted">It has not started yet.</p>}
+              {status === "pending" && !waiting && <p className="muted">It has not started yet.</p>}
             </>
           )}
         </Loaded>
@@ -132,8 +136,8 @@ export function FoldDetail({ fold: { members }, linkTo }: { fold: Unit; linkTo: 
         {(node: NodeFile) => (
           <a key={node.node} className="row line" href={linkTo(node.node)}>
             <span className="clip name">{labelOf(node)}</span>
-            <small className="clip grow">{node.error}</small>
-            <Status status={node.status} />
+            <small className="clip grow">{node.error ?? (node.waiting && waitingText(node.waiting))}</small>
+            <Status status={shownStatus(node)} />
           </a>
         )}
       </VList>

@@ -1,5 +1,6 @@
 import { Workflow } from "lucide-react";
 import type { Result } from "../../../../protocol/methods.ts";
+import { shownStatus, waitingText } from "../../../../protocol/waiting.ts";
 import { hasEnded } from "../../../../protocol/words.ts";
 import { call } from "../../lib/connection.ts";
 import { useQuery } from "../../lib/query.ts";
@@ -32,7 +33,7 @@ function TaskRow({ task }: { task: Task }) {
       <small>
         <Elapsed from={task.started_at} to={task.ended_at} />
       </small>
-      <Status status={task.status} />
+      <Status status={shownStatus(task)} />
     </>
   );
   return (
@@ -41,6 +42,7 @@ function TaskRow({ task }: { task: Task }) {
         {handle ? <a href={href(withInstance({ agent, handle }))}>{`${agent}/${handle}`}</a> : agent}
         {!hasEnded(task) && <Button action={() => call("subagent.interrupt", { subagent_id: task.id })}>Cancel</Button>}
       </div>
+      {task.waiting && <Notice tone="waiting">It is {waitingText(task.waiting)}</Notice>}
       {hasEnded(task) && <Outcome taskId={task.id} />}
     </Fold>
   );
@@ -50,8 +52,11 @@ export function RunList({ sessionId }: { sessionId: string }) {
   const inSession = { session_key: sessionId };
   const runs = useQuery("workflow.list", inSession, { sessionId, on: ({ type }) => type === "dag.run_started" });
   const tasks =
-    useQuery("tasks.list", { ...inSession, kind: "spawn" }, { sessionId, on: ({ type }) => type === "subagent.status" })
-      .data?.tasks ?? [];
+    useQuery(
+      "tasks.list",
+      { ...inSession, kind: "spawn" },
+      { sessionId, on: ({ type }) => type === "subagent.status" || type === "notice" || type.startsWith("tool.") },
+    ).data?.tasks ?? [];
   return (
     <Loaded query={runs}>
       {({ runs }) =>

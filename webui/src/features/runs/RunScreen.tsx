@@ -1,6 +1,7 @@
 import { ChevronRight, Hourglass, Pause, Play, RotateCcw, Square } from "lucide-react";
 import { lazy, useMemo } from "react";
 import type { NodeFile, RunDetail } from "../../../../protocol/views.ts";
+import { waitingText } from "../../../../protocol/waiting.ts";
 import { hasEnded } from "../../../../protocol/words.ts";
 import { call } from "../../lib/connection.ts";
 import { usageText } from "../../lib/format.ts";
@@ -25,6 +26,8 @@ const Graph = lazy(async () => ({ default: (await import("./Graph.tsx")).Graph }
 
 const TABS = { graph: "Graph", timeline: "Timeline", result: "Result" };
 const MOST_OUTPUTS_SHOWN = 50;
+/** A wait can begin or end with no event of the run's. */
+const WAITS_POLL_MS = 3000;
 
 function Controls({ run }: { run: RunDetail["run"] }) {
   const params = { run_id: run.id };
@@ -106,7 +109,10 @@ interface Props {
 export function RunScreen({ sessionId, runId, tab, picked }: Props) {
   const live = { sessionId, on: concerns(runId) };
   const detail = useQuery("workflow.detail", { run_id: runId }, live);
-  const graph = useQuery("dag.get", { run_id: runId, brief: true }, live);
+  const isOpen = detail.data && !hasEnded(detail.data.run);
+  const polled = { ...live, everyMs: isOpen ? WAITS_POLL_MS : undefined };
+  const graph = useQuery("dag.get", { run_id: runId, brief: true }, polled);
+  const waits = useQuery("tasks.waiting", isOpen ? { id: runId } : undefined, polled).data?.waits ?? [];
   const nodes = graph.data?.run.files;
   const units = useMemo(() => foldGraph(nodes ?? []), [nodes]);
   const error = detail.error ?? graph.error;
@@ -174,6 +180,11 @@ export function RunScreen({ sessionId, runId, tab, picked }: Props) {
           </nav>
         </div>
         <Progress counts={counts} />
+        {isOpen && (
+          <small className="clip" title={waits.map(waitingText).join("\n")}>
+            {waits.map(waitingText).join(" · ")}
+          </small>
+        )}
       </header>
       <div className="run-details">
         {run.error && <Notice tone={run.status === "failed" ? "bad" : "still"}>{run.error}</Notice>}

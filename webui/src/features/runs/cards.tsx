@@ -1,4 +1,5 @@
 import { Bot, Workflow } from "lucide-react";
+import { shownStatus } from "../../../../protocol/waiting.ts";
 import { hasEnded } from "../../../../protocol/words.ts";
 import type { ToolCall } from "../../conversation/items.ts";
 import { useQuery } from "../../lib/query.ts";
@@ -50,7 +51,7 @@ export function SpawnCard({ sessionId, call }: CardProps) {
         <Bot size={14} aria-hidden />
         <b className="clip">{address}</b>
         <span className="clip grow muted">{instance.title}</span>
-        <Status status={instance.status} />
+        <Status status={shownStatus(instance)} />
       </span>
     </a>
   );

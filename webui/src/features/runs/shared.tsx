@@ -1,5 +1,6 @@
 import type { SessionEvent } from "../../../../protocol/events.ts";
 import type { NodeFile, RunSummary } from "../../../../protocol/views.ts";
+import { shownStatus } from "../../../../protocol/waiting.ts";
 import { href, route } from "../../lib/route.ts";
 
 export const runHref = (sessionId: string, ...path: string[]) =>
@@ -13,7 +14,7 @@ export const labelOf = (node: NodeFile) => node.node_summary || node.node;
 export const foldLabel = (members: NodeFile[]) => `${members.length} × ${members[0]?.phase || members[0]?.subagent}`;
 
 export function tally(nodes: NodeFile[]): RunSummary & { running: number } {
-  const count = (status: string) => nodes.filter((node) => node.status === status).length;
+  const count = (status: string) => nodes.filter((node) => shownStatus(node) === status).length;
   return {
     total: nodes.length,
     completed: count("completed"),
