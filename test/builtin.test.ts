@@ -264,6 +264,7 @@ test("a model that isn't configured goes through the aliases, or falls back with
   const model = await mockModel(({ model }) => model);
   const s = await embedded({ ...model.config, models: { ...model.config.models, aliases: { cheap: "mock/small" } } });
   expect((await s.spawn("general", "x", { model: "cheap", wait: true })).output).toBe("small");
-  expect((await s.spawn("general", "x", { model: "gpt-4o", instance: "one", wait: true })).output).toBe("test-model");
+  const node = { id: "a", subagent: "general", prompt_template: "x", model: "gpt-4o", instance: "one" };
+  expect((await s.dag([node])).terminal_outputs).toMatchObject([{ text: "test-model" }]);
   expect((await s.history(one)).at(-1).notices[0]).toMatch(/needs OPENAI_API_KEY.*Using mock\/test-model/);
 });

@@ -1,6 +1,8 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { schemaProblems } from "../src/core/structured.ts";
 import { echo, embedded, fn } from "./support/hosts.ts";
+import { mockModel, uses } from "./support/model.ts";
 
 const WORDS = "^(\\w+\\s?)+$";
 const SENTENCE = "The quick brown fox jumps over the lazy dog and then keeps running far away!";
@@ -40,4 +42,19 @@ test("a format is checked under the same limit, and a pattern that is none is th
   ]);
   expect([stuck, good, wrong]).toEqual([expect.stringContaining("format"), undefined, expect.stringContaining("#: ")]);
   await expect(schemaProblems({ pattern: "(" }, '"b"')).rejects.toThrow("The schema can't be used");
+});
+
+test("so is the result of an MCP tool", async () => {
+  const model = await mockModel(({ afterTool, last }) =>
+    afterTool ? last : uses("mcp__notes__title", { text: last }),
+  );
+  const notes = { command: process.execPath, args: [join(import.meta.dirname, "support/mcp-server.mjs"), "stdio"] };
+  const s = await embedded({ ...model.config, mcpServers: { notes } }, { session: { permissions: "full" } });
+  expect(
+    await Promise.all([SENTENCE, "a!", "two words"].map((text) => s.spawn("general", text, { wait: true }))),
+  ).toMatchObject([
+    { output: expect.stringContaining("matching took over 2 seconds") },
+    { output: expect.stringContaining("breaks its own outputSchema") },
+    { output: "two words" },
+  ]);
 });

@@ -109,3 +109,17 @@ test("messages that are queued behind a stopped turn run", async () => {
     { output: "third" },
   ]);
 });
+
+test("a model that the user names runs, or no other does", async () => {
+  const model = await mockModel(({ model }) => model);
+  const command = { name: "command", kind: "cli", command: process.execPath, args: ["-p", "1"], readOnly: true };
+  const s = await embedded({ ...model.config, agents: [scripted(), command] });
+  const spawn = (agent, model) => s.spawn(agent, "x", { model, wait: true });
+  await expect(spawn("general", "openai/gpt-4o")).rejects.toThrow("needs OPENAI_API_KEY");
+  expect(model.requests).toEqual([]);
+  expect(await Promise.all([spawn("acp", "larg"), spawn("command", "opus"), spawn("acp", "large")])).toMatchObject([
+    { status: "failed", error: expect.stringMatching(/no model "larg".*Did you mean "large"/) },
+    { status: "failed", error: expect.stringContaining("its args have no {model}") },
+    { status: "completed" },
+  ]);
+});

@@ -38,6 +38,8 @@ export interface Origin extends Access {
 
 export interface TaskOptions {
   model?: string;
+  /** The user named the model, so no other may stand in for it. */
+  exactModel?: boolean;
   /** Seconds of work; waiting for a slot, a child or a person doesn't count. */
   timeout?: number;
   /** The MCP servers that it may use, by name. */

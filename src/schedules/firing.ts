@@ -82,6 +82,6 @@ export async function startFiring(session: Session, current: Schedule): Promise<
     label,
     prompt: withEvents(job.prompt, schedule),
     origin: { ...origin, replyTo: HANDOFF },
-    options: job.model ? { model: job.model } : undefined,
+    options: job.model ? { model: job.model, exactModel: true } : undefined,
   });
 }

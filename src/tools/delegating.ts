@@ -2,6 +2,7 @@ import { RookeryError } from "../../protocol/errors.ts";
 import type { DagNode, delegationTools } from "../../protocol/methods/delegation.ts";
 import type { ToolArguments } from "../../protocol/methods.ts";
 import { oneLine, plural, suggest } from "../../protocol/text.ts";
+import { routeModel } from "../agents/models.ts";
 import { unenforceable } from "../core/budgets.ts";
 import {
   accessFor,
@@ -117,7 +118,13 @@ export const delegatingTools: HostTools<keyof typeof delegationTools> = {
       const { prompt, readable } = renderTemplate({ session }, node.template);
       const origin = { ...originFor(session, caller, args.permissions), key, node: node_id, budget };
       if (node.atMost) origin.cap = narrower(node.atMost, origin.cap);
-      const options = readable ? { ...node.options, readable } : node.options;
+      let options = readable ? { ...node.options, readable } : node.options;
+      if (options?.model !== undefined && !caller.agent) {
+        const { problem } =
+          agent.kind === "builtin" ? routeModel(options.model, session.setup.config, session.env) : {};
+        if (problem) throw new RookeryError("model_not_available", problem);
+        options = { ...options, exactModel: true };
+      }
       task = startTask(session, {
         kind: "spawn",
         agent,

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { checkLooks, panel, sees } from "../support/browser.ts";
 import { latch, scripted } from "../support/hosts.ts";
-import { mockModel } from "../support/model.ts";
+import { mockModel, never } from "../support/model.ts";
 
 const said = async (s, target) =>
   (await s.history(target)).filter(({ role }) => role === "user").map(({ content, steer }) => [content, steer]);
@@ -62,6 +62,35 @@ test("no_turn: the turn ends while the steer is on its way, the text is kept, an
       ["go left", undefined],
     ]);
   await expect.poll(() => composer.inputValue()).toBe("");
+});
+
+test("a steer whose answer was lost is sent once, and Stop lets queued messages run", async () => {
+  const model = await mockModel(({ last }) => (last.includes("next") ? "Did the next." : never()));
+  const s = await panel(model.config);
+  const target = { agent: "general", handle: "drop" };
+  const { composer } = await busy(s, target, "hold");
+  await s.page.evaluate(() => {
+    const { send } = WebSocket.prototype;
+    WebSocket.prototype.send = function (frame) {
+      send.call(this, frame);
+      if (!frame.includes("instance.steer")) return;
+      WebSocket.prototype.send = send;
+      this.close();
+    };
+  });
+  await composer.fill("go left");
+  await composer.press("Enter");
+  await s.page.locator(".composer-problem").waitFor();
+  await sees(s.page, "accepted, not read yet");
+  await composer.press("Enter");
+  await expect.poll(() => composer.inputValue()).toBe("");
+  expect((await said(s, target)).map(([text]) => text)).toEqual(["hold", "go left"]);
+
+  await composer.fill("next");
+  await composer.press("Alt+Enter");
+  await s.page.locator(".queued").waitFor();
+  await s.page.getByRole("complementary").getByRole("button", { name: "Stop this turn" }).click();
+  await sees(s.page, "Did the next.");
 });
 
 test("unsupported: the text is kept, Enter queues it, and the running turn goes on", async () => {

@@ -20,6 +20,15 @@ export function notesServer() {
     console.error("the disk is on fire");
     process.exit(1);
   });
+  const words = z.string().meta({ pattern: "^(\\w+\\s?)+$" });
+  server.registerTool(
+    "title",
+    { inputSchema: z.object({ text: z.string() }), outputSchema: z.object({ text: words }) },
+    (given) => ({
+      ...said(given.text),
+      structuredContent: given,
+    }),
+  );
   return server;
 }
 

@@ -1,6 +1,6 @@
 import type { InitializeResponse, McpServer, SessionUpdate } from "@agentclientprotocol/sdk";
 import { suggest } from "../../../protocol/text.ts";
-import type { Seat } from "../../core/backend.ts";
+import type { Seat, Turn } from "../../core/backend.ts";
 import { presetOf } from "../vendors/presets.ts";
 import { type AgentProcess, Refused, type Route } from "./agent-process.ts";
 import { effortMenu, isWithin, type Menu, modelMenu, modeMenu, modesWithin, type Offer } from "./menus.ts";
@@ -132,10 +132,12 @@ export class AgentSession implements Route {
   }
 
   /** Sets the mode and model that this turn should have. Returns what it couldn't do. */
-  async configure(seat: Seat): Promise<string[]> {
+  async configure(seat: Turn): Promise<string[]> {
     const { defaults } = savedOf(seat);
     const models = this.model?.choices.map(({ id }) => id) ?? [];
     const known = seat.model === undefined || models.includes(seat.model);
+    if (!known && seat.options.exactModel)
+      throw new Error(`"${seat.agent.name}" has no model "${seat.model}". ${suggest(seat.model ?? "", models)}`);
     const afterModel = await this.#pick(
       this.model,
       (known ? seat.model : undefined) ?? models.find((id) => id === defaults?.model),

@@ -59,6 +59,7 @@ export class Model {
 
   static async for(turn: Turn<"builtin">): Promise<Model> {
     const wanted = routeFor(turn.model, turn.config, turn.env);
+    if (wanted.problem && turn.options.exactModel) throw new Error(wanted.problem);
     const { route, problem } = wanted.route ? wanted : routeFor(turn.agent.model, turn.config, turn.env);
     if (!route) throw new Error(problem);
     if (wanted.problem) turn.notice(`${wanted.problem} Using ${route.id}.`);

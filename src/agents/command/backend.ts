@@ -108,6 +108,8 @@ export const cliBackend: Backend<"cli"> = {
     const { name, args = [], resumeArgs, outputPattern, sessionIdPattern } = turn.agent;
     const known = (turn.recall().at(-1) as { agentId?: string } | undefined)?.agentId;
     const template = known && resumeArgs ? resumeArgs : args;
+    if (turn.options.exactModel && !args.some((arg) => arg.includes("{model}")))
+      throw new Error(`"${name}" can't be given the model "${turn.model}": its args have no {model}.`);
     const agentId = known ?? randomUUID();
     const prompt = promptOf(turn, known !== undefined);
     const onStdin = !template.some((arg) => /\{prompt(_file)?\}/.test(arg));

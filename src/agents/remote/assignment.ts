@@ -47,7 +47,7 @@ export async function baggageOf(turn: LiveTurn): Promise<Pick<Assignment, "media
 
 export function assignmentOf(turn: LiveTurn, host: string, lease: string): Omit<Assignment, "media"> {
   const { agent, task } = turn;
-  const { mcps = agent.mcps, mcpServers = {}, maxToolCalls, writable, sampling, anyAgent } = turn.options;
+  const { mcps = agent.mcps, mcpServers = {}, maxToolCalls, writable, sampling, anyAgent, exactModel } = turn.options;
   if (Object.keys(mcpServers).length)
     throw new Error(
       "A worker takes no commands from a host. Put these MCP servers in its config, and name them in mcps.",
@@ -66,6 +66,6 @@ export function assignmentOf(turn: LiveTurn, host: string, lease: string): Omit<
     steers: turn.steers,
     direct: task.facts.depth === 0,
     byModel: startedByModel(task),
-    options: { systemPrompt: agent.systemPrompt, mcps, tools, writable, maxToolCalls, sampling },
+    options: { systemPrompt: agent.systemPrompt, mcps, tools, writable, maxToolCalls, sampling, exactModel },
   };
 }

@@ -63,6 +63,7 @@ export const assignment = seat.extend({
     tools: names.optional(),
     writable: names.optional(),
     maxToolCalls: optionalCount,
+    exactModel: flag.optional(),
     sampling: z.object({ temperature: z.number().optional(), maxOutputTokens: optionalCount }).optional(),
   }),
   media: z.array(z.object({ name: text, base64: text })),

@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import {
   Client,
+  type jsonSchemaValidator,
   ReadBuffer,
   SSEClientTransport,
   StreamableHTTPClientTransport,
@@ -15,6 +16,7 @@ import type { ToolOutput } from "../backend.ts";
 import { withoutSecrets } from "../environment.ts";
 import type { OwnedProcess } from "../processes.ts";
 import type { Session } from "../session.ts";
+import { schemaProblems } from "../structured.ts";
 
 const STDERR_KEPT = 2000;
 const CALL_SECONDS = 600;
@@ -56,10 +58,17 @@ function stdioTransport({ child, end }: OwnedProcess, maxBufferSize: number): Tr
   return transport;
 }
 
+/** The SDK would run a server's patterns on the main thread, so `call` checks results itself. */
+const CHECKED_LATER: jsonSchemaValidator = {
+  getValidator:
+    <T>() =>
+    (data: unknown) => ({ valid: true, data: data as T, errorMessage: undefined }),
+};
+
 export class McpConnection {
   tools: McpTool[] = [];
   closed = false;
-  readonly #client = new Client({ name: "rookery", version: VERSION });
+  readonly #client = new Client({ name: "rookery", version: VERSION }, { jsonSchemaValidator: CHECKED_LATER });
   readonly #callMs: number;
   #stderr = "";
 
@@ -96,6 +105,9 @@ export class McpConnection {
     } = await this.#client
       .callTool({ name, arguments: input }, options)
       .catch((error) => Promise.reject(this.#explain(error)));
+    const schema = isError ? undefined : this.tools.find((tool) => tool.name === name)?.outputSchema;
+    const problems = schema && (await schemaProblems(schema, JSON.stringify(structured), signal));
+    if (problems) return { ok: false, text: `The server's result breaks its own outputSchema. ${problems}` };
     const parts = content.map((part) => {
       if (part.type === "text") return part.text;
       if (part.type === "resource") return "text" in part.resource ? part.resource.text : `[${part.resource.uri}]`;
