@@ -2,6 +2,8 @@
 import { isRecord } from "../../protocol/objects.ts";
 
 const MAX_CANDIDATES = 100;
+/** How many brackets of prose may be around the answer. Each level is parsed again. */
+const MAX_NESTING = 3;
 /** How much of a candidate's line is looked at, on each side. */
 const CONTEXT = 40;
 
@@ -86,8 +88,11 @@ export function findJson(text: string): { value: unknown } | undefined {
   const candidates = [...new Set([...fenced, ...longest, ...spans.slice(-MAX_CANDIDATES)])];
   let answer: Answer | undefined;
   let readTo = 0;
+  let around: Span[] = [];
   for (const span of candidates.sort((a, b) => a.start - b.start)) {
-    if (span.start < readTo) continue;
+    around = around.filter(({ end }) => end > span.start);
+    if (span.start < readTo || around.length > MAX_NESTING) continue;
+    around.push(span);
     const piece = text.slice(span.start, span.end);
     const found = parse(piece);
     const firstKey = fenced.has(span) ? undefined : /^\[?\s*\{\s*"([^"]*)/.exec(piece)?.[1];

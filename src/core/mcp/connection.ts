@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import {
   Client,
+  type JsonSchemaValidator,
   type jsonSchemaValidator,
   ReadBuffer,
   SSEClientTransport,
@@ -25,6 +26,7 @@ export interface McpTool {
   name: string;
   description?: string;
   inputSchema: Record<string, unknown>;
+  outputSchema?: Record<string, unknown>;
 }
 
 export interface McpResult extends ToolOutput {
@@ -60,9 +62,9 @@ function stdioTransport({ child, end }: OwnedProcess, maxBufferSize: number): Tr
 
 /** The SDK would run a server's patterns on the main thread, so `call` checks results itself. */
 const CHECKED_LATER: jsonSchemaValidator = {
-  getValidator:
-    <T>() =>
-    (data: unknown) => ({ valid: true, data: data as T, errorMessage: undefined }),
+  getValidator<T>(): JsonSchemaValidator<T> {
+    return (data) => ({ valid: true, data: data as T, errorMessage: undefined });
+  },
 };
 
 export class McpConnection {
