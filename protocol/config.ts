@@ -35,6 +35,8 @@ const provider = z.strictObject({
   apiKeyEnv: optionalText,
   /** Tokens that its models take; the conversation is compacted before it gets there. */
   contextWindow: positive.optional(),
+  /** How long a model may send nothing before it is asked again. The default is 600, and no limit at a local address. */
+  timeoutSeconds: z.number().positive().max(86_400).optional(),
 });
 export type ProviderRow = z.output<typeof provider>;
 

@@ -6,6 +6,7 @@ import { summarise } from "./compaction.ts";
 import { Conversation, estimateTokens, userText } from "./conversation.ts";
 import { ContextOverflow, Model, type Reply } from "./model.ts";
 import { brief } from "./prefix.ts";
+import { answerOf } from "./sdk-messages.ts";
 import { ToolCalls } from "./tool-calls.ts";
 
 const COMPACT_AT = 0.8;
@@ -16,7 +17,6 @@ const AGAIN =
 const UNFINISHED: Partial<Record<Reply["finish"], string>> = {
   length: "The reply was cut off at the model's output limit.",
   "content-filter": "The model refused, or its provider filtered the reply.",
-  error: "The model's provider ended the reply with an error.",
 };
 
 async function promptMessage(turn: Turn, again: boolean): Promise<StoredMessage> {
@@ -99,7 +99,7 @@ export async function runLoop(turn: Turn<"builtin">): Promise<string> {
     }
     if (UNFINISHED[reply.finish]) throw new Error(UNFINISHED[reply.finish]);
     const calls = reply.parts.filter((part) => part.type === "tool-call");
-    const texts = reply.parts.flatMap((part) => (part.type === "text" ? [part.text] : []));
+    const texts = answerOf(reply.parts);
     if (calls.length || texts.length)
       conversation.add({ message: { role: "assistant", content: reply.parts }, tokens: reply.tokens });
     if (calls.length) {

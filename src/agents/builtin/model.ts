@@ -1,15 +1,23 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { APICallError, type LanguageModelV4, type LanguageModelV4FinishReason } from "@ai-sdk/provider";
 import { messageOf } from "../../../protocol/errors.ts";
-import { EFFORT_TIERS } from "../../../protocol/words.ts";
-import { QuotaSpent, type Tool, type Turn } from "../../core/backend.ts";
+import { entryOf } from "../../../protocol/objects.ts";
+import { QuotaSpent, type Turn } from "../../core/backend.ts";
 import type { ModelCall } from "../../core/entries.ts";
 import type { ReplyPart } from "../../core/messages.ts";
 import { type ModelRoute, routeFor } from "../models.ts";
+import { isLocalAddress } from "../pricing/local-servers.ts";
 import { Meter } from "../pricing/meter.ts";
-import { backoffMs, isSpentQuota, LONGEST_WAIT_MS, MOST_RETRIES, statedWaitMs } from "../rate-limits.ts";
-import { DIALECTS } from "./providers.ts";
-import { type PromptMessage, ReplyParts, toSdkMessage } from "./sdk-messages.ts";
+import { LONGEST_WAIT_MS, quotaError } from "../rate-limits.ts";
+import { callOptions, type Request } from "./call-options.ts";
+import { BadReply, diagnose, type Failure } from "./failures.ts";
+import { Fallbacks } from "./fallbacks.ts";
+import { type Dialect, dialectOf } from "./providers.ts";
+import { Retries } from "./retries.ts";
+import { ReplyParts } from "./sdk-messages.ts";
+import { fetchFor } from "./transport.ts";
+
+/** Long, because a model may think for minutes and send nothing. */
+const DEFAULT_TIMEOUT_SECONDS = 600;
 
 export interface Reply {
   parts: ReplyPart[];
@@ -20,28 +28,7 @@ export interface Reply {
   tokens: number | undefined;
 }
 
-export interface Request {
-  messages: PromptMessage[];
-  tools?: readonly Pick<Tool, "name" | "description" | "inputSchema">[];
-  /** Not shown to watchers. */
-  silent?: boolean;
-  /** Called once the API has taken the request. */
-  onAccepted?(): void;
-}
-
 export class ContextOverflow extends Error {}
-
-const OVERFLOW = /context.{0,12}(length|window|size)|prompt is too long|input token count|too many tokens/i;
-
-function retryAfterMs({ responseHeaders: headers = {} }: APICallError): number | undefined {
-  const after = headers["retry-after"] ?? "";
-  const candidates = [
-    Number.parseFloat(headers["retry-after-ms"] ?? ""),
-    after ? Number(after) * 1000 : Number.NaN,
-    Date.parse(after) - Date.now(),
-  ];
-  return candidates.find(Number.isFinite);
-}
 
 /** One turn's model: streamed calls, tried again while the failure is of a passing kind. */
 export class Model {
@@ -49,12 +36,16 @@ export class Model {
   readonly #turn: Turn<"builtin">;
   readonly #api: LanguageModelV4;
   readonly #meter: Meter;
+  readonly #dialect: Dialect;
+  readonly #fallbacks: Fallbacks;
 
   private constructor(turn: Turn<"builtin">, route: ModelRoute, api: LanguageModelV4, meter: Meter) {
-    this.#meter = meter;
     this.#turn = turn;
     this.route = route;
     this.#api = api;
+    this.#meter = meter;
+    this.#dialect = dialectOf(route);
+    this.#fallbacks = new Fallbacks(route, this.#dialect.needs ?? [], (text) => turn.notice(text));
   }
 
   static async for(turn: Turn<"builtin">): Promise<Model> {
@@ -63,107 +54,125 @@ export class Model {
     const { route, problem } = wanted.route ? wanted : routeFor(turn.agent.model, turn.config, turn.env);
     if (!route) throw new Error(problem);
     if (wanted.problem) turn.notice(`${wanted.problem} Using ${route.id}.`);
-    return new Model(turn, route, await DIALECTS[route.api].connect(route), await Meter.for(turn, route));
+    const api = await dialectOf(route).connect(route, await fetchFor(route.baseUrl, turn.env));
+    return new Model(turn, route, api, await Meter.for(turn, route));
   }
 
   async call(request: Request): Promise<Reply> {
     const turn = this.#turn;
-    for (let attempt = 0; ; attempt++) {
+    const retries = new Retries(turn, this.route);
+    for (;;) {
       turn.signal.throwIfAborted();
+      await retries.wait();
       turn.checkBudget();
+      const tools = this.#fallbacks.accepted(request.tools);
+      let reply: Reply;
       try {
-        return await this.#reported(request);
+        reply = await this.#attempt({ ...request, tools });
       } catch (error) {
         turn.signal.throwIfAborted();
-        const { cause, waitMs } = this.#diagnose(error, attempt);
-        if (waitMs === undefined) throw new Error(cause);
-        turn.notice(`${cause} Trying again in ${(waitMs / 1000).toFixed(1)} s.`);
-        await sleep(waitMs, undefined, { signal: turn.signal });
+        const failure = diagnose(error, this.route);
+        throwIfFinal(failure);
+        if (failure.kind !== "limited" && this.#fallbacks.learn(failure.cause, tools)) continue;
+        if (retries.failed(failure) === undefined) throw new Error(failure.cause);
+        continue;
       }
+      retries.succeeded();
+      const isEmpty = reply.finish === "stop" && reply.parts.every(({ type }) => type === "reasoning");
+      if (!isEmpty || !this.#dialect.retriesEmptyReply) return reply;
+      const cause = `${this.route.id} sent an empty reply.`;
+      if (retries.failed({ kind: "unusable", cause, waitMs: undefined }) === undefined) return reply;
     }
   }
 
-  async #reported(request: Request): Promise<Reply> {
+  /** One request, with its timeout and its entry in the journal. */
+  async #attempt(request: Request): Promise<Reply> {
+    const turn = this.#turn;
+    const { provider, model, baseUrl } = this.route;
     const start = performance.now();
-    const call: ModelCall = { provider: this.route.provider, model: this.route.model, ms: 0 };
+    const call: ModelCall = { provider, model, ms: 0 };
+    const seconds =
+      entryOf(turn.config.providers, provider)?.timeoutSeconds ??
+      (isLocalAddress(baseUrl) ? undefined : DEFAULT_TIMEOUT_SECONDS);
+    const own = new AbortController();
+    const timer = seconds ? setTimeout(() => own.abort(), seconds * 1000) : undefined;
+    const shown = { text: "", thinking: "" };
+    const parts = new ReplyParts((type, delta) => {
+      if (request.silent) return;
+      const kind = type === "text" ? "text" : "thinking";
+      shown[kind] += delta;
+      turn[kind](delta);
+    });
     try {
-      const reply = await this.#stream(request, call);
+      const signal = AbortSignal.any([turn.signal, own.signal]);
+      const reply = await this.#stream(request, call, parts, signal, () => timer?.refresh());
       call.finish = reply.finish;
       return reply;
     } catch (error) {
       const status = APICallError.isInstance(error) ? (error.statusCode ?? "no_connection") : "broken_stream";
-      call.failed = this.#turn.signal.aborted ? "cut_off" : String(status);
-      throw error;
+      call.failed = turn.signal.aborted ? "cut_off" : own.signal.aborted ? "timeout" : String(status);
+      if (!own.signal.aborted) throw error;
+      throw new BadReply("unusable", `It sent nothing for ${seconds} s (providers.${provider}.timeoutSeconds).`);
     } finally {
-      this.#turn.modelCalled({ ...call, ms: Math.floor(performance.now() - start) });
+      clearTimeout(timer);
+      // A stream that ended in an error may still be open.
+      if (call.failed) own.abort();
+      turn.modelCalled({ ...call, ms: Math.floor(performance.now() - start) });
     }
   }
 
-  #diagnose(error: unknown, attempt: number): { cause: string; waitMs?: number } {
-    const http = APICallError.isInstance(error) ? error : undefined;
-    const status = http?.statusCode ?? 200;
-    const said = (error as { message?: string } | undefined)?.message || http?.responseBody || messageOf(error);
-    const cause = `${this.route.id} failed${status === 200 ? "" : ` with HTTP ${status}`}: ${said}`;
-    if (status !== 429 && OVERFLOW.test(said)) throw new ContextOverflow(cause);
-    // A stream that breaks after it began has no status to go by, and is worth another try.
-    const passing = error instanceof BrokenStream || (http && (http.isRetryable || status === 200));
-    const body = http?.responseBody ?? said;
-    const stated = (http && retryAfterMs(http)) ?? statedWaitMs(body);
-    const waitMs = Math.max(0, stated ?? backoffMs(attempt));
-    if (status === 402 || isSpentQuota(body) || (status === 429 && waitMs > LONGEST_WAIT_MS))
-      throw new QuotaSpent(cause, stated);
-    const hopeless = !passing || attempt >= MOST_RETRIES || waitMs > LONGEST_WAIT_MS;
-    return { cause, waitMs: hopeless ? undefined : waitMs };
-  }
-
-  async #stream({ messages, tools, silent, onAccepted }: Request, call: ModelCall): Promise<Reply> {
-    const turn = this.#turn;
-    const { options, cacheMark } = DIALECTS[this.route.api];
-    const effort = EFFORT_TIERS.find((tier) => tier === (turn.agentMode ?? turn.tier));
-    const isCacheEnd = (i: number) => cacheMark && !silent && (i === 0 || i === messages.length - 1);
-    const { stream, response } = await this.#api.doStream({
-      prompt: messages
-        .map(toSdkMessage)
-        .map((message, i) => (isCacheEnd(i) ? { ...message, providerOptions: cacheMark } : message)),
-      tools: tools?.length
-        ? tools.map(({ name, description, inputSchema }) => ({
-            type: "function",
-            name,
-            description,
-            inputSchema,
-            strict: this.route.api === "openai" ? false : undefined,
-          }))
-        : undefined,
-      ...(!silent && turn.options.sampling),
-      providerOptions: options(effort, turn.conversation),
-      abortSignal: turn.signal,
-    });
-    onAccepted?.();
-    const reply = new ReplyParts((type, delta) => {
-      if (!silent) turn[type === "text" ? "text" : "thinking"](delta);
-    });
+  async #stream(
+    request: Request,
+    call: ModelCall,
+    reply: ReplyParts,
+    abortSignal: AbortSignal,
+    onProgress: () => void,
+  ): Promise<Reply> {
+    const { messages, tools } = request;
+    const target = {
+      turn: this.#turn,
+      model: this.route.model,
+      dialect: this.#dialect,
+      fallbacks: this.#fallbacks.inUse,
+    };
+    const { stream, response } = await this.#api.doStream({ ...callOptions(request, target), abortSignal });
+    request.onAccepted?.();
     let tokens: number | undefined;
     let reason: LanguageModelV4FinishReason | undefined;
     try {
+      // The SDKs make no part of a keep-alive, so those don't count as progress.
       for await (const part of stream) {
+        onProgress();
         if (part.type === "error") throw part.error;
-        if (part.type === "finish") {
-          reason = part.finishReason;
-          tokens = await this.#meter.record(
-            { usage: part.usage, headers: response?.headers, messages, tools, reply: reply.parts },
-            call,
-          );
-        } else reply.add(part);
+        reply.add(part);
+        if (part.type !== "finish") continue;
+        reason = part.finishReason;
+        const exchange = { usage: part.usage, headers: response?.headers, messages, tools, reply: reply.parts };
+        tokens = await this.#meter.record(exchange, call);
       }
-    } catch (error) {
-      throw APICallError.isInstance(error)
-        ? error
-        : new BrokenStream((error as Error | undefined)?.message ?? messageOf(error));
+    } catch (cause) {
+      throw APICallError.isInstance(cause) ? cause : new BadReply("broken", messageOf(cause), { cause });
     }
-    if (!reason || reason.unified === "interrupted" || (reason.unified === "other" && reason.raw === undefined))
-      throw new BrokenStream("The reply broke off before its end.");
-    return { parts: reply.parts, garbled: reply.garbled, finish: reason.unified, tokens };
+    return { parts: reply.parts, garbled: reply.garbled, finish: finishOf(reason), tokens };
   }
 }
 
-class BrokenStream extends Error {}
+/** Gemini's reasons for a tool call that it could not make. */
+const FAILED_CALL = /^(MALFORMED_|UNEXPECTED_TOOL_CALL)/;
+
+function finishOf(reason: LanguageModelV4FinishReason | undefined): Reply["finish"] {
+  if (!reason || reason.unified === "interrupted" || (reason.unified === "other" && reason.raw === undefined))
+    throw new BadReply("broken", "The reply broke off before its end.");
+  const { unified, raw = unified } = reason;
+  if (unified === "error" || FAILED_CALL.test(raw) || raw === "model_context_window_exceeded")
+    throw new BadReply("unusable", `The reply ended with ${raw}.`);
+  return unified;
+}
+
+/** Throws where the turn must do something else than ask again. */
+function throwIfFinal({ kind, cause, body, status, waitMs }: Failure): void {
+  if (kind === "overflow") throw new ContextOverflow(cause);
+  const spent = quotaError(cause, { body, status, waitMs });
+  if (spent) throw spent;
+  if (status === 429 && (waitMs ?? 0) > LONGEST_WAIT_MS) throw new QuotaSpent(cause, waitMs);
+}

@@ -51,6 +51,16 @@ function parseInput(json: string): object | undefined {
 
 type Block = TextPart | ReasoningPart;
 
+/** OpenAI's models say what they are about to do in messages of their own, apart from the answer. */
+const isCommentary = (part: ReplyPart | undefined) => part?.providerOptions?.openai?.phase === "commentary";
+
+/** The texts that a reply answers with. */
+export function answerOf(parts: readonly ReplyPart[]): string[] {
+  const texts = parts.filter((part) => part.type === "text");
+  const final = texts.filter((part) => !isCommentary(part));
+  return final.length ? final.map(({ text }) => text) : texts.map(({ text }, i) => (i ? `\n\n${text}` : text));
+}
+
 /** Gathers the SDK's stream into the parts that are stored. */
 export class ReplyParts {
   /** Calls whose arguments were not JSON, by id. */
@@ -77,6 +87,12 @@ export class ReplyParts {
         this.#parts.push({ type: "tool-call", toolCallId, toolName, input: input ?? {}, providerOptions });
         break;
       }
+      case "finish": {
+        const reasoningDetails = part.providerMetadata?.reasoningDetails;
+        if (reasoningDetails)
+          this.#parts.unshift({ type: "reasoning", text: "", providerOptions: { reasoningDetails } });
+        break;
+      }
       case "text-start":
       case "text-delta":
       case "text-end":
@@ -86,7 +102,13 @@ export class ReplyParts {
         const type = part.type.startsWith("text") ? "text" : "reasoning";
         const key = type + part.id;
         const block: Block = this.#open.get(key) ?? { type, text: "" };
-        if (!this.#open.has(key)) this.#parts.push(block);
+        if (!this.#open.has(key)) {
+          const before = this.#parts.findLast((each) => each.type === type);
+          // Each summary of reasoning, like each commentary, is a paragraph.
+          if (type === "text" ? isCommentary(before) : before?.type === type && before.text)
+            this.#onDelta(type, "\n\n");
+          this.#parts.push(block);
+        }
         this.#open.set(key, block);
         // Signatures of reasoning come this way, and the API wants them back.
         if (part.providerMetadata) block.providerOptions = part.providerMetadata;
