@@ -71,12 +71,14 @@ test("output that can't be written is no success, and a reader that leaves chang
   // Where there is no /dev/full, a descriptor that is open for reading refuses writes too.
   const full = process.platform === "linux" ? ">/dev/full" : "1<.env";
   const lines = [
+    `rookery --help ${full}`,
     `${tripped} ${full}`,
     `rookery spawn echo x </dev/null ${full}`,
     `(${tripped}; echo "exit $?" >&2) | true`,
     '(rookery spawn echo x </dev/null; echo "exit $?" >&2) | true',
   ];
   expect(await Promise.all(lines.map(s.shell))).toMatchObject([
+    { code: 1 },
     { code: 1 },
     { code: 1, stderr: expect.stringContaining("The output could not be written") },
     { stderr: expect.stringContaining("exit 1") },

@@ -21,9 +21,11 @@ for (const stream of [process.stdout, process.stderr]) stream.on("error", () => 
 try {
   await program.parseAsync();
 } catch (error) {
-  if (error instanceof CommanderError) process.exit(error.exitCode && EXIT.refused);
-  const kind = error instanceof RookeryError ? error.kind : "internal_error";
-  if (program.opts().json) printJson({ error: { message: kind, data: { detail: messageOf(error) } } });
-  progress(messageOf(error), "red");
-  process.exitCode = kind === "disconnected" ? EXIT.noHost : EXIT.refused;
+  if (error instanceof CommanderError) process.exitCode = error.exitCode && EXIT.refused;
+  else {
+    const kind = error instanceof RookeryError ? error.kind : "internal_error";
+    if (program.opts().json) printJson({ error: { message: kind, data: { detail: messageOf(error) } } });
+    progress(messageOf(error), "red");
+    process.exitCode = kind === "disconnected" ? EXIT.noHost : EXIT.refused;
+  }
 }
