@@ -4,6 +4,7 @@ import { agentMethods } from "./methods/agents.ts";
 import { clusterMethods } from "./methods/cluster.ts";
 import { delegationTools } from "./methods/delegation.ts";
 import { editorMethods } from "./methods/editors.ts";
+import { grantMethods } from "./methods/grants.ts";
 import { instanceMethods } from "./methods/instances.ts";
 import { oncallMethods, oncallTools } from "./methods/oncall.ts";
 import { outsideMethods } from "./methods/outside.ts";
@@ -56,6 +57,7 @@ const toolMethods = Object.fromEntries(
 export const methods = {
   ...systemMethods,
   ...sessionMethods,
+  ...grantMethods,
   ...editorMethods,
   ...outsideMethods,
   ...storageMethods,

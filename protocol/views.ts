@@ -39,6 +39,7 @@ export const sessionRow = z.object({
   updated_at: count,
   running: flag,
   workdir: text,
+  client: optionalText.describe("The program that it belongs to, if it is not the user's own."),
 });
 export type SessionRow = z.output<typeof sessionRow>;
 

@@ -33,13 +33,22 @@ export const modeMenu = z.array(z.object({ id: text, name: optionalText }));
 export const sessionMethods = {
   "session.create": method(
     "Starts a session.",
-    { workdir: optionalText, ...settings },
+    {
+      workdir: optionalText,
+      client: text.min(1).max(200).optional().describe("The program that it belongs to, if not the user's own."),
+      ...settings,
+    },
     { session_id: text, info: sessionInfo },
   ),
   "session.configure": method("Changes a session's settings.", { ...inSession, ...settings }, { info: sessionInfo }),
   "session.list": method(
     "Sessions, latest first. `before` is an `updated_at`.",
-    { ...page, query: optionalText, workdir: optionalText },
+    {
+      ...page,
+      query: optionalText,
+      workdir: optionalText,
+      own: optionalFlag.describe("Leave out those that belong to a `client`."),
+    },
     { sessions: z.array(sessionRow) },
   ),
   "session.resume": scoped(
@@ -71,7 +80,7 @@ export const sessionMethods = {
         budget: budget.optional(),
         idempotency_key: text.max(256).optional(),
       },
-      { turn_id: text, task_id: text, accepted: flag, steer_id: optionalText },
+      { turn_id: text, task_id: text, accepted: flag, steer_id: optionalText, new_instance: optionalFlag },
     ),
   ),
   "turn.cancel": scoped(

@@ -29,6 +29,13 @@ export function environment(): Record<string, string> {
   );
 }
 
+async function latestSession(call: Client["call"], workdir = process.cwd(), own = false): Promise<string | undefined> {
+  return (await call("session.list", { workdir, own, limit: 1 })).sessions[0]?.id;
+}
+
+/** Work never starts in the session of an MCP client or an editor, which has a mode and keys of its own. */
+export const ownSession = (call: Client["call"], workdir?: string) => latestSession(call, workdir, true);
+
 /** One command's connection, and the session that it means. */
 export class Context<Given extends Flags = Flags> {
   readonly client: Client;
@@ -39,10 +46,10 @@ export class Context<Given extends Flags = Flags> {
     this.flags = flags;
   }
 
-  /** The named session, or this directory's latest. */
+  /** The named session, or the user's latest in this directory. With none, another client's can be looked at. */
   async findSession(): Promise<string | undefined> {
     const named = this.flags.session ?? (insideAgent ? process.env.ROOKERY_SESSION : undefined);
-    return named ?? (await this.client.call("session.list", { workdir: process.cwd(), limit: 1 })).sessions[0]?.id;
+    return named ?? (await ownSession(this.client.call)) ?? latestSession(this.client.call);
   }
 
   async existingSession(): Promise<string> {
@@ -58,7 +65,7 @@ export class Context<Given extends Flags = Flags> {
   async workSession(): Promise<string> {
     const { call } = this.client;
     if (insideAgent) return this.existingSession();
-    const found = this.flags.new ? undefined : await this.findSession();
+    const found = this.flags.new ? undefined : (this.flags.session ?? (await ownSession(call)));
     const { info, session_id } = found
       ? { ...(await call("session.configure", { session_id: found, env: environment() })), session_id: found }
       : await call("session.create", { workdir: process.cwd(), env: environment() });

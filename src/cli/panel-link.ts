@@ -10,7 +10,8 @@ export interface Place {
 
 /** An address that signs one browser in. The nonce is in the fragment, which a browser sends to no server. */
 export async function panelLink(call: Call, { directory, sessionId }: Place): Promise<string> {
-  const session = sessionId ?? (await call("session.list", { workdir: directory, limit: 1 })).sessions[0]?.id;
+  const session =
+    sessionId ?? (await call("session.list", { workdir: directory, own: true, limit: 1 })).sessions[0]?.id;
   const query = new URLSearchParams({ ...(!session && { directory }), ...(await call("panel.nonce")) });
   const { host } = new URL(readServeFile(resolveHome()).url);
   return `http://${host}/#/${session ? `s/${encodeURIComponent(session)}` : ""}?${query}`;

@@ -3,6 +3,7 @@ import { VERSION } from "../../protocol/version.ts";
 import { addAdapterCommands } from "./commands/adapters.ts";
 import { addChatCommand } from "./commands/chat.ts";
 import { addGcCommand } from "./commands/gc.ts";
+import { addGrantCommands } from "./commands/grants.ts";
 import { addHostCommands } from "./commands/host.ts";
 import { addInstanceCommands } from "./commands/instance.ts";
 import { addMergeCommand } from "./commands/merge.ts";
@@ -20,7 +21,7 @@ export function createProgram(): Command {
     .description("Watch, steer and talk to sub-agents.")
     .version(VERSION)
     .option("--json", "print the result as JSON")
-    .option("--session <id>", "the session to use (default: this directory's latest)")
+    .option("--session <id>", "the session to use (default: your latest in this directory)")
     .configureHelp({ showGlobalOptions: true })
     .exitOverride();
 
@@ -28,6 +29,7 @@ export function createProgram(): Command {
     addPanelCommands,
     addChatCommand,
     addWorkCommands,
+    addGrantCommands,
     addInstanceCommands,
     addWorkflowCommands,
     addWatchingCommands,

@@ -1,5 +1,6 @@
 import type { Interface } from "node:readline/promises";
 import type { Client } from "../../protocol/client.ts";
+import { briefGrantText } from "../../protocol/grant-text.ts";
 import type { ApprovalRequest, ClarifyRequest } from "../../protocol/views.ts";
 import type { ApprovalChoice } from "../../protocol/words.ts";
 import { progress } from "./output.ts";
@@ -18,7 +19,9 @@ const CHOICES: Record<string, ApprovalChoice> = {
 export function describe(question: Question): string {
   if ("request_id" in question)
     return [question.question, ...question.choices.map((choice, i) => `  ${i + 1}. ${choice}`)].join("\n");
-  return `${question.origin.name} asks: ${question.description}\n${(question.diff ?? question.command).trimEnd().replace(/^/gm, "  ")}`;
+  const shown = (question.diff ?? question.command).trimEnd().replace(/^/gm, "  ");
+  const scope = briefGrantText(question);
+  return `${question.origin.name} asks: ${question.description}\n${shown}\n"Always" allows ${scope} in this session.`;
 }
 
 export function howToAnswer(question: Question): string {

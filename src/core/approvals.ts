@@ -1,4 +1,3 @@
-import { cut } from "../../protocol/text.ts";
 import type { Decision } from "./backend.ts";
 import type { Action } from "./entries.ts";
 import { redact } from "./environment.ts";
@@ -7,7 +6,8 @@ import { Questions } from "./questions.ts";
 import type { Session } from "./session.ts";
 import type { TurnRecord } from "./state.ts";
 
-export const LONGEST_DIFF = 100_000;
+/** An approval shows all that it covers, so an action with more text than this can't be asked about. */
+const MAX_SHOWN = 4_000_000;
 
 /** Puts an action to the user: a turn's, or else an MCP client's. Returns the refusal, unless they allow it. */
 export async function askUser(
@@ -17,6 +17,8 @@ export async function askUser(
 ): Promise<Decision | undefined> {
   const shown = (text: string) => redact(text, session.setup.secrets);
   const { description, subject, diff } = action;
+  if (description.length + subject.length + (diff?.length ?? 0) > MAX_SHOWN)
+    return { allowed: false, reason: "This is too large to show to the user for approval. Do it in smaller steps." };
   const { choice, text } = await session.part(Questions).ask({
     work: turn?.task.id ?? session.id,
     turn: turn?.id,
@@ -24,12 +26,12 @@ export async function askUser(
       ...action,
       description: shown(description),
       subject: shown(subject),
-      diff: diff && cut(shown(diff), LONGEST_DIFF),
+      diff: diff && shown(diff),
     },
   });
   if (choice === "allow" || choice === "allow_session") return undefined;
   if (choice === "deny_stop" && turn)
     cancel(session, turn.task, "The user denied an action and stopped the task.").catch(session.background);
-  const reason = choice ? `The user denied this.${text ? ` They said: ${text}` : ""}` : "Nobody approved this.";
-  return { allowed: false, feedback: text, reason };
+  if (!choice) return { allowed: false, reason: text ?? "Nobody approved this." };
+  return { allowed: false, feedback: text, reason: `The user denied this.${text ? ` They said: ${text}` : ""}` };
 }

@@ -14,7 +14,7 @@ export const HANDOFF = "@handoff";
 export interface Access {
   /** The widest mode allowed. Without it, the work follows its session's mode. */
   cap?: Mode;
-  /** The user gave `cap`, so it holds even above the session's mode. */
+  /** The user gave `cap`, so it holds even above the session's mode. The fold makes it false once it is revoked. */
   granted?: boolean;
   /** An ancestor had no tool but these. */
   tools?: string[];
@@ -230,6 +230,10 @@ export interface EntryBodies {
     mode?: Mode;
     budget?: Budget;
     tier?: string | null;
+    /** The program that the session belongs to, if it is not the user's own. */
+    client?: string;
+    /** The ids of grants that the user takes back. */
+    revoke?: string[];
     /** Marks of the model keys and addresses in its client's environment. */
     accounts?: Record<string, string>;
   };

@@ -6,7 +6,8 @@ import { runFolds } from "./folds/runs.ts";
 import { taskFolds } from "./folds/tasks.ts";
 import { type Fold, type Folds, known } from "./folds/tree.ts";
 import { turnFolds } from "./folds/turns.ts";
-import { standingPermit } from "./permissions.ts";
+import { dropGrants } from "./grants.ts";
+import { isWider, standingPermit } from "./permissions.ts";
 import type { State, Work } from "./state.ts";
 
 const folds: Required<Folds> = {
@@ -18,6 +19,12 @@ const folds: Required<Folds> = {
   session(state, entry) {
     state.workdir = entry.workdir ?? state.workdir;
     state.title = entry.title ?? state.title;
+    state.client = entry.client ?? state.client;
+    if (entry.mode && isWider(state.mode, entry.mode)) {
+      state.narrowedAt = entry.seq;
+      dropGrants(state);
+    }
+    if (entry.revoke) dropGrants(state, entry.revoke);
     state.mode = entry.mode ?? state.mode;
     state.budget = entry.budget ?? state.budget;
     state.accounts = entry.accounts ?? state.accounts;

@@ -19,8 +19,8 @@ function commaAfter(text: string, property: Node): number | undefined {
 function cutOut(text: string, start: number, end: number): string {
   const [rest = "", eol] = /^[ \t]*(\r\n?|\n)?/.exec(text.slice(end)) ?? [];
   const isFirst = !text.slice(lineStart(text, start), start).trim();
-  if (!eol) return splice(text, start, end + rest.length);
-  return isFirst ? splice(text, lineStart(text, start), end + rest.length) : splice(text, start, end);
+  if (isFirst) return splice(text, eol ? lineStart(text, start) : start, end + rest.length);
+  return splice(text, text[start - 1] === " " ? start - 1 : start, end);
 }
 
 function remove(text: string, property: Node): string {
@@ -42,7 +42,7 @@ function append(text: string, object: Node, key: string, json: string): string {
   const lineEnd = text.slice(at, close).search(/[\r\n]/);
   const outer = indentAt(text, object.offset);
   const indent = last ? indentAt(text, last.offset) : outer + (/^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ");
-  const eol = eolOf(text);
+  const eol = eolOf(lineEnd < 0 ? text : text.slice(at));
   const added =
     lineEnd >= 0
       ? splice(text, at + lineEnd, at + lineEnd, eol + indent + property)

@@ -2,7 +2,7 @@ import type { EntryBodies, EntryOf } from "./entries.ts";
 import type { Session } from "./session.ts";
 
 export type Consequences = Pick<EntryBodies["feature"], "standing" | "message" | "alert">;
-export type Stamp = Pick<EntryOf<"feature">, "id" | "at">;
+export type Stamp = Pick<EntryOf<"feature">, "id" | "at" | "seq">;
 
 /** One feature's share of a journal: things that are a pure fold over their changes. */
 export class Ledger<Thing, Change> {

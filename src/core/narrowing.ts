@@ -1,12 +1,13 @@
 import type { Mode } from "../../protocol/words.ts";
-import { isWider, modeOf, narrower } from "./permissions.ts";
+import type { EntryBodies } from "./entries.ts";
+import { isWider, modeOf } from "./permissions.ts";
+import { Questions } from "./questions.ts";
 import type { Session } from "./session.ts";
 import { type LiveTurn, LiveTurns } from "./turn.ts";
 
-/** A turn that asks before it acts follows its session's narrower mode by itself. Any other has to be cut off. */
-function hold(turn: LiveTurn, sessionModeBefore: Mode): void {
+/** A turn that asks before it acts follows its narrower mode by itself. Any other has to be cut off. */
+function hold(turn: LiveTurn, before: Mode): void {
   const { agent, mode, backend } = turn;
-  const before = narrower(modeOf(turn.access, sessionModeBefore), agent.permissions);
   if (!isWider(before, mode) || agent.readOnly) return;
   if ((!agent.confined && mode === "read-only") || backend.exceedsMode?.(turn, before)) {
     const error = `The mode was narrowed to ${mode}, which "${agent.name}" can't be held to in a turn that began wider.`;
@@ -14,9 +15,15 @@ function hold(turn: LiveTurn, sessionModeBefore: Mode): void {
   }
 }
 
-/** Sets a session's mode, also for the turns that are running. */
-export function setSessionMode(session: Session, mode: Mode): void {
-  const before = session.state.mode;
-  session.append({ type: "session", mode });
-  for (const turn of session.part(LiveTurns).byTask.values()) hold(turn, before);
+/** Sets a session's mode or revokes grants, also for the turns that are running and the approvals that are open. */
+export function changeAccess(session: Session, change: Pick<EntryBodies["session"], "mode" | "revoke">): void {
+  const { state } = session;
+  const turns = [...session.part(LiveTurns).byTask.values()].map((turn) => [turn, turn.mode] as const);
+  session.append({ type: "session", ...change });
+  for (const [turn, before] of turns) hold(turn, before);
+  for (const { id, action, work } of state.questions.values())
+    if (action && modeOf(state.work.get(work)?.facts ?? {}, state.mode) === "read-only")
+      session.part(Questions).answer(id, { expired: true, text: "Not allowed: the mode was narrowed to read-only." });
 }
+
+export const setSessionMode = (session: Session, mode: Mode) => changeAccess(session, { mode });

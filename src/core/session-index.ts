@@ -18,6 +18,7 @@ export function rowOf(id: string, state: State): SessionRow {
     updated_at: state.updatedAt / 1000,
     running: isBusy(state),
     workdir: state.workdir,
+    client: state.client,
   };
 }
 

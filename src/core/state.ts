@@ -171,6 +171,9 @@ export class State {
   workdir = "";
   title = "";
   mode: Mode = "ask";
+  /** The seq of the entry that last narrowed the mode. */
+  narrowedAt = 0;
+  client: string | undefined;
   budget: Budget | undefined;
   tier: string | undefined;
   accounts: Record<string, string> | undefined;

@@ -1,8 +1,9 @@
 import { cut } from "../../protocol/text.ts";
 import type { Mode, Receipt } from "../../protocol/words.ts";
-import { askUser, LONGEST_DIFF } from "./approvals.ts";
+import { askUser } from "./approvals.ts";
 import type { Agent, Backend, Decision, PendingSteer, Tool, ToolOutput, Turn } from "./backend.ts";
 import { checkBudgets, checkPrices } from "./budgets.ts";
+import { shortDiff } from "./diff.ts";
 import { type Action, type Body, HOST, type ModelCall, type Retry, type Spent } from "./entries.ts";
 import { redact } from "./environment.ts";
 import type { Gate, Hold } from "./gates.ts";
@@ -226,7 +227,7 @@ export class LiveTurn extends SessionSeat implements Turn {
       ok,
       preview: cut(this.redact(text), LONGEST_PREVIEW),
       truncated: text.length > LONGEST_PREVIEW,
-      diff: diff && cut(this.redact(diff), LONGEST_DIFF),
+      diff: diff && shortDiff(this.redact(diff)),
     });
   }
 

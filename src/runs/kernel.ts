@@ -69,6 +69,7 @@ export class Kernel {
     if (run.status === "running") return;
     if (run.status === "completed" || run.status === "queued") throw wrongStatus(run, "resumed");
     const again = hasEnded(run);
+    if (again) this.#checkGrant(run);
     // One that the user refused asks again.
     const status = run.confirmed ? "running" : "queued";
     this.#session.append({ type: "run.status", run: run.id, status, again: again || undefined });
@@ -78,6 +79,7 @@ export class Kernel {
   /** The user starts the new attempt, so its outcome is theirs, whoever started the first. */
   restart(run: Run): Run {
     if (!hasEnded(run)) throw wrongStatus(run, "restarted");
+    this.#checkGrant(run);
     const { definition, nodes } = this.#session.read<"run">(run.ref);
     const { driver, label, attempt, cap, granted, budget, concurrency, sharesNames, source } = run.facts;
     const settings = {
@@ -92,6 +94,15 @@ export class Kernel {
       replyTo: HANDOFF,
     };
     return this.start({ driver, label, definition, nodes, source }, settings);
+  }
+
+  /** In any wider mode, its workers ask instead. */
+  #checkGrant({ facts }: Run): void {
+    if (facts.granted !== false || this.#session.state.mode !== "read-only") return;
+    throw new RookeryError(
+      "forbidden",
+      `"${facts.label}" ran in ${facts.cap} mode, and this session is now read-only. Widen the session's mode to run it again.`,
+    );
   }
 
   #launch(run: Run): void {

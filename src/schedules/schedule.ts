@@ -41,6 +41,8 @@ export type Mark = string | number;
 
 export interface Schedule extends ScheduleFacts {
   id: string;
+  /** Of the entry that made it. */
+  seq: number;
   createdAt: number;
   /** When it was made, resumed or last fired. No time up to this is still owed a firing. */
   since: number;
@@ -75,10 +77,14 @@ export type Change =
   | { is: "ended"; reason: string }
   | { is: "deleted" };
 
-export function foldSchedule(schedule: Schedule | undefined, change: Change, { id, at }: Stamp): Schedule | undefined {
+export function foldSchedule(
+  schedule: Schedule | undefined,
+  change: Change,
+  { id, at, seq }: Stamp,
+): Schedule | undefined {
   if (change.is === "created") {
     const blank = { paused: false, count: 0, firings: [], failing: false, events: [], unlisted: 0 };
-    return { ...change.facts, ...blank, id, createdAt: at, since: at, mark: change.mark };
+    return { ...change.facts, ...blank, id, seq, createdAt: at, since: at, mark: change.mark };
   }
   if (!schedule) return undefined;
   switch (change.is) {

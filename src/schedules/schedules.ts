@@ -38,7 +38,9 @@ export class Schedules {
   attach(): void {
     const session = this.#session;
     session.onClose(() => this.#tickers.forEach((ticker) => void ticker.release()));
+    this.#narrow();
     session.observers.push((entry, work) => {
+      if (entry.type === "session") this.#narrow();
       if (!this.#tickers.size) return;
       const run = entry.type === "run.ended" && work?.is === "run" ? work : undefined;
       const isFiring = work?.facts.key?.startsWith("schedule:") && entry.type !== "task";
@@ -54,6 +56,11 @@ export class Schedules {
         .catch(session.background);
     });
     for (const schedule of this.#standing) this.#ticker(schedule).start();
+  }
+
+  /** Narrowing the session's mode takes the grant from each schedule that was made before. */
+  #narrow(): void {
+    for (const { seq, origin } of this.all) if (seq < this.#session.state.narrowedAt) origin.granted = undefined;
   }
 
   get all(): Schedule[] {

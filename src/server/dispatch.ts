@@ -8,6 +8,7 @@ import type { ToolContext } from "../tools/tool.ts";
 import { agentHandlers } from "./methods/agents.ts";
 import { clusterHandlers } from "./methods/cluster.ts";
 import { editorHandlers } from "./methods/editors.ts";
+import { grantHandlers } from "./methods/grants.ts";
 import { instanceHandlers } from "./methods/instances.ts";
 import { oncallHandlers } from "./methods/oncall.ts";
 import { outsideHandlers } from "./methods/outside.ts";
@@ -46,6 +47,7 @@ const toolHandlers = Object.fromEntries(
 const handlers: Handlers<MethodName> = {
   ...systemHandlers,
   ...sessionHandlers,
+  ...grantHandlers,
   ...editorHandlers,
   ...outsideHandlers,
   ...storageHandlers,

@@ -36,6 +36,7 @@ function mediaPaths(session: Session, caller: Caller, media: string[] = []): str
     const path = caller.agent ? readablePath(reachOf(session, caller), given) : resolve(session.state.workdir, given);
     const stat = statSync(path, { throwIfNoEntry: false });
     if (!stat?.isFile()) throw new RookeryError("invalid_params", `media: there is no file ${path}.`);
+    session.secrets.addFile(path);
     bytes += stat.size;
     if (bytes > messageBytes) throw overLimit("messageBytes", messageBytes, "The media are too large");
     return path;
@@ -103,5 +104,5 @@ export async function sendTurn(params: Params, request: Request): Promise<Sent> 
     options: media.length ? { media } : undefined,
   });
   for (const text of unenforceable([budget, session.state.budget], agent)) session.append({ type: "notice", text });
-  return sent(task);
+  return { ...sent(task), new_instance: (target && !instance) || undefined };
 }

@@ -2,14 +2,11 @@
 import { resolve } from "node:path";
 import type { RequestPermissionRequest, RequestPermissionResponse, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { isRecord } from "../../../protocol/objects.ts";
-import { cut } from "../../../protocol/text.ts";
 import type { Decision, Tool, ToolOutput, Turn } from "../../core/backend.ts";
 import { unifiedDiff } from "../../core/diff.ts";
 import type { Action } from "../../core/entries.ts";
 import { isGuarded, readablePath, realPath } from "../../core/paths.ts";
 import { SERVER_NAME } from "./tool-endpoint.ts";
-
-const LONGEST_SUBJECT = 20_000;
 
 export function nameOf(call: ToolCallUpdate): string {
   return String(call.title ?? call.name ?? call.kind ?? "tool");
@@ -66,7 +63,7 @@ function actionOf(turn: Turn, call: ToolCallUpdate): Action | undefined {
   const description = nameOf(call);
   const input = isRecord(call.rawInput) ? call.rawInput : {};
   const paths = pathsOf(call);
-  const exact = cut(`${description} ${JSON.stringify(call.rawInput) ?? ""}`.trim(), LONGEST_SUBJECT);
+  const exact = `${description} ${JSON.stringify(call.rawInput) ?? ""}`.trim();
   if (call.kind === "think") return undefined;
   if ((call.kind === "read" || call.kind === "search") && paths.length && paths.every((path) => inReach(turn, path)))
     return undefined;

@@ -116,7 +116,7 @@ export async function serveEditor(host: LastingHost, flags: WorkFlags, nested: b
       telling(async ({ params, client }) => {
         if (!isAbsolute(params.cwd)) throw new RookeryError("invalid_params", "cwd must be an absolute path.");
         const { permissions, budget } = flags;
-        const settings = { workdir: params.cwd, permissions, budget, env: environment() };
+        const settings = { workdir: params.cwd, client: "Editor", permissions, budget, env: environment() };
         const { session_id: sessionId } = await host.call("session.create", settings);
         return { sessionId, ...(await open(client, { ...params, sessionId }, false)) };
       }),

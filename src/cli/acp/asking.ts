@@ -6,6 +6,7 @@ import type {
   ToolCall,
 } from "@agentclientprotocol/sdk";
 import type { QuestionNotice } from "../../../protocol/events.ts";
+import { briefGrantText } from "../../../protocol/grant-text.ts";
 import type { ApprovalRequest, ClarifyRequest } from "../../../protocol/views.ts";
 import { APPROVAL_CHOICES, questionIdOf } from "../../../protocol/words.ts";
 import { describe, howToAnswer, type Question } from "../questions.ts";
@@ -13,9 +14,9 @@ import { askingCard } from "./cards.ts";
 import type { Transcript } from "./transcript.ts";
 import type { View } from "./view.ts";
 
-const OPTIONS: PermissionOption[] = [
+const optionsFor = (request: ApprovalRequest): PermissionOption[] => [
   { optionId: "allow", name: "Allow", kind: "allow_once" },
-  { optionId: "allow_session", name: "Allow for this session", kind: "allow_always" },
+  { optionId: "allow_session", name: `Allow for this session: ${briefGrantText(request)}`, kind: "allow_always" },
   { optionId: "deny", name: "Deny", kind: "reject_once" },
   { optionId: "deny_stop", name: "Deny and stop the task", kind: "reject_once" },
 ];
@@ -98,7 +99,7 @@ export class Asking {
     // The host's question is about its running call, if there is just one.
     const [running, another] = origin.kind === "host" ? this.#main.running : [];
     const card = askingCard(running && !another ? running : approval_id, request, this.#view.cwd);
-    const picked = await this.#choose(open, card, OPTIONS);
+    const picked = await this.#choose(open, card, optionsFor(request));
     const choice = APPROVAL_CHOICES.find((each) => each === picked);
     if (choice) await this.#view.host.call("approval.respond", { approval_id, choice });
   }

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { RookeryError } from "../../../protocol/errors.ts";
 import { nearest } from "../../../protocol/text.ts";
-import { action, type Context, environment } from "../context.ts";
+import { action, type Context, environment, ownSession } from "../context.ts";
 import { result } from "../output.ts";
 import { openPanel, type Place, panelLink } from "../panel-link.ts";
 
@@ -17,7 +17,7 @@ async function open(context: Context, [given = "."]: string[]): Promise<void> {
   const { call } = context.client;
   const directory = resolve(given);
   const env = environment();
-  const found = context.flags.session ?? (await call("session.list", { workdir: directory, limit: 1 })).sessions[0]?.id;
+  const found = context.flags.session ?? (await ownSession(call, directory));
   if (found) await call("session.configure", { session_id: found, env });
   const sessionId = found ?? (await call("session.create", { workdir: directory, env })).session_id;
   await printLink(context, { directory, sessionId });

@@ -73,6 +73,7 @@ async function send(context: Context<SendFlags>, to: string, words: string[]): P
       if (error.kind !== "turn_in_progress") throw error;
       throw new RookeryError(error.kind, `${to} is in a turn. Use \`rookery steer\`, or add --queue.`);
     });
+  if (started.new_instance) progress(`${to} is a new instance, with no earlier conversation.`);
   return finishTask(context, started, afterSeq, to);
 }
 
@@ -199,7 +200,7 @@ export function addWorkCommands(program: Command): void {
     .command("approve")
     .description("allow or deny an action; without an id, list those that wait")
     .argument("[id]")
-    .option("--always", "also allow the like of it for the rest of the session")
+    .option("--always", "allow what the request names for the rest of the session")
     .option("--deny", "refuse it")
     .option("--stop", "refuse it, and cancel the task")
     .option("--feedback <text>", "tell the agent why")

@@ -22,10 +22,11 @@ async function findSession({ call, client }: LastingHost, flags: McpFlags): Prom
   const workdir = process.cwd();
   const env = environment();
   const title = permissions ? `MCP client (${permissions})` : "MCP client";
-  const { sessions } = await call("session.list", { workdir, query: title });
+  const { sessions } = await call("session.list", { workdir });
   const session_id =
-    flags.session ?? (flags.new || budget ? undefined : sessions.find((row) => row.title === title)?.id);
-  if (!session_id) return (await call("session.create", { workdir, title, permissions, budget, env })).session_id;
+    flags.session ?? (flags.new || budget ? undefined : sessions.find((row) => row.client === title)?.id);
+  if (!session_id)
+    return (await call("session.create", { workdir, title, client: title, permissions, budget, env })).session_id;
   await call("session.configure", { session_id, env, budget });
   return session_id;
 }

@@ -51,6 +51,7 @@ async function authorize({ session, run }: RunContext, id: string, action: Actio
   const key = `${run.id}@${run.attemptStart}:${id}#approval`;
   const { choice, text } = await session.part(Questions).ask({ work: run.id, key, action });
   if (choice === "allow" || choice === "allow_session") return;
+  if (!choice) throw new Error(text ?? `Nobody approved ${action.subject}.`);
   if (choice === "deny_stop") await cancel(session, run, "The user denied an action and stopped the run.");
   throw new Error(`The user denied ${action.subject}.${text ? ` They said: ${text}` : ""}`);
 }

@@ -56,11 +56,19 @@ async function passCheckpoint(context: RunContext, node: GraphNode, task: string
   const { session, run } = context;
   const key = `checkpoint:${run.attemptStart}:${node.id}`;
   // The offer is journaled, so that an answer means the same after a restart as when it was given.
-  const { mode, offer } = await context.call(key, () => {
+  const {
+    mode,
+    offer,
+    narrowedAt = 0,
+  } = await context.call(key, () => {
     const mode = modeOf(run.facts, session.state.mode);
     const wanted = node.checkpoint?.mode ?? mode;
     // A mode that the starter named is their last word.
-    return { mode, offer: !run.facts.cap && isWider(wanted, mode) ? wanted : undefined };
+    return {
+      mode,
+      offer: !run.facts.cap && isWider(wanted, mode) ? wanted : undefined,
+      narrowedAt: session.state.narrowedAt,
+    };
   });
   const asked = node.checkpoint?.question ?? `Run the step "${node.id}" of "${run.facts.label}"?`;
   const more = task.length - LONGEST_SHOWN;
@@ -68,7 +76,8 @@ async function passCheckpoint(context: RunContext, node: GraphNode, task: string
   const question = `${asked}${offer ? GRANTS[offer] : ""}\n${node.agent} will be given:\n${shown.replace(/^/gm, "> ")}`;
   const withoutGrant = `Run it in ${mode} mode`;
   const answer = await context.ask(key, question, CONFIRM_CHOICES.toSpliced(1, 0, ...(offer ? [withoutGrant] : [])));
-  if (isYes(answer)) return offer;
+  // Narrowing the session withdraws an offer that was made before.
+  if (isYes(answer)) return narrowedAt === session.state.narrowedAt ? offer : undefined;
   if (answer === withoutGrant) return undefined;
   throw new Error(`The user did not confirm it: ${oneLine(answer, 500)}`);
 }

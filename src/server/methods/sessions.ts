@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { RookeryError } from "../../../protocol/errors.ts";
 import type { sessionMethods } from "../../../protocol/methods/sessions.ts";
 import { suggest } from "../../../protocol/text.ts";
+import type { SessionRow } from "../../../protocol/views.ts";
 import { EFFORT_TIERS, effortChoices } from "../../../protocol/words.ts";
 import { checkAuthority } from "../../core/delegation.ts";
 import { type Answer, HOST } from "../../core/entries.ts";
@@ -17,6 +18,9 @@ import { keyOf, openDecisions, questionNotice, sessionInfo } from "../views.ts";
 
 const MOST_NOTICES = 20;
 
+/** Sessions stored by 0.1.0 tell an MCP client's by its title alone. */
+const clientOf = ({ client, title }: SessionRow) => client ?? /^MCP client( \([\w-]+\))?$/.exec(title)?.[0];
+
 function respond(request: Request, id: string, answer: Answer): { ok: boolean } {
   const session = request.sessionOf(id);
   const question = session?.state.questions.get(id);
@@ -31,8 +35,10 @@ function respond(request: Request, id: string, answer: Answer): { ok: boolean } 
 }
 
 export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
-  "session.create"({ workdir = process.cwd(), title, permissions, budget, env }, request) {
-    const session = request.touch(request.host.sessions.create({ workdir, title, mode: permissions, budget }, env));
+  "session.create"({ workdir = process.cwd(), title, client, permissions, budget, env }, request) {
+    const session = request.touch(
+      request.host.sessions.create({ workdir, title, client, mode: permissions, budget }, env),
+    );
     return { session_id: session.id, info: sessionInfo(session) };
   },
 
@@ -44,10 +50,12 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
     return { info: sessionInfo(session) };
   },
 
-  "session.list"({ limit, before = Infinity, query = "", workdir }, { host }) {
+  "session.list"({ limit, before = Infinity, query = "", workdir, own }, { host }) {
     const directory = workdir && existsSync(workdir) ? realpathSync(workdir) : workdir;
     const sessions = host.sessions
       .list()
+      .map((row) => ({ ...row, client: clientOf(row) }))
+      .filter((row) => !(own && row.client))
       .filter((row) => row.updated_at < before && (!directory || row.workdir === directory))
       .filter((row) =>
         `${row.id} ${row.title} ${row.preview} ${row.workdir}`.toLowerCase().includes(query.toLowerCase()),

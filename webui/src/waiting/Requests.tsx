@@ -1,5 +1,6 @@
 import { Bell, CircleCheck, Hand, MessageCircleQuestion } from "lucide-react";
 import { useState } from "react";
+import { briefGrantText } from "../../../protocol/grant-text.ts";
 import { HOST_HANDLE } from "../../../protocol/target.ts";
 import type { ApprovalRequest, ClarifyRequest } from "../../../protocol/views.ts";
 import type { ApprovalChoice } from "../../../protocol/words.ts";
@@ -36,6 +37,9 @@ function Approval({ request }: { request: ApprovalRequest }) {
       {description !== command && <p className="verbatim">{revealed(description)}</p>}
       {!diff?.includes(`+++ ${command}\n`) && <Code>{revealed(command)}</Code>}
       {diff && <Diff diff={diff} />}
+      <small className="muted">
+        “Allow for this session” covers {revealed(briefGrantText(request))}, by any agent.
+      </small>
       <footer className="line wrap">
         <Button kind="primary" action={answer("allow")}>
           Allow
@@ -49,6 +53,9 @@ function Approval({ request }: { request: ApprovalRequest }) {
           placeholder="Reason, if you deny"
           value={feedback}
           onChange={(event) => setFeedback(event.target.value)}
+          onKeyDown={({ key, nativeEvent }) => {
+            if (key === "Enter" && !nativeEvent.isComposing && feedback.trim()) void act(answer("deny"));
+          }}
         />
       </footer>
     </article>

@@ -1,0 +1,17 @@
+import * as z from "zod";
+import { flag, inSession, method, optionalText, text } from "../common.ts";
+
+const grants = z.array(z.object({ id: text, description: text }));
+
+export const grantMethods = {
+  "grants.list": method(
+    "What the user has allowed beyond the session's mode: `allow_session` answers, and open work with a wider mode.",
+    inSession,
+    { grants },
+  ),
+  "grants.revoke": method(
+    "Revokes one grant, or without `id` all of them. `ok` is false if there is no such grant.",
+    { ...inSession, id: optionalText },
+    { ok: flag, grants },
+  ),
+};

@@ -1,0 +1,14 @@
+import type { grantMethods } from "../../../protocol/methods/grants.ts";
+import { grantsOf } from "../../core/grants.ts";
+import { changeAccess } from "../../core/narrowing.ts";
+import type { Handlers } from "../request.ts";
+
+export const grantHandlers: Handlers<keyof typeof grantMethods> = {
+  "grants.list": (_params, { session }) => ({ grants: grantsOf(session.state) }),
+
+  "grants.revoke"({ id }, { session }) {
+    const revoke = grantsOf(session.state).flatMap((grant) => (id === undefined || grant.id === id ? grant.id : []));
+    if (revoke.length) changeAccess(session, { revoke });
+    return { ok: id === undefined || revoke.length > 0, grants: grantsOf(session.state) };
+  },
+};
