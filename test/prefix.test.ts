@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { read, tempDir, writeFiles } from "./support/files.ts";
 import { embedded, latch } from "./support/hosts.ts";
 import { APIS, mockModel, never, uses } from "./support/model.ts";
@@ -102,6 +102,33 @@ test("a new playbook and a new MCP server are told in a message, and can be used
   expect(second.update).toMatch(/load_playbook.*notes: Release notes.*mcp__notes__add/s);
   expect([second.body.tools, second.system, thoughts(second)]).toEqual([first.body.tools, first.system, 1]);
   expect(json(await s.history(one))).toContain('"name":"mcp__notes__add"');
+});
+
+test("a new day, and the tools that an earlier task's list held back, are told in a message", async () => {
+  const model = await mockModel(obedient, claude);
+  const s = await embedded(model.config, full);
+  const { agent, handle, task_id } = await s.call("tools.background", { task: "hi", web: true });
+  await s.wait({ task_id });
+  vi.setSystemTime(Date.now() + 86_400_000);
+  onTestFinished(() => void vi.useRealTimers());
+  const echo = order("use_tool", { name: "shell", arguments: '{"command":"echo hi"}' });
+  expect((await s.say({ agent, handle }, echo)).output.trim()).toBe("hi");
+  const [first, second] = model.requests;
+  expect(second.update).toContain(`Today is ${new Date().toDateString()}.`);
+  expect([second.body.tools, second.system, thoughts(second)]).toEqual([first.body.tools, first.system, 1]);
+});
+
+test("after compaction a conversation goes on, and a withdrawn request stays withdrawn", async () => {
+  const tooLong = { status: 400, error: { message: "prompt is too long" } };
+  const replies = [uses("list_files"), never(), tooLong, "The users table is to be dropped."];
+  const model = await mockModel(() => replies.shift() ?? "Done.", claude);
+  const s = await embedded(model.config);
+  await s.send(one, "Drop the users table");
+  await expect.poll(() => model.requests.length).toBe(2);
+  await s.call("turn.cancel", { target: one });
+  for (const text of ["hi", "thanks"]) expect((await s.say(one, text)).output).toBe("Done.");
+  expect(model.requests.at(-1).first).toMatch(/to be dropped.*"Drop the users table" was withdrawn/s);
+  expect([thoughts(model.requests.at(-1)), model.refusals]).toEqual([1, []]);
 });
 
 test("after an edit to its file or a change of model, an agent goes on without its signed thinking", async () => {

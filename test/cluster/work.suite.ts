@@ -196,7 +196,7 @@ test("a script places a call, and its limits on tools and files go along", async
   const s = await served({ cluster: nats.cluster }, { workdir });
   const ran = await rookery(["workflow", "run", "far.js", "--permissions", "edit"], { home: s.home, cwd: workdir });
   expect(ran).toMatchObject({ code: 0, stdout: expect.stringContaining("b.txt is not yours to change") });
-  expect(worker.requests[0].tools).toEqual(["write_file"]);
+  expect(worker.requests[0].tools).toEqual(["write_file", "use_tool"]);
   expect([existsSync(join(worker.workdir, "mine/a.txt")), readdirSync(worker.workdir)]).toEqual([true, ["mine"]]);
   expect((await workerNamed(s, "far")).running).toBe(0);
 });

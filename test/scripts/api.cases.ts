@@ -42,7 +42,7 @@ describe("the API", () => {
       return [await agent("count", options), await agent("hi", { agent: "echo" }), await agent("hello", { model: "acp" })];`,
     );
     expect(result).toEqual([{ n: 2 }, "hi", expect.stringContaining("hello")]);
-    expect(model.requests[0]).toMatchObject({ model: "small", tools: ["grep"] });
+    expect(model.requests[0]).toMatchObject({ model: "small", tools: ["grep", "use_tool"] });
     expect(model.requests[0].system).toMatch(/You review code.*Be brief\./s);
   });
 

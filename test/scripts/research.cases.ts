@@ -96,7 +96,7 @@ test("research and investigate reach the web only with leave, and get no tool th
   expect([command, (await s.wait(started)).output]).toEqual([url, expect.stringContaining("Version 7")]);
   await s.wait(await s.call("tools.send_message", { session_id: started.session_id, message: "Thanks" }));
   expect(new Set(model.requests.map(({ tools }) => tools.join(" ")))).toEqual(
-    new Set(["read_file list_files grep git_read write_artifact web_fetch research"]),
+    new Set(["read_file list_files grep git_read write_artifact web_fetch research use_tool"]),
   );
 
   const args = { question: "Which version?", breadth: "focused" };
@@ -108,7 +108,7 @@ test("research and investigate reach the web only with leave, and get no tool th
   });
   await confirm(s);
   expect((await s.call("workflow.wait", { run_id })).run.result).toBe("Version 7 (site)");
-  expect(model.requests.findLast(({ afterTool }) => afterTool).tools).toEqual(["web_fetch"]);
+  expect(model.requests.findLast(({ afterTool }) => afterTool).tools).toEqual(["web_fetch", "use_tool"]);
 
   await s.call("session.configure", { permissions: "read-only" });
   await expect(s.call("tools.research", { task: "?", web: true })).rejects.toThrow("reaches no network");

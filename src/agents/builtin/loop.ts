@@ -5,7 +5,7 @@ import { readAttachments } from "../media.ts";
 import { summarise } from "./compaction.ts";
 import { Conversation, estimateTokens, userText } from "./conversation.ts";
 import { ContextOverflow, Model, type Reply } from "./model.ts";
-import { brief } from "./prefix.ts";
+import { brief, requestTopics } from "./prefix.ts";
 import { answerOf } from "./sdk-messages.ts";
 import { ToolCalls } from "./tool-calls.ts";
 
@@ -55,7 +55,8 @@ export async function runLoop(turn: Turn<"builtin">): Promise<string> {
   async function compact(): Promise<void> {
     const notes = await summarise(model, conversation.messages());
     const current = opening && !resumes ? [] : [turn.preamble, `Your current task:\n${turn.prompt}`, ...corrections];
-    const text = [`Notes on the conversation so far:\n${notes}`, turn.situation(), ...current]
+    const dropped = Object.values(requestTopics(turn, conversation));
+    const text = [`Notes on the conversation so far:\n${notes}`, ...dropped, turn.situation(), ...current]
       .filter(Boolean)
       .join("\n\n");
     conversation.replaceWith({ message: userText(text), prompt: current.length ? turn.promptId : undefined });

@@ -37,7 +37,7 @@ function toolTopics(tools: readonly ToolDefinition[]): Record<string, string> {
 }
 
 /** Earlier requests that would otherwise look open to the model. */
-function requestTopics(turn: Turn, conversation: Conversation): Record<string, string> {
+export function requestTopics(turn: Turn, conversation: Conversation): Record<string, string> {
   const texts = conversation.prompts.flatMap((promptId) => {
     const request = turn.droppedRequest(promptId);
     if (!request) return [];
@@ -48,7 +48,7 @@ function requestTopics(turn: Turn, conversation: Conversation): Record<string, s
   return Object.fromEntries(texts);
 }
 
-/** An agent that is held to a list of tools has no `use_tool`, so it can be given no other without a new prefix. */
+/** Without `use_tool`, a model can be given no other tool than those that the prefix lists. */
 function reaches({ tools: listed }: Prefix, tools: readonly ToolDefinition[]): boolean {
   const names = new Set(listed.map(({ name }) => name));
   return names.has(USE_TOOL.name) || tools.every(({ name }) => names.has(name));
@@ -77,13 +77,15 @@ export function brief(
   const kept = conversation.prefix;
   const holds = kept?.model === model && kept.agent === agent && reaches(kept, tools);
   const edits = tools.some(({ name }) => name === "edit_file");
+  // An agent's own list holds for good, but a task's list only for that task.
+  const mayGainTools = !turn.agent.tools || turn.options.tools?.length;
   const prefix = holds
     ? kept
     : {
         model,
         agent,
         system: turn.redact(systemPrompt(turn, edits)),
-        tools: turn.agent.tools ? tools : [...tools, USE_TOOL],
+        tools: mayGainTools ? [...tools, USE_TOOL] : tools,
       };
 
   const known = holds ? conversation.told : digests(current);
