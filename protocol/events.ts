@@ -15,6 +15,8 @@ export const events = {
   "message.receipt": z.object({ ...ofTurn, steer_id: text, receipt: z.enum(RECEIPTS) }),
   "token.delta": z.object({ ...ofTurn, text }),
   "thinking.delta": z.object({ ...ofTurn, text }),
+  /** A reply broke off: drop this many UTF-16 code units from the end of the turn's text and of its thinking. */
+  "message.retracted": z.object({ ...ofTurn, text_length: z.int(), thinking_length: z.int() }),
   "tool.start": z.object({ ...ofTurn, tool_call_id: text, name: text, arguments: z.unknown() }),
   "tool.complete": z.object({
     ...ofTurn,

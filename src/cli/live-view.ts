@@ -52,6 +52,8 @@ export class LiveView {
     } else if (type === "tool.start") this.note(`· ${stepOf(payload.name, payload.arguments)}`);
     else if (type === "tool.complete" && !payload.ok) this.note(`  ${oneLine(payload.result_preview, 200)}`);
     else if (type === "message.injected") this.note(`· steered: ${oneLine(payload.content, 200)}`);
+    else if (type === "message.retracted" && this.#streams && payload.text_length)
+      this.note("· the reply above broke off, and is withdrawn", "yellow");
     else if (type === "notice") this.note(payload.text, "yellow");
     else if (type === "message.complete" || type === "error") this.endLine();
   }

@@ -192,6 +192,8 @@ export interface ModelCall extends Spent {
   finish?: string;
   /** The HTTP status, or else the kind of error. */
   failed?: string;
+  /** How many characters it had streamed when it failed. They are no part of the turn. */
+  retracts?: { text: number; thinking: number };
 }
 
 /** An inbox item that is no ended work: a wake-up, a report. */

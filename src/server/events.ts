@@ -120,6 +120,16 @@ const projections: { [Type in EntryType]?: Projection<Type> } = {
   receipt: inTurn(({ steer, receipt }, turn) => [
     { type: "message.receipt", payload: { ...ofTurn(turn), steer_id: steer, receipt } },
   ]),
+  "model.call": inTurn(({ call: { retracts } }, turn) =>
+    retracts
+      ? [
+          {
+            type: "message.retracted",
+            payload: { ...ofTurn(turn), text_length: retracts.text, thinking_length: retracts.thinking },
+          },
+        ]
+      : [],
+  ),
   "turn.ended": inTurn((entry, turn) => {
     if (entry.status !== "completed") return [failure(entry, ofTurn(turn))];
     const { input, output, estimated } = turn.spent ?? {};

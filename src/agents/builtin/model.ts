@@ -111,6 +111,8 @@ export class Model {
     } catch (error) {
       const status = APICallError.isInstance(error) ? (error.statusCode ?? "no_connection") : "broken_stream";
       call.failed = turn.signal.aborted ? "cut_off" : own.signal.aborted ? "timeout" : String(status);
+      if (!turn.signal.aborted && (shown.text || shown.thinking))
+        call.retracts = { text: turn.redact(shown.text).length, thinking: turn.redact(shown.thinking).length };
       if (!own.signal.aborted) throw error;
       throw new BadReply("unusable", `It sent nothing for ${seconds} s (providers.${provider}.timeoutSeconds).`);
     } finally {

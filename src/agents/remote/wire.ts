@@ -148,6 +148,7 @@ const happening = z.discriminatedUnion("type", [
       cacheWrite: count.optional(),
       finish: text.optional(),
       failed: text.optional(),
+      retracts: z.object({ text: count, thinking: count }).optional(),
     }),
   }),
   z.object({ type: z.literal("receipt"), steer: text, receipt: z.enum(["read", "delivered"]) }),

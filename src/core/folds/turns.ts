@@ -73,7 +73,9 @@ export const turnFolds = {
     if (entry.unpriced) for (const { used } of capsOver(state, turn.task, "usd")) used.unpriced = entry.unpriced;
   },
 
-  "model.call"() {},
+  "model.call"(state, entry, ref) {
+    if (entry.call.retracts) shownIn(state, entry.turn, ref);
+  },
 
   carried(state, entry) {
     carry(state, known(state.turns.get(entry.turn)), entry.item);
