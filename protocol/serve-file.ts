@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 
@@ -14,6 +14,14 @@ export function resolveHome(home?: string): string {
   return resolve(home || process.env.ROOKERY_HOME || join(homedir(), ".rookery"));
 }
 
+/** Tells a home from a copy of it, by whatever path either is reached. */
+export function homeIdentity(home: string): string {
+  const { dev, ino } = statSync(home, { bigint: true });
+  return `${dev}/${ino}`;
+}
+
 export function readServeFile(home: string): ServeFile {
-  return JSON.parse(readFileSync(join(home, "serve.json"), "utf8"));
+  const { home: servedHome, ...address } = JSON.parse(readFileSync(join(home, "serve.json"), "utf8"));
+  if (servedHome && servedHome !== homeIdentity(home)) throw new Error("its serve.json was copied from another home");
+  return address;
 }

@@ -116,9 +116,10 @@ export type MessageRow = z.output<typeof messageRow>;
 export const worktreeView = z.object({
   branch: text,
   path: text,
-  state: z.enum(["open", "unchanged", "merged"]).describe("Only an open one is on disk, and can be merged."),
+  state: z.enum(["open", "unchanged", "merged"]).describe("Only an open one can be merged."),
   files: z.array(text).describe("The first 200 that changed."),
   stat: optionalText,
+  problem: optionalText.describe("Why it could not be committed or removed."),
 });
 
 export const taskReport = z.object({

@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { RookeryError } from "../protocol/errors.ts";
+import { homeIdentity } from "../protocol/serve-file.ts";
 import type { Home } from "./home.ts";
 import { readStat } from "./process-stat.ts";
 
@@ -24,7 +25,7 @@ export interface HomeLock {
   release(): void;
 }
 
-function holderOf(link: string): { pid: number; identity: string } | undefined {
+function holderOf(link: string): { pid: number; identity: string; home?: string } | undefined {
   try {
     return JSON.parse(readlinkSync(link));
   } catch {
@@ -39,12 +40,14 @@ function holderOf(link: string): { pid: number; identity: string } | undefined {
 export function lockHome(home: Home): HomeLock {
   const directory = home.file("lock");
   mkdirSync(directory, { recursive: true });
-  const me = JSON.stringify({ pid: process.pid, identity: processIdentity(process.pid) });
+  const here = homeIdentity(home.root);
+  const me = JSON.stringify({ pid: process.pid, identity: processIdentity(process.pid), home: here });
   for (;;) {
     const taken = readdirSync(directory).filter((name) => /^\d+$/.test(name));
     const latest = Math.max(0, ...taken.map(Number));
     const holder = holderOf(join(directory, String(latest)));
-    if (holder && processIdentity(holder.pid) === holder.identity) {
+    // A copy of a home has a copy of its lock.
+    if (holder && (holder.home ?? here) === here && processIdentity(holder.pid) === holder.identity) {
       throw new RookeryError(
         "forbidden",
         `Another host (pid ${holder.pid}) owns ${home.root}. Use that one, or end it with \`rookery stop\`.`,

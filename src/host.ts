@@ -4,7 +4,7 @@ import { rmSync } from "node:fs";
 import type { Config, ConfigFile } from "../protocol/config.ts";
 import type { Notification } from "../protocol/events.ts";
 import type { Call } from "../protocol/methods.ts";
-import { resolveHome, type ServeFile } from "../protocol/serve-file.ts";
+import { homeIdentity, resolveHome, type ServeFile } from "../protocol/serve-file.ts";
 import { VERSION } from "../protocol/version.ts";
 import { Home, writeDurably } from "../records/home.ts";
 import { lockHome } from "../records/lock.ts";
@@ -196,7 +196,7 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
     sessions.start();
     worker?.wired(parts);
     const address = server && { url: server.url, token: server.token, pid: server.pid, version: server.version };
-    if (address) writeDurably(home.file("serve.json"), JSON.stringify(address));
+    if (address) writeDurably(home.file("serve.json"), JSON.stringify({ ...address, home: homeIdentity(home.root) }));
     return {
       call,
       server: address,

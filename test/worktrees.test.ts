@@ -68,7 +68,9 @@ test("a worktree is removed only when it is known to be unchanged", async () => 
   expect(read((await s.spawn("writer", "out=ignored", isolated)).worktree.path, "out")).toBe("ignored\n");
   const { worktree } = await s.spawn("breaker", "go", isolated);
   expect(read(worktree.path, "work")).toBe("kept");
-  await expect.poll(() => notices(events)).toEqual([expect.stringContaining(`${worktree.path} is kept`)]);
+  await expect
+    .poll(() => notices(events))
+    .toEqual([expect.stringMatching(/is kept.*\/out$/), expect.stringContaining(`${worktree.path} is kept`)]);
 });
 
 test("with no repository the task fails and touches nothing; in a subdirectory it works in the same one", async () => {

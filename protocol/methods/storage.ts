@@ -9,7 +9,7 @@ export const storageMethods = {
     { bytes: count, sessions: count, parts: z.array(z.object({ name: text, bytes: count })) },
   ),
   "storage.gc": method(
-    "Deletes the sessions in which nothing has happened for so long, but for those with unfinished or unmerged work.",
+    "Deletes the sessions in which nothing has happened for so long, but for those with unfinished work, or files that can't be brought back.",
     { older_than_seconds: count.nonnegative(), dry_run: optionalFlag },
     {
       bytes: count,

@@ -7,7 +7,7 @@ const mergeOutcome = z.object({
   branch: text,
   status: z.enum(["merged", "unchanged", "conflict", "refused"]),
   conflicts: z.array(text).optional(),
-  detail: optionalText,
+  detail: optionalText.describe("Why it was not merged, or what was kept after it was."),
 });
 export type MergeOutcome = z.output<typeof mergeOutcome>;
 
@@ -19,14 +19,14 @@ export const worktreeMethods = {
   ),
   "worktree.diff": scoped(
     method(
-      "What has been committed in a task's worktree, as a unified diff.",
+      "A task's own changes as they stand in its worktree, as a unified diff. `snapshot` names them for a merge.",
       { ...inSession, task_id: text, max_chars: positive.default(1_000_000) },
-      { worktree: worktreeView, diff: text, diff_chars: count, truncated: flag },
+      { worktree: worktreeView, snapshot: text, diff: text, diff_chars: count, truncated: flag },
     ),
   ),
   "worktree.merge": method(
-    "Merges these tasks' branches, in order, into the checked-out branch. Stops at the first that can't be, which changes nothing.",
-    { ...inSession, task_ids: z.array(text).min(1) },
+    "Merges these tasks' changes, in order, into the checked-out branch: those that `snapshots` name, or else those last shown. Stops at the first that can't be, which changes nothing.",
+    { ...inSession, task_ids: z.array(text).min(1), snapshots: z.array(text).optional() },
     { ok: flag, results: z.array(mergeOutcome) },
   ),
 };

@@ -151,6 +151,7 @@ export async function finishTask(
   else if (report.output !== undefined && !view.showedText) printReply(report.output);
   if (report.worktree?.diff_file)
     progress(`On ${report.worktree.branch}: ${report.worktree.stat}. To bring it back: rookery merge ${task_id}`);
+  if (report.worktree?.problem) progress(report.worktree.problem, "yellow");
   if (report.status === "completed") return EXIT.ok;
   progress(
     `${name} ${report.status === "running" ? "waits for a decision below it. See `rookery ps`." : `${report.status}: ${report.error}`}`,

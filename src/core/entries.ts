@@ -91,10 +91,14 @@ export interface Worktree {
   branch: string;
   base: string;
   head: string;
-  /** Only an `open` one is on disk. Another is made again, from HEAD, for a follow-up. */
+  /** Only an `open` one can be merged. Another starts again, from HEAD, for a follow-up. */
   state: "open" | "unchanged" | "merged";
   files: string[];
   stat?: string;
+  /** Names the change that was last shown. */
+  snapshot?: string;
+  /** Why it could not be committed or removed. */
+  problem?: string;
 }
 
 export interface Verdict {

@@ -1,17 +1,23 @@
-// Frees old sessions. What can't be shown to be finished and merged is kept.
+// Deletes sessions. One that has unfinished work, or files that can't be brought back, is kept.
 import { existsSync } from "node:fs";
-import { readFile, rm } from "node:fs/promises";
-import { messageOf } from "../../protocol/errors.ts";
+import { glob, readdir, readFile, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { messageOf, RookeryError } from "../../protocol/errors.ts";
 import type { Result } from "../../protocol/methods.ts";
 import type { SessionRow } from "../../protocol/views.ts";
 import { diskUsage } from "../../records/disk-usage.ts";
 import type { Home } from "../../records/home.ts";
 import { FORMAT_VERSION } from "../../records/journal.ts";
+import type { Git } from "../lib/git.ts";
 import type { Worktree } from "./entries.ts";
 import type { Session } from "./session.ts";
+import { isBusy } from "./session-index.ts";
 import { type Sessions, Watchers } from "./sessions.ts";
-import { inTurn } from "./worktrees/git.ts";
-import { gitIn, remove } from "./worktrees/worktrees.ts";
+import { isCheckedOut } from "./worktrees/checkout.ts";
+import { inTurn, listed } from "./worktrees/git.ts";
+import { checkRemovable, isOwn, removeWorktree } from "./worktrees/removal.ts";
+import { isHeld } from "./worktrees/unsaved.ts";
+import { gitIn, worktreesOf } from "./worktrees/worktrees.ts";
 
 /** Opening a session rewrites the index, so it is done only for one that may have a branch, or can't be read. */
 async function needsALook(home: Home, id: string): Promise<boolean> {
@@ -27,39 +33,81 @@ function checkIdle(session: Session): void {
   if (session.part(Watchers).count) throw new Error("A client is watching it.");
 }
 
-function openWorktrees({ state }: Session): Worktree[] {
-  const trees = [...state.work.values()].flatMap((work) =>
-    work.is === "task" && work.worktree?.state === "open" ? [[work.worktree.id, work.worktree] as const] : [],
-  );
-  return [...new Map(trees).values()].filter(({ path, repository }) => existsSync(path) || existsSync(repository));
+/** A local trial's `$TRIAL_DIR` lies in its campaign's record, and nothing else has what it wrote there. */
+async function checkNoOutputs(home: Home, id: string): Promise<void> {
+  const folders: string[] = [];
+  for await (const name of glob("*/*/out/", { cwd: home.records(id) })) {
+    const folder = join(home.records(id), name);
+    if ((await readdir(folder)).length) folders.push(folder);
+  }
+  if (folders.length) throw new Error(`Its trials wrote files. Move or delete them first: ${listed(folders.sort())}`);
 }
 
-/** The user may have merged or deleted the branch by hand. Gives the worktree as it now stands, or throws. */
-async function checkMerged(session: Session, tree: Worktree): Promise<Worktree> {
-  const git = gitIn(session, tree.repository);
-  const own = existsSync(tree.path) ? gitIn(session, tree.path) : undefined;
-  if (await own?.run("--no-optional-locks", "status", "--porcelain", "--ignored"))
-    throw new Error(`${tree.path} has files that are not committed.`);
-  const head = await git.run("for-each-ref", "--format=%(objectname)", `refs/heads/${tree.branch}`);
-  for (const commit of [head, await own?.run("rev-parse", "HEAD")]) {
-    if (commit && !(await git.succeeds("merge-base", "--is-ancestor", commit, "HEAD")))
-      throw new Error(`The branch ${tree.branch} is not merged: rookery merge ${tree.id}`);
+/** The user may have merged or deleted the branch by hand. */
+async function checkMerged(git: Git, tree: Worktree): Promise<void> {
+  const tip = tree.state === "open" ? await git.resolve(`refs/heads/${tree.branch}`) : undefined;
+  const head = isCheckedOut(tree.path) ? await git.at(tree.path).run("rev-parse", "HEAD") : undefined;
+  for (const commit of new Set([tip, head])) {
+    if (!commit || (tree.state !== "open" && commit === tree.head) || (await isHeld(git, commit, "rookery/*")))
+      continue;
+    throw new Error(`The branch ${tree.branch} is not merged: rookery merge ${tree.id}`);
   }
-  return { ...tree, head: head || tree.head };
+  await checkRemovable(git, tree, head ?? tree.head);
+}
+
+/** The worktrees that would go with a session. Throws the reason to keep it, if one has something to lose. */
+async function removableWorktrees(session: Session): Promise<Worktree[]> {
+  const { home } = session.services;
+  const trees: Worktree[] = [];
+  for (const tree of worktreesOf(session).keys()) {
+    const path = join(home.file("worktrees"), tree.id);
+    if (!isOwn(home, tree)) {
+      if (existsSync(path)) throw new Error(`${path} was made at ${tree.path}, so git can't tell what it holds.`);
+    } else if (existsSync(path) || (tree.state === "open" && existsSync(tree.repository))) {
+      await checkMerged(gitIn(session, tree.repository), tree);
+      trees.push(tree);
+    }
+  }
+  return trees;
+}
+
+/** Checks again in each worktree's turn, since a task may have entered it meanwhile. */
+async function removeWorktrees(session: Session, trees: Worktree[]): Promise<void> {
+  for (const tree of trees) {
+    const git = gitIn(session, tree.repository);
+    await inTurn(tree.path, async () => {
+      await checkMerged(git, tree);
+      if (isBusy(session.state)) throw new Error("It was used just now.");
+      await removeWorktree(git, tree);
+    });
+  }
 }
 
 /** Gives the space that its worktrees take, or throws the reason to keep it. */
 async function windUp(sessions: Sessions, row: SessionRow, dryRun: boolean): Promise<number> {
   const session = sessions.get(row.id);
   checkIdle(session);
-  const trees = await Promise.all(openWorktrees(session).map((tree) => checkMerged(session, tree)));
+  const trees = await removableWorktrees(session);
   let bytes = 0;
   for (const { path } of trees) bytes += await diskUsage(path);
   if (dryRun) return bytes;
   if (session.state.updatedAt / 1000 !== row.updated_at) throw new Error("It was used just now.");
+  await removeWorktrees(session, trees);
   await sessions.close(session);
-  for (const tree of trees) await inTurn(tree.repository, () => remove(session, tree));
   return bytes;
+}
+
+export async function deleteSession(sessions: Sessions, session: Session): Promise<void> {
+  // One with running work is refused below, in the words of `session.close`.
+  if (!isBusy(session.state) && !session.state.standing.size) {
+    try {
+      await checkNoOutputs(session.services.home, session.id);
+      await removeWorktrees(session, await removableWorktrees(session));
+    } catch (error) {
+      throw new RookeryError("forbidden", `The session is kept. ${messageOf(error)}`);
+    }
+  }
+  await sessions.delete(session);
 }
 
 export async function collectGarbage(
@@ -73,6 +121,7 @@ export async function collectGarbage(
   let deleted: Result<"storage.gc">["deleted"] = [];
   for (const row of old.sort((a, b) => a.updated_at - b.updated_at)) {
     try {
+      await checkNoOutputs(home, row.id);
       const trees = open.has(row.id) || (await needsALook(home, row.id)) ? await windUp(sessions, row, dryRun) : 0;
       deleted.push({ ...row, bytes: trees + (await diskUsage(home.session(row.id))) });
     } catch (error) {

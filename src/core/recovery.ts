@@ -5,12 +5,14 @@ import { lineage, type Task } from "./state.ts";
 import { TaskRunner } from "./task-runner.ts";
 import { recordTurnEnd } from "./turn-outcome.ts";
 import { Waker } from "./waker.ts";
+import { recoverMerges } from "./worktrees/merge.ts";
 
 const LONG_ABSENCE = "The host was down for over 15 minutes, so this waits for you rather than spend by surprise.";
 
 /** Picks up a freshly loaded session's tasks where its last host left them. Runs are picked up by their kernel. */
 export function recover(session: Session, afterLongAbsence: boolean): void {
   const { state } = session;
+  recoverMerges(session);
   const agents = [...state.open].flatMap((work) =>
     work.is === "task" ? work.facts.agent : [...work.nodes.values()].map(({ plan }) => plan.agent),
   );

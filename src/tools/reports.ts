@@ -30,8 +30,8 @@ export function usageOf({ input, output, usd, estimated, unmetered }: Tally) {
   return { input_tokens: input, output_tokens: output, cost_usd: usd, estimated, unmetered_turns: unmetered };
 }
 
-export function worktreeView({ branch, path, state, files, stat }: Worktree) {
-  return { branch, path, state, files, stat };
+export function worktreeView({ branch, path, state, files, stat, problem }: Worktree) {
+  return { branch, path, state, files, stat: stat || undefined, problem: problem || undefined };
 }
 
 export function taskReport(session: Session, task: Task): TaskReport {

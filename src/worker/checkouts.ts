@@ -3,7 +3,11 @@ import { join } from "node:path";
 import { bundleName, fetchBundle, hasCommit, sendBundle } from "../agents/remote/bundles.ts";
 import type { Link } from "../agents/remote/link.ts";
 import type { Shipment } from "../agents/remote/wire.ts";
-import { Git, inTurn } from "../core/worktrees/git.ts";
+import { createCheckout, deleteCheckout, isCheckedOut } from "../core/worktrees/checkout.ts";
+import { checkSettled, inTurn, listed } from "../core/worktrees/git.ts";
+import { snapshotCommit } from "../core/worktrees/snapshot.ts";
+import { unsavedIn } from "../core/worktrees/unsaved.ts";
+import { Git, type GitOptions } from "../lib/git.ts";
 
 /** A host is told of this many commits that the store has, and sends only what they lack. */
 const RECENT_COMMITS = 8;
@@ -12,13 +16,15 @@ const RECENT_COMMITS = 8;
 export class Checkouts {
   readonly #link: Link;
   readonly #root: string;
-  readonly #env: Record<string, string>;
+  readonly #options: GitOptions;
+  /** By checkout, the last commit that its host is known to have been given. */
+  readonly #shared = new Map<string, string>();
   #recent: string[] = [];
 
-  constructor(link: Link, root: string, env: Record<string, string>) {
+  constructor(link: Link, root: string, options: GitOptions) {
     this.#link = link;
     this.#root = root;
-    this.#env = env;
+    this.#options = options;
   }
 
   pathOf(conversation: string): string {
@@ -29,7 +35,7 @@ export class Checkouts {
   async open(path: string, commit: string, request: (has: string[]) => Promise<Shipment>): Promise<void> {
     const format = commit.length > 40 ? "sha256" : "sha1";
     const directory = join(this.#root, `${format}.git`);
-    const store = new Git(directory, this.#env);
+    const store = new Git(directory, this.#options);
     await inTurn(directory, async () => {
       if (existsSync(join(directory, "HEAD"))) return;
       mkdirSync(directory, { recursive: true });
@@ -45,33 +51,38 @@ export class Checkouts {
         await fetchBundle(this.#link, shipment.bundle, store);
       }
       this.#recent = [commit, ...this.#recent.filter((each) => each !== commit)].slice(0, RECENT_COMMITS);
-      if (existsSync(path)) await new Git(path, this.#env).run("checkout", "--quiet", "--detach", commit);
-      else await store.run("worktree", "add", "--quiet", "--force", "--detach", path, commit);
     });
+    const git = store.at(path);
+    if (!isCheckedOut(path)) await createCheckout(store, path, commit);
+    else if ((await git.resolve("HEAD")) !== commit)
+      await git.run("checkout", "--quiet", "--no-overwrite-ignore", "--detach", commit);
+    this.#shared.set(path, commit);
   }
 
-  /** Unless its work was merged, one that holds files which git ignores stays: they were never sent back. */
-  async remove(path: string, merged: boolean): Promise<void> {
-    if (!existsSync(join(path, ".git"))) return;
-    const git = new Git(path, this.#env);
-    if (await git.run("status", "--porcelain", ...(merged ? [] : ["--ignored"]))) return;
-    const store = await git.run("rev-parse", "--git-common-dir");
-    await inTurn(store, () => new Git(store, this.#env).run("worktree", "remove", path));
+  /** Throws if it holds anything that was never sent back, such as files that git ignores. */
+  async remove(path: string): Promise<void> {
+    const shared = this.#shared.get(path);
+    if (!shared || !isCheckedOut(path)) return;
+    const git = new Git(path, this.#options);
+    const store = git.at(await git.run("rev-parse", "--git-common-dir"));
+    const unsaved = await unsavedIn(git, shared, store.cwd);
+    if (unsaved.length) throw new Error(`It has files that were not sent back: ${listed(unsaved)}`);
+    await deleteCheckout(store, path);
+    this.#shared.delete(path);
   }
 
   /** Commits what is in the checkout, and sends what is new. Returns the commit, unless nothing changed. */
   async sendBack(path: string, base: string, lease: string, message: string): Promise<string | undefined> {
-    const git = new Git(path, this.#env);
-    if (!existsSync(join(path, ".git"))) throw new Error(`${path} is no longer a git checkout.`);
-    if (await git.run("status", "--porcelain", "--untracked-files=all")) {
-      await git.run("add", "--all");
-      await git.authored("commit", "--quiet", "--allow-empty", "--message", message);
-    }
-    const head = await git.run("rev-parse", "HEAD");
+    const git = new Git(path, this.#options);
+    await checkSettled(git);
+    const head = await snapshotCommit(git, message);
+    await git.run("read-tree", "--reset", head);
+    await git.run("update-ref", "--no-deref", "HEAD", head);
     if (head === base) return undefined;
     // An agent that only went back in history has added nothing to send.
     if (await git.run("rev-list", "-1", `${base}..HEAD`))
       await sendBundle(this.#link, bundleName(head, lease), git, [base]);
+    this.#shared.set(path, head);
     return head;
   }
 }

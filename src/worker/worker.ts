@@ -103,11 +103,10 @@ export class Worker implements Taker, Workplace {
     this.#mail = new Mail(link, this.id);
     this.desk = new Desk(engine, options);
     const { setup } = this.desk;
-    this.checkouts = new Checkouts(
-      link,
-      engine.services.home.file("checkouts"),
-      withoutSecrets(engine.env, setup.config),
-    );
+    this.checkouts = new Checkouts(link, engine.services.home.file("checkouts"), {
+      env: withoutSecrets(engine.env, setup.config),
+      processes: engine.services.processes,
+    });
     const usable = [...setup.agents.values()].filter((row) => row.enabled !== false && !row.unavailable);
     this.#agents = usable.map(({ name }) => name);
     this.ended = this.#serve().finally(() => engine.close());
@@ -171,7 +170,7 @@ export class Worker implements Taker, Workplace {
     link.onReconnect.push(this.#beat);
     void this.#mail.listen(order, (given) => {
       if (given.type === "start") this.#start(given.assignment);
-      else if (given.type === "tidy") this.#tidy(given.conversation, given.merged);
+      else if (given.type === "tidy") this.#tidy(given.conversation);
       else this.#jobs.get(given.lease)?.obey(given);
     });
     void takeOffers(link, this.#options.pool, this, this.#leaving.signal);
@@ -201,9 +200,9 @@ export class Worker implements Taker, Workplace {
     });
   }
 
-  #tidy(conversation: string, merged: boolean): void {
+  #tidy(conversation: string): void {
     const path = this.checkouts.pathOf(conversation);
-    const tidy = () => this.checkouts.remove(path, merged).then(() => this.desk.release(conversation));
+    const tidy = () => this.checkouts.remove(path).finally(() => this.desk.release(conversation));
     inTurn(path, tidy).catch((error) => this.#say(`${path} is kept: ${messageOf(error)}`));
   }
 

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import type { Git } from "../../core/worktrees/git.ts";
+import type { Git } from "../../lib/git.ts";
 import type { Link } from "./link.ts";
 import type { Shipment } from "./wire.ts";
 
@@ -34,7 +34,9 @@ const uploads = new WeakMap<Link, Map<string, Promise<void>>>();
 
 /** Puts HEAD where a worker can get it, once for all who lack the same history. */
 export async function ship(link: Link, git: Git, has: string[]): Promise<Shipment> {
-  const [head, cuts] = (await git.run("rev-parse", "HEAD", "--git-path", "shallow")).split("\n") as [string, string];
+  const [head, cuts] = (await git.run("rev-parse", "HEAD", "--path-format=absolute", "--git-path", "shallow")).split(
+    "\n",
+  ) as [string, string];
   const known = await Promise.all(has.map((commit) => hasCommit(git, commit)));
   const since = has.filter((_, i) => known[i]).sort();
   const shallow = existsSync(cuts) ? readFileSync(cuts, "utf8").split("\n").filter(Boolean) : [];
@@ -60,6 +62,6 @@ export function fetchBundle(link: Link, name: string, git: Git): Promise<void> {
       return true;
     });
     if (!found) throw new Error(`NATS no longer has ${name}.`);
-    await git.run("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", file, "HEAD");
+    await git.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", file, "HEAD");
   });
 }

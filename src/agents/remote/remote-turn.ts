@@ -3,8 +3,9 @@ import { messageOf } from "../../../protocol/errors.ts";
 import { CutOff } from "../../core/backend.ts";
 import type { Placement } from "../../core/entries.ts";
 import type { LiveTurn } from "../../core/turn.ts";
-import { type Git, inTurn } from "../../core/worktrees/git.ts";
+import { inTurn } from "../../core/worktrees/git.ts";
 import { gitIn } from "../../core/worktrees/worktrees.ts";
+import type { Git } from "../../lib/git.ts";
 import { assignmentOf, baggageOf, residenceOf } from "./assignment.ts";
 import { bundleName, fetchBundle, hasCommit, ship } from "./bundles.ts";
 import type { Cluster } from "./cluster.ts";
@@ -219,7 +220,7 @@ export class RemoteTurn {
     const git = this.#git();
     if (!(await hasCommit(git, commit))) await fetchBundle(link, bundleName(commit, lease), git);
     // The worktree follows the worker's checkout, also where its agent rewrote history.
-    await inTurn(this.turn.task.worktree?.repository ?? "", () => git.run("reset", "--quiet", "--keep", commit));
+    await inTurn(this.turn.task.worktree?.path ?? "", () => git.run("reset", "--quiet", "--keep", commit));
     link.discard(bundleName(commit, lease));
   }
 

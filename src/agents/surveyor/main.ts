@@ -1,4 +1,5 @@
 // The surveyor: a small ACP agent with no model, which reports facts about its directory.
+import { spawn } from "node:child_process";
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable, Writable } from "node:stream";
@@ -7,8 +8,18 @@ import { agent, type ContentBlock, ndJsonStream, PROTOCOL_VERSION, RequestError 
 import { nanoid } from "nanoid";
 import { messageOf } from "../../../protocol/errors.ts";
 import { VERSION } from "../../../protocol/version.ts";
+import type { Inspection } from "../../core/inspect.ts";
 import { answer, type Job, type Memory, NotUnderstood } from "./answer.ts";
 import { correct, followUp } from "./request.ts";
+
+/** The host owns this process, and with it these children. */
+const processes: Inspection["processes"] = {
+  start(command, args, options) {
+    const child = spawn(command, args, options);
+    child.stdin.on("error", () => {});
+    return { child, end: async () => void child.kill() };
+  },
+};
 
 interface Conversation {
   cwd: string;
@@ -79,7 +90,7 @@ const app = agent({ name: "surveyor" })
       (before, text) => correct(before, text),
       followUp(first, conversation.memory.last),
     );
-    const job: Job = { request, where: { cwd: conversation.cwd, env: process.env, signal }, say };
+    const job: Job = { request, where: { cwd: conversation.cwd, env: process.env, signal, processes }, say };
     conversation.job = job;
     try {
       const text = await answer(textOf(prompt), job, conversation.memory);

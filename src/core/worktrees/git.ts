@@ -1,59 +1,41 @@
-import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Git } from "../../lib/git.ts";
 
-/** An agent may have edited a hook that the repository tracks, and signing would ask for a passphrase. */
-const SETTINGS = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "commit.gpgSign=false", "core.quotePath=false"];
-const STAND_IN = ["-c", "user.name=Rookery", "-c", "user.email=rookery@localhost"];
-/** Set by whoever runs Rookery from a git hook, and would point every command at that repository. */
-const LOCATION = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX)$/;
-const MOST_BYTES = 256 * 1024 * 1024;
-
-/** Git in one directory, running none of the repository's hooks. */
-export class Git {
-  readonly #cwd: string;
-  readonly #env: Record<string, string>;
-
-  constructor(cwd: string, env: Record<string, string>) {
-    this.#cwd = cwd;
-    this.#env = Object.fromEntries(Object.entries(env).filter(([name]) => !LOCATION.test(name)));
-  }
-
-  raw(...args: string[]): Promise<string> {
-    const all = ["-C", this.#cwd, ...SETTINGS.flatMap((setting) => ["-c", setting]), ...args];
-    return new Promise((resolve, reject) => {
-      execFile("git", all, { env: this.#env, maxBuffer: MOST_BYTES }, (error, stdout, stderr) => {
-        if (!error) return resolve(stdout);
-        reject(new Error(error.code === "ENOENT" ? "git was not found." : (stderr || stdout).trim() || error.message));
-      }).stdin?.end();
-    });
-  }
-
-  async run(...args: string[]): Promise<string> {
-    return (await this.raw(...args)).replace(/\n$/, "");
-  }
-
-  async names(...args: string[]): Promise<string[]> {
-    return (await this.raw(...args)).split("\0").filter(Boolean);
-  }
-
-  succeeds(...args: string[]): Promise<boolean> {
-    return this.raw(...args).then(
-      () => true,
-      () => false,
-    );
-  }
-
-  /** For a command that commits: as the user, if git knows who that is. */
-  async authored(...args: string[]): Promise<string> {
-    return this.run(...((await this.succeeds("var", "GIT_COMMITTER_IDENT")) ? [] : STAND_IN), ...args);
-  }
-}
+const MAX_PATHS_NAMED = 10;
 
 const queues = new Map<string, Promise<unknown>>();
 
-/** Git's locks fail rather than wait, so changes to one repository take turns. */
-export function inTurn<T>(repository: string, work: () => Promise<T>): Promise<T> {
-  const result = (queues.get(repository) ?? Promise.resolve()).then(work);
-  const tail = result.catch(() => {}).finally(() => queues.get(repository) === tail && queues.delete(repository));
-  queues.set(repository, tail);
+/**
+ * Git's locks fail rather than wait, so changes to one checkout or repository take turns.
+ * Work that needs both takes the worktree's turn first.
+ */
+export function inTurn<T>(directory: string, work: () => Promise<T>): Promise<T> {
+  const result = (queues.get(directory) ?? Promise.resolve()).then(work);
+  const tail = result.catch(() => {}).finally(() => queues.get(directory) === tail && queues.delete(directory));
+  queues.set(directory, tail);
   return result;
+}
+
+export function listed(paths: readonly string[]): string {
+  const more = paths.length - MAX_PATHS_NAMED;
+  return paths.slice(0, MAX_PATHS_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}
+
+const OPERATIONS = {
+  "rebase-merge": "A rebase",
+  "rebase-apply": "A rebase or `git am`",
+  MERGE_HEAD: "A merge",
+  CHERRY_PICK_HEAD: "A cherry-pick",
+  REVERT_HEAD: "A revert",
+  sequencer: "A cherry-pick or revert",
+  BISECT_LOG: "A bisection",
+};
+
+/** Throws if git is in the middle of something in this checkout. */
+export async function checkSettled(git: Git): Promise<void> {
+  const [directory, unmerged] = await Promise.all([git.directory(), git.records("ls-files", "-z", "--unmerged")]);
+  const [, operation] = Object.entries(OPERATIONS).find(([file]) => existsSync(join(directory, file))) ?? [];
+  if (operation) throw new Error(`${operation} is under way in ${git.cwd}. Finish or abort it first.`);
+  if (unmerged.length) throw new Error(`${git.cwd} has unresolved conflicts. Resolve them first.`);
 }

@@ -1,11 +1,18 @@
-import { existsSync } from "node:fs";
+// Showing a task's change, and merging exactly that.
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import type { MergeOutcome } from "../../../protocol/methods/worktrees.ts";
 import type { Worktree } from "../entries.ts";
 import type { Session } from "../session.ts";
 import type { Task } from "../state.ts";
-import { inTurn } from "./git.ts";
-import { commitAll, gitIn, recordRemoval, remove, reportKept, usersOf } from "./worktrees.ts";
+import { advance, isUnsettled, settle } from "./advance.ts";
+import { between, type ChangeSet, diffOf, summaryOf } from "./changes.ts";
+import { isCheckedOut } from "./checkout.ts";
+import { checkSettled, inTurn, listed } from "./git.ts";
+import { planLanding } from "./landing.ts";
+import { checkRemovable, isOwn, removeWorktree } from "./removal.ts";
+import { commitToBranch, currentChange, gitIn, keptText, recordClosed, usersOf, worktreesOf } from "./worktrees.ts";
+
+type Outcome = Omit<MergeOutcome, "task_id" | "branch">;
 
 export function worktreeOf(task: Task): Worktree {
   if (task.worktree) return task.worktree;
@@ -15,49 +22,81 @@ export function worktreeOf(task: Task): Worktree {
   );
 }
 
-async function merge(
-  session: Session,
-  task: Task,
-  before: Worktree,
-): Promise<Omit<MergeOutcome, "task_id" | "branch">> {
-  if (before.state !== "open") return { status: before.state };
-  const [user] = usersOf(session, before);
-  if (user) throw new Error(`${user.id} is still at work there. Wait for it, or cancel it.`);
-  const git = gitIn(session, before.repository);
-  const isMerging = () => git.succeeds("rev-parse", "--verify", "MERGE_HEAD");
-  if (await isMerging()) throw new Error(`A merge is under way in ${before.repository}. Finish it first.`);
-  // The user may have mended something in the worktree since the task ended.
-  const tree = existsSync(before.path) ? await commitAll(session, before, task.facts.label || task.id) : before;
-  try {
-    await git.authored(
-      "merge",
-      "--ff",
-      "--commit",
-      "--no-squash",
-      "--no-overwrite-ignore",
-      "--message",
-      `Merge ${tree.branch}: ${task.facts.label}`,
-      tree.head,
-    );
-  } catch (error) {
-    if (!(await isMerging())) throw error;
-    const conflicts = await git.names("diff", "--name-only", "-z", "--diff-filter=U");
-    await git.run("merge", "--abort");
-    const detail = `It conflicts in ${conflicts.join(", ")}, so nothing was changed. \`git merge ${tree.branch}\` lets you resolve that.`;
-    return { status: "conflict", conflicts, detail };
-  }
-  await remove(session, tree).catch((error) => reportKept(session, tree, error));
-  const state = tree.head === tree.base ? "unchanged" : "merged";
-  await recordRemoval(session, task, { ...tree, state });
-  return { status: state };
+/** A task's diff. It is noted as the one last shown, which is all that a merge will land. */
+export function showChange(session: Session, task: Task): Promise<{ diff: string; snapshot: string }> {
+  const tree = worktreeOf(task);
+  const git = gitIn(session, tree.repository);
+  return inTurn(tree.path, async () => {
+    const isOpen = tree.state === "open";
+    const change = await (isOpen ? currentChange(session, task, tree) : between(git, tree.base, tree.head));
+    const diff = await diffOf(git, change);
+    if (isOpen && change.snapshot !== tree.snapshot)
+      session.append({ type: "worktree", task: task.id, tree: { ...tree, ...(await summaryOf(git, change)) } });
+    return { diff, snapshot: change.snapshot };
+  });
 }
 
-/** Merges a task's branch into whatever its repository has checked out, wholly or not at all. */
-export async function mergeWorktree(session: Session, task: Task): Promise<MergeOutcome> {
+/** Removes a worktree whose change has landed. Says what had to stay. */
+async function tidy(session: Session, tree: Worktree, { head }: ChangeSet): Promise<string | undefined> {
+  const git = gitIn(session, tree.repository);
+  if (!isOwn(session.services.home, tree)) return keptText(tree, "It belongs to another home.");
+  try {
+    if (isCheckedOut(tree.path)) await commitToBranch(session, tree, head);
+    await checkRemovable(git, tree, head);
+    const { branchKept } = await removeWorktree(git, tree);
+    return branchKept ? `The branch ${tree.branch} is kept, since no other has its commits.` : undefined;
+  } catch (error) {
+    return keptText(tree, error);
+  }
+}
+
+async function merge(session: Session, task: Task, tree: Worktree, wanted: string | undefined): Promise<Outcome> {
+  if (tree.state !== "open") return { status: tree.state };
+  const [user] = usersOf(session, tree);
+  if (user) throw new Error(`${user.id} is still at work there. Wait for it, or cancel it.`);
+  const git = gitIn(session, tree.repository);
+  if (isCheckedOut(tree.path)) await checkSettled(git.at(tree.path));
+  const shown = wanted ?? (tree.snapshot || (await between(git, tree.base, tree.head)).snapshot);
+  const { change, conflicts } = await inTurn<{ change: ChangeSet; conflicts?: string[] }>(tree.repository, async () => {
+    await settle(git);
+    const change = await currentChange(session, task, tree);
+    if (change.from === change.to) return { change };
+    if (change.snapshot !== shown)
+      throw new Error(`Its changes are not those that were shown. Look again: rookery merge ${task.id} --diff`);
+    const landing = await planLanding(git, change, `Merge ${tree.branch}: ${task.facts.label}`);
+    if ("conflicts" in landing) return { change, ...landing };
+    if (landing.to !== landing.from) await advance(git, landing.from, landing.to, `merge ${tree.branch}`);
+    return { change };
+  });
+  if (conflicts) {
+    const detail = `It conflicts in ${listed(conflicts)}, so nothing was changed. \`git merge ${tree.branch}\` lets you resolve that.`;
+    return { status: "conflict", conflicts, detail };
+  }
+  const isEmpty = change.from === change.to;
+  // With nothing left to land, its commits may have been merged by hand, or just before a crash.
+  const wasMerged = isEmpty && change.head !== tree.base && change.bases.includes(change.head);
+  const state = isEmpty && !wasMerged ? "unchanged" : "merged";
+  const detail = await tidy(session, tree, change);
+  const base = wasMerged ? tree.base : change.from;
+  await recordClosed(session, task, { ...tree, base, head: change.head, state, problem: detail ?? "" });
+  return { status: state, detail };
+}
+
+/**
+ * Lands a task's change on whatever its repository has checked out, wholly or not at all. It must be the change that
+ * `snapshot` names, or else the one last shown.
+ */
+export async function mergeWorktree(session: Session, task: Task, snapshot?: string): Promise<MergeOutcome> {
   const tree = worktreeOf(task);
-  const outcome = await inTurn(tree.repository, () => merge(session, task, tree)).catch((error) => ({
+  const outcome = await inTurn(tree.path, () => merge(session, task, tree, snapshot)).catch((error) => ({
     status: "refused" as const,
     detail: messageOf(error),
   }));
   return { task_id: task.id, branch: tree.branch, ...outcome };
+}
+
+/** Undoes any merge that the last host was killed in the middle of. */
+export function recoverMerges(session: Session): void {
+  for (const repository of new Set([...worktreesOf(session).keys()].map((tree) => tree.repository)))
+    if (isUnsettled(repository)) inTurn(repository, () => settle(gitIn(session, repository))).catch(session.background);
 }

@@ -1,23 +1,43 @@
 // A worktree's life: made before a task's turn, committed when the task ends, removed once unchanged or merged.
+import { setMaxListeners } from "node:events";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../../protocol/errors.ts";
 import { writeRecord } from "../../../records/record-files.ts";
+import { Git } from "../../lib/git.ts";
 import type { Worktree } from "../entries.ts";
 import { withoutSecrets } from "../environment.ts";
 import { conversationOf } from "../seat.ts";
 import type { Session } from "../session.ts";
 import { lineage, type Task } from "../state.ts";
-import { Git, inTurn } from "./git.ts";
+import { type ChangeSet, changeSet, diffOf, summaryOf } from "./changes.ts";
+import { createCheckout, isCheckedOut } from "./checkout.ts";
+import { checkSettled, inTurn } from "./git.ts";
+import { checkRemovable, isOwn, removeWorktree } from "./removal.ts";
+import { snapshotCommit } from "./snapshot.ts";
+import { isHeld } from "./unsaved.ts";
 
 const DIFF_FILE = "changes.diff";
-const MOST_FILES_KEPT = 200;
 
 /** Of two tasks that end together, neither may count on the other to commit. */
 const leaving = new WeakSet<Task>();
 
+/** Ends a session's git commands when it closes. */
+class Closing {
+  readonly signal: AbortSignal;
+
+  constructor(session: Session) {
+    const controller = new AbortController();
+    if (session.closed) controller.abort(session.closed);
+    session.onClose(() => controller.abort(session.closed));
+    this.signal = controller.signal;
+    setMaxListeners(0, this.signal);
+  }
+}
+
 export function gitIn(session: Session, directory: string): Git {
-  return new Git(directory, withoutSecrets(session.env, session.setup.config));
+  const env = withoutSecrets(session.env, session.setup.config);
+  return new Git(directory, { processes: session.services.processes, env, signal: session.part(Closing).signal });
 }
 
 /** What an isolated task starts stays in its worktree, unless it goes to a conversation that lives elsewhere. */
@@ -45,85 +65,117 @@ async function plan(session: Session, task: Task): Promise<Worktree> {
   return { id: task.id, repository, path, workdir, branch, base: "", head: "", state: "unchanged", files: [] };
 }
 
-async function checkOut(session: Session, task: Task, tree: Worktree): Promise<Worktree> {
-  const git = gitIn(session, tree.repository);
-  if (!(await git.succeeds("rev-parse", "--verify", "HEAD"))) throw new Error("the repository has no commit yet.");
-  // The branch is there if a crash came before the entry, or if someone deleted the directory.
-  const hasBranch = await git.succeeds("rev-parse", "--verify", `refs/heads/${tree.branch}`);
-  if (!existsSync(join(tree.path, ".git")))
-    await git.run(
-      "worktree",
-      "add",
-      "--force",
-      ...(hasBranch ? [tree.path, tree.branch] : ["-b", tree.branch, tree.path]),
-    );
-  mkdirSync(tree.workdir, { recursive: true });
-  if (tree.state === "open" && hasBranch) return tree;
+/** Each worktree of a session, with the latest task that used it. */
+export function worktreesOf({ state }: Session): Map<Worktree, Task> {
+  const latest = new Map<Worktree, Task>();
+  for (const work of state.work.values()) if (work.is === "task" && work.worktree) latest.set(work.worktree, work);
+  return latest;
+}
+
+/** Points the task's branch at a commit. Commits that this would leave behind get a branch of their own. */
+async function moveBranch(session: Session, git: Git, { branch }: Worktree, commit: string): Promise<void> {
+  const tip = await git.resolve(`refs/heads/${branch}`);
+  if (tip === commit) return;
+  if (tip && !(await git.contains(commit, tip)) && !(await isHeld(git, tip, branch))) {
+    const earlier = `${branch}-${tip.slice(0, 7)}`;
+    await git.run("update-ref", `refs/heads/${earlier}`, tip);
+    session.append({ type: "notice", text: `The earlier commits of ${branch} are kept on the branch ${earlier}.` });
+  }
+  await git.run("update-ref", `refs/heads/${branch}`, commit, tip ?? "");
+}
+
+/** Starts a worktree from HEAD. One that is still there is used again, with the files that it was kept for. */
+async function start(session: Session, task: Task, tree: Worktree, git: Git): Promise<Worktree> {
+  const base = await git.resolve("HEAD");
+  if (!base) throw new Error("the repository has no commit yet.");
+  const isKept = isCheckedOut(tree.path);
+  if (isKept) await git.at(tree.path).run("checkout", "--quiet", "--no-overwrite-ignore", "--detach", base);
+  await moveBranch(session, git, tree, base);
+  if (isKept) await git.at(tree.path).run("symbolic-ref", "HEAD", `refs/heads/${tree.branch}`);
+  else await createCheckout(git, tree.path, tree.branch);
   if (await git.run("--no-optional-locks", "status", "--porcelain")) {
     const text = `${task.id} works on ${tree.branch}, which starts from HEAD. The uncommitted changes in ${tree.repository} are not in it.`;
     session.append({ type: "notice", text });
   }
-  const base = await git.run("merge-base", "HEAD", tree.branch);
-  return { ...tree, base, head: base, state: "open", files: [] };
+  return { ...tree, base, head: base, state: "open", files: [], stat: "", snapshot: "", problem: "" };
 }
 
-/** Makes sure that an isolated task's worktree is there. It throws rather than fall back to the shared tree. */
+async function prepare(session: Session, task: Task, tree: Worktree, git: Git): Promise<void> {
+  if (!isOwn(session.services.home, tree)) throw new Error(`${tree.path} belongs to another home.`);
+  const isLost = tree.state === "open" && !isCheckedOut(tree.path);
+  const canRestore = isLost && (await git.resolve(`refs/heads/${tree.branch}`));
+  if (canRestore) await createCheckout(git, tree.path, tree.branch);
+  const ready = tree.state !== "open" || (isLost && !canRestore) ? await start(session, task, tree, git) : tree;
+  mkdirSync(tree.workdir, { recursive: true });
+  if (ready !== task.worktree) session.append({ type: "worktree", task: task.id, tree: ready });
+}
+
+/**
+ * Makes sure that an isolated task's worktree is there and whole, unless the task is cancelled meanwhile.
+ * It throws rather than fall back to the shared tree.
+ */
 export async function enterWorktree(session: Session, task: Task): Promise<void> {
+  const stop = new AbortController();
+  const watch = async () => {
+    while (!task.cancelling && !stop.signal.aborted) await session.changed(task);
+  };
+  const abort = () => stop.abort();
+  watch().then(abort, abort);
   try {
     const tree = existing(task) ?? (await plan(session, task));
-    await inTurn(tree.repository, async () => {
-      const ready = tree.state === "open" && existsSync(tree.workdir) ? tree : await checkOut(session, task, tree);
-      if (ready !== task.worktree) session.append({ type: "worktree", task: task.id, tree: ready });
-    });
+    const git = gitIn(session, tree.repository);
+    const isNew = !tree.base && !isCheckedOut(tree.path);
+    await inTurn(tree.path, () =>
+      prepare(session, task, tree, git.with({ signal: stop.signal })).catch(async (error) => {
+        if (isNew && !session.closed) await removeWorktree(git, tree);
+        throw error;
+      }),
+    );
   } catch (error) {
-    throw new Error(`No worktree could be made of ${session.state.workdir}: ${messageOf(error)}`);
+    if (!task.cancelling) throw new Error(`No worktree could be made of ${session.state.workdir}: ${messageOf(error)}`);
+  } finally {
+    abort();
   }
 }
 
-export function diffOf(session: Session, { repository, base, head }: Worktree): Promise<string> {
-  return gitIn(session, repository).raw(
-    "diff",
-    "--no-ext-diff",
-    "--no-textconv",
-    "--no-color",
-    "--src-prefix=a/",
-    "--dst-prefix=b/",
-    base,
-    head,
-  );
-}
-
-/** Commits all that is in the worktree, and returns it as it then stands. */
-export async function commitAll(session: Session, tree: Worktree, message: string): Promise<Worktree> {
-  const git = gitIn(session, tree.path);
-  // Without its link, git would look further up, and might find another repository.
-  if (!existsSync(join(tree.path, ".git"))) throw new Error("it is no longer a git worktree.");
-  if (await git.run("status", "--porcelain", "--untracked-files=all")) {
-    await git.run("add", "--all");
-    await git.authored("commit", "--quiet", "--allow-empty", "--message", message);
-  }
-  const head = await git.run("rev-parse", "HEAD");
-  const files = await git.names("diff", "--name-only", "-z", tree.base, head);
-  const stat = (await git.run("diff", "--shortstat", tree.base, head)).trim();
-  return { ...tree, head, files: files.slice(0, MOST_FILES_KEPT), stat };
-}
-
-/** Git refuses both steps if there is anything in the worktree, or on its branch, that `tree.head` lacks. */
-export async function remove(session: Session, tree: Worktree): Promise<void> {
+/** An open worktree's change as it stands now, with what is not committed there. */
+export async function currentChange(session: Session, task: Task, tree: Worktree): Promise<ChangeSet> {
   const git = gitIn(session, tree.repository);
-  if (existsSync(tree.path)) await git.run("worktree", "remove", tree.path);
-  await git.succeeds("update-ref", "-d", `refs/heads/${tree.branch}`, tree.head);
+  const head = isCheckedOut(tree.path)
+    ? await snapshotCommit(git.at(tree.path), task.facts.label || task.id)
+    : ((await git.resolve(`refs/heads/${tree.branch}`)) ?? tree.head);
+  return changeSet(git, tree.base, head);
 }
 
-export async function recordRemoval(session: Session, task: Task, tree: Worktree): Promise<void> {
+/** Puts a snapshot on the task's branch, and the worktree back on that branch, wherever its agent left HEAD. */
+export async function commitToBranch(session: Session, tree: Worktree, commit: string): Promise<void> {
+  const git = gitIn(session, tree.path);
+  await checkSettled(git);
+  await git.run("read-tree", "--reset", commit);
+  await moveBranch(session, git, tree, commit);
+  await git.run("symbolic-ref", "HEAD", `refs/heads/${tree.branch}`);
+}
+
+export async function recordClosed(session: Session, task: Task, tree: Worktree): Promise<void> {
   session.append({ type: "worktree", task: task.id, tree });
-  // Their processes stand in a directory that is gone.
+  // Their processes may stand in a directory that is gone.
   for (const { key, worktree } of session.state.instances.values())
     if (worktree?.id === tree.id) await session.services.release(conversationOf(session, key));
 }
 
-export function reportKept(session: Session, tree: Worktree, error: unknown): void {
-  session.append({ type: "notice", text: `The worktree ${tree.path} is kept as it is: ${messageOf(error)}` });
+export const keptText = (tree: Worktree, error: unknown) => `The worktree ${tree.path} is kept. ${messageOf(error)}`;
+
+async function commitAndTidy(session: Session, task: Task, worktree: Worktree): Promise<void> {
+  const git = gitIn(session, worktree.repository);
+  const change = await currentChange(session, task, worktree);
+  const tree = { ...worktree, ...(await summaryOf(git, change)), problem: "" };
+  session.append({ type: "worktree", task: task.id, tree });
+  if (change.from !== change.to) writeRecord(session.recordDir(task.id), { [DIFF_FILE]: await diffOf(git, change) });
+  if (isCheckedOut(tree.path)) await commitToBranch(session, tree, change.head);
+  if (change.from !== change.to) return;
+  await checkRemovable(git, tree, change.head);
+  await removeWorktree(git, tree);
+  await recordClosed(session, task, { ...tree, base: change.from, state: "unchanged" });
 }
 
 /** Commits an ending task's work, unless the task above it still works there. */
@@ -131,20 +183,15 @@ export async function leaveWorktree(session: Session, task: Task): Promise<void>
   const { worktree } = task;
   if (!worktree) return;
   leaving.add(task);
-  await inTurn(worktree.repository, async () => {
-    if (worktree.state !== "open" || usersOf(session, worktree).some((other) => other !== task && !leaving.has(other)))
-      return;
+  await inTurn(worktree.path, async () => {
+    const isShared = usersOf(session, worktree).some((other) => other !== task && !leaving.has(other));
+    if (worktree.state !== "open" || isShared || !isOwn(session.services.home, worktree)) return;
     try {
-      const tree = await commitAll(session, worktree, task.facts.label || task.id);
-      session.append({ type: "worktree", task: task.id, tree });
-      if (tree.head !== tree.base)
-        return writeRecord(session.recordDir(task.id), { [DIFF_FILE]: await diffOf(session, tree) });
-      // Files that git ignores can be work too.
-      if (await gitIn(session, tree.path).run("status", "--porcelain", "--ignored")) return;
-      await remove(session, tree);
-      await recordRemoval(session, task, { ...tree, state: "unchanged" });
+      await commitAndTidy(session, task, worktree);
     } catch (error) {
-      reportKept(session, worktree, error);
+      const problem = keptText(worktree, error);
+      session.append({ type: "worktree", task: task.id, tree: { ...worktree, problem } });
+      session.append({ type: "notice", text: problem });
     }
   });
 }
@@ -157,7 +204,8 @@ export function diffFileOf(session: Session, task: Task): string | undefined {
 /** For whoever is told a task's outcome in words. */
 export function worktreeLine(session: Session, task: Task): string {
   const { id, worktree: tree } = task;
-  if (tree?.state !== "open" || tree.head === tree.base) return "";
+  if (tree?.state !== "open") return "";
   const diff = diffFileOf(session, task);
-  return `The changes of ${id} (${tree.stat}) are on the branch ${tree.branch}, not in the working directory. \`rookery merge ${id}\` brings them back.${diff ? `\nDiff: ${diff}` : ""}`;
+  const changes = `The changes of ${id} (${tree.stat}) are on the branch ${tree.branch}, not in the working directory. \`rookery merge ${id}\` brings them back.${diff ? `\nDiff: ${diff}` : ""}`;
+  return [tree.stat && changes, tree.problem].filter(Boolean).join("\n");
 }

@@ -27,7 +27,12 @@ async function mergeBase(wanted: string | undefined, where: Inspection): Promise
 
 /** All that differs in the workdir from where it left `base`: committed, staged, unstaged and untracked. */
 export async function changesSince({ session, signal }: RunContext, wanted: string | undefined): Promise<Changes> {
-  const where = { cwd: session.state.workdir, env: withoutSecrets(session.env, session.setup.config, []), signal };
+  const where = {
+    cwd: session.state.workdir,
+    env: withoutSecrets(session.env, session.setup.config, []),
+    signal,
+    processes: session.services.processes,
+  };
   const { base, since } = await mergeBase(wanted, where);
   const diff = (form: string) => readGit("diff", [form, "--no-renames", "--relative", "-z", since, "--"], where);
   const [counted, lettered, untracked] = await Promise.all([

@@ -6,6 +6,7 @@ import type { SessionRow } from "../../../protocol/views.ts";
 import { EFFORT_TIERS, effortChoices } from "../../../protocol/words.ts";
 import { checkAuthority } from "../../core/delegation.ts";
 import { type Answer, HOST } from "../../core/entries.ts";
+import { deleteSession } from "../../core/gc.ts";
 import { cancelAll } from "../../core/live.ts";
 import { setSessionMode } from "../../core/narrowing.ts";
 import { Questions } from "../../core/questions.ts";
@@ -76,7 +77,7 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
   },
 
   async "session.delete"(_params, { host, session }) {
-    await host.sessions.delete(session);
+    await deleteSession(host.sessions, session);
     return { deleted: true };
   },
 

@@ -1,20 +1,16 @@
+import { RookeryError } from "../../../protocol/errors.ts";
 import type { MergeOutcome, worktreeMethods } from "../../../protocol/methods/worktrees.ts";
 import { cut } from "../../../protocol/text.ts";
-import type { Worktree } from "../../core/entries.ts";
-import type { Task } from "../../core/state.ts";
-import { mergeWorktree, worktreeOf } from "../../core/worktrees/merge.ts";
-import { diffOf, usersOf } from "../../core/worktrees/worktrees.ts";
+import { mergeWorktree, showChange, worktreeOf } from "../../core/worktrees/merge.ts";
+import { usersOf, worktreesOf } from "../../core/worktrees/worktrees.ts";
 import { findTask, worktreeView } from "../../tools/reports.ts";
 import type { Handlers } from "../request.ts";
 import { locate } from "./work.ts";
 
 export const worktreeHandlers: Handlers<keyof typeof worktreeMethods> = {
   "worktree.list"(_params, { session }) {
-    const latest = new Map<Worktree, Task>();
-    for (const work of session.state.work.values())
-      if (work.is === "task" && work.worktree) latest.set(work.worktree, work);
     return {
-      worktrees: [...latest].map(([tree, task]) => ({
+      worktrees: [...worktreesOf(session)].map(([tree, task]) => ({
         ...worktreeView(tree),
         task_id: task.id,
         label: task.facts.label,
@@ -25,17 +21,20 @@ export const worktreeHandlers: Handlers<keyof typeof worktreeMethods> = {
 
   async "worktree.diff"({ task_id, max_chars }, request) {
     const session = locate(request, task_id);
-    const tree = worktreeOf(findTask(session, task_id));
-    const diff = await diffOf(session, tree);
+    const task = findTask(session, task_id);
+    const { diff, snapshot } = await showChange(session, task);
     return {
-      worktree: worktreeView(tree),
+      worktree: worktreeView(worktreeOf(task)),
+      snapshot,
       diff: cut(diff, max_chars),
       diff_chars: diff.length,
       truncated: diff.length > max_chars,
     };
   },
 
-  async "worktree.merge"({ task_ids }, request) {
+  async "worktree.merge"({ task_ids, snapshots }, request) {
+    if (snapshots && snapshots.length !== task_ids.length)
+      throw new RookeryError("invalid_params", "snapshots: Give one for each task, in the same order.");
     const wanted = task_ids.map((id) => {
       const session = locate(request, id);
       const task = findTask(session, id);
@@ -43,8 +42,8 @@ export const worktreeHandlers: Handlers<keyof typeof worktreeMethods> = {
       return { session, task };
     });
     const results: MergeOutcome[] = [];
-    for (const { session, task } of wanted) {
-      const outcome = await mergeWorktree(session, task);
+    for (const [i, { session, task }] of wanted.entries()) {
+      const outcome = await mergeWorktree(session, task, snapshots?.[i]);
       results.push(outcome);
       if (outcome.status === "conflict" || outcome.status === "refused") return { ok: false, results };
     }

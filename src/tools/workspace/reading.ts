@@ -14,7 +14,12 @@ const CUT_NOTE = /^\[cut at \d+ bytes\]$/;
 const MAX_MATCH_LENGTH = 500;
 const PAGE = LONGEST_OUTPUT - 200;
 
-const where = (turn: Turn): Inspection => ({ cwd: turn.workdir, env: turn.childEnv([], true), signal: turn.signal });
+const where = (turn: Turn): Inspection => ({
+  cwd: turn.workdir,
+  env: turn.childEnv([], true),
+  signal: turn.signal,
+  processes: turn.processes,
+});
 
 const isFilter = (glob?: string) => Boolean(glob) && !/^(\*\*\/)?\*\*?$/.test(glob ?? "");
 

@@ -19,7 +19,7 @@ const FILES_OPEN_AT_FIRST = 10;
 
 function Files({ diff }: { diff: string }) {
   const files = useMemo(() => fileDiffs(diff), [diff]);
-  if (!files.length) return <p className="muted">Nothing has been committed there.</p>;
+  if (!files.length) return <p className="muted">Nothing has changed there.</p>;
   return (
     <Paged items={files} size={100}>
       {({ name, remarks, hunks }, i) => (
@@ -52,7 +52,8 @@ function Review({ sessionId, worktree }: { sessionId: string; worktree: Worktree
   );
   const [problem, setProblem] = useState<string>();
   async function merge() {
-    const { ok, results } = await call("worktree.merge", { session_key: sessionId, task_ids: [task_id] });
+    const snapshots = query.data && [query.data.snapshot];
+    const { ok, results } = await call("worktree.merge", { session_key: sessionId, task_ids: [task_id], snapshots });
     setProblem(ok ? undefined : results[0]?.detail);
     if (ok) tell(results[0]?.status === "merged" ? `Merged ${branch}.` : "There was nothing to merge.");
   }
@@ -63,12 +64,13 @@ function Review({ sessionId, worktree }: { sessionId: string; worktree: Worktree
         <ConfirmButton
           kind="primary"
           icon={GitMerge}
-          disabled={busy}
+          disabled={busy || !query.data}
           question="Merge this work?"
           consequence={
             <>
-              <code>{branch}</code> goes into the branch that is checked out in <code>{cwd}</code>, and its worktree is
-              removed. If it conflicts, nothing changes.
+              The diff shown here (snapshot <code>{query.data?.snapshot}</code>) goes into the branch that is checked
+              out in <code>{cwd}</code>. If it conflicts, nothing changes. Its worktree is removed, unless that would
+              lose a file.
             </>
           }
           verb="Merge"
@@ -93,7 +95,8 @@ function Review({ sessionId, worktree }: { sessionId: string; worktree: Worktree
             <Notice tone="bad">{problem}</Notice>
           </div>
         )}
-        {busy && <Notice>An agent is at work there. What it changes shows here when its task ends.</Notice>}
+        {worktree.problem && !busy && <Notice tone="waiting">{worktree.problem}</Notice>}
+        {busy && <Notice>An agent is at work there. This is brought up to date when its task ends.</Notice>}
         <Loaded query={query}>
           {({ diff, truncated }) => (
             <>
