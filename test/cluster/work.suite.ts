@@ -56,7 +56,7 @@ test("a worker's ceiling holds against a task with full permissions", async () =
   ]);
   const s = await embedded(hostConfig(nats), { session: { permissions: "full" } });
   await s.spawn("agent", write("a.txt"), { pool: "reading", wait: true });
-  expect(reading.requests[0].tools).not.toContain("write_file");
+  expect(reading.requests[1].last).toBe("Not allowed: this task is read-only.");
   await s.spawn("agent", write("a.txt"), { pool: "asking" });
   await s.approvals();
   expect([readdirSync(reading.workdir), readdirSync(asking.workdir)]).toEqual([[], []]);
