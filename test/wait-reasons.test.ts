@@ -1,9 +1,12 @@
 import { json } from "node:stream/consumers";
-import { expect, test } from "vitest";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { expect, onTestFinished, test } from "vitest";
 import { shownStatus } from "../protocol/waiting.ts";
 import { quotaError, statedWaitMs } from "../src/agents/rate-limits.ts";
 import { fakeClock } from "./support/clock.ts";
-import { embedded, fn, latch, scripted } from "./support/hosts.ts";
+import { editor } from "./support/editor.ts";
+import { CLI, embedded, fn, latch, scripted } from "./support/hosts.ts";
 import { listen, mockModel, uses } from "./support/model.ts";
 
 const step = (id, subagent, more = {}) => ({ id, subagent, prompt_template: id, ...more });
@@ -132,3 +135,37 @@ test.each([
   const now = Date.parse("2027-03-01T12:00Z");
   expect(statedWaitMs(message, now)).toBe(Date.parse(reset) - now);
 });
+
+test("an editor's card and an MCP client's wait say what the work waits for", async () => {
+  const model = await mockModel(({ afterTool }) =>
+    afterTool
+      ? "Started."
+      : uses("spawn", { subagent: "acp", prompt_template: "limited You've hit your usage limit." }),
+  );
+  const { home, workdir } = await embedded({ ...model.config, agents: [scripted()] }, { listen: { port: 0 } });
+  const chat = await (await editor(home)).open(workdir);
+  const prompted = chat.prompt("Delegate.");
+  await expect.poll(() => JSON.stringify(chat.cards())).toMatch(/waiting for a quota until/);
+  await chat.cancel();
+  await prompted;
+
+  const client = new Client({ name: "test", version: "1.0.0" });
+  const server = {
+    command: process.execPath,
+    args: [CLI, "mcp", "--patience", "0.2"],
+    cwd: workdir,
+    env: { ROOKERY_HOME: home },
+  };
+  await client.connect(new StdioClientTransport(server));
+  onTestFinished(() => client.close());
+  const call = async (name, input, options) =>
+    JSON.parse((await client.callTool({ name, arguments: input }, options)).content[0].text);
+  const { task_id } = await call("spawn", { subagent: "acp", prompt_template: "limited You've hit your usage limit." });
+  const progress = [];
+  const waiting = call("wait", { ids: [task_id] }, { onprogress: ({ message }) => progress.push(message) });
+  waiting.catch(() => {});
+  await expect.poll(() => progress.join()).toMatch(/waiting for a quota until/);
+  expect(await call("wait", { ids: [task_id], timeout_seconds: 0 })).toMatchObject({
+    waits: [{ reason: "quota", count: 1 }],
+  });
+}, 60_000);

@@ -108,11 +108,8 @@ export class Quotas {
     const pause = this.#paused.get(loginOf(agent));
     if (!pause || this.#move(task, agent)) return;
     pause.waiting.add(task);
-    // On a worker. To the task's own host its turn is still on, and has to say why nothing happens.
-    if (this.#session.part(LiveTurns).overseer) {
-      const retry = { reason: pause.why.detail, until: pause.why.until };
-      this.#session.append({ type: "notice", task: task.id, text: waitingText(pause.why), retry });
-    }
+    // Not at once: a worker relays a task's notices only after it has started the task.
+    if (this.#session.part(LiveTurns).overseer) queueMicrotask(() => this.#tellHost(task, pause));
     await this.#session.changed(task);
   }
 
@@ -133,6 +130,12 @@ export class Quotas {
     if (!mayMove || !this.#move(task, agent)) return;
     session.append({ type: "task.status", task: task.id, status: "queued" });
     session.append({ type: "notice", task: task.id, text: `${error} The task goes to "${agent.fallback}".` });
+  }
+
+  /** On a worker. To the task's own host its turn is still on, and has to say why nothing happens. */
+  #tellHost(task: Task, { why }: Pause): void {
+    const retry = { reason: why.detail, until: why.until };
+    if (!this.#session.closed) this.#session.append({ type: "notice", task: task.id, text: waitingText(why), retry });
   }
 
   #usedTools(turn: TurnRecord): boolean {

@@ -41,7 +41,10 @@ function InstanceRow({ instance }: { instance: InstanceView }) {
       </span>
       {title !== handle && <span className="clip muted">{title ?? "No turns yet"}</span>}
       <small className="line">
-        <Status status={useStatus(instance)} />
+        <Status
+          status={useStatus(instance)}
+          markOnly={waiting && waiting.reason !== "user" && shownStatus(instance) === "waiting"}
+        />
         {waiting ? (
           <span className="clip grow" title={waitingText(waiting)}>
             {waitingText(waiting)}
@@ -59,12 +62,14 @@ function InstanceList({ sessionId }: { sessionId: string }) {
   const query = useInstances();
   const [creating, setCreating] = useState(false);
   const open = query.data?.instances.filter(({ status }) => status === "running") ?? [];
-  const counts = [...Map.groupBy(open, shownStatus)].map(([word, { length }]) => `${length} ${word}`);
+  const counts = [...Map.groupBy(inOrder(open), shownStatus)].map(([word, { length }]) => `${length} ${word}`);
   return (
     <>
       <div className="bar">
         <h2>Sub-agents</h2>
-        <small className="grow">{counts.join(" · ")}</small>
+        <small className="clip grow" title={counts.join(", ")}>
+          {counts.join(" · ")}
+        </small>
         <Button icon={Plus} label="New instance" onClick={() => setCreating(true)} />
         <Button className="opens-agents" icon={X} label="Hide the sub-agents" onClick={() => drawer.set(undefined)} />
       </div>

@@ -179,12 +179,12 @@ export function RunScreen({ sessionId, runId, tab, picked }: Props) {
             ))}
           </nav>
         </div>
-        <Progress counts={counts} />
-        {isOpen && (
+        {isOpen && waits.length > 0 && (
           <small className="clip" title={waits.map(waitingText).join("\n")}>
             {waits.map(waitingText).join(" · ")}
           </small>
         )}
+        <Progress counts={counts} />
       </header>
       <div className="run-details">
         {run.error && <Notice tone={run.status === "failed" ? "bad" : "still"}>{run.error}</Notice>}

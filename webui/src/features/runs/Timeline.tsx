@@ -1,6 +1,7 @@
 import { VList } from "virtua";
 import { duration } from "../../../../protocol/durations.ts";
 import type { NodeFile, RunDetail } from "../../../../protocol/views.ts";
+import { shownStatus } from "../../../../protocol/waiting.ts";
 import { toneOf } from "../../ui/Status.tsx";
 import { useNow } from "../../ui/Time.tsx";
 import { labelOf } from "./shared.tsx";
@@ -66,7 +67,7 @@ export function Timeline({ run, nodes, picked, linkTo }: Props) {
 
   function bars(node: NodeFile, first: boolean) {
     const { queued_at, started_at, ended_at = end } = node;
-    const about = [labelOf(node), node.status, started_at && duration(ended_at - started_at), waits(node)]
+    const about = [labelOf(node), shownStatus(node), started_at && duration(ended_at - started_at), waits(node)]
       .filter(Boolean)
       .join(", ");
     return (
@@ -77,7 +78,7 @@ export function Timeline({ run, nodes, picked, linkTo }: Props) {
         {queued_at && <i className="queued-for" style={between(queued_at, started_at ?? ended_at)} />}
         {started_at && (
           <a
-            className={`span ${toneOf(node.status)}`}
+            className={`span ${toneOf(shownStatus(node))}`}
             style={between(started_at, ended_at)}
             href={linkTo(node.node)}
             title={about}
