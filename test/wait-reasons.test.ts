@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
@@ -6,10 +7,84 @@ import { shownStatus } from "../protocol/waiting.ts";
 import { quotaError, statedWaitMs } from "../src/agents/rate-limits.ts";
 import { fakeClock } from "./support/clock.ts";
 import { editor } from "./support/editor.ts";
-import { CLI, embedded, fn, latch, scripted } from "./support/hosts.ts";
+import { writeFiles } from "./support/files.ts";
+import { CLI, echo, embedded, fn, latch, rookery, scripted, served } from "./support/hosts.ts";
 import { listen, mockModel, uses } from "./support/model.ts";
 
+const NO_CREDIT = { status: 429, error: { message: "You exceeded your current quota.", code: "insufficient_quota" } };
+const LIMIT = { status: 429, error: { message: "You've hit your usage limit. Try again in 2 hours." } };
 const step = (id, subagent, more = {}) => ({ id, subagent, prompt_template: id, ...more });
+const SCRIPT = `export const meta = { name: "one", description: "One worker." };\nconst reply = await agent("go");\nif (!reply) throw new Error("No reply.");\nreturn reply;`;
+
+/** Gives the command's progress once it holds this text. */
+async function progressWith(command, text) {
+  let stderr = "";
+  command.child.stderr.on("data", (chunk) => {
+    stderr += chunk;
+  });
+  await expect.poll(() => stderr, { timeout: 20_000 }).toMatch(text);
+  return stderr;
+}
+
+async function commandLine(respond) {
+  const model = await mockModel(respond);
+  const s = await served(model.config);
+  writeFiles(s.workdir, { "one.js": SCRIPT });
+  const run = (...args) => rookery(args, { home: s.home, cwd: s.workdir });
+  return { s, model, run, script: join(s.workdir, "one.js") };
+}
+
+test("with no credit a task fails at once, and each command names the cause", async () => {
+  let paid = false;
+  const { s, model, run, script } = await commandLine(() => (paid ? "done" : NO_CREDIT));
+  const cause = /has no credit.*exceeded your current quota/;
+  for (const args of [
+    ["spawn", "general", "hi"],
+    ["workflow", "run", script],
+    ["workflow", "run", script, "--ci"],
+  ])
+    expect(await run(...args)).toMatchObject({ code: 1, stderr: expect.stringMatching(cause) });
+  expect(model.requests).toHaveLength(3);
+  for (const { stdout } of await Promise.all([run("ps"), run("agents"), run("doctor")])) expect(stdout).toMatch(cause);
+  paid = true;
+  await s.spawn("general", "hi", { wait: true });
+  expect(JSON.stringify(await s.call("subagents.list"))).not.toMatch(cause);
+}, 60_000);
+
+test("a quota that resets says when, to commands that start before and after it is spent", async () => {
+  let spent = true;
+  const { run, script } = await commandLine(() => (spent ? LIMIT : "done"));
+  const first = run("spawn", "general", "hi");
+  await progressWith(first, /quota of "general" is spent.*resets at [\d -]*\d\d:\d\d/);
+  const reason = /waiting for a quota until [\d -]*\d\d:\d\d.*usage limit/;
+  const later = run("workflow", "run", script);
+  const ci = run("workflow", "run", script, "--ci");
+  await Promise.all([progressWith(later, reason), progressWith(ci, /resets at/)]);
+  ci.child.kill("SIGTERM");
+  for (const { stdout } of await Promise.all([run("ps"), run("agents")])) expect(stdout).toMatch(reason);
+  spent = false;
+  await run("agents", "resume", "general");
+  expect((await Promise.all([first, later, ci])).map(({ code }) => code)).toEqual([0, 0, 130]);
+}, 60_000);
+
+test("a task with no credit goes to its fallback, and a ring of those ends", async () => {
+  const s = await embedded({
+    agents: [
+      echo,
+      ...[
+        ["a", "echo"],
+        ["b", "c"],
+        ["c", "b"],
+      ].map(([name, fallback]) => ({ name, kind: "builtin", fallback })),
+    ],
+    ...(await mockModel(() => NO_CREDIT)).config,
+  });
+  expect(await s.spawn("a", "job", { wait: true })).toMatchObject({ agent: "echo", output: "job" });
+  expect(await s.spawn("b", "job", { wait: true })).toMatchObject({
+    status: "failed",
+    error: expect.stringContaining("no credit"),
+  });
+});
 
 test("each step that isn't running has its own reason, through a pause too", async () => {
   const go = latch();
