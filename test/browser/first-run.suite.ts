@@ -51,5 +51,5 @@ test("an agent that lacks its adapter is found, with a button that installs it o
   await sees(page, "rookery agents add claude");
   await checkLooks(page, "adapter");
   await page.getByRole("button", { name: "Install from npm" }).click();
-  await sees(page, "Nothing was installed. node failed");
+  await sees(page, "Nothing was installed. npm failed");
 });
