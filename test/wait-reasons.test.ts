@@ -59,6 +59,7 @@ test("a quota that resets says when, to commands that start before and after it 
   const reason = /waiting for a quota until [\d -]*\d\d:\d\d.*usage limit/;
   const later = run("workflow", "run", script);
   const ci = run("workflow", "run", script, "--ci");
+  onTestFinished(() => void ci.child.kill());
   await Promise.all([progressWith(later, reason), progressWith(ci, /resets at/)]);
   ci.child.kill("SIGTERM");
   for (const { stdout } of await Promise.all([run("ps"), run("agents")])) expect(stdout).toMatch(reason);
