@@ -60,7 +60,7 @@ export class Journal<Entry extends { seq: number }> {
    * After `onFailure` the journal takes nothing more: memory is ahead of the disk, and must be loaded again.
    * It holds a descriptor only while `isBusy`.
    */
-  constructor(path: string, onFailure: (error: RookeryError) => void, isBusy = () => false) {
+  constructor(path: string, onFailure: (error: RookeryError) => void, isBusy: () => boolean) {
     this.path = path;
     this.#file = new LazyFile(path, isBusy);
     this.#onFailure = onFailure;

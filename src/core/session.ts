@@ -45,7 +45,11 @@ export class Session {
     this.services = services;
     this.env = env;
     this.recordsDir = services.home.records(id);
-    this.journal = new Journal(services.home.journal(id), (error) => this.close(error));
+    this.journal = new Journal(
+      services.home.journal(id),
+      (error) => this.close(error),
+      () => this.state.open.size > 0,
+    );
     try {
       this.journal.load((entry, ref) => {
         this.#seq = Math.max(this.#seq, entry.seq);
