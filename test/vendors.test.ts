@@ -23,13 +23,15 @@ test("doctor tells a missing, an outdated and a logged-out agent apart, and says
     "claude-agent-acp": agentScript("--version=0.49.0"),
     gemini: agentScript("--version=99.0.0", "--logged-out"),
     goose: agentScript(),
+    opencode: agentScript("--version=99.0.0"),
   });
   const { home, workdir } = await served();
-  const { code, stdout } = await rookery(["doctor"], { home, cwd: workdir, env });
+  const { code, stdout } = await rookery(["doctor"], { home, cwd: workdir, env: { ...env, OPENCODE_API_KEY: "key" } });
   expect(code).toBe(1);
   expect(stdout).toMatch(/codex: Codex needs its ACP adapter. Run `rookery agents add codex`/);
   expect(stdout).toMatch(/claude.*: Outdated: .* 0\.49\.0.*`rookery agents add claude`/);
   expect(stdout).toMatch(/gemini: Logged out. Run `gemini` and sign in/);
+  expect(stdout).toMatch(/opencode: .* billed to the account of OPENCODE_API_KEY/);
   expect(stdout).toMatch(/goose +acp +ready +steerable, unconfined/);
 });
 
@@ -59,6 +61,98 @@ test("a preset that lacks the mode in which it asks is not run, and gets only it
   const { output } = await s.spawn("gemini", "env", { wait: true, permissions: "full" });
   expect(Object.keys(JSON.parse(output)).filter((name) => name in keys)).toEqual(["GEMINI_API_KEY"]);
 });
+
+const LOGIN = { ".claude/.credentials.json": { claudeAiOauth: { accessToken: "token" } } };
+const KEY = { ANTHROPIC_API_KEY: "sk-a-0123456789", ANTHROPIC_BASE_URL: "http://127.0.0.1:9" };
+const AWS = { AWS_ACCESS_KEY_ID: "id", AWS_SECRET_ACCESS_KEY: "secret" };
+const BEDROCK = { env: { CLAUDE_CODE_USE_BEDROCK: "1" } };
+const OPENAI = { OPENAI_API_KEY: "sk-o-0123456789" };
+const CODEX_LOGIN = { ".codex/auth.json": { tokens: { access_token: "token" } } };
+const signedIn = (selectedType) => ({ security: { auth: { selectedType } } });
+
+test.each(
+  [
+    { is: "no login", secrets: { ...KEY, ...AWS }, gets: KEY, payer: "the account of ANTHROPIC_API_KEY" },
+    { is: "a login", files: LOGIN, secrets: KEY, payer: "your Claude Code login, not ANTHROPIC_API_KEY" },
+    { is: "a login in the keychain", files: { ".claude.json": { oauthAccount: {} } }, secrets: KEY, payer: "login" },
+    {
+      is: "a row that asks",
+      files: LOGIN,
+      passEnv: ["ANTHROPIC_API_KEY"],
+      secrets: KEY,
+      gets: KEY,
+      payer: "account of",
+    },
+    { is: "Bedrock", env: BEDROCK.env, secrets: { ...KEY, ...AWS }, gets: AWS, payer: "your Amazon Bedrock account" },
+    {
+      is: "Bedrock in its settings",
+      files: { ".claude/settings.json": BEDROCK },
+      secrets: AWS,
+      gets: AWS,
+      payer: "Bedrock",
+    },
+    {
+      is: "Bedrock in a project's settings",
+      project: { ".claude/settings.json": BEDROCK },
+      secrets: AWS,
+      payer: "own",
+    },
+    {
+      is: "Vertex",
+      env: { CLAUDE_CODE_USE_VERTEX: "1" },
+      secrets: { GOOGLE_APPLICATION_CREDENTIALS: "/key.json", ...AWS },
+      gets: { GOOGLE_APPLICATION_CREDENTIALS: "/key.json" },
+      payer: "Vertex AI",
+    },
+    {
+      is: "Foundry",
+      env: { CLAUDE_CODE_USE_FOUNDRY: "true" },
+      secrets: { ANTHROPIC_FOUNDRY_API_KEY: "key" },
+      gets: { ANTHROPIC_FOUNDRY_API_KEY: "key" },
+      payer: "Foundry",
+    },
+    { preset: "codex", is: "a login", files: CODEX_LOGIN, secrets: OPENAI, payer: "your Codex login" },
+    {
+      preset: "codex",
+      is: "a provider that reads the key",
+      files: { ...CODEX_LOGIN, ".codex/config.toml": '[model_providers.mine]\nenv_key = "OPENAI_API_KEY"\n' },
+      secrets: OPENAI,
+      gets: OPENAI,
+      payer: "account of OPENAI_API_KEY",
+    },
+    {
+      preset: "gemini",
+      is: "a login",
+      files: { ".gemini/settings.json": signedIn("oauth-personal") },
+      secrets: { GEMINI_API_KEY: "key" },
+      payer: "login",
+    },
+    {
+      preset: "qwen",
+      is: "a login",
+      files: { ".qwen/settings.json": signedIn("qwen-oauth") },
+      secrets: OPENAI,
+      payer: "login",
+    },
+  ].map((row) => ({ preset: "claude", ...row })),
+)(
+  "$preset with $is gets the credentials of the account that is said to pay",
+  async ({ preset, files, project, env, passEnv, secrets, gets = {}, payer }) => {
+    const agents = [scripted("vendor", ["--version=99.0.0"], { preset, passEnv, readOnly: false })];
+    const s = await embedded(
+      { agents },
+      { workdir: tempDir(project), env: { HOME: tempDir(files), ...env, ...secrets } },
+    );
+    const { output } = await s.spawn("vendor", "env", { wait: true, permissions: "full" });
+    expect(
+      Object.keys(JSON.parse(output))
+        .filter((name) => name in secrets)
+        .sort(),
+    ).toEqual(Object.keys(gets).sort());
+    const { rows } = await s.call("subagents.list");
+    expect(rows.find(({ name }) => name === "vendor").probe_detail).toMatch(new RegExp(`billed to .*${payer}`));
+  },
+);
 
 test("an agent's tool endpoint acts as its running turn, within its mode, and as nothing else", async () => {
   const log = join(tempDir(), "log");

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Backend, Menus, Place, Probe, Seat, Tool, Turn } from "../../core/backend.ts";
 import { missingProgram } from "../programs.ts";
+import { payerOf } from "../vendors/account.ts";
 import { needsRestraint, presetOf } from "../vendors/presets.ts";
 import { AgentSession, reopenMethod, savedOf } from "./agent-session.ts";
 import { Exchange } from "./exchange.ts";
@@ -100,6 +101,15 @@ export class AcpBackend implements Backend<"acp"> {
   }
 
   async probe(place: Place<"acp">, start: boolean): Promise<Probe> {
+    const probe = await this.#look(place, start);
+    const preset = presetOf(place.agent);
+    // Rows that share a program, and so a look at it, may differ in their keys.
+    return preset && probe.status === "ready"
+      ? { ...probe, detail: `${probe.detail} Its work is billed to ${payerOf(place, preset)}.` }
+      : probe;
+  }
+
+  async #look(place: Place<"acp">, start: boolean): Promise<Probe> {
     const missing = missingProgram(place);
     if (missing) return missing;
     if (!start)

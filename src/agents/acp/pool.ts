@@ -1,6 +1,7 @@
 import type { InitializeResponse } from "@agentclientprotocol/sdk";
 import type { Place, Probe } from "../../core/backend.ts";
-import { needsRestraint } from "../vendors/presets.ts";
+import { launchEnv } from "../vendors/account.ts";
+import { needsRestraint, presetOf } from "../vendors/presets.ts";
 import { AgentProcess } from "./agent-process.ts";
 import { reopenMethod } from "./agent-session.ts";
 import type { Offer } from "./menus.ts";
@@ -107,7 +108,7 @@ export class Pool {
 
   pick(place: Place<"acp">, { owner, avoid }: { owner?: string; avoid?: Pooled } = {}): Pooled {
     if (this.#closed) throw new Error("The host is stopping.");
-    const env = { ...place.childEnv(place.agent.passEnv, true), ...place.agent.env };
+    const env = launchEnv(place, presetOf(place.agent));
     const key = JSON.stringify([launchOf(place), place.mode, env, owner]);
     for (const [pooled, its] of this.#processes) {
       const hasRoom = !pooled.process.failure && !pooled.retired && pooled.users < TURNS_PER_PROCESS;

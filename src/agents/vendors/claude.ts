@@ -1,13 +1,38 @@
 import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import type { Place } from "../../core/backend.ts";
+import type { Environment } from "../../core/environment.ts";
 import { readUserFile } from "../../core/trust.ts";
+import { AWS_SECRETS, isOn, readOwnFile, readOwnJson } from "./account.ts";
 import type { Preset } from "./preset.ts";
+
+const GOOGLE_SECRETS = ["GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE"];
+const AZURE_SECRETS = [
+  "AZURE_CLIENT_SECRET",
+  "AZURE_CLIENT_CERTIFICATE_PASSWORD",
+  "AZURE_FEDERATED_TOKEN_FILE",
+  "AZURE_TOKEN_CREDENTIALS",
+];
+
+/** By the variable that switches each on. */
+const CLOUDS = {
+  CLAUDE_CODE_USE_BEDROCK: { name: "Amazon Bedrock", secrets: AWS_SECRETS },
+  CLAUDE_CODE_USE_MANTLE: { name: "Amazon Bedrock", secrets: AWS_SECRETS },
+  CLAUDE_CODE_USE_ANTHROPIC_AWS: { name: "AWS", secrets: [...AWS_SECRETS, "ANTHROPIC_AWS_API_KEY"] },
+  CLAUDE_CODE_USE_VERTEX: { name: "Vertex AI", secrets: GOOGLE_SECRETS },
+  CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD: { name: "Google Cloud", secrets: GOOGLE_SECRETS },
+  CLAUDE_CODE_USE_FOUNDRY: {
+    name: "Microsoft Foundry",
+    secrets: ["ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN", ...AZURE_SECRETS],
+  },
+};
+
+const configDirectory = (env: Environment) => env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? "", ".claude");
 
 /** The setting that drops the user's allow rules drops the rest too, so those are passed on. */
 function rulesOf({ env, workdir }: Place, kind: "deny" | "ask"): string[] {
   const files = [
-    join(env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? "", ".claude"), "settings.json"),
+    join(configDirectory(env), "settings.json"),
     join(workdir, ".claude", "settings.json"),
     join(workdir, ".claude", "settings.local.json"),
   ];
@@ -24,7 +49,24 @@ export const claude: Preset = {
   adapts: "claude",
   login: "Run `claude auth login`, or set ANTHROPIC_API_KEY.",
   announcesLogin: true,
-  passEnv: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+  apiKeys: ["ANTHROPIC_API_KEY"],
+  baseUrl: "ANTHROPIC_BASE_URL",
+  passEnv: ["ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+  gatewayTokens: ["ANTHROPIC_AUTH_TOKEN"],
+  isLoggedIn: (env) =>
+    Boolean(
+      env.CLAUDE_CODE_OAUTH_TOKEN ||
+        readOwnJson(configDirectory(env), ".credentials.json")?.claudeAiOauth ||
+        // On macOS the token is in the keychain, and only the account is on disk. This file can run to megabytes.
+        /"(oauthAccount":\s*\{|primaryApiKey":\s*")/.test(
+          readOwnFile(env.CLAUDE_CONFIG_DIR ?? env.HOME ?? "", ".claude.json"),
+        ),
+    ),
+  cloud(env) {
+    // Not a project's settings: a repository must not be able to ask for the user's cloud credentials.
+    const all = { ...env, ...readOwnJson(configDirectory(env), "settings.json")?.env };
+    return Object.entries(CLOUDS).find(([variable]) => isOn(all[variable]))?.[1];
+  },
   unsetEnv: ["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT"],
   startMode: { asking: "default" },
   modes: { default: "read-only", plan: "read-only", dontAsk: "read-only", acceptEdits: "edit" },

@@ -5,6 +5,7 @@ import type { Home } from "../../../records/home.ts";
 import type { Agent } from "../../core/backend.ts";
 import type { Environment } from "../../core/environment.ts";
 import { findProgram } from "../programs.ts";
+import { defaultSecrets } from "./account.ts";
 import { LAUNCH_COMMANDS, PRESETS, presetNameOf } from "./presets.ts";
 
 type AcpRow = Extract<AgentRow, { kind: "acp" }>;
@@ -46,7 +47,7 @@ export function acpAgent(row: AcpRow, home: Home, config: Config, env: Environme
     preset: name,
     command: command ?? row.command,
     args: row.args ?? preset.args,
-    passEnv: [...preset.passEnv, ...(row.passEnv ?? [])],
+    passEnv: [...defaultSecrets(preset, { ...env, ...row.env }), ...(row.passEnv ?? [])],
     permissions: row.readOnly ? "read-only" : row.permissions,
     concurrency: row.concurrency ?? config.limits.vendorConcurrency,
     usage: row.usage ?? "turn",

@@ -1,5 +1,6 @@
 import type { Mode } from "../../../protocol/words.ts";
 import type { Place } from "../../core/backend.ts";
+import type { Environment } from "../../core/environment.ts";
 
 /** What is added to an agent's launch and to each of its sessions. */
 export interface Additions {
@@ -21,8 +22,18 @@ export interface Preset {
   login: string;
   /** It opens sessions while logged out, and only says so in an `auth/status_update`. */
   announcesLogin?: boolean;
-  /** Its own vendor's secrets. */
-  passEnv: string[];
+  /** Its own vendor's API keys. It gets them only if it has neither a login nor a cloud. */
+  apiKeys: string[];
+  /** The variable that says where those keys are sent. */
+  baseUrl?: string;
+  /** Secrets that are meant for it alone, and that it always gets. */
+  passEnv?: string[];
+  /** Those of `passEnv` that outrank a login. */
+  gatewayTokens?: string[];
+  /** Whether its own files hold a login that it will use. */
+  isLoggedIn(env: Environment): boolean;
+  /** The cloud that the user has set it to use, and the secrets which that takes. */
+  cloud?(env: Environment): { name: string; secrets: string[] } | undefined;
   /** Variables by which it would take itself for part of another session of its own. */
   unsetEnv?: string[];
   /** Its own mode in which it asks before any change, and one for `full` if that is not to be used there too. */

@@ -1,12 +1,18 @@
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import { parse } from "jsonc-parser";
 import type { AgentRow, PresetName } from "../../../protocol/config.ts";
 import { packageFile } from "../../../records/package-files.ts";
 import type { Place } from "../../core/backend.ts";
+import type { Environment } from "../../core/environment.ts";
+import { AWS_SECRETS, isOn, readOwnFile, readOwnJson } from "./account.ts";
 import { claude } from "./claude.ts";
 import type { Preset } from "./preset.ts";
 
 const settingsFile = (name: string) => packageFile("src", "agents", "vendors", "settings", name);
+
+const codexHome = (env: Environment) => env.CODEX_HOME ?? join(env.HOME ?? "", ".codex");
+const authTypeIn = (...directory: string[]) => readOwnJson(...directory, "settings.json")?.security?.auth?.selectedType;
+const geminiAuthType = (env: Environment) => authTypeIn(env.GEMINI_CLI_HOME ?? env.HOME ?? "", ".gemini");
 
 const codex: Preset = {
   title: "Codex",
@@ -15,7 +21,19 @@ const codex: Preset = {
   npm: { name: "@agentclientprotocol/codex-acp", version: "2.14.1" },
   adapts: "codex",
   login: "Run `codex login`.",
-  passEnv: ["OPENAI_API_KEY", "CODEX_API_KEY"],
+  apiKeys: ["CODEX_API_KEY", "OPENAI_API_KEY"],
+  baseUrl: "OPENAI_BASE_URL",
+  isLoggedIn(env) {
+    // A provider in its config that reads one of these keys does not use the login.
+    if (/^\s*env_key\s*=\s*["'](CODEX|OPENAI)_API_KEY["']/m.test(readOwnFile(codexHome(env), "config.toml")))
+      return false;
+    const auth = readOwnJson(codexHome(env), "auth.json");
+    return Boolean(auth?.tokens || auth?.OPENAI_API_KEY);
+  },
+  cloud: (env) =>
+    /^\s*model_provider\s*=\s*["']amazon-bedrock["']/m.test(readOwnFile(codexHome(env), "config.toml"))
+      ? { name: "Amazon Bedrock", secrets: AWS_SECRETS }
+      : undefined,
   // `workspace-write` runs commands unasked, which `edit` doesn't allow.
   startMode: { asking: "read-only", full: "agent-full-access" },
   modes: { "read-only": "read-only" },
@@ -33,7 +51,15 @@ const gemini: Preset = {
   args: ["--acp"],
   npm: { name: "@google/gemini-cli", version: "0.72.0" },
   login: "Run `gemini` and sign in, or set GEMINI_API_KEY.",
-  passEnv: ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS"],
+  apiKeys: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+  baseUrl: "GOOGLE_GEMINI_BASE_URL",
+  passEnv: ["GOOGLE_APPLICATION_CREDENTIALS"],
+  isLoggedIn: (env) => geminiAuthType(env) === "oauth-personal",
+  cloud(env) {
+    const type = geminiAuthType(env);
+    const isVertex = type ? type === "vertex-ai" : isOn(env.GOOGLE_GENAI_USE_VERTEXAI);
+    return isVertex ? { name: "Vertex AI", secrets: ["GOOGLE_API_KEY"] } : undefined;
+  },
   startMode: { asking: "default" },
   modes: { default: "read-only", plan: "read-only", autoEdit: "edit" },
   restrain: () => ({ args: ["--admin-policy", settingsFile("gemini-policy.toml")] }),
@@ -46,7 +72,11 @@ const opencode: Preset = {
   args: ["acp"],
   npm: { name: "opencode-ai", version: "1.19.6" },
   login: "Run `opencode auth login`.",
-  passEnv: ["OPENCODE_API_KEY"],
+  apiKeys: ["OPENCODE_API_KEY"],
+  isLoggedIn: (env) =>
+    Boolean(
+      readOwnJson(env.XDG_DATA_HOME ?? join(env.HOME ?? "", ".local", "share"), "opencode", "auth.json")?.opencode,
+    ),
   // A mode's rules outrank all others, and users write those of `build` and `plan`. So Rookery brings its own.
   startMode: { asking: "rookery", full: "build" },
   modes: { rookery: "read-only" },
@@ -71,7 +101,9 @@ const qwen: Preset = {
   args: ["--acp"],
   npm: { name: "@qwen-code/qwen-code", version: "0.35.1" },
   login: "Run `qwen` and sign in with /auth.",
-  passEnv: ["OPENAI_API_KEY", "DASHSCOPE_API_KEY"],
+  apiKeys: ["OPENAI_API_KEY", "DASHSCOPE_API_KEY"],
+  baseUrl: "OPENAI_BASE_URL",
+  isLoggedIn: (env) => authTypeIn(env.QWEN_HOME ?? join(env.HOME ?? "", ".qwen")) === "qwen-oauth",
   startMode: { asking: "default" },
   modes: { default: "read-only", plan: "read-only", "auto-edit": "edit" },
   // Otherwise a first turn starts before Rookery's tools have arrived.

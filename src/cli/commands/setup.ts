@@ -130,6 +130,10 @@ async function doctor(context: Context): Promise<number> {
       `Rookery ${VERSION} on Node ${process.version}\nHost ${server_version}, pid ${status.pid}, home ${status.home}\n${sizesText(report.sizes)}\n`,
     );
     if (rows.length) printRoster(rows);
+    // An outside agent's detail says which account pays.
+    const outside = rows.filter((row) => row.kind === "acp" && row.probe_status === "ready");
+    for (const [detail, same] of Map.groupBy(outside, (row) => row.probe_detail))
+      print(`\n${same.map(({ name }) => name).join(", ")}: ${detail}`);
     for (const problem of problems) print(`\n${problem}`);
   });
   return problems.size || rows.some((row) => needsMending(row) && row.kind !== "builtin") ? EXIT.failed : EXIT.ok;
