@@ -18,6 +18,7 @@ function rowsOf(session: Session, turn: TurnRecord): TurnRow[] {
   const { task } = turn;
   const records = session.part(RecordKeeper);
   const rows: TurnRow[] = [];
+  const openCalls = new Map<string, object>();
   const add = (entry: Entry, role: TurnRow["role"], content: string, details?: Partial<TurnRow>): TurnRow => {
     const row = { call_id: turn.id, task_id: task.id, role, content, at_ms: entry.at, seq: entry.seq, ...details };
     rows.push(row);
@@ -43,12 +44,17 @@ function rowsOf(session: Session, turn: TurnRecord): TurnRow[] {
       if (entry.thinking) row.reasoning_content = grow(row.reasoning_content, entry.text);
       else row.content = grow(row.content, entry.text);
     } else if (entry.type === "tool") {
-      const row = assistant(entry);
-      row.tool_calls = [
-        ...(row.tool_calls ?? []),
-        { id: entry.call, name: entry.name, arguments: JSON.stringify(entry.input) },
-      ];
+      const call = { id: entry.call, name: entry.name, arguments: JSON.stringify(entry.input) };
+      // An outside agent may fill in a call after it has begun.
+      const begun = openCalls.get(call.id);
+      if (begun) Object.assign(begun, call);
+      else {
+        const row = assistant(entry);
+        row.tool_calls = [...(row.tool_calls ?? []), call];
+        openCalls.set(call.id, call);
+      }
     } else if (entry.type === "tool.ended") {
+      openCalls.delete(entry.call);
       add(entry, "tool", entry.truncated ? `${entry.preview}…` : entry.preview, {
         tool_call_id: entry.call,
         ok: entry.ok,

@@ -59,6 +59,19 @@ describe.each(Object.entries(VENDORS))("%s", (agent, vendor) => {
     expect((await s.say(one, "Once more.")).output).toBe("done");
   });
 
+  test("has each command, output and edit in its record", async () => {
+    const { s, model } = await start({ session: { permissions: "full" } });
+    model.will(vendor.shell("echo $((6 * 7))-of-them", "full"), vendor.write(join(s.workdir, "new.txt")));
+    await s.say(one, "Work.");
+    const rows = await s.history(one);
+    const calls = rows.flatMap((row) => row.tool_calls ?? []).map((call) => `${call.name} ${call.arguments}`);
+    expect(calls).toHaveLength(2);
+    expect(calls[0]).toContain("echo $((6 * 7))-of-them");
+    const [command, edit] = rows.filter(({ role }) => role === "tool");
+    expect(command.content).toContain("42-of-them");
+    expect(`${calls[1]} ${edit.diff}`).toMatch(/new\.txt[\s\S]*text/);
+  });
+
   test.each(["a tool call", "its last reply"])(
     "a steer during %s is in the model's next request, once, or is unsupported",
     async (during) => {

@@ -21,6 +21,7 @@ const { values: flags } = parseArgs({
     log: text,
     hang: { type: "boolean" },
     version: text,
+    banner: text,
     "logged-out": { type: "boolean" },
     "first-mode": { ...text, default: "normal" },
   },
@@ -112,6 +113,18 @@ const commands = {
     session.say("got through");
   },
   silent() {},
+  /** Sends the updates in a JSON file. A number in their place is a pause. */
+  async updates(session, path) {
+    for (const update of JSON.parse(readFileSync(path, "utf8")))
+      await (typeof update === "number" ? sleep(update) : session.update(update));
+    session.say("done");
+  },
+  afterwards(session, text) {
+    session.say("done");
+    sleep(100).then(() => session.say(text));
+  },
+  run: (session, bytes) =>
+    ask(session, { title: "Run", kind: "execute", rawInput: { command: "x".repeat(bytes) } }, () => {}),
   stop(session, stopReason) {
     session.say("partial");
     return stopReason;
@@ -212,14 +225,14 @@ const handlers = {
         sessionCapabilities: { resume: reopens === "resume" ? {} : undefined, close: {} },
         _meta: flags.steering === "raven" ? { "raven.steer": { version: 1 } } : undefined,
       },
-      _meta: ["acp", "old", "late"].includes(flags.steering) ? { steering: { supported: true } } : undefined,
+      _meta: ["acp", "old", "late", "hasty"].includes(flags.steering) ? { steering: { supported: true } } : undefined,
     };
   },
   "session/new"({ mcpServers }) {
     if (flags["logged-out"]) throw Object.assign(new Error("Authentication required"), { code: -32000 });
     const offer = open(randomUUID());
     sessions.get(offer.sessionId).mcpServers = mcpServers;
-    return offer;
+    return { ...offer, _meta: { piAcp: { startupInfo: flags.banner ?? null } } };
   },
   "session/load": reopen,
   "session/resume": reopen,
@@ -232,6 +245,12 @@ const handlers = {
     const session = sessions.get(sessionId);
     if (flags.steering === "acp")
       return { outcome: takeSteer(sessionId, textOf(prompt)) ? "injected" : "promptRequired" };
+    if (flags.steering === "hasty") {
+      // It ends the prompt as it takes the steer, and works on.
+      session.onSteer?.();
+      sleep(600).then(() => session.say(`[after: ${textOf(prompt)}]`));
+      return { outcome: "injected" };
+    }
     // The turn ends just before the steer is looked at.
     session.onSteer?.();
     await sleep(20);
@@ -246,6 +265,7 @@ const handlers = {
     const said = textOf(prompt);
     const [, word, rest] = /^(\S*) ?(.*)/.exec(said);
     log(said.split("\n")[0]);
+    if (flags.banner && !session.heard.length) session.say(flags.banner);
     session.heard.push(said);
     session.busy = true;
     let stopReason = "end_turn";

@@ -14,6 +14,7 @@ import { cut } from "../../../protocol/text.ts";
 import { VERSION } from "../../../protocol/version.ts";
 import { CutOff, type Place } from "../../core/backend.ts";
 import { redact, secretValues } from "../../core/environment.ts";
+import type { Log } from "../../core/log.ts";
 import type { OwnedProcess } from "../../core/processes.ts";
 import { needsRestraint, presetOf } from "../vendors/presets.ts";
 import { frameStream } from "./framing.ts";
@@ -31,6 +32,8 @@ const sdk = () => import("./sdk.ts");
 export interface Route {
   update(update: SessionUpdate): void;
   permission(request: RequestPermissionRequest): Promise<RequestPermissionResponse>;
+  /** The next message was too long to take whole. It is about this tool call, if any. */
+  abridged(toolCallId: string | undefined): void;
   /** Hands over the pending steers, to an agent that comes for them. */
   drain(): string[];
 }
@@ -59,6 +62,7 @@ export class AgentProcess {
   readonly #connection: Promise<ClientConnection>;
   readonly #startSeconds: number;
   readonly #secrets: string[];
+  readonly #log: Log;
   #loginHint = "";
   #onLoginNews: (loggedOut: boolean) => void = () => {};
   #diagnostics = "";
@@ -74,6 +78,7 @@ export class AgentProcess {
     });
     const { messageBytes, agentStartSeconds } = place.config.limits;
     this.#name = basedOn ?? name;
+    this.#log = place.log;
     this.#startSeconds = agentStartSeconds;
     this.#secrets = secretValues(place.env, place.config);
     this.#owned = place.processes.start(command, [...args, ...(added?.args ?? [])], {
@@ -84,6 +89,7 @@ export class AgentProcess {
     child.stderr.setEncoding("utf8").on("data", (text) => this.#note(text));
     const stream = frameStream(child.stdout, child.stdin, messageBytes, {
       intercept: (frame) => this.#intercept(frame),
+      abridged: (frame) => this.#abridged(frame),
       noise: (line) => this.#note(`${line}\n`),
       broken: (error) => void this.kill(this.#explain(`was stopped: ${error.message}`)),
     });
@@ -140,6 +146,11 @@ export class AgentProcess {
     this.#connection.then(({ agent }) => agent.notify(method, params)).catch(() => {});
   }
 
+  /** Keeps what the agent said while no turn was listening. */
+  logAside(text: string): void {
+    this.#log.info({ agent: this.#name, text: redact(text, this.#secrets) }, "an agent spoke outside a turn");
+  }
+
   kill(reason: Error = new CutOff(`"${this.#name}" was stopped by the host.`)): Promise<void> {
     this.#fail(reason);
     return this.#owned.end();
@@ -169,6 +180,12 @@ export class AgentProcess {
         }),
       )
       .connect(stream);
+  }
+
+  #abridged({ params }: Record<string, unknown>): void {
+    if (!isRecord(params)) return;
+    const id = isRecord(params.update) ? params.update.toolCallId : undefined;
+    this.routes.get(String(params.sessionId))?.abridged(id === undefined ? undefined : String(id));
   }
 
   #intercept({ method, params }: Record<string, unknown>): boolean {
@@ -202,7 +219,7 @@ export class AgentProcess {
           : this.#explain(`can't start: ${messageOf(error)}`),
       );
     }
-    place.log.info(
+    this.#log.info(
       { agent: this.#name, pid: child.pid, diagnostics: redact(this.#diagnostics, this.#secrets) },
       "agent process ended",
     );

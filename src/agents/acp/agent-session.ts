@@ -1,10 +1,15 @@
 import type { InitializeResponse, McpServer, SessionUpdate } from "@agentclientprotocol/sdk";
-import { suggest } from "../../../protocol/text.ts";
+import { cut, suggest } from "../../../protocol/text.ts";
 import type { Seat, Turn } from "../../core/backend.ts";
 import { presetOf } from "../vendors/presets.ts";
 import { type AgentProcess, Refused, type Route } from "./agent-process.ts";
 import { effortMenu, isWithin, type Menu, modelMenu, modeMenu, modesWithin, type Offer } from "./menus.ts";
+import { nameOf } from "./tool-calls.ts";
 import type { Totals } from "./usage.ts";
+
+/** Of what an agent says between two turns. */
+const MAX_ASIDE = 100_000;
+const ASIDE_LOG_MS = 1000;
 
 /** What is kept in the instance's memory. */
 export interface Saved {
@@ -41,8 +46,18 @@ export class AgentSession implements Route {
   turn: Route | undefined;
   /** The system prompt that the agent had no way to take, so that the first prompt must hold it. */
   unsentSystemPrompt: string | undefined;
+  /** What it has said and done since its last turn ended. Undefined before the first. */
+  #sinceTurn: string | undefined;
+  #unlogged = "";
+  /** pi-acp announces a banner, and then sends it as a message, which can arrive after the first prompt has gone out. */
+  readonly #banner: unknown;
 
-  private constructor(process: AgentProcess, id: string, offer: Offer) {
+  private constructor(
+    process: AgentProcess,
+    id: string,
+    offer: Offer & { _meta?: { piAcp?: { startupInfo?: unknown } } },
+  ) {
+    this.#banner = offer._meta?.piAcp?.startupInfo;
     this.process = process;
     this.id = id;
     this.mode = modeMenu(offer);
@@ -104,7 +119,25 @@ export class AgentSession implements Route {
     if (update.sessionUpdate === "current_mode_update" && this.mode) this.mode.current = update.currentModeId;
     if (update.sessionUpdate === "config_option_update" && this.mode)
       this.mode.current = modeMenu(update)?.current ?? this.mode.current;
-    this.turn?.update(update);
+    const said =
+      update.sessionUpdate === "agent_message_chunk" && update.content.type === "text" && update.content.text;
+    if (said && said === this.#banner) this.process.logAside(said);
+    else if (this.turn) this.turn.update(update);
+    else if (said) this.#keepAside(said);
+    else if (update.sessionUpdate === "tool_call")
+      this.#keepAside(`\n[${nameOf(update)} ${JSON.stringify(update.rawInput) ?? ""}]\n`);
+  }
+
+  abridged(toolCallId: string | undefined): void {
+    this.turn?.abridged(toolCallId);
+  }
+
+  /** Gives the session's traffic to a turn, and returns what the agent has said since the last one. */
+  begin(turn: Route): string | undefined {
+    const aside = this.#sinceTurn;
+    this.turn = turn;
+    this.#sinceTurn = "";
+    return aside?.trim();
   }
 
   permission: Route["permission"] = async (request) =>
@@ -162,6 +195,18 @@ export class AgentSession implements Route {
     this.process.routes.delete(this.id);
     // Closing only frees memory, which the end of the process does too.
     await this.process.starting("session/close", { sessionId: this.id }).catch(() => {});
+  }
+
+  #keepAside(text: string): void {
+    if (this.#sinceTurn !== undefined && this.#sinceTurn.length < MAX_ASIDE) this.#sinceTurn += cut(text, MAX_ASIDE);
+    // There may be no next turn. A secret can span chunks, so they are logged together.
+    if (!this.#unlogged) setTimeout(() => this.#logAside(), ASIDE_LOG_MS).unref();
+    if (this.#unlogged.length < MAX_ASIDE) this.#unlogged += cut(text, MAX_ASIDE);
+  }
+
+  #logAside(): void {
+    this.process.logAside(this.#unlogged);
+    this.#unlogged = "";
   }
 
   async #pick(menu: Menu | undefined, id: string | undefined): Promise<Offer | undefined> {

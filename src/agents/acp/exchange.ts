@@ -1,11 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type {
-  ContentBlock,
-  InitializeResponse,
-  PromptResponse,
-  SessionUpdate,
-  ToolCallUpdate,
-} from "@agentclientprotocol/sdk";
+import type { ContentBlock, InitializeResponse, PromptResponse, SessionUpdate } from "@agentclientprotocol/sdk";
 import { messageOf, overLimit } from "../../../protocol/errors.ts";
 import { isRecord } from "../../../protocol/objects.ts";
 import { cut } from "../../../protocol/text.ts";
@@ -14,18 +8,18 @@ import type { Spent } from "../../core/entries.ts";
 import { backoffMs, isRateLimit, LONGEST_WAIT_MS, quotaError, statedWaitMs } from "../rate-limits.ts";
 import type { Preset } from "../vendors/preset.ts";
 import { presetOf } from "../vendors/presets.ts";
+import { AfterSteer } from "./after-steer.ts";
 import { Refused, type Route } from "./agent-process.ts";
 import { type AgentSession, save, savedOf } from "./agent-session.ts";
+import { CallLog } from "./call-log.ts";
 import { isWithin } from "./menus.ts";
 import { asText, openingOf, textBlock } from "./prompts.ts";
 import { dialectOf } from "./steering.ts";
-import { decide, nameOf, outputOf } from "./tool-calls.ts";
+import { decide, nameOf } from "./tool-calls.ts";
 import type { Grant } from "./tool-endpoint.ts";
 import { growth, type ReportedUsage, tokensOf } from "./usage.ts";
 
 const CANCEL_PATIENCE_MS = 4000;
-/** A turn that the agent started by itself has no end that we are told of, so silence has to do. */
-const STRAY_TURN_QUIET_MS = 5000;
 const MOST_REPROMPTS = 3;
 const AFTER_RATE_LIMIT = "A rate limit stopped you. Go on with the task.";
 
@@ -43,13 +37,15 @@ export class Exchange implements Route {
   readonly #turn: Turn<"acp">;
   readonly #session: AgentSession;
   readonly #greeting: InitializeResponse;
-  readonly #calls = new Map<string, ToolCallUpdate>();
+  readonly #calls: CallLog;
+  /** The calls of which only a part was read. */
+  readonly #abridged = new Set<string>();
+  #afterSteer = new AfterSteer();
   readonly #preset: Preset | undefined;
   readonly #grant: Grant | undefined;
   readonly #overlaps: Promise<Response>[] = [];
   readonly #denials: { what: string; reason: string; feedback?: string }[] = [];
   #spokeSinceDenial = false;
-  #toolCalls = 0;
   #thought = 0;
   #reprompts = 0;
   #retries = 0;
@@ -59,15 +55,14 @@ export class Exchange implements Route {
   #killer: NodeJS.Timeout | undefined;
   #reply = "";
   #needsBreak = false;
-  #heardAt = 0;
   #prompting = false;
-  #strayTurn = false;
   #deliveries: Promise<void> = Promise.resolve();
 
   constructor(turn: Turn<"acp">, session: AgentSession, greeting: InitializeResponse, grant: Grant | undefined) {
     this.#grant = grant;
     this.#preset = presetOf(turn.agent);
     this.#turn = turn;
+    this.#calls = new CallLog(turn);
     this.#session = session;
     this.#greeting = greeting;
   }
@@ -81,7 +76,8 @@ export class Exchange implements Route {
     turn.onSteer((steer) => {
       this.#deliveries = this.#deliveries.then(() => this.#deliver(steer));
     });
-    session.turn = this;
+    const aside = session.begin(this);
+    if (aside) turn.notice(`After its last turn had ended, "${turn.agent.name}" went on:\n${aside}`);
     try {
       // A steer that the agent missed goes in as the next prompt, which keeps the promise of `injected`.
       do blocks = await this.#prompt(blocks);
@@ -92,6 +88,7 @@ export class Exchange implements Route {
       throw this.#breach ?? error;
     } finally {
       session.turn = undefined;
+      this.#calls.close();
       turn.signal.removeEventListener("abort", this.#cancel);
       clearTimeout(this.#killer);
       if (session.process.failure) await session.process.gone;
@@ -99,9 +96,8 @@ export class Exchange implements Route {
   }
 
   update(update: SessionUpdate): void {
-    const turn = this.#turn;
     if (this.#breach) return;
-    this.#heardAt = performance.now();
+    this.#afterSteer.heard(update);
     if (update._meta && this.#preset?.signalsFailure?.(update._meta)) this.#failedAt ??= this.#reply.length;
     if (update.sessionUpdate === "current_mode_update" || update.sessionUpdate === "config_option_update") {
       this.#holdToMode();
@@ -109,20 +105,23 @@ export class Exchange implements Route {
       // Qwen counts each model call here, and nothing on the response.
       if (isRecord(update._meta?.usage)) this.#account(tokensOf(update._meta.usage), false);
       if (update.content.type !== "text" || typeof update.content.text !== "string") return;
+      if (update.content.text) this.#calls.flush();
       if (update.sessionUpdate === "agent_thought_chunk") this.#think(update.content.text);
       else this.#say(update.content.text);
     } else if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update") {
-      const call = this.#track(update);
-      if (call.status !== "completed" && call.status !== "failed") return;
-      turn.toolEnded(call.toolCallId, outputOf(call, turn.workdir));
-      this.#calls.delete(call.toolCallId);
+      this.#calls.update(update, update.sessionUpdate === "tool_call");
+      this.#afterCall();
     } else if (update.sessionUpdate === "usage_update" && update.cost?.currency === "USD") {
       this.#account({ usd: update.cost.amount }, true);
     }
   }
 
   permission: Route["permission"] = async (request) => {
-    const call = this.#track(request.toolCall);
+    // What the user can't be shown whole can't be approved.
+    if (this.#abridged.has(request.toolCall.toolCallId)) this.abridged(undefined);
+    if (this.#breach) return { outcome: { outcome: "cancelled" } };
+    const call = this.#calls.askedAbout(request.toolCall);
+    this.#afterCall();
     if (this.#breach) return { outcome: { outcome: "cancelled" } };
     const { decision, response } = await decide(this.#turn, call, request, this.#grant?.tools ?? []);
     if (!decision.allowed) {
@@ -131,6 +130,13 @@ export class Exchange implements Route {
     }
     return response;
   };
+
+  /** A tool's output may be cut. Any other part that is missing would make the result a wrong one. */
+  abridged(toolCallId: string | undefined): void {
+    const { messageBytes } = this.#turn.config.limits;
+    if (toolCallId !== undefined) this.#abridged.add(toolCallId);
+    else this.#stop(overLimit("messageBytes", messageBytes, "A message of the agent's is too long"));
+  }
 
   drain(): string[] {
     const steers = this.#preset?.steering === "drain" ? this.#turn.steers : [];
@@ -158,7 +164,7 @@ export class Exchange implements Route {
     } catch (error) {
       await this.#outlast(error);
       this.#reply = this.#reply.slice(0, replyBefore);
-      return this.#toolCalls ? [textBlock(AFTER_RATE_LIMIT)] : prompt;
+      return this.#calls.count ? [textBlock(AFTER_RATE_LIMIT)] : prompt;
     }
   }
 
@@ -172,6 +178,7 @@ export class Exchange implements Route {
     const turn = this.#turn;
     this.#prompting = true;
     this.#failedAt = undefined;
+    this.#afterSteer = new AfterSteer();
     let response: Response;
     try {
       response = await responding;
@@ -185,18 +192,22 @@ export class Exchange implements Route {
     for (const overlap of this.#overlaps.splice(0)) response = await overlap;
     if (isRecord(response.usage)) this.#account(tokensOf(response.usage), turn.agent.usage !== "turn");
     turn.signal.throwIfAborted();
+    if (response.stopReason === "end_turn" && this.#failedAt === undefined) await this.#awaitStrayWork();
     if (this.#breach) throw this.#breach;
     if (this.#failedAt !== undefined)
       throw new Refused(`"${turn.agent.name}" failed: ${this.#reply.slice(this.#failedAt).trim()}`);
-    while (this.#strayTurn && (this.#calls.size || performance.now() - this.#heardAt < STRAY_TURN_QUIET_MS)) {
-      if (this.#session.process.failure) throw this.#session.process.failure;
-      await sleep(50, undefined, { signal: turn.signal });
-    }
-    this.#strayTurn = false;
     if (typeof response.stopReason === "string") return response.stopReason;
     throw new Error(
       `"${turn.agent.name}" answered the prompt without a stopReason: ${cut(JSON.stringify(response), 200)}`,
     );
+  }
+
+  async #awaitStrayWork(): Promise<void> {
+    const endedAt = performance.now();
+    while (!this.#breach && this.#afterSteer.mayBeWorking(endedAt, this.#calls.busy)) {
+      if (this.#session.process.failure) throw this.#session.process.failure;
+      await sleep(50, undefined, { signal: this.#turn.signal });
+    }
   }
 
   /** Some agents take a denial for the end of the turn, and ACP has no place for the user's reason. */
@@ -258,11 +269,12 @@ export class Exchange implements Route {
       responding.catch(() => {});
       this.#overlaps.push(responding);
     };
+    const sentAt = performance.now();
     const delivery = await dialect.deliver(this.#session, steer.text, overlap).catch(() => "missed");
     if (delivery === "missed") return;
     this.#turn.receipt(steer, "delivered");
-    this.#heardAt = performance.now();
-    this.#strayTurn ||= delivery === "new_turn";
+    // A second prompt has a response of its own, which says when the work on it has ended.
+    if (!this.#overlaps.length) this.#afterSteer.delivered(sentAt, delivery === "new_turn");
   }
 
   #think(text: string): void {
@@ -286,18 +298,11 @@ export class Exchange implements Route {
     }
   }
 
-  #track(update: ToolCallUpdate): ToolCallUpdate {
-    const id = String(update.toolCallId);
-    const known = this.#calls.get(id);
-    const given = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
-    const call = { ...known, ...Object.fromEntries(given), toolCallId: id };
-    this.#calls.set(id, call);
+  #afterCall(): void {
     this.#needsBreak = true;
-    if (known) return call;
     const { toolCalls } = this.#turn.config.limits;
-    if (++this.#toolCalls <= toolCalls) this.#turn.toolStarted(id, nameOf(call), update.rawInput ?? {});
-    else this.#stop(overLimit("toolCalls", toolCalls, "The agent made too many tool calls"));
-    return call;
+    if (this.#calls.count > toolCalls)
+      this.#stop(overLimit("toolCalls", toolCalls, "The agent made too many tool calls"));
   }
 
   #account(reported: Spent, isRunningTotal: boolean): void {

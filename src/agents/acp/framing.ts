@@ -2,10 +2,16 @@ import type { Readable, Writable } from "node:stream";
 import type { AnyMessage, Stream } from "@agentclientprotocol/sdk";
 import { overLimit } from "../../../protocol/errors.ts";
 import { isRecord } from "../../../protocol/objects.ts";
+import { AbridgedLine } from "./abridged-line.ts";
+
+/** How many times the limit a line may run to before it is taken for endless. */
+const MAX_OVERRUN = 64;
 
 export interface FrameHandlers {
   /** Says true if it took the frame. Updates are the hot path, and must be seen before the response that follows them. */
   intercept(frame: Record<string, unknown>): boolean;
+  /** The frame was over the limit, and its long strings were cut. It goes on to `intercept`. */
+  abridged(frame: Record<string, unknown>): void;
   /** Real agents print banners and log lines between frames. */
   noise(line: string): void;
   broken(error: Error): void;
@@ -35,18 +41,33 @@ export function frameStream(input: Readable, output: Writable, mostBytes: number
     write: (message) => void output.write(`${JSON.stringify(message)}\n`),
   });
   let partial = "";
+  // A process serves several tasks, so one long message must not end it.
+  let long: AbridgedLine | undefined;
   let sinceFrame = 0;
+  const extend = (text: string) => {
+    partial += text;
+    if (!long && partial.length <= mostBytes) return;
+    long ??= new AbridgedLine(Math.ceil(mostBytes / 16));
+    long.add(partial);
+    partial = "";
+  };
+  const endLine = () => {
+    const line = long?.text ?? partial;
+    const frame = parseFrame(line);
+    if (frame && long) handlers.abridged(frame);
+    sinceFrame = frame ? 0 : sinceFrame + line.length + 1;
+    partial = "";
+    long = undefined;
+    if (!frame) handlers.noise(line);
+    else if (feed && !handlers.intercept(frame)) feed?.enqueue(frame as AnyMessage);
+  };
   input.setEncoding("utf8").on("data", (chunk: string) => {
-    const lines = chunk.split("\n");
-    lines[0] = partial + lines[0];
-    partial = lines.pop() ?? "";
-    for (const line of lines) {
-      const frame = parseFrame(line);
-      sinceFrame = frame ? 0 : sinceFrame + line.length + 1;
-      if (!frame) handlers.noise(line);
-      else if (feed && !handlers.intercept(frame)) feed?.enqueue(frame as AnyMessage);
+    for (const [index, piece] of chunk.split("\n").entries()) {
+      if (index) endLine();
+      extend(piece);
     }
-    if (sinceFrame + partial.length <= mostBytes) return;
+    if (sinceFrame + (long?.text ?? partial).length <= mostBytes && (long?.seen ?? 0) <= mostBytes * MAX_OVERRUN)
+      return;
     input.destroy();
     handlers.broken(overLimit("messageBytes", mostBytes, "it printed too much that is not an ACP message"));
   });

@@ -14,7 +14,7 @@ export function nameOf(call: ToolCallUpdate): string {
 
 const diffsOf = (call: ToolCallUpdate) => (call.content ?? []).flatMap((part) => (part.type === "diff" ? [part] : []));
 
-function diffOf(call: ToolCallUpdate): string | undefined {
+export function diffOf(call: ToolCallUpdate): string | undefined {
   return (
     diffsOf(call)
       .map(({ path, oldText, newText }) => unifiedDiff(path, oldText ?? "", newText))
@@ -47,7 +47,7 @@ export function outputOf(call: ToolCallUpdate, workdir: string): ToolOutput {
   );
   const raw = typeof call.rawOutput === "string" ? call.rawOutput : (JSON.stringify(call.rawOutput ?? undefined) ?? "");
   const changed = isEdit(call) ? pathsOf(call).map((path) => realPath(resolve(workdir, path))) : undefined;
-  return { ok: call.status === "completed", text: texts.join("\n") || raw, diff: diffOf(call), changed };
+  return { ok: call.status === "completed", text: texts.join("\n") || raw, changed };
 }
 
 function inReach(turn: Turn, path: string): boolean {

@@ -82,8 +82,10 @@ export class Transcript {
   }
 
   #started(id: string, name: string, input: unknown): void {
+    const card = startedCard(id, name, input, this.#view.cwd);
+    if (this.running.has(id)) this.#view.outbox.send(this.#id, { sessionUpdate: "tool_call_update", ...card });
+    else this.#view.outbox.send(this.#id, { sessionUpdate: "tool_call", ...card });
     this.running.add(id);
-    this.#view.outbox.send(this.#id, { sessionUpdate: "tool_call", ...startedCard(id, name, input, this.#view.cwd) });
   }
 
   #ended(id: string, outcome: Parameters<typeof endedCard>[1]): void {

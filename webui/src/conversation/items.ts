@@ -117,12 +117,15 @@ export function apply(conversation: Conversation, { type, payload, seq }: Sessio
     case "thinking.delta":
       stream(conversation, "thinking", turn, payload.text, seq);
       break;
-    case "tool.start":
-      add(
-        { kind: "tool", name: payload.name, arguments: JSON.stringify(payload.arguments) ?? "" },
-        toolKey(turn, payload.tool_call_id),
-      );
+    case "tool.start": {
+      const key = toolKey(turn, payload.tool_call_id);
+      const call = { name: payload.name, arguments: JSON.stringify(payload.arguments) ?? "" };
+      // An outside agent may fill in a call after it has begun.
+      const begun = items.findLast((item) => item.key === key);
+      if (begun?.kind === "tool" && begun.result === undefined) change(items, key, call);
+      else add({ kind: "tool", ...call }, key);
       break;
+    }
     case "tool.complete": {
       const result = payload.result_preview + (payload.truncated ? "…" : "");
       change(items, toolKey(turn, payload.tool_call_id), { result, ok: payload.ok, diff: payload.diff });
