@@ -7,7 +7,8 @@ import { setJsonValue } from "../src/core/json-edit.ts";
 import { secretsIn } from "../src/core/secret-files.ts";
 import { FileView } from "../src/tools/workspace/file-view.ts";
 import { git, gitRepo, read, tempDir, writeFiles } from "./support/files.ts";
-import { embedded } from "./support/hosts.ts";
+import { embedded, served } from "./support/hosts.ts";
+import { mockModel, uses } from "./support/model.ts";
 import { toolUser } from "./support/tool-user.ts";
 
 const KEY = "sk-test-0123456789abcdef";
@@ -29,6 +30,17 @@ test("a file keeps its BOM, its mode and each line's ending", async () => {
   expect(read(workdir, "mixed.txt")).toBe("0\r\n1\r\n2\r\nthree\n");
   await use("write_file", { path: "new.bat", content: "a\r\nb\r\n" });
   expect(read(workdir, "new.bat")).toBe("a\r\nb\r\n");
+});
+
+test("a write that fails half-way leaves the old content", async () => {
+  const before = "x\n".repeat(100);
+  const edit = { path: "a.txt", old_text: "x", new_text: "y".repeat(30_000), replace_all: true };
+  const model = await mockModel(({ afterTool, last }) => (afterTool ? last : uses("edit_file", edit)));
+  // The host can write no file of as much as 3 MB.
+  const wrapper = ["sh", "-c", 'ulimit -f 2048; exec "$@"', "sh"];
+  const s = await served(model.config, { workdir: tempDir({ "a.txt": before }), session: full, wrapper });
+  expect((await s.spawn("general", "x", { wait: true })).output).toContain("EFBIG");
+  expect(read(s.workdir, "a.txt")).toBe(before);
 });
 
 test("a masked value survives a rewrite, and a mask never takes a value's place", async () => {

@@ -9,13 +9,13 @@ const TEMPLATE_FILE = /[._-](example|sample|template|dist)\b/i;
 const CREDENTIAL_NAME = /(^|_)(PASS|PASSPHRASE|PWD?|AUTH|SALT|DSN|WEBHOOK(_URL)?)$/i;
 /** `TOKEN_TTL` is about a secret, and is none. */
 const SETTING_NAME =
-  /_(FILE|PATH|DIR|UR[LI]|HOST|PORT|NAME|USER(NAME)?|TTL|LENGTH|TYPE|ALGORITHM|HEADER|ENABLED|EXPIR[A-Z]*(_IN)?|TIMEOUT)$/i;
+  /_(FILE|PATH|DIR|UR[LI]|HOST|PORT|NAME|USER(NAME)?|TTL|LENGTH|TYPE|ALGORITHM|HEADER|PREFIX|ENABLED|EXPIR[A-Z]*(_IN)?|TIMEOUT)$/i;
 const NO_SECRET = /^(true|false|null|none|\$\{\w+\}|\$[A-Z_]+|[~.]*\/[a-z\d_./-]+|[[{|>]-?|\{".*)$/;
 const RANDOM = /^(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w+/=-]{24,}$/;
 
 const NAME = /(?<![\w.-])([\w.-]+)["']?[ \t]*(?:=|:(?!\/\/))[ \t]*|(?<!\S)(password)[ \t]+(?=[^\s=:])/g;
 const VALUE = /"((?:\\.|[^"\\])*)"|'([^']*)'|`([^`]*)`|(\S+(?:[ \t]+[^\s#]\S*)*)/y;
-const PLAIN_VALUE = /["']?([\w+/=-]+)(?=["'\s]|$)/y;
+const PLAIN_VALUE = /["']?([\w+/-]+={0,2})(?=["'\s]|$)/y;
 const URL_PASSWORD = /(:\/\/[^\s:/@]*:)([^\s/]+)@/g;
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----((?:[^-]|-(?!----))*)/g;
 
@@ -31,8 +31,11 @@ function secretsOf(lead: string, value: string): Secret[] {
   // A password such as `postgres` is also a word in the project's code.
   const isDistinct = value.length >= MIN_SECRET_LENGTH || (value.length >= 8 && /\d/.test(value) && /\D/.test(value));
   if (isDistinct) return formsOf(value);
-  const escaped = JSON.stringify(lead).slice(1, -1);
-  return [...new Set([lead, escaped])].map((each) => ({ lead: each, value }));
+  const inJson = (text: string) => JSON.stringify(text).slice(1, -1);
+  return [
+    { lead, value },
+    { lead: inJson(lead), value: inJson(value) },
+  ];
 }
 
 function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {

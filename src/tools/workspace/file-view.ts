@@ -96,13 +96,7 @@ export class FileView {
       for (const { added, removed, value } of changesOf(old, lines)) {
         const text = value.join("");
         if (added) {
-          // What is left of the line before the range also says which value a mask stands for.
-          const lead =
-            result
-              .slice(-MAX_LEAD)
-              .split(/[\r\n\ufeff]/)
-              .at(-1) ?? "";
-          result += this.#unmask(lead, text, eol);
+          result += this.#unmask(result, text, eol);
           continue;
         }
         const raw = this.#raw.slice(this.#offset(at), this.#offset(at + text.length));
@@ -132,7 +126,8 @@ export class FileView {
   }
 
   /** Gives each mask in new text the one value that the file has after the same words. */
-  #unmask(lead: string, text: string, eol: string): string {
+  #unmask(before: string, text: string, eol: string): string {
+    const lead = text.includes(MASK) ? withLf(before.slice(-MAX_LEAD)) : "";
     const whole = lead + text;
     let at = lead.length;
     return text

@@ -1,4 +1,14 @@
-import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  statSync,
+  writeFileSync,
+  writeSync,
+} from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import * as z from "zod";
 import { optionalFlag, text } from "../../../protocol/common.ts";
@@ -31,6 +41,24 @@ function contentOf(file: string, path: string): string | undefined {
   }
 }
 
+/** In place, so that the mode, the owner and hard links stay. If the disk is full, so does the old content. */
+function overwrite(file: string, before: string, after: string): void {
+  const descriptor = openSync(file, "r+");
+  const put = (content: string) => {
+    const bytes = Buffer.from(content);
+    for (let at = 0; at < bytes.length; ) at += writeSync(descriptor, bytes, at, bytes.length - at, at);
+    ftruncateSync(descriptor, bytes.length);
+  };
+  try {
+    put(after);
+  } catch (error) {
+    put(before);
+    throw error;
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 async function change(
   turn: LiveTurn,
   path: string,
@@ -56,7 +84,8 @@ async function change(
     return { ok: false, text: `${name} was changed by someone else meanwhile. Read it again.` };
   }
   mkdirSync(dirname(file), { recursive: true });
-  writeFileSync(file, after);
+  if (before === undefined) writeFileSync(file, after);
+  else overwrite(file, before, after);
   return { ok: true, text: `${before === undefined ? "Created" : "Changed"} ${name}.`, diff, changed: [file] };
 }
 
