@@ -99,6 +99,19 @@ test("secrets in files reach neither the model nor the journal, and harmless val
   for (const value of [KEY, OTHER, "hunter2", "=postgres\\n", ...PEM_LINES]) expect(stored).not.toContain(value);
 });
 
+test("a worktree's recorded diff is masked, and its merge brings the real values", async () => {
+  const model = await mockModel(({ afterTool, last }) =>
+    afterTool
+      ? last
+      : uses("shell", { command: "printf 'PORT=1\\nAPI_KEY=%s%s\\n' sk-made-up- 0123456789 > prod.env" }),
+  );
+  const s = await embedded(model.config, { workdir: gitRepo(), session: full });
+  const { task_id } = await s.spawn("general", "x", { isolation: "worktree", wait: true });
+  expect(read((await s.wait({ task_id })).worktree.diff_file)).toContain("+PORT=1\n+API_KEY=[secret]\n");
+  await s.call("worktree.merge", { task_ids: [task_id] });
+  expect(read(s.workdir, "prod.env")).toBe("PORT=1\nAPI_KEY=sk-made-up-0123456789\n");
+});
+
 test.each([
   ["export DB_PASS='a b' # note\r\n", "export DB_PASS='[secret]' # note\r\n"],
   [`# OLD_KEY = ${KEY}`, "# OLD_KEY = [secret]"],

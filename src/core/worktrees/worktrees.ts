@@ -6,7 +6,7 @@ import { messageOf } from "../../../protocol/errors.ts";
 import { writeRecord } from "../../../records/record-files.ts";
 import { Git } from "../../lib/git.ts";
 import type { Worktree } from "../entries.ts";
-import { withoutSecrets } from "../environment.ts";
+import { redact, withoutSecrets } from "../environment.ts";
 import { conversationOf } from "../seat.ts";
 import type { Session } from "../session.ts";
 import { lineage, type Task } from "../state.ts";
@@ -170,7 +170,11 @@ async function commitAndTidy(session: Session, task: Task, worktree: Worktree): 
   const change = await currentChange(session, task, worktree);
   const tree = { ...worktree, ...(await summaryOf(git, change)), problem: "" };
   session.append({ type: "worktree", task: task.id, tree });
-  if (change.from !== change.to) writeRecord(session.recordDir(task.id), { [DIFF_FILE]: await diffOf(git, change) });
+  if (change.from !== change.to) {
+    const diff = await diffOf(git, change);
+    session.secrets.addDiff(diff);
+    writeRecord(session.recordDir(task.id), { [DIFF_FILE]: redact(diff, session.secrets.values) });
+  }
   if (isCheckedOut(tree.path)) await commitToBranch(session, tree, change.head);
   if (change.from !== change.to) return;
   await checkRemovable(git, tree, change.head);

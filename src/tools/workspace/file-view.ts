@@ -159,6 +159,11 @@ export class FileView {
  * changed, nobody can say which were meant: they count as new text, whose masks are then refused.
  */
 function changesOf(old: string[], lines: string[]): { value: string[]; added?: boolean; removed?: boolean }[] {
+  const wholly = [
+    { value: old, removed: true },
+    { value: lines, added: true },
+  ];
+  if (old.length === 1 && lines.length === 1 && old[0] !== lines[0]) return wholly;
   const masked = (all: string[]) =>
     Map.groupBy(
       all.filter((line) => line.includes(MASK)),
@@ -166,10 +171,5 @@ function changesOf(old: string[], lines: string[]): { value: string[]; added?: b
     );
   const [before, after] = [masked(old), masked(lines)];
   const comparator = (a: string, b: string) => a === b && before.get(a)?.length === after.get(a)?.length;
-  return (
-    diffArrays(old, lines, { comparator, timeout: DIFF_TIMEOUT_MS }) ?? [
-      { value: old, removed: true },
-      { value: lines, added: true },
-    ]
-  );
+  return diffArrays(old, lines, { comparator, timeout: DIFF_TIMEOUT_MS }) ?? wholly;
 }
