@@ -9,7 +9,7 @@ export const openai = {
     if (body.reasoning?.effort && NO_REASONING.test(body.model))
       yield "Unsupported parameter: 'reasoning.effort' is not supported with this model.";
     if (body.prompt_cache_key?.length > 64) yield "Invalid 'prompt_cache_key': string too long.";
-    for (const [i, tool] of tools.entries()) yield* functionFaults(tool, `tools[${i}]`);
+    for (const [i, tool] of tools.entries()) if (tool.type === "function") yield* functionFaults(tool, `tools[${i}]`);
     const has = (type, { call_id }) => input.some((item) => item.type === type && item.call_id === call_id);
     for (const item of input) {
       if (item.type === "function_call" && !has("function_call_output", item))
