@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { git, gitRepo, read, writeFiles } from "./support/files.ts";
 import { isAlive, rookery, served } from "./support/hosts.ts";
@@ -176,6 +177,33 @@ test("a kill between the files and HEAD is undone by the next host, but for what
   git(s.workdir, "checkout", "e");
   expect((await s.merge(task)).status).toBe("merged");
   expect(filesIn(s.workdir)).toEqual({ a: "1\n", d: "1\n", "n/c": "1\n", e: "1\n" });
+});
+
+test("a kill while the files move leaves all of the change or none", async () => {
+  const names = Array.from({ length: 600 }, (_, i) => `d${i % 20}/${i}`);
+  const s = await isolating(gitRepo(Object.fromEntries(names.map((name) => [name, "old\n"]))), { host: served });
+  const task = await s.work('for file in */*; do echo new >"$file"; done');
+  const { head } = stateOf(s.workdir);
+  const staging = join(s.workdir, ".rookery-landing");
+  let answered = false;
+  const merging = s
+    .merge(task)
+    .catch(() => {})
+    .finally(() => {
+      answered = true;
+    });
+  while (!answered && !existsSync(join(staging, "old"))) await setImmediate();
+  await s.crash();
+  await merging;
+  await expect.poll(() => existsSync(staging)).toBe(false);
+  const after = stateOf(s.workdir);
+  expect(Object.values(after.files)).toEqual(names.map(() => (after.head === head ? "old\n" : "new\n")));
+  expect(git(s.workdir, "status", "--short")).toBe("");
+});
+
+test("a change can't put files where a merge keeps its own", async () => {
+  const s = await isolating();
+  await expectRefusal(s, await s.work("mkdir .rookery-landing; echo 1 >.rookery-landing/a"), ".rookery-landing");
 });
 
 test("a merge that git fails in its last step changes nothing", async () => {

@@ -61,7 +61,11 @@ export const sessionMethods = {
   "session.close": method("Frees an idle session's memory and agents. It opens again when used.", inSession, {
     ok: flag,
   }),
-  "session.delete": method("Deletes an idle session, with its journal and records.", inSession, { deleted: flag }),
+  "session.delete": method(
+    "Deletes an idle session, with its journal, records and worktrees. Refused if it has files that can't be brought back.",
+    inSession,
+    { deleted: flag },
+  ),
   "session.set_mode": method(
     "Reads or sets the effort tier that instances inherit.",
     { ...inSession, mode: optionalText, clear: optionalFlag },

@@ -59,15 +59,19 @@ export class Checkouts {
     this.#shared.set(path, commit);
   }
 
-  /** Throws if it holds anything that was never sent back, such as files that git ignores. */
-  async remove(path: string): Promise<void> {
+  /** Names what a checkout holds that was never sent back, such as files that git ignores. */
+  async unsent(path: string): Promise<string | undefined> {
     const shared = this.#shared.get(path);
-    if (!shared || !isCheckedOut(path)) return;
+    return shared ? listed(await unsavedIn(new Git(path, this.#options), shared, this.#root)) || undefined : path;
+  }
+
+  /** Throws if that would lose a file. */
+  async remove(path: string): Promise<void> {
+    if (!isCheckedOut(path)) return;
+    const unsent = await this.unsent(path);
+    if (unsent) throw new Error(`These files were not sent back: ${unsent}`);
     const git = new Git(path, this.#options);
-    const store = git.at(await git.run("rev-parse", "--git-common-dir"));
-    const unsaved = await unsavedIn(git, shared, store.cwd);
-    if (unsaved.length) throw new Error(`It has files that were not sent back: ${listed(unsaved)}`);
-    await deleteCheckout(store, path);
+    await deleteCheckout(git.at(await git.run("rev-parse", "--git-common-dir")), path);
     this.#shared.delete(path);
   }
 

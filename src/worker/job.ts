@@ -69,7 +69,11 @@ export class Job implements Overseer {
       const workdir = checkout && join(path, checkout.folder);
       if (workdir) mkdirSync(workdir, { recursive: true });
       ending = await this.#work(workdir);
-      if (checkout) ending.commit = await checkouts.sendBack(path, checkout.commit, lease, label);
+      if (checkout) {
+        ending.commit = await checkouts.sendBack(path, checkout.commit, lease, label);
+        // The commit is on its way, and must arrive even if the rest can't be listed.
+        ending.unsent = await checkouts.unsent(path).catch(messageOf);
+      }
     } catch (error) {
       ending = this.#stopped ?? { error: `On the worker ${name}: ${messageOf(error)}` };
     }

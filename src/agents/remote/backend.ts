@@ -76,8 +76,7 @@ export class RemoteBackend implements Backend<"remote"> {
     const [tree, note] = [instance?.worktree, instance?.memory.at(-1)];
     if (!tree || tree.state === "open" || note === undefined || !instance?.turns.some(({ placed }) => placed)) return;
     const { worker, conversation } = (session?.read<"memory">(note).item ?? {}) as Partial<Residence>;
-    if (worker && conversation)
-      this.#cluster.post(worker, { type: "tidy", conversation, merged: tree.state === "merged" });
+    if (worker && conversation) this.#cluster.post(worker, { type: "tidy", conversation });
   }
 
   readonly status = () => this.#cluster.introduced.then(() => clusterStatus(this.#cluster));

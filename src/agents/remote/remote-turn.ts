@@ -202,10 +202,17 @@ export class RemoteTurn {
     return { allowed: !turn.stopped };
   }
 
-  async #end({ output = "", error, cutOff, commit }: Ending, { worker, name, lease }: Placement): Promise<void> {
+  async #end(
+    { output = "", error, cutOff, commit, unsent }: Ending,
+    { worker, name, lease }: Placement,
+  ): Promise<void> {
     const { turn } = this;
     this.#state = "ending";
     if (commit) await this.#takeChanges(commit, lease);
+    if (unsent) {
+      const text = `These files are not committed, and stay on the worker ${name}: ${unsent}`;
+      turn.session.append({ type: "notice", turn: turn.record.id, text });
+    }
     if (error !== undefined) throw cutOff ? new CutOff(error) : new Error(error);
     if (turn.finish()) return this.#resolve(output);
     // A steer crossed the reply on its way. It was promised to this turn, so the turn goes on.

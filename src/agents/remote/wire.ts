@@ -88,7 +88,7 @@ export const order = z.discriminatedUnion("type", [
   z.object({ type: z.literal("askAgain"), lease: token }),
   z.object({ type: z.literal("stop"), lease: token }),
   /** The host's worktree is gone, so the conversation's checkout can go too. */
-  z.object({ type: z.literal("tidy"), conversation: token, merged: flag }),
+  z.object({ type: z.literal("tidy"), conversation: token }),
 ]);
 export type Order = z.output<typeof order>;
 
@@ -125,6 +125,8 @@ const ending = z.object({
   cutOff: optionalFlag,
   /** The last commit of what it changed. Its bundle is in the object store. */
   commit: commit.optional(),
+  /** Names the files in its checkout that no commit carries. */
+  unsent: optionalText,
 });
 export type Ending = z.output<typeof ending>;
 

@@ -20,8 +20,10 @@ interface Plan {
 }
 
 /** It is inside the checkout, since a rename can't leave its file system. */
+const STAGING = ".rookery-landing";
+
 function stagingOf(root: string) {
-  const folder = join(root, ".rookery-landing");
+  const folder = join(root, STAGING);
   const [plan, owner] = [join(folder, "plan.json"), join(folder, "owner")];
   return { folder, plan, owner, old: join(folder, "old"), new: join(folder, "new") };
 }
@@ -56,6 +58,8 @@ async function checkWay(git: Git, from: string, changes: Change[]): Promise<Map<
   const root = git.cwd;
   const lock = join(await git.directory(), "index.lock");
   if (existsSync(lock)) throw new Error(`${lock} exists. If no git is running there, delete it.`);
+  if (changes.some(({ path }) => path.split("/")[0]?.toLowerCase() === STAGING))
+    throw new Error(`It has files in ${STAGING}, which is where a merge keeps its own.`);
   const old = withFile(changes, "old");
   const leaving = new Map(old.map(({ path }) => [path, stampOf(root, path)]));
   const [staged, edited] = await Promise.all([stagedAgainst(git, from), editedAmong(git, old)]);

@@ -18,7 +18,7 @@ export async function checkRemovable(repository: Git, { path }: Worktree, saved:
   await checkSettled(git);
   if (existsSync(join(await git.directory(), "locked"))) throw new Error(`${path} is locked by \`git worktree lock\`.`);
   const unsaved = await unsavedIn(git, saved, repository.cwd);
-  if (unsaved.length) throw new Error(`It has files that are not committed: ${listed(unsaved)}`);
+  if (unsaved.length) throw new Error(`These files are not committed: ${listed(unsaved)}`);
 }
 
 /** Removes a worktree that `checkRemovable` has passed. Its branch stays if nothing else holds its commits. */
