@@ -36,6 +36,9 @@ export const systemMethods = {
       models: z.array(z.object({ id: text, provider: text, ready: flag, roles: z.array(text) })),
     }),
   ),
+  "models.call": method("Sends each model one small request with a tool, which it should call.", inPlace, {
+    models: z.array(z.object({ id: text, ms: count, problem: optionalText })),
+  }),
   "subagents.list": scoped(method("The roster, without starting any agent.", inPlace, { rows: z.array(rosterRow) })),
   "subagents.probe": method("The roster, after starting each agent to see if it answers.", inPlace, {
     rows: z.array(rosterRow),

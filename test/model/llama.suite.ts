@@ -3,9 +3,16 @@ import { expect, inject, test } from "vitest";
 import { routeModel } from "../../src/agents/models.ts";
 import { localServerOf, noteServer } from "../../src/agents/pricing/local-servers.ts";
 import { writeFiles } from "../support/files.ts";
-import { embedded } from "../support/hosts.ts";
+import { embedded, rookery, served } from "../support/hosts.ts";
 
 const config = { providers: { local: { baseUrl: inject("baseUrl") } }, models: { default: "local/smollm2" } };
+
+test("doctor --call sees it call a tool", async () => {
+  const { home, workdir: cwd } = await served(config);
+  const { code, stdout } = await rookery(["doctor", "--call"], { home, cwd });
+  expect(stdout).toMatch(/local\/smollm2 +called the tool/);
+  expect(code).toBe(0);
+});
 
 test("general reads a file with a tool and says what is in it, at no cost", async () => {
   const s = await embedded(config, { session: { budget: { usd: 1 } } });

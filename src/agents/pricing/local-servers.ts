@@ -1,6 +1,6 @@
 // Servers that run a model on the user's own hardware. They choose its window at start, whatever the model could take.
 import { BlockList, isIP } from "node:net";
-import { z } from "zod";
+import * as z from "zod";
 import type { ModelRoute } from "../models.ts";
 
 const ASK_TIMEOUT_MS = 5000;

@@ -108,7 +108,15 @@ async function trust({ client, flags }: Context<Flags & { yes?: boolean }>, dire
   return EXIT.ok;
 }
 
-async function doctor(context: Context): Promise<number> {
+async function callModels(context: Context, problems: Set<string>) {
+  progress("Calling each model.");
+  const { models } = await context.client.call("models.call", here(context));
+  for (const { problem } of models) if (problem) problems.add(problem);
+  if (!models.length) problems.add("No model is connected, so none was called.");
+  return models;
+}
+
+async function doctor(context: Context<Flags & { call?: boolean }>): Promise<number> {
   const { client, flags } = context;
   const status = await client.call("system.status", here(context));
   const { server_version } = await client.call("system.version");
@@ -117,12 +125,14 @@ async function doctor(context: Context): Promise<number> {
     problems.add(messageOf(error));
     return { rows: [] };
   });
+  const models = flags.call && rows.length ? await callModels(context, problems) : undefined;
   const report = {
     version: VERSION,
     node: process.version,
     host: { ...status, version: server_version },
     sizes: await client.call("storage.sizes"),
     agents: rows,
+    models,
     problems: [...problems],
   };
   result(flags.json, report, () => {
@@ -134,6 +144,17 @@ async function doctor(context: Context): Promise<number> {
     const outside = rows.filter((row) => row.kind === "acp" && row.probe_status === "ready");
     for (const [detail, same] of Map.groupBy(outside, (row) => row.probe_detail))
       print(`\n${same.map(({ name }) => name).join(", ")}: ${detail}`);
+    if (models?.length) {
+      print("");
+      printTable(
+        ["MODEL", "RESULT", "TIME"],
+        models.map(({ id, ms, problem }) => [
+          id,
+          problem ? "failed" : "called the tool",
+          `${(ms / 1000).toFixed(1)} s`,
+        ]),
+      );
+    }
     for (const problem of problems) print(`\n${problem}`);
   });
   return problems.size || rows.some((row) => needsMending(row) && row.kind !== "builtin") ? EXIT.failed : EXIT.ok;
@@ -162,5 +183,9 @@ export function addSetupCommands(program: Command): void {
     .argument("[directory]", "", ".")
     .option("-y, --yes", "don't ask")
     .action(action(trust));
-  program.command("doctor").description("check the host, the config and each agent").action(action(doctor));
+  program
+    .command("doctor")
+    .description("check the host, the config and each agent")
+    .option("--call", "also send each model one small request with a tool")
+    .action(action(doctor));
 }

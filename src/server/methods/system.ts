@@ -7,6 +7,7 @@ import { SCHEMA_VERSION, VERSION } from "../../../protocol/version.ts";
 import type { RosterRow } from "../../../protocol/views.ts";
 import { listModels } from "../../agents/models.ts";
 import type { Probe } from "../../core/backend.ts";
+import { redact } from "../../core/environment.ts";
 import { Quotas } from "../../core/quotas.ts";
 import { barePlace } from "../../core/seat.ts";
 import { isBusy } from "../../core/session-index.ts";
@@ -88,6 +89,14 @@ export const systemHandlers: Handlers<keyof typeof systemMethods> = {
   "models.list"(params, request) {
     const { setup, env } = placeOf(params, request);
     return { models: listModels(setup.config, env) };
+  },
+  async "models.call"(params, request) {
+    const { setup, env } = placeOf(params, request);
+    const { callModels } = await import("../../agents/builtin/test-call.ts");
+    const models = await callModels(setup.config, env);
+    return {
+      models: models.map((each) => ({ ...each, problem: each.problem && redact(each.problem, setup.secrets) })),
+    };
   },
   "subagents.list": (params, request) => roster(params, request, false),
   "subagents.probe": (params, request) => roster(params, request, true),
