@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer, request as httpRequest } from "node:http";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Retries } from "../src/agents/builtin/retries.ts";
 import { embedded } from "./support/hosts.ts";
 import { mockModel } from "./support/model.ts";
@@ -27,6 +27,16 @@ test.each([
   const s = await embedded(model.config);
   expect(await s.say(one, "x")).toMatchObject({ output: "ok" });
   expect(await noticesOf(s)).toEqual(Array(7).fill(expect.stringContaining(`HTTP ${status}: ${body.error.message}`)));
+});
+
+test("an overload that Anthropic reports inside a stream is waited out too", async () => {
+  const error = { type: "error", error: { type: "overloaded_error", message: "Overloaded" } };
+  const start = { type: "message_start", message: { usage: { input_tokens: 1 } } };
+  const overloaded = (response) => response.writeHead(200, SSE).end(data(start) + data(error));
+  const model = await mockModel(() => (model.requests.length === 1 ? overloaded : "ok"), { api: "anthropic" });
+  const s = await embedded(model.config);
+  expect(await s.say(one, "x")).toMatchObject({ output: "ok" });
+  expect(await noticesOf(s)).toEqual([expect.stringContaining("HTTP 529: Overloaded")]);
 });
 
 /** All that a request would wait, in seconds, if it failed like this for good. */
@@ -108,6 +118,24 @@ test.each([
   const s = await embedded(model.config);
   await s.send(one, "x");
   await expect.poll(async () => (await noticesOf(s))[0]).toMatch(/sent nothing for 0.2 s.*Trying again/);
+});
+
+test("a local model may take twenty minutes to begin", async () => {
+  const reply = Promise.withResolvers();
+  const asked = Promise.withResolvers();
+  const model = await mockModel(() => {
+    asked.resolve();
+    return reply.promise;
+  });
+  const s = await embedded(model.config);
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"], shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+  const turn = await s.send(one, "x");
+  await asked.promise;
+  vi.advanceTimersByTime(20 * 60_000);
+  reply.resolve("ok");
+  expect(await s.wait(turn)).toMatchObject({ output: "ok" });
+  expect(model.requests).toHaveLength(1);
 });
 
 /** A proxy that takes plain requests to `url`, refuses tunnels, and notes where each was meant to go. */
