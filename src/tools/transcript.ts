@@ -14,6 +14,17 @@ function grow(text: string | undefined = "", more: string): string {
   return text.length + more.length > LONGEST_ROW ? `${text}${more}\n[The rest is too long to show.]` : text + more;
 }
 
+/** Takes back the last characters that a turn streamed, which a steer may have split over several rows. */
+function retract(rows: TurnRow[], field: "content" | "reasoning_content", length: number): void {
+  let left = length;
+  for (const row of rows.toReversed()) {
+    const text = row[field];
+    if (row.role !== "assistant" || !text || left <= 0) continue;
+    row[field] = text.slice(0, -left);
+    left -= text.length;
+  }
+}
+
 function rowsOf(session: Session, turn: TurnRecord): TurnRow[] {
   const { task } = turn;
   const records = session.part(RecordKeeper);
@@ -43,6 +54,9 @@ function rowsOf(session: Session, turn: TurnRecord): TurnRow[] {
       const row = assistant(entry);
       if (entry.thinking) row.reasoning_content = grow(row.reasoning_content, entry.text);
       else row.content = grow(row.content, entry.text);
+    } else if (entry.type === "model.call" && entry.call.retracts) {
+      retract(rows, "content", entry.call.retracts.text);
+      retract(rows, "reasoning_content", entry.call.retracts.thinking);
     } else if (entry.type === "tool") {
       const call = { id: entry.call, name: entry.name, arguments: JSON.stringify(entry.input) };
       // An outside agent may fill in a call after it has begun.

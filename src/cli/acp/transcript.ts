@@ -51,7 +51,11 @@ export class Transcript {
     if (type === "token.delta") this.#say(payload.text);
     else if (type === "thinking.delta") this.#view.outbox.say(this.#id, "agent_thought_chunk", payload.text);
     else if (type === "notice") this.notice(payload.text);
-    else if (type === "tool.start")
+    else if (type === "message.retracted" && payload.text_length) {
+      // The protocol can't take text back.
+      this.notice("The reply above broke off, and is withdrawn.");
+      this.#needsBreak = true;
+    } else if (type === "tool.start")
       this.#started(cardId(payload.turn_id, payload.tool_call_id), payload.name, payload.arguments);
     else if (type === "tool.complete")
       this.#ended(cardId(payload.turn_id, payload.tool_call_id), { ...payload, text: payload.result_preview });

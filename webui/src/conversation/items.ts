@@ -87,6 +87,16 @@ function stream({ items }: Conversation, kind: "reply" | "thinking", turn: strin
     whole.length > MOST_KEPT ? { ...last, text: whole.slice(-MOST_KEPT / 2), clipped: true } : { ...last, text: whole };
 }
 
+function retract({ items }: Conversation, kind: "reply" | "thinking", turn: string, length: number): void {
+  for (let at = items.length - 1, left = length; at >= 0 && left > 0; at--) {
+    const item = items[at];
+    if (item?.kind !== kind || item.turn !== turn) continue;
+    const text = item.text.slice(0, -left);
+    items.splice(at, 1, ...(text ? [{ ...item, text }] : []));
+    left = item.clipped ? 0 : left - item.text.length;
+  }
+}
+
 /** Changes the conversation in place. An item that changes is replaced, so that the others needn't be drawn again. */
 export function apply(conversation: Conversation, { type, payload, seq }: SessionEvent): void {
   const { items, running } = conversation;
@@ -116,6 +126,10 @@ export function apply(conversation: Conversation, { type, payload, seq }: Sessio
       break;
     case "thinking.delta":
       stream(conversation, "thinking", turn, payload.text, seq);
+      break;
+    case "message.retracted":
+      retract(conversation, "reply", turn, payload.text_length);
+      retract(conversation, "thinking", turn, payload.thinking_length);
       break;
     case "tool.start": {
       const key = toolKey(turn, payload.tool_call_id);
