@@ -94,8 +94,9 @@ test("narrowing reaches the automations that were made before it", async () => {
 
 test("an approval holds all of a large edit", async () => {
   const s = await toolUser();
-  await s.start("write_file", { path: "big", content: `${"a line\n".repeat(22_000)}the end\n` });
+  const turn = await s.start("write_file", { path: "big", content: `${"a line\n".repeat(22_000)}the end\n` });
   expect((await s.answer("deny")).diff).toContain("+the end");
+  await s.wait(turn);
 });
 
 test("the command line stays out of another client's session, and says when an instance is new", async () => {
