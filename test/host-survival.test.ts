@@ -8,7 +8,6 @@ import { connect } from "../protocol/connect.ts";
 import { readServeFile } from "../protocol/serve-file.ts";
 import { ROOT, read, tempDir } from "./support/files.ts";
 import { isAlive, rookery, served } from "./support/hosts.ts";
-import { call, calls, mockModel } from "./support/model.ts";
 import { HOUR, scheduling } from "./support/schedules.ts";
 
 const withDescriptors = (count) => ["sh", "-c", `ulimit -n ${count} && exec "$@"`, "sh"];
@@ -25,17 +24,23 @@ async function outputWithFewDescriptors(code) {
   return JSON.parse((await promisify(execFile)(command, args.with(-1, setUp + code))).stdout);
 }
 
-test("a turn's many commands are ended with few descriptors, those in the background too", async () => {
-  const commands = Array.from({ length: 30 }, (_, i) =>
-    i % 10 ? `echo ${i}` : "setsid sleep 600 >&- 2>&- & echo pid $!",
-  );
-  const model = await mockModel(({ afterTool, last }) =>
-    afterTool ? last : calls(...commands.map((command) => call("shell", { command }))),
-  );
-  const s = await served(model.config, { wrapper: withDescriptors(80), session: { permissions: "full" } });
-  const tasks = await Promise.all([1, 2, 3].map(() => s.spawn("general", "go", { wait: true })));
-  const pids = tasks.flatMap(({ output }) => [...output.matchAll(/pid (\d+)/g)].map(([, pid]) => pid));
-  expect(pids).toHaveLength(9);
+test("thirty commands that are ended at once need only a few descriptors, and none survives", async () => {
+  const pids = await outputWithFewDescriptors(`
+    import { text } from "node:stream/consumers";
+    import { Processes } from ${source("src/core/processes.ts")};
+    const processes = new Processes(${JSON.stringify(tempDir())}, { warn() { throw new Error("A scan failed."); } });
+    const [commands, pids] = [[], []];
+    for (let i = 0; i < 30; i++) {
+      const owned = processes.start("sh", ["-c", "setsid sleep 60 >&- 2>&- & echo $!"], { cwd: "/", env: process.env });
+      commands.push(owned);
+      pids.push(Number(await text(owned.child.stdout)));
+    }
+    exhaust();
+    taken.splice(0, 2).forEach((descriptor) => closeSync(descriptor));
+    await Promise.all(commands.map(({ end }) => end()));
+    free();
+    console.log(JSON.stringify(pids));`);
+  expect(new Set(pids).size).toBe(30);
   expect(pids.filter(isAlive)).toEqual([]);
 });
 
