@@ -110,7 +110,7 @@ test("a task begun on another branch lands without that branch's commits", async
   const task = await s.work("echo b >b");
   git(repository, "switch", "-q", "main");
   expect((await s.merge(task)).status).toBe("merged");
-  expect(git(repository, "diff", "--name-only", "HEAD^", "HEAD")).toBe("b\n");
+  expect(git(repository, "diff", "--name-only", "wip^", "HEAD")).toBe("b\n");
   git(repository, "merge", "-q", "--no-edit", "wip");
   expect(read(repository, "wip.txt")).toBe("wip\n");
 });
