@@ -4,6 +4,7 @@ import { isoTime } from "../../protocol/durations.ts";
 import { messageOf, RookeryError } from "../../protocol/errors.ts";
 import { hasEnded } from "../../protocol/words.ts";
 import { type RecordFiles, writeRecord } from "../../records/record-files.ts";
+import { redact } from "./environment.ts";
 import { errorOf, summaryOf, textOf } from "./run-results.ts";
 import type { Session } from "./session.ts";
 import { nodeStatus, type Run, type Task, type Work } from "./state.ts";
@@ -119,10 +120,11 @@ export class RecordKeeper {
   #taskFiles(task: Task): RecordFiles {
     const session = this.#session;
     const { agent, handle, kind } = task.facts;
-    const steers = task.steers?.map(({ ref, receipt }) => ({ text: session.read<"steer">(ref).text, receipt }));
+    const masked = (text: string) => redact(text, session.setup.secrets);
+    const steers = task.steers?.map(({ ref, receipt }) => ({ text: masked(session.read<"steer">(ref).text), receipt }));
     const completed = task.status === "completed";
     return {
-      "prompt.md": session.promptAt(task.ref),
+      "prompt.md": masked(session.promptAt(task.ref)),
       "out.md": completed ? session.outputOf(task) : undefined,
       "error.md": completed || task.status === "running" ? undefined : task.error,
       "meta.json": metaOf(task, { kind, agent, handle, turns: task.turns.length, steers, verdicts: task.verdicts }),

@@ -4,6 +4,7 @@ import type { Agent } from "./backend.ts";
 import { checkBudgets } from "./budgets.ts";
 import { checkConfinement } from "./delegation.ts";
 import type { Origin, TaskFacts, TaskOptions } from "./entries.ts";
+import { redact } from "./environment.ts";
 import { cancel } from "./live.ts";
 import { modeOf, narrower } from "./permissions.ts";
 import { PATHS_STAY_HERE } from "./placement.ts";
@@ -71,7 +72,8 @@ export function startTask(session: Session, request: TaskRequest): Task {
     kind,
     agent: agent.name,
     handle: request.handle ?? (agent.stateful ? freeHandle(session, agent, id, origin.node) : undefined),
-    label: oneLine(request.label || prompt),
+    // A label goes on into lists, notifications and commit messages.
+    label: oneLine(redact(request.label || prompt, session.setup.secrets)),
     parent: origin.parent,
     replyTo: origin.replyTo,
     depth: origin.depth,
