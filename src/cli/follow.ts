@@ -126,6 +126,7 @@ export async function finishTask(
   }
   const view = new LiveView(Boolean(process.stdout.isTTY && !flags.json));
   const { promise: shown, resolve: sawEnd } = Promise.withResolvers<void>();
+  const notices = new Set<string>();
   const report = await follow(context, {
     id: task_id,
     afterSeq,
@@ -133,6 +134,7 @@ export async function finishTask(
     show(event) {
       if (!belongsTo(event, task_id) && !isSessionNotice(event)) return;
       view.show(event);
+      if (event.type === "notice") notices.add(event.payload.text);
       sequel?.show(event);
       if (event.type === "task.ended") sawEnd();
     },
@@ -151,7 +153,8 @@ export async function finishTask(
   else if (report.output !== undefined && !view.showedText) printReply(report.output);
   if (report.worktree?.diff_file)
     progress(`On ${report.worktree.branch}: ${report.worktree.stat}. To bring it back: rookery merge ${task_id}`);
-  if (report.worktree?.problem) progress(report.worktree.problem, "yellow");
+  const problem = report.worktree?.problem;
+  if (problem && !notices.has(problem)) progress(problem, "yellow");
   if (report.status === "completed") return EXIT.ok;
   progress(
     `${name} ${report.status === "running" ? "waits for a decision below it. See `rookery ps`." : `${report.status}: ${report.error}`}`,

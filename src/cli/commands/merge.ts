@@ -8,7 +8,7 @@ async function list(context: Context): Promise<number> {
   const open = reply.worktrees.filter(({ state }) => state === "open");
   const rows = open.map(({ task_id, busy, stat, problem, label }) => [
     task_id,
-    busy ? "at work" : stat || (problem ? "see below" : "no changes"),
+    busy ? "not ended" : stat || (problem ? "see below" : "no changes"),
     label,
   ]);
   result(context.flags.json, reply, () =>

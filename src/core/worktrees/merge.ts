@@ -50,10 +50,18 @@ async function tidy(session: Session, tree: Worktree, { head }: ChangeSet): Prom
   }
 }
 
+/** Why a task that has not ended keeps its worktree from being merged. */
+function whyBusy({ id, status }: Task): string {
+  return status === "interrupted" || status === "exception"
+    ? `${id} waits for your decision: rookery resolve ${id} retry|continue|abandon`
+    : `${id} is still at work there. Wait for it, or cancel it.`;
+}
+
 async function merge(session: Session, task: Task, tree: Worktree, wanted: string | undefined): Promise<Outcome> {
+  if (tree.state === "merged") return { status: "merged", detail: "That was done earlier. Nothing changed now." };
   if (tree.state !== "open") return { status: tree.state };
   const [user] = usersOf(session, tree);
-  if (user) throw new Error(`${user.id} is still at work there. Wait for it, or cancel it.`);
+  if (user) throw new Error(whyBusy(user));
   const git = gitIn(session, tree.repository);
   if (isCheckedOut(tree.path)) await checkSettled(git.at(tree.path));
   const shown = wanted ?? (tree.snapshot || (await between(git, tree.base, tree.head)).snapshot);
@@ -69,7 +77,7 @@ async function merge(session: Session, task: Task, tree: Worktree, wanted: strin
     return { change };
   });
   if (conflicts) {
-    const detail = `It conflicts in ${listed(conflicts)}, so nothing was changed. \`git merge ${tree.branch}\` lets you resolve that.`;
+    const detail = `It conflicts in ${listed(conflicts)}, so nothing was changed. \`git merge --no-ff ${tree.branch}\` lets you resolve that.`;
     return { status: "conflict", conflicts, detail };
   }
   const isEmpty = change.from === change.to;
