@@ -20,7 +20,11 @@ import { commandAgent } from "./slash.ts";
 type Params = ParsedParams<"turn.send">;
 type Sent = Result<"turn.send">;
 
-const sent = (task: Task): Sent => ({ turn_id: task.id, task_id: task.id, accepted: true });
+function sent(task: Task): Sent {
+  const { instance } = task;
+  const isFirst = instance && instance.key !== HOST && (instance.turns[0]?.task ?? instance.open[0]) === task;
+  return { turn_id: task.id, task_id: task.id, accepted: true, new_instance: isFirst || undefined };
+}
 
 /** The turns that a new one would wait behind. A delegated task that only waits for a slot is not among them. */
 export function occupants(instance: Instance | undefined): Task[] {
@@ -104,5 +108,5 @@ export async function sendTurn(params: Params, request: Request): Promise<Sent> 
     options: media.length ? { media } : undefined,
   });
   for (const text of unenforceable([budget, session.state.budget], agent)) session.append({ type: "notice", text });
-  return { ...sent(task), new_instance: (target && !instance) || undefined };
+  return sent(task);
 }
