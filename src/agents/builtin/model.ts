@@ -4,6 +4,7 @@ import { entryOf } from "../../../protocol/objects.ts";
 import { QuotaSpent, type Turn } from "../../core/backend.ts";
 import type { ModelCall } from "../../core/entries.ts";
 import type { ReplyPart } from "../../core/messages.ts";
+import { fetchFor } from "../../lib/fetch.ts";
 import { type ModelRoute, routeFor } from "../models.ts";
 import { isLocalAddress } from "../pricing/local-servers.ts";
 import { Meter } from "../pricing/meter.ts";
@@ -14,7 +15,6 @@ import { Fallbacks } from "./fallbacks.ts";
 import { type Dialect, dialectOf } from "./providers.ts";
 import { Retries } from "./retries.ts";
 import { ReplyParts } from "./sdk-messages.ts";
-import { fetchFor } from "./transport.ts";
 
 /** Long, because a model may think for minutes and send nothing. */
 const DEFAULT_TIMEOUT_SECONDS = 600;
@@ -54,7 +54,7 @@ export class Model {
     const { route, problem } = wanted.route ? wanted : routeFor(turn.agent.model, turn.config, turn.env);
     if (!route) throw new Error(problem);
     if (wanted.problem) turn.notice(`${wanted.problem} Using ${route.id}.`);
-    const api = await dialectOf(route).connect(route, await fetchFor(route.baseUrl, turn.env));
+    const api = await dialectOf(route).connect(route, fetchFor(route.baseUrl, turn.env));
     return new Model(turn, route, api, await Meter.for(turn, route));
   }
 

@@ -2,10 +2,10 @@
 import type { LanguageModelV4CallOptions } from "@ai-sdk/provider";
 import type { Config } from "../../../protocol/config.ts";
 import type { Environment } from "../../core/environment.ts";
+import { fetchFor } from "../../lib/fetch.ts";
 import { listModels, type ModelRoute, routeModel } from "../models.ts";
 import { diagnose } from "./failures.ts";
 import { dialectOf } from "./providers.ts";
-import { fetchFor } from "./transport.ts";
 
 /** A local server may have to load the model first. */
 const TIMEOUT_SECONDS = 120;
@@ -33,7 +33,7 @@ const REQUEST: LanguageModelV4CallOptions = {
 async function problemOf(route: ModelRoute, env: Environment): Promise<string | undefined> {
   const abortSignal = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
   try {
-    const api = await dialectOf(route).connect(route, await fetchFor(route.baseUrl, env));
+    const api = await dialectOf(route).connect(route, fetchFor(route.baseUrl, env));
     let called = false;
     for await (const part of (await api.doStream({ ...REQUEST, abortSignal })).stream) {
       if (part.type === "error") throw part.error;

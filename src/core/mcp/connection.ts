@@ -13,11 +13,13 @@ import {
 import type { McpServerRow } from "../../../protocol/config.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { VERSION } from "../../../protocol/version.ts";
+import { fetchFor } from "../../lib/fetch.ts";
 import type { ToolOutput } from "../backend.ts";
 import { withoutSecrets } from "../environment.ts";
 import type { OwnedProcess } from "../processes.ts";
 import type { Session } from "../session.ts";
 import { schemaProblems } from "../structured.ts";
+import { mendToolList } from "./tool-list.ts";
 
 const STDERR_KEPT = 2000;
 const CALL_SECONDS = 600;
@@ -89,7 +91,10 @@ export class McpConnection {
     const connection = new McpConnection(row);
     const timeout = session.setup.config.limits.agentStartSeconds * 1000;
     try {
-      await connection.#client.connect(connection.#transport(session, row, workdir), { timeout });
+      const transport = connection.#transport(session, row, workdir);
+      // The SDK calls a handler that is already there before its own.
+      transport.onmessage = mendToolList;
+      await connection.#client.connect(transport, { timeout });
       await connection.#list(timeout);
       return connection;
     } catch (error) {
@@ -131,7 +136,10 @@ export class McpConnection {
   #transport(session: Session, row: McpServerRow, cwd: string): Transport {
     if (row.url !== undefined) {
       const Kind = row.type === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
-      return new Kind(new URL(row.url), { requestInit: { headers: row.headers } });
+      return new Kind(new URL(row.url), {
+        requestInit: { headers: row.headers },
+        fetch: fetchFor(row.url, session.env),
+      });
     }
     const { config } = session.setup;
     const env = { ...withoutSecrets(session.env, config, row.passEnv), ...row.env };
