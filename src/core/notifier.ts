@@ -2,9 +2,10 @@ import { unescape as percentDecoded } from "node:querystring";
 import { messageOf } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/text.ts";
 import { isStuck } from "../../protocol/words.ts";
+import { fetchFor } from "../lib/fetch.ts";
 import { awaitCommand } from "./command.ts";
 import type { Entry } from "./entries.ts";
-import { redact, withoutSecrets } from "./environment.ts";
+import { type Environment, redact, withoutSecrets } from "./environment.ts";
 import { headline } from "./inbox.ts";
 import type { Session } from "./session.ts";
 import type { Work } from "./state.ts";
@@ -100,7 +101,7 @@ export class Notifier {
     const text = oneLine(redact(alert.text, setup.secrets), LONGEST_TEXT);
     const body = JSON.stringify({ ...alert, text, session_id: id });
     if (hook === "command" && command) await this.#run(command, text, body);
-    if (hook === "url" && url) await post(url, body);
+    if (hook === "url" && url) await post(url, body, this.#session.env);
   }
 
   async #run([program = "", ...args]: string[], text: string, body: string): Promise<void> {
@@ -115,7 +116,7 @@ export class Notifier {
   }
 }
 
-async function post(address: string, body: string): Promise<void> {
+async function post(address: string, body: string, env: Environment): Promise<void> {
   const url = new URL(address);
   const headers = new Headers({ "content-type": "application/json" });
   // `fetch` refuses a URL with a login, and quotes the password as it does.
@@ -127,6 +128,7 @@ async function post(address: string, body: string): Promise<void> {
     Object.assign(url, { username: "", password: "" });
   }
   const signal = AbortSignal.timeout(PATIENCE_SECONDS * 1000);
+  const fetch = fetchFor(url.href, env);
   const response = await fetch(url, { method: "POST", headers, body, redirect: "manual", signal }).catch((error) => {
     // A name with several addresses fails with one error for each, and no message of its own.
     throw error.cause?.errors?.[0] ?? error.cause ?? error;

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { text } from "../../../protocol/common.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { awaitCommand, SHELL } from "../../core/command.ts";
+import { fetchFor } from "../../lib/fetch.ts";
 import { workspaceTool } from "../tool.ts";
 import { withoutMasks } from "./file-view.ts";
 
@@ -71,6 +72,7 @@ const web_fetch = workspaceTool({
         approvedOrigin = url.origin;
       }
       const signal = AbortSignal.any([turn.signal, AbortSignal.timeout(FETCH_SECONDS * 1000)]);
+      const fetch = fetchFor(url.href, turn.env);
       const response = await fetch(url, { redirect: "manual", signal }).catch((error) => {
         throw new Error(`Could not fetch ${url.href}: ${messageOf(error.cause ?? error)}`);
       });
