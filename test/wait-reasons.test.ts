@@ -194,6 +194,10 @@ test("a run whose tasks all stall is one alert", async () => {
 
 test.each([
   ["Your credit balance is too low to access the Anthropic API.", true],
+  ['{"error":{"code":"credit_balance_exhausted"}}', true],
+  ['{"error":{"code":"project_spend_limit_exceeded"}}', true],
+  ['{"error":{"code":"organization_usage_limit_exceeded"}}', false],
+  ["You have reached your API usage limits. You will regain access on 2099-09-01 at 00:00 UTC.", false],
   ["Quota exceeded. Check your plan and billing details.", true],
   ["Insufficient Balance", true],
   ["You've hit your usage limit. Upgrade, purchase more credits or try again at 3:05 PM.", false],

@@ -9,6 +9,7 @@ const FIRST_BACKOFF_MS = 500;
 const NO_CREDIT = new RegExp(
   [
     "insufficient_quota|billing_hard_limit|billing_not_active", // OpenAI
+    "credit_balance_exhausted|(organization|project)_spend_limit_exceeded",
     "exceeded your current quota.{0,200}platform\\.openai\\.com",
     "quota exceeded\\. check your plan", // Codex
     "credit balance|billing_error", // Anthropic
