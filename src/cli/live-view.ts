@@ -24,6 +24,7 @@ export class LiveView {
   showedText = false;
   readonly #streams: boolean;
   #midLine = false;
+  #lastNotice = "";
 
   constructor(streams: boolean) {
     this.#streams = streams;
@@ -41,7 +42,9 @@ export class LiveView {
 
   /** Takes the lines of `watchWaiting`. */
   waiting(text: string): void {
-    if (text) this.note(text, "yellow");
+    // A retry comes with a notice, which a view that began later has missed.
+    const [, reason] = /^waiting for a retry until .*?: (.+)$/.exec(text) ?? [];
+    if (text && !(reason && this.#lastNotice.startsWith(reason))) this.note(text, "yellow");
   }
 
   show({ type, payload }: SessionEvent): void {
@@ -54,7 +57,9 @@ export class LiveView {
     else if (type === "message.injected") this.note(`· steered: ${oneLine(payload.content, 200)}`);
     else if (type === "message.retracted" && this.#streams && payload.text_length)
       this.note("· the reply above broke off, and is withdrawn", "yellow");
-    else if (type === "notice") this.note(payload.text, "yellow");
-    else if (type === "message.complete" || type === "error") this.endLine();
+    else if (type === "notice") {
+      this.#lastNotice = payload.text;
+      this.note(payload.text, "yellow");
+    } else if (type === "message.complete" || type === "error") this.endLine();
   }
 }

@@ -113,7 +113,9 @@ export interface Turn<Kind extends AgentRow["kind"] = AgentRow["kind"]> extends 
   /** Instances, open work and unread news, for a context that is about to be summarised. */
   situation(): string;
   /** The other task that an earlier prompt belongs to, if it was stopped, given up, or left unanswered. */
-  droppedRequest(promptId: string): { id: string; label: string; withdrawn: boolean } | undefined;
+  droppedRequest(promptId: string): { id: string; notice: string } | undefined;
+  /** The notices of requests dropped since the last completed turn, for an agent that keeps its own conversation. */
+  droppedNotices(): string;
   /** Applies the mode, asks the user if it says so, and journals the side effect before it is allowed. */
   authorize(action: Action): Promise<Decision>;
 

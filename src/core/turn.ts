@@ -4,6 +4,7 @@ import { askUser } from "./approvals.ts";
 import type { Agent, Backend, Decision, PendingSteer, Tool, ToolOutput, Turn } from "./backend.ts";
 import { checkBudgets, checkPrices } from "./budgets.ts";
 import { shortDiff } from "./diff.ts";
+import { droppedNotice } from "./dropped-requests.ts";
 import { type Action, type Body, HOST, type ModelCall, type Retry, type Spent } from "./entries.ts";
 import { redact } from "./environment.ts";
 import type { Gate, Hold } from "./gates.ts";
@@ -238,7 +239,7 @@ export class LiveTurn extends SessionSeat implements Turn {
   retrying(reason: string, until: number): void {
     const retry = { reason: this.redact(reason), until: Math.round(until) };
     const seconds = Math.max(0, until - this.session.services.now()) / 1000;
-    const text = `${retry.reason} Trying again in ${seconds.toFixed(1)} s.`;
+    const text = `${retry.reason.trimEnd().replace(/(?<![.!?])$/, ".")} Trying again in ${seconds.toFixed(1)} s.`;
     this.#report({ type: "notice", turn: this.record.id, text, retry });
     this.retry = retry;
     // Silence that was announced is no stall.
@@ -278,11 +279,18 @@ export class LiveTurn extends SessionSeat implements Turn {
 
   droppedRequest(promptId: string) {
     const task = this.session.state.task(promptId.slice(0, promptId.lastIndexOf("@")));
-    if (!task || task === this.task) return undefined;
-    const last = task.turns.at(-1)?.status;
-    // A task that is given up after a cut-off ends as failed.
-    const withdrawn = task.status === "cancelled" || (task.status === "failed" && last === "interrupted");
-    return withdrawn || last !== "completed" ? { id: task.id, label: task.facts.label, withdrawn } : undefined;
+    const notice = task && task !== this.task && droppedNotice(task);
+    return notice ? { id: task.id, notice } : undefined;
+  }
+
+  droppedNotices(): string {
+    const turns = this.task.instance?.turns ?? [];
+    const since = turns.slice(turns.findLastIndex(({ status }) => status === "completed") + 1);
+    // A turn that failed may never have reached the agent.
+    const tasks = new Set(
+      since.filter(({ status, task }) => status !== "failed" && task !== this.task).map(({ task }) => task),
+    );
+    return [...tasks].flatMap((task) => droppedNotice(task) ?? []).join("\n");
   }
 
   async authorize(action: Action, ceiling?: Mode): Promise<Decision> {

@@ -27,7 +27,8 @@ export async function openingOf(
     text ? [textBlock(`${text}\n\n`)] : [],
   );
   session.unsentSystemPrompt = undefined;
-  return [...context, textBlock(turn.prompt), ...attachments];
+  const dropped = turn.droppedNotices();
+  return [...context, textBlock(turn.prompt), ...attachments, ...(dropped ? [textBlock(`\n\n${dropped}`)] : [])];
 }
 
 /** A vendor's slash commands run unasked, and some change its mode or its settings. Below `full` they stay text. */

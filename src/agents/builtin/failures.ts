@@ -7,6 +7,8 @@ import { isLocalAddress } from "../pricing/local-servers.ts";
 import { isRateLimit, statedWaitMs } from "../rate-limits.ts";
 
 const MAX_CAUSE_CHARS = 2000;
+/** All that the SDK says when the connection is lost in the middle of a reply. */
+const UNREAD_RESPONSE = "Failed to process successful response";
 
 /** The API took the request, and gave no reply that can be used. */
 export class BadReply extends Error {
@@ -57,6 +59,7 @@ interface Reported {
   message?: string;
   statusCode?: number;
   code?: unknown;
+  cause?: unknown;
   responseBody?: string;
   responseHeaders?: Record<string, string>;
 }
@@ -97,7 +100,8 @@ export function diagnose(error: unknown, route: ModelRoute): Failure {
   const status = [reported.statusCode, reported.code].find(
     (code): code is number => typeof code === "number" && code >= 300 && code < 600,
   );
-  const message = reported.message || (reported.responseBody ? "" : messageOf(error));
+  const own = reported.message || (reported.responseBody ? "" : messageOf(error));
+  const message = own === UNREAD_RESPONSE ? `The reply broke off (${messageOf(reported.cause)})` : own;
   const detail = status && reported.responseBody ? detailOf(reported.responseBody, message) : "";
   const said = cut([message, detail].filter(Boolean).join(": "), MAX_CAUSE_CHARS);
   const body = reported.responseBody || `${said} ${reported.code ?? ""}`;

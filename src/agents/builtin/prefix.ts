@@ -40,10 +40,7 @@ function toolTopics(tools: readonly ToolDefinition[]): Record<string, string> {
 export function requestTopics(turn: Turn, conversation: Conversation): Record<string, string> {
   const texts = conversation.prompts.flatMap((promptId) => {
     const request = turn.droppedRequest(promptId);
-    if (!request) return [];
-    const fate = request.withdrawn ? "was withdrawn" : "was cut off";
-    const text = `The request ${JSON.stringify(request.label)} ${fate}. Don't go on with it unless you are asked again.`;
-    return [[`request:${request.id}`, text]];
+    return request ? [[`request:${request.id}`, request.notice]] : [];
   });
   return Object.fromEntries(texts);
 }

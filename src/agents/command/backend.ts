@@ -16,7 +16,10 @@ const PLACEHOLDER = /\{(prompt|prompt_file|agent_id|model)\}/g;
 
 function promptOf(turn: Turn<"cli">, resumes: boolean): string {
   const media = turn.options.media?.map((path) => `Attached: ${path}`).join("\n");
-  return [resumes ? "" : turn.agent.systemPrompt, turn.preamble, turn.prompt, media].filter(Boolean).join("\n\n");
+  const dropped = resumes && turn.droppedNotices();
+  return [resumes ? "" : turn.agent.systemPrompt, turn.preamble, turn.prompt, media, dropped]
+    .filter(Boolean)
+    .join("\n\n");
 }
 
 /** One pass, so that a placeholder in the prompt stays text. */
