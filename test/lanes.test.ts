@@ -33,7 +33,7 @@ test("turn.cancel frees the lane, and says so for a queued turn too", async () =
   const events = await s.events();
   const turns = [await s.send(one, "hold"), await s.send(one, "next", { busy: "queue" })];
   expect(await s.call("turn.cancel", { target: one })).toEqual({ cancelled: true });
-  expect((await s.say(one, "free")).output).toBe("free");
+  expect((await s.say(one, "free")).output).toMatch(/^free\n\nThe request "hold" was withdrawn/);
   expect(await s.call("turn.cancel", { target: one })).toEqual({ cancelled: false });
   const errors = events.filter(({ type }) => type === "error").map(({ payload }) => [payload.turn_id, payload.message]);
   expect(errors.sort()).toEqual(turns.map(({ turn_id }) => [turn_id, "turn_cancelled"]).sort());

@@ -53,7 +53,7 @@ test("kill -9 at random points of a 200-node DAG loses and repeats nothing that 
   const listed = text + read(/earlier: (\S+)/.exec(text)?.[1] ?? "/dev/null");
   for (const { round, held, ended, queued } of acknowledged) {
     expect(listed.split(`${ended.task_id}: completed`)).toHaveLength(2);
-    expect((await s.wait(queued)).output).toBe(`queued ${round}`);
+    expect((await s.wait(queued)).output.split("\n")[0]).toBe(`queued ${round}`);
     expect(await s.history(held)).toContainEqual(
       expect.objectContaining({ content: `steer ${round}`, receipt: expect.stringMatching(/delivered|unread/) }),
     );

@@ -105,7 +105,7 @@ test("messages that are queued behind a stopped turn run", async () => {
   await s.call("turn.cancel", { target: one, keep_queued: true });
   expect(await Promise.all(turns.map(s.wait))).toMatchObject([
     { status: "cancelled" },
-    { output: "second" },
+    { output: expect.stringMatching(/^second\n\nThe request "hold" was withdrawn/) },
     { output: "third" },
   ]);
 });
