@@ -157,9 +157,13 @@ export class LiveTurn extends SessionSeat implements Turn {
     }
     return new Promise((resolve) => {
       this.#settle = resolve;
+      const settle = (outcome: () => TurnOutcome) => {
+        this.#findSecrets();
+        resolve(this.#stopped ?? outcome());
+      };
       this.backend.run(this).then(
-        (output) => resolve(this.#stopped ?? outcomeOfReply(this.session, this.task, output)),
-        (error) => resolve(this.#stopped ?? outcomeOfError(this.session, this.task, error)),
+        (output) => settle(() => outcomeOfReply(this.session, this.task, output)),
+        (error) => settle(() => outcomeOfError(this.session, this.task, error)),
       );
     });
   }
@@ -266,6 +270,7 @@ export class LiveTurn extends SessionSeat implements Turn {
   }
 
   redact(text: string): string {
+    this.#findSecrets();
     return redact(text, this.session.setup.secrets);
   }
 
@@ -353,6 +358,11 @@ export class LiveTurn extends SessionSeat implements Turn {
     return !this.openToSteers;
   }
 
+  /** An outside agent's own tools may just have made a file of secrets. */
+  #findSecrets(): void {
+    if (this.agent.kind === "acp" || this.agent.kind === "cli") this.session.secrets.scan(this.workdir);
+  }
+
   #alive(): void {
     this.retry = undefined;
     if (!this.#waits) this.quietSince = this.session.services.now();
@@ -361,6 +371,8 @@ export class LiveTurn extends SessionSeat implements Turn {
   #stream(thinking: boolean, delta: string): void {
     if (this.#over) return;
     this.#alive();
+    // A command reports no tool calls, so each piece of its output may follow one.
+    if (this.agent.kind === "cli") this.#findSecrets();
     this.#textStream ??= new TextStream(this.session, this.record.id);
     this.#textStream.add(thinking, delta);
   }
