@@ -3,8 +3,8 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { LLMock } from "@copilotkit/aimock";
-import { OFFLINE } from "../test/agents/offline.mjs";
-import { installAgents, runOffline } from "../test/agents/sandbox.mjs";
+import { OFFLINE } from "../test/e2e/vendors/offline.mjs";
+import { installAgents, runOffline } from "../test/e2e/vendors/sandbox.mjs";
 import { inTempDir, timed, withHost } from "./support.mjs";
 
 const AGENTS = ["claude", "codex"];

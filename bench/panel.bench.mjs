@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { chromium } from "playwright-core";
-import { findChromium } from "../test/browser/find-browser.mjs";
+import { findChromium } from "../test/e2e/browser/find-browser.mjs";
 import { cleanEnv, median, ms, quantile, timed, withHost } from "./support.mjs";
 
 const NODES = 1000;

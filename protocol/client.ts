@@ -1,9 +1,9 @@
 import { JSONRPCClient, JSONRPCErrorException } from "json-rpc-2.0";
 import type { Only } from "./common.ts";
+import { questionIdOf } from "./enums.ts";
 import { ERROR_CODES, type ErrorName, RookeryError } from "./errors.ts";
 import type { Notification, QuestionNotice, SessionEvent } from "./events.ts";
 import type { Call } from "./methods.ts";
-import { questionIdOf } from "./words.ts";
 
 /** The part of a WebSocket that browsers and `ws` have in common. */
 export interface Socket {

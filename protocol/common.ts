@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { MODES } from "./words.ts";
+import { MODES } from "./enums.ts";
 
 export const text = z.string();
 export const optionalText = z.string().optional();

@@ -1,4 +1,4 @@
-import { cut } from "./text.ts";
+import { cut } from "./format/text.ts";
 
 export const ERROR_CODES = {
   parse_error: -32700,

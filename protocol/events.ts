@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { count, flag, optionalText, target, text, usage } from "./common.ts";
+import { RECEIPTS } from "./enums.ts";
 import { progressEvents } from "./progress.ts";
 import { approvalRequest, clarifyRequest, nodeFile, nodeStatus, runStatus, runSummary, taskStatus } from "./views.ts";
-import { RECEIPTS } from "./words.ts";
 
 /** `target` is left out for the host. For a stateless agent its handle is the task's id. */
 const ofTurn = { turn_id: text, target: target.optional() };

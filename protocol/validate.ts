@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type ErrorName, refusal } from "./errors.ts";
+import { nearest, oneLine, suggest } from "./format/text.ts";
 import { isRecord } from "./objects.ts";
-import { nearest, oneLine, suggest } from "./text.ts";
 
 export interface Problem {
   path: PropertyKey[];

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { budget, count, flag, mode, optionalCount, optionalFlag, optionalText, target, text, usage } from "./common.ts";
-import { NODE_STATUSES, RECEIPTS, RUN_STATUSES, TASK_STATUSES } from "./words.ts";
+import { NODE_STATUSES, RECEIPTS, RUN_STATUSES, TASK_STATUSES } from "./enums.ts";
 
 export const nodeStatus = z.enum(NODE_STATUSES);
 export const runStatus = z.enum(RUN_STATUSES);

@@ -1,5 +1,5 @@
 // Why work isn't running, in the words that every view uses. No schemas here: clients start without zod.
-import { oneLine } from "./text.ts";
+import { oneLine } from "./format/text.ts";
 import type { Waiting, WaitingGroup } from "./views.ts";
 
 const AWAITED: Record<Waiting["reason"], string> = {

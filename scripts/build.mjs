@@ -120,10 +120,10 @@ const bundle = (input, output) =>
 
 rmSync(`${root}dist/chunks`, { recursive: true, force: true });
 await bundle({ surveyor: "src/agents/surveyor/main.ts" });
-await bundle({ "sandbox-thread": "src/runs/sandbox/thread.ts" });
-await bundle({ "pattern-thread": "src/core/patterns/thread.ts" });
+await bundle({ "sandbox-thread": "src/runs/quickjs/thread.ts" });
+await bundle({ "pattern-thread": "src/lib/patterns/thread.ts" });
 // This part runs inside QuickJS, which has no modules.
-await bundle({ "sandbox-guest": "src/runs/sandbox/guest/main.ts" }, { format: "iife", name: "guest" });
+await bundle({ "sandbox-guest": "src/runs/quickjs/guest/main.ts" }, { format: "iife", name: "guest" });
 await bundle(
   { host: STARTS.host, client: STARTS.client, cli: "src/cli/main.ts", "background-host": "src/cli/background-host.ts" },
   { codeSplitting: { includeDependenciesRecursively: false, groups: [{ name: chunkOf }] } },

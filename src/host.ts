@@ -9,32 +9,32 @@ import { VERSION } from "../protocol/version.ts";
 import { Home, writeDurably } from "../records/home.ts";
 import { lockHome } from "../records/lock.ts";
 import { Backends } from "./agents/backends.ts";
-import { checkConfig, loadConfig } from "./agents/config.ts";
-import { loadMarkdownAgents } from "./agents/markdown-agents.ts";
 import { buildSetup } from "./agents/roster.ts";
-import type { Environment } from "./core/environment.ts";
-import { openLog } from "./core/log.ts";
-import { Processes } from "./core/processes.ts";
-import { review } from "./core/review.ts";
-import type { Services } from "./core/services.ts";
-import { isBusy } from "./core/session-index.ts";
-import { Sessions } from "./core/sessions.ts";
-import { Slots } from "./core/slots.ts";
-import { type Clock, SYSTEM_CLOCK, Timers } from "./core/timers.ts";
-import { Trust } from "./core/trust.ts";
-import { LiveTurns } from "./core/turn.ts";
-import { Campaigns } from "./oncall/campaigns.ts";
-import { Machines } from "./oncall/machines.ts";
+import { loadMarkdownAgents } from "./config/agent-files.ts";
+import type { Environment } from "./config/environment.ts";
+import { checkConfig, loadConfig } from "./config/load.ts";
+import { Trust } from "./config/trust.ts";
+import { isBusy } from "./core/lifecycle/session-index.ts";
+import { Sessions } from "./core/lifecycle/session-manager.ts";
+import type { Services } from "./core/session/services.ts";
+import { Slots } from "./core/session/slots.ts";
+import { review } from "./core/task/verify.ts";
+import { LiveTurns } from "./core/turn/turn.ts";
+import { Campaigns } from "./features/oncall/campaigns.ts";
+import { Machines } from "./features/oncall/machines.ts";
+import { Schedules } from "./features/schedules/schedules.ts";
+import { wantsTraces } from "./features/tracing/settings.ts";
+import type { Tracing } from "./features/tracing/tracing.ts";
+import { openLog } from "./lib/log.ts";
+import { Processes } from "./lib/processes.ts";
+import { type Clock, SYSTEM_CLOCK, Timers } from "./lib/timers.ts";
 import { drivers } from "./runs/drivers.ts";
-import { Kernel } from "./runs/kernel.ts";
-import { Schedules } from "./schedules/schedules.ts";
+import { Kernel } from "./runs/run-manager.ts";
 import { Credentials } from "./server/credentials.ts";
 import { dispatch } from "./server/dispatch.ts";
 import type { Listener } from "./server/http.ts";
 import type { HostParts, Peer } from "./server/request.ts";
 import { Nonces } from "./server/sign-in.ts";
-import { wantsTraces } from "./tracing/settings.ts";
-import type { Tracing } from "./tracing/tracing.ts";
 
 export type { AgentFunction, ConfigFile, FlowFunction, FunctionCall } from "../protocol/config.ts";
 export { RookeryError } from "../protocol/errors.ts";
@@ -124,7 +124,7 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
   const machines = new Machines(services, env, (notice) => sessions.report(notice));
   const sessions: Sessions = new Sessions(services, env, (session) => {
     tracing?.attach(session);
-    session.part(LiveTurns).toolsFor = async (turn) => (await import("./tools/toolbox.ts")).toolsFor(turn);
+    session.part(LiveTurns).toolsFor = async (turn) => (await import("./tools/registry.ts")).toolsFor(turn);
     session.part(Kernel).attach(drivers);
     session.part(Campaigns).attach(machines);
     session.part(Schedules).attach();
@@ -174,9 +174,10 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
   }
 
   try {
-    const remote = cluster && !worker ? await import("./agents/remote/backend.ts") : undefined;
+    const remote = cluster && !worker ? await import("./features/cluster/host/backend.ts") : undefined;
     // What a worker does is traced by the host that it works for.
-    if (wantsTraces() && !worker) tracing = await (await import("./tracing/tracing.ts")).Tracing.start(sessions);
+    if (wantsTraces() && !worker)
+      tracing = await (await import("./features/tracing/tracing.ts")).Tracing.start(sessions);
     if (lock.afterCrash) await processes.reapOrphans();
     if (options.listen) {
       const credentials = new Credentials(home);

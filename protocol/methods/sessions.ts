@@ -17,8 +17,8 @@ import {
   target,
   text,
 } from "../common.ts";
+import { APPROVAL_CHOICES } from "../enums.ts";
 import { approvalRequest, clarifyRequest, messageRow, openDecision, seq, sessionInfo, sessionRow } from "../views.ts";
-import { APPROVAL_CHOICES } from "../words.ts";
 
 const settings = {
   title: text.max(200).optional(),

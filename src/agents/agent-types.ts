@@ -1,7 +1,7 @@
 // An agent type is a prompt and a mode. It has no backend of its own, and runs on another row's.
 import type { AgentRow } from "../../protocol/config.ts";
-import type { Mode } from "../../protocol/words.ts";
-import { narrower } from "../core/permissions.ts";
+import type { Mode } from "../../protocol/enums.ts";
+import { narrower } from "../core/state/modes.ts";
 
 export interface AgentType {
   name: string;

@@ -1,6 +1,6 @@
-import type { Agent, Backend } from "../core/backend.ts";
+import type { Agent, Backend } from "../core/session/backend.ts";
+import { absentBackend } from "../features/cluster/host/absent.ts";
 import { functionBackend } from "./function.ts";
-import { absentBackend } from "./remote/absent.ts";
 
 type Kind = Agent["kind"];
 
@@ -9,7 +9,7 @@ const LOADERS: { [K in Kind]: () => Promise<Backend<K>> } = {
   remote: async () => absentBackend,
   function: async () => functionBackend,
   builtin: async () => (await import("./builtin/backend.ts")).builtinBackend,
-  cli: async () => (await import("./command/backend.ts")).cliBackend,
+  cli: async () => (await import("./cli/backend.ts")).cliBackend,
   acp: async () => new (await import("./acp/backend.ts")).AcpBackend(),
 };
 

@@ -1,6 +1,6 @@
 import type { FunctionCall } from "../../protocol/config.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import type { Backend, Turn } from "../core/backend.ts";
+import type { Backend, Turn } from "../core/session/backend.ts";
 
 /** A class, so that the costly signal is only made for a function that asks for it. */
 class Call implements FunctionCall {

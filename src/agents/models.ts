@@ -1,9 +1,9 @@
 // Which model a name means, and how to reach it. No SDK is loaded here.
 import { type Config, MODEL_ROLES, type ProviderRow } from "../../protocol/config.ts";
+import { suggest } from "../../protocol/format/text.ts";
 import { entryOf } from "../../protocol/objects.ts";
-import { suggest } from "../../protocol/text.ts";
-import type { Environment } from "../core/environment.ts";
-import { HOW_TO_CONNECT } from "../core/services.ts";
+import type { Environment } from "../config/environment.ts";
+import { HOW_TO_CONNECT } from "../core/session/services.ts";
 
 type Api = NonNullable<ProviderRow["api"]>;
 

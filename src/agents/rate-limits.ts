@@ -1,5 +1,5 @@
 // Tells apart, by the words that providers use: a rate limit, a quota that resets, and an account with no credit.
-import { QuotaSpent } from "../core/backend.ts";
+import { QuotaSpent } from "../core/session/backend.ts";
 
 export const MOST_RETRIES = 5;
 /** A longer wait is no reason to hold a slot: it counts as a spent quota. */

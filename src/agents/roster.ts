@@ -1,12 +1,12 @@
 import type { AgentRow, Config } from "../../protocol/config.ts";
 import { RookeryError } from "../../protocol/errors.ts";
-import { suggest } from "../../protocol/text.ts";
+import { suggest } from "../../protocol/format/text.ts";
 import type { Home } from "../../records/home.ts";
 import { packageFile } from "../../records/package-files.ts";
-import type { Agent } from "../core/backend.ts";
-import { type Environment, secretValues } from "../core/environment.ts";
-import { remoteAgent } from "../core/placement.ts";
-import type { Setup } from "../core/services.ts";
+import { type Environment, secretValues } from "../config/environment.ts";
+import type { Agent } from "../core/session/backend.ts";
+import { remoteAgent } from "../core/session/roster.ts";
+import type { Setup } from "../core/session/services.ts";
 import { type AgentType, rowOfType, SHIPPED_TYPES } from "./agent-types.ts";
 import { routeFor } from "./models.ts";
 import { acpAgent, discoverAgents } from "./vendors/discovery.ts";

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Client } from "../../protocol/client.ts";
 import type { Budget } from "../../protocol/common.ts";
+import { MODES, type Mode, sessionIdOf } from "../../protocol/enums.ts";
 import { RookeryError } from "../../protocol/errors.ts";
-import { MODES, type Mode, sessionIdOf } from "../../protocol/words.ts";
 import { connectOrStart, insideAgent } from "./host-process.ts";
 import { progress } from "./output.ts";
 

@@ -1,9 +1,9 @@
 // Stays with work until it ends: shows its progress, asks its questions, and stops it on Ctrl-C.
 import { createInterface } from "node:readline/promises";
 import type { Client } from "../../protocol/client.ts";
+import { hasEnded, questionIdOf, sessionIdOf } from "../../protocol/enums.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { SessionEvent } from "../../protocol/events.ts";
-import { hasEnded, questionIdOf, sessionIdOf } from "../../protocol/words.ts";
 import type { Context, WorkFlags } from "./context.ts";
 import { insideAgent } from "./host-process.ts";
 import { belongsTo, LiveView } from "./live-view.ts";

@@ -1,5 +1,5 @@
 import type { SessionEvent } from "../../protocol/events.ts";
-import { oneLine } from "../../protocol/text.ts";
+import { oneLine } from "../../protocol/format/text.ts";
 import { plain, progress } from "./output.ts";
 
 function gist(input: unknown): string {

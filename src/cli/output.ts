@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { oneLine } from "../../protocol/text.ts";
+import { oneLine } from "../../protocol/format/text.ts";
 
 export const EXIT = {
   ok: 0,

@@ -1,8 +1,8 @@
 import type { Interface } from "node:readline/promises";
 import type { Client } from "../../protocol/client.ts";
-import { briefGrantText } from "../../protocol/grant-text.ts";
+import type { ApprovalChoice } from "../../protocol/enums.ts";
+import { briefGrantText } from "../../protocol/format/grant.ts";
 import type { ApprovalRequest, ClarifyRequest } from "../../protocol/views.ts";
-import type { ApprovalChoice } from "../../protocol/words.ts";
 import { progress } from "./output.ts";
 
 export type Question = ApprovalRequest | ClarifyRequest;

@@ -1,9 +1,9 @@
 // The whole contract between the kernel and a way of ordering work.
 import type { Budget } from "../../protocol/common.ts";
-import type { Mode } from "../../protocol/words.ts";
-import type { NodePlan, TaskOptions } from "../core/entries.ts";
-import type { Session } from "../core/session.ts";
-import type { Run, Work } from "../core/state.ts";
+import type { Mode } from "../../protocol/enums.ts";
+import type { Session } from "../core/session/session.ts";
+import type { NodePlan, TaskOptions } from "../core/state/entries.ts";
+import type { Run, Work } from "../core/state/state.ts";
 
 export interface WorkerRequest {
   agent: string;

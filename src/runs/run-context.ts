@@ -1,13 +1,13 @@
+import { hasEnded } from "../../protocol/enums.ts";
 import { overLimit } from "../../protocol/errors.ts";
-import { hasEnded } from "../../protocol/words.ts";
-import { accessUnder } from "../core/delegation.ts";
-import type { NodePlan, Origin } from "../core/entries.ts";
-import { narrower } from "../core/permissions.ts";
-import { agentFor } from "../core/placement.ts";
-import { Questions } from "../core/questions.ts";
-import type { Session } from "../core/session.ts";
-import { lineage, type Run, type Work } from "../core/state.ts";
-import { startTask } from "../core/tasks.ts";
+import { Questions } from "../core/session/questions.ts";
+import { agentFor } from "../core/session/roster.ts";
+import type { Session } from "../core/session/session.ts";
+import type { NodePlan, Origin } from "../core/state/entries.ts";
+import { narrower } from "../core/state/modes.ts";
+import { lineage, type Run, type Work } from "../core/state/state.ts";
+import { startTask } from "../core/task/start-task.ts";
+import { accessUnder } from "../core/turn/caller.ts";
 import type { NodeAccess, RunContext, RunPlan, WorkerRequest } from "./driver.ts";
 
 export interface SubRuns {

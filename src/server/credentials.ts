@@ -2,7 +2,7 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { nanoid } from "nanoid";
 import { type Home, writeDurably } from "../../records/home.ts";
-import type { Scope } from "../core/services.ts";
+import type { Scope } from "../core/session/services.ts";
 import { expectedFor } from "./sign-in.ts";
 
 const digest = (token: string) => createHash("sha256").update(token).digest();

@@ -3,12 +3,12 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse, S
 import type { AddressInfo } from "node:net";
 import { WebSocketServer } from "ws";
 import { RookeryError } from "../../protocol/errors.ts";
+import { webhookRoute } from "../features/schedules/webhook.ts";
 import type { Credentials } from "./credentials.ts";
 import { panelRoute, signInRoute } from "./panel.ts";
 import type { HostParts } from "./request.ts";
 import { bearerOf, healthRoute, type Route, sendJson, workflowsRoute } from "./routes.ts";
 import { serveSocket } from "./socket.ts";
-import { webhookRoute } from "./webhooks.ts";
 
 const DEFAULT_PORT = 18792;
 const PORTS_TRIED = 100;

@@ -1,13 +1,13 @@
+import { sessionIdOf } from "../../protocol/enums.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { Notification } from "../../protocol/events.ts";
 import type { Call, MethodName, ParsedParams, Result } from "../../protocol/methods.ts";
-import { sessionIdOf } from "../../protocol/words.ts";
-import { type Caller, callerOfScope, USER } from "../core/delegation.ts";
-import type { Environment } from "../core/environment.ts";
-import type { Scope, Services } from "../core/services.ts";
-import type { Session } from "../core/session.ts";
-import type { Sessions } from "../core/sessions.ts";
-import type { Machines } from "../oncall/machines.ts";
+import type { Environment } from "../config/environment.ts";
+import type { Sessions } from "../core/lifecycle/session-manager.ts";
+import type { Scope, Services } from "../core/session/services.ts";
+import type { Session } from "../core/session/session.ts";
+import { type Caller, callerOfScope, USER } from "../core/turn/caller.ts";
+import type { Machines } from "../features/oncall/machines.ts";
 import type { Nonces } from "./sign-in.ts";
 
 /** The running host, as its methods see it. */

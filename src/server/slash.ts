@@ -1,14 +1,14 @@
 // Commands that the host answers itself, so they work with no model. Each is a few calls as the user.
 import { type Budget, mode } from "../../protocol/common.ts";
 import type { FunctionCall } from "../../protocol/config.ts";
+import { type Mode, STEER_REPLIES } from "../../protocol/enums.ts";
 import { RookeryError } from "../../protocol/errors.ts";
+import { nearest, suggest } from "../../protocol/format/text.ts";
 import { literalTask } from "../../protocol/literal-task.ts";
 import type { Call } from "../../protocol/methods.ts";
 import { entryOf } from "../../protocol/objects.ts";
 import { parseTarget } from "../../protocol/target.ts";
-import { nearest, suggest } from "../../protocol/text.ts";
-import { type Mode, STEER_REPLIES } from "../../protocol/words.ts";
-import type { Agent } from "../core/backend.ts";
+import type { Agent } from "../core/session/backend.ts";
 import { workflowCommands } from "./slash-workflows.ts";
 
 /** What the turn was sent with. It holds for the work that the command starts. */

@@ -9,7 +9,7 @@ import {
 import type { WebSocket } from "ws";
 import { messageOf, RookeryError } from "../../protocol/errors.ts";
 import { isRecord } from "../../protocol/objects.ts";
-import type { Scope } from "../core/services.ts";
+import type { Scope } from "../core/session/services.ts";
 import { dispatch } from "./dispatch.ts";
 import type { HostParts, Peer } from "./request.ts";
 

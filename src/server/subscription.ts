@@ -2,14 +2,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { nanoid } from "nanoid";
 import type { Only } from "../../protocol/common.ts";
 import { RookeryError } from "../../protocol/errors.ts";
-import { SEQ_STEP } from "../core/entries.ts";
-import { Feed, type FeedItem, runningSoFar } from "../core/feed.ts";
-import type { Session } from "../core/session.ts";
-import { Watchers } from "../core/sessions.ts";
-import { eventsOf } from "./events.ts";
-import { isWanted, withTextJoined } from "./narrowing.ts";
+import { Watchers } from "../core/lifecycle/session-manager.ts";
+import { Feed, type FeedItem, runningSoFar } from "../core/session/feed.ts";
+import type { Session } from "../core/session/session.ts";
+import { SEQ_STEP } from "../core/state/entries.ts";
+import { eventsOf } from "../views/events.ts";
+import { questionNotice } from "../views/views.ts";
+import { isWanted, withTextJoined } from "./event-filter.ts";
 import type { HostParts, Peer } from "./request.ts";
-import { questionNotice } from "./views.ts";
 
 const REOPEN_MS = 250;
 /** Between the batches of a narrowed subscription. */

@@ -1,6 +1,6 @@
 import { scheduleTools } from "../../protocol/methods/schedules.ts";
-import type { LiveTurn } from "../core/turn.ts";
-import { scheduleIdIn } from "../schedules/schedule.ts";
+import type { LiveTurn } from "../core/turn/turn.ts";
+import { scheduleIdIn } from "../features/schedules/schedule.ts";
 
 /** Some tools are for one agent, or one kind of turn, and would only fill the others' context. */
 export function isOffered(name: string, { agent, isHost, options, task: { facts } }: LiveTurn): boolean {

@@ -1,13 +1,13 @@
 // The host's tools as models read them: briefly in a list, and in full on request.
 import { RookeryError } from "../../protocol/errors.ts";
+import { oneLine, suggest } from "../../protocol/format/text.ts";
 import { type ToolName, tools } from "../../protocol/methods.ts";
 import { jsonSchemaOf } from "../../protocol/openrpc.ts";
-import { oneLine, suggest } from "../../protocol/text.ts";
 import { parseArguments } from "../../protocol/validate.ts";
-import { usableAgents } from "../core/services.ts";
-import type { LiveTurn } from "../core/turn.ts";
+import { usableAgents } from "../core/session/services.ts";
+import type { LiveTurn } from "../core/turn/turn.ts";
+import { playbookText } from "../runs/formats/playbook/tools.ts";
 import { BRIEFS, GUIDE } from "./briefs.ts";
-import { playbookText } from "./playbooks.ts";
 import { inputSchemaOf } from "./schemas.ts";
 
 type Reader = Pick<LiveTurn, "session" | "prompt">;

@@ -1,13 +1,13 @@
 import type { ToolName } from "../../protocol/methods.ts";
-import { delegatingTools } from "./delegating.ts";
-import { oncallToolHandlers } from "./oncall.ts";
-import { playbookToolHandlers } from "./playbooks.ts";
-import { messagingHandlers } from "./research/messaging.ts";
-import { researchHandlers } from "./research/research.ts";
-import { scheduleToolHandlers } from "./schedules.ts";
-import { scriptToolHandlers } from "./scripts.ts";
+import { oncallToolHandlers } from "../features/oncall/tools.ts";
+import { researchHandlers } from "../features/research/tools.ts";
+import { scheduleToolHandlers } from "../features/schedules/tools.ts";
+import { playbookToolHandlers } from "../runs/formats/playbook/tools.ts";
+import { scriptToolHandlers } from "../runs/formats/script/tools.ts";
+import { workflowToolHandlers } from "../runs/tools.ts";
+import { delegatingTools } from "./delegation.ts";
+import { messagingHandlers } from "./messaging.ts";
 import type { HostTools } from "./tool.ts";
-import { workflowToolHandlers } from "./workflow.ts";
 
 export const hostTools: HostTools<ToolName> = {
   ...delegatingTools,

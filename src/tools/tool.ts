@@ -2,13 +2,13 @@ import { createHash } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type * as z from "zod";
+import type { Mode } from "../../protocol/enums.ts";
+import { cut, tailOf } from "../../protocol/format/text.ts";
 import type { ToolArguments, ToolName, ToolResult } from "../../protocol/methods.ts";
-import { cut, tailOf } from "../../protocol/text.ts";
-import type { Mode } from "../../protocol/words.ts";
-import type { ToolOutput, Turn } from "../core/backend.ts";
-import type { Caller } from "../core/delegation.ts";
-import type { Session } from "../core/session.ts";
-import type { LiveTurn } from "../core/turn.ts";
+import type { ToolOutput, Turn } from "../core/session/backend.ts";
+import type { Session } from "../core/session/session.ts";
+import type { Caller } from "../core/turn/caller.ts";
+import type { LiveTurn } from "../core/turn/turn.ts";
 
 export interface ToolContext {
   session: Session;

@@ -1,4 +1,4 @@
-// A real browser on a real host's panel. For test/browser/*.suite.ts.
+// A real browser on a real host's panel. For test/e2e/browser/*.test.ts.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import axe from "axe-core";

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll } from "vitest";
-import { findProgram } from "../../src/agents/programs.ts";
+import { findProgram } from "../../src/agents/find-program.ts";
 
 const TOOLS = [
   "git",

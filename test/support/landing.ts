@@ -1,7 +1,7 @@
 // An agent that runs its prompt as a shell script, and a git that can be stopped at a chosen command.
 import { existsSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { findProgram } from "../../src/agents/programs.ts";
+import { findProgram } from "../../src/agents/find-program.ts";
 import { git, gitRepo, read, tempDir, writeFiles } from "./files.ts";
 import { embedded } from "./hosts.ts";
 

@@ -5,7 +5,7 @@ import { existsSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { findProgram } from "../../src/agents/programs.ts";
+import { findProgram } from "../../src/agents/find-program.ts";
 import { read, tempDir, writeFiles } from "./files.ts";
 
 function program(name) {

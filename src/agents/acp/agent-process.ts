@@ -9,13 +9,13 @@ import type {
   Stream,
 } from "@agentclientprotocol/sdk";
 import { messageOf } from "../../../protocol/errors.ts";
+import { cut } from "../../../protocol/format/text.ts";
 import { isRecord } from "../../../protocol/objects.ts";
-import { cut } from "../../../protocol/text.ts";
 import { VERSION } from "../../../protocol/version.ts";
-import { CutOff, type Place } from "../../core/backend.ts";
-import { redact, secretValues } from "../../core/environment.ts";
-import type { Log } from "../../core/log.ts";
-import type { OwnedProcess } from "../../core/processes.ts";
+import { redact, secretValues } from "../../config/environment.ts";
+import { CutOff, type Place } from "../../core/session/backend.ts";
+import type { Log } from "../../lib/log.ts";
+import type { OwnedProcess } from "../../lib/processes.ts";
 import { needsRestraint, presetOf } from "../vendors/presets.ts";
 import { frameStream } from "./framing.ts";
 

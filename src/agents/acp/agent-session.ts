@@ -1,9 +1,9 @@
 import type { InitializeResponse, McpServer, SessionUpdate } from "@agentclientprotocol/sdk";
-import { cut, suggest } from "../../../protocol/text.ts";
-import type { Seat, Turn } from "../../core/backend.ts";
+import { cut, suggest } from "../../../protocol/format/text.ts";
+import type { Seat, Turn } from "../../core/session/backend.ts";
 import { presetOf } from "../vendors/presets.ts";
 import { type AgentProcess, Refused, type Route } from "./agent-process.ts";
-import { effortMenu, isWithin, type Menu, modelMenu, modeMenu, modesWithin, type Offer } from "./menus.ts";
+import { effortMenu, isWithin, type Menu, modelMenu, modeMenu, modesWithin, type Offer } from "./config-options.ts";
 import { nameOf } from "./tool-calls.ts";
 import type { Totals } from "./usage.ts";
 

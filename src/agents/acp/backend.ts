@@ -1,15 +1,15 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Backend, Menus, Place, Probe, Seat, Tool, Turn } from "../../core/backend.ts";
-import { missingProgram } from "../programs.ts";
+import type { Backend, Menus, Place, Probe, Seat, Tool, Turn } from "../../core/session/backend.ts";
+import { missingProgram } from "../find-program.ts";
 import { payerOf } from "../vendors/account.ts";
 import { needsRestraint, presetOf } from "../vendors/presets.ts";
 import { AgentSession, reopenMethod, savedOf } from "./agent-session.ts";
-import { Exchange } from "./exchange.ts";
-import { isWithin, modelMenu, modeMenu, modesWithin } from "./menus.ts";
-import { launchOf, Pool, type Pooled } from "./pool.ts";
+import { isWithin, modelMenu, modeMenu, modesWithin } from "./config-options.ts";
 import { examine, sampleOffer } from "./probe.ts";
+import { launchOf, Pool, type Pooled } from "./process-pool.ts";
+import { Exchange } from "./prompt-turn.ts";
 import { dialectOf } from "./steering.ts";
 import { Grant, ToolEndpoint } from "./tool-endpoint.ts";
 

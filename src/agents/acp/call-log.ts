@@ -5,8 +5,8 @@ import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { nanoid } from "nanoid";
 import { messageOf } from "../../../protocol/errors.ts";
 import { isRecord } from "../../../protocol/objects.ts";
-import type { ToolOutput, Turn } from "../../core/backend.ts";
-import { shortDiff } from "../../core/diff.ts";
+import type { ToolOutput, Turn } from "../../core/session/backend.ts";
+import { shortDiff } from "../../lib/diff.ts";
 import { diffOf, nameOf, outputOf } from "./tool-calls.ts";
 
 /** Claude fills in a call while its model writes it, so a call is recorded once it has stood still for this long. */

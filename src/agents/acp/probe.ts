@@ -1,10 +1,10 @@
 // Tells a missing, an outdated and a logged-out agent apart, without calling its model.
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../../protocol/errors.ts";
-import type { Place, Probe } from "../../core/backend.ts";
+import type { Place, Probe } from "../../core/session/backend.ts";
 import { isOlder, presetOf } from "../vendors/presets.ts";
 import { type AgentProcess, NotInstalled, Refused } from "./agent-process.ts";
-import type { Offer } from "./menus.ts";
+import type { Offer } from "./config-options.ts";
 import { dialectOf } from "./steering.ts";
 
 const LOGIN_NEWS_MS = 5000;

@@ -1,7 +1,7 @@
 import { pathToFileURL } from "node:url";
 import type { ContentBlock, InitializeResponse } from "@agentclientprotocol/sdk";
-import type { Turn } from "../../core/backend.ts";
-import { readAttachments } from "../media.ts";
+import type { Turn } from "../../core/session/backend.ts";
+import { readAttachments } from "../attachments.ts";
 import { presetOf } from "../vendors/presets.ts";
 import type { AgentSession } from "./agent-session.ts";
 

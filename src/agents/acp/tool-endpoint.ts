@@ -7,10 +7,10 @@ import { pipeline } from "node:stream/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { InitializeResponse, McpServer } from "@agentclientprotocol/sdk";
 import { nanoid } from "nanoid";
-import type { ServedTool } from "../../../protocol/mcp.ts";
-import { PATIENCE_SECONDS } from "../../../protocol/methods/outside.ts";
+import { PATIENCE_SECONDS } from "../../../protocol/methods/toolbox.ts";
 import { packageFile } from "../../../records/package-files.ts";
-import type { Tool, Turn } from "../../core/backend.ts";
+import type { Tool, Turn } from "../../core/session/backend.ts";
+import type { ServedTool } from "../../lib/mcp-server.ts";
 
 export const SERVER_NAME = "rookery";
 const INSTRUCTIONS = `Rookery runs sub-agents for you, of any vendor. Delegate work that is large, parallel or best done by a specialist, and give each sub-agent all that it needs: it sees none of this conversation. Background results come by themselves, in an <inbox> block of a later message, so after starting background work, say what you started and end your turn. A <handoff> block points at what the user did with sub-agents directly.`;
@@ -92,7 +92,7 @@ export class ToolEndpoint {
     if (!admitted || headers.origin) return void response.writeHead(admitted ? 403 : 401).end();
     const [{ createMcpHandler }, { toolServer }] = await Promise.all([
       import("@modelcontextprotocol/server"),
-      import("../../../protocol/mcp.ts"),
+      import("../../lib/mcp-server.ts"),
     ]);
     const handler = createMcpHandler(() => toolServer(INSTRUCTIONS, () => admitted.grant.served()), {
       maxRequestBodySize: admitted.mostBytes,

@@ -1,4 +1,4 @@
-import type { Spent } from "../../core/entries.ts";
+import type { Spent } from "../../core/state/entries.ts";
 
 /** On a prompt's response. Marked unstable in ACP, but widely sent. */
 export interface ReportedUsage {

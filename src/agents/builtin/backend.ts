@@ -1,5 +1,5 @@
-import { effortChoices } from "../../../protocol/words.ts";
-import type { Backend } from "../../core/backend.ts";
+import { effortChoices } from "../../../protocol/enums.ts";
+import type { Backend } from "../../core/session/backend.ts";
 import { listModels, routeFor } from "../models.ts";
 import { runLoop } from "./loop.ts";
 

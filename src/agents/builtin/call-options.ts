@@ -1,7 +1,7 @@
 // Turns a request into what the SDK is called with.
 import type { LanguageModelV4CallOptions, LanguageModelV4Message } from "@ai-sdk/provider";
-import { EFFORT_TIERS } from "../../../protocol/words.ts";
-import type { Turn } from "../../core/backend.ts";
+import { EFFORT_TIERS } from "../../../protocol/enums.ts";
+import type { Turn } from "../../core/session/backend.ts";
 import type { Fallback } from "./fallbacks.ts";
 import type { Dialect } from "./providers.ts";
 import { type PromptMessage, toSdkMessage } from "./sdk-messages.ts";

@@ -1,6 +1,6 @@
-import { cut, tailOf } from "../../../protocol/text.ts";
-import type { StoredMessage } from "../../core/messages.ts";
+import { cut, tailOf } from "../../../protocol/format/text.ts";
 import { userText } from "./conversation.ts";
+import type { StoredMessage } from "./messages.ts";
 import { ContextOverflow, type Model } from "./model.ts";
 
 const LONGEST_TOOL_TEXT = 2000;

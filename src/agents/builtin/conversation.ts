@@ -1,5 +1,5 @@
-import type { Seat, Tool } from "../../core/backend.ts";
-import type { ReplyPart, StoredMessage, ToolResultPart } from "../../core/messages.ts";
+import type { Seat, Tool } from "../../core/session/backend.ts";
+import type { ReplyPart, StoredMessage, ToolResultPart } from "./messages.ts";
 
 export type ToolDefinition = Pick<Tool, "name" | "description" | "inputSchema">;
 

@@ -1,7 +1,7 @@
 // What a failed request to a model means.
 import { APICallError } from "@ai-sdk/provider";
 import { messageOf } from "../../../protocol/errors.ts";
-import { cut } from "../../../protocol/text.ts";
+import { cut } from "../../../protocol/format/text.ts";
 import type { ModelRoute } from "../models.ts";
 import { isLocalAddress } from "../pricing/local-servers.ts";
 import { isRateLimit, statedWaitMs } from "../rate-limits.ts";

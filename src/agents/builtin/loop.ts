@@ -1,9 +1,9 @@
 import { basename } from "node:path";
-import type { Turn } from "../../core/backend.ts";
-import type { StoredMessage } from "../../core/messages.ts";
-import { readAttachments } from "../media.ts";
+import type { Turn } from "../../core/session/backend.ts";
+import { readAttachments } from "../attachments.ts";
 import { summarise } from "./compaction.ts";
 import { Conversation, estimateTokens, userText } from "./conversation.ts";
+import type { StoredMessage } from "./messages.ts";
 import { ContextOverflow, Model, type Reply } from "./model.ts";
 import { brief, requestTopics } from "./prefix.ts";
 import { answerOf } from "./sdk-messages.ts";

@@ -1,6 +1,6 @@
 // When a failed request to a model is sent again.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Turn } from "../../core/backend.ts";
+import type { Turn } from "../../core/session/backend.ts";
 import type { ModelRoute } from "../models.ts";
 import { backoffMs, LONGEST_WAIT_MS, MOST_RETRIES } from "../rate-limits.ts";
 import type { Failure } from "./failures.ts";

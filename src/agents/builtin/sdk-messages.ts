@@ -1,7 +1,7 @@
 // Where stored messages meet the SDK's. Each field is copied by name, so that a change in the SDK's shapes fails to
 // compile here, and never reaches the journal.
 import type { LanguageModelV4Message, LanguageModelV4StreamPart } from "@ai-sdk/provider";
-import type { FilePart, ReasoningPart, ReplyPart, StoredMessage, TextPart } from "../../core/messages.ts";
+import type { FilePart, ReasoningPart, ReplyPart, StoredMessage, TextPart } from "./messages.ts";
 
 export type PromptMessage = StoredMessage | { role: "system"; content: string };
 

@@ -1,5 +1,5 @@
-import type { Mode } from "../../../protocol/words.ts";
-import type { Turn } from "../../core/backend.ts";
+import type { Mode } from "../../../protocol/enums.ts";
+import type { Turn } from "../../core/session/backend.ts";
 
 const HOST_ROLE = `You are the host agent of Rookery, working with a developer in their project. Do small things yourself. Delegate work that is large, parallel or best done by a specialist.
 Background results come to you in an <inbox> block: after starting such work, say what you started and end your turn. A <handoff> block points at what the user did with sub-agents directly; read its files when the request depends on them.

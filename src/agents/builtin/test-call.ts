@@ -1,7 +1,7 @@
 // One small request, which shows that a model can be reached, takes the key and calls tools.
 import type { LanguageModelV4CallOptions } from "@ai-sdk/provider";
 import type { Config } from "../../../protocol/config.ts";
-import type { Environment } from "../../core/environment.ts";
+import type { Environment } from "../../config/environment.ts";
 import { fetchFor } from "../../lib/fetch.ts";
 import { listModels, type ModelRoute, routeModel } from "../models.ts";
 import { diagnose } from "./failures.ts";

@@ -1,9 +1,9 @@
 import { messageOf, overLimit } from "../../../protocol/errors.ts";
+import { suggest } from "../../../protocol/format/text.ts";
 import { isRecord } from "../../../protocol/objects.ts";
-import { suggest } from "../../../protocol/text.ts";
-import type { Tool, ToolOutput, Turn } from "../../core/backend.ts";
-import type { ToolCallPart } from "../../core/messages.ts";
+import type { Tool, ToolOutput, Turn } from "../../core/session/backend.ts";
 import { type Conversation, toolResult } from "./conversation.ts";
+import type { ToolCallPart } from "./messages.ts";
 import { USE_TOOL } from "./prefix.ts";
 
 interface Invocation {

@@ -1,9 +1,9 @@
 import type { LanguageModelV4Usage } from "@ai-sdk/provider";
-import type { Tool, Turn } from "../../core/backend.ts";
-import type { ModelCall } from "../../core/entries.ts";
-import type { ReplyPart } from "../../core/messages.ts";
-import { tokensIn } from "../../core/usage-estimate.ts";
+import type { Tool, Turn } from "../../core/session/backend.ts";
+import type { ModelCall } from "../../core/state/entries.ts";
+import { tokensIn } from "../../core/turn/usage-estimate.ts";
 import { estimateTokens } from "../builtin/conversation.ts";
+import type { ReplyPart } from "../builtin/messages.ts";
 import type { PromptMessage } from "../builtin/sdk-messages.ts";
 import type { ModelRoute } from "../models.ts";
 import { type Listing, listingOf, type Tokens } from "./catalogue.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { oneLine, plural } from "../../../protocol/text.ts";
-import type { Inspection } from "../../core/inspect.ts";
+import { oneLine, plural } from "../../../protocol/format/text.ts";
+import type { Inspection } from "../../lib/ripgrep.ts";
 import type { Request } from "./request.ts";
 import { digest, excerpt, type Finding, listFiles, SURVEYS, type Survey } from "./surveys.ts";
 

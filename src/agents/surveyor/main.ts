@@ -8,7 +8,7 @@ import { agent, type ContentBlock, ndJsonStream, PROTOCOL_VERSION, RequestError 
 import { nanoid } from "nanoid";
 import { messageOf } from "../../../protocol/errors.ts";
 import { VERSION } from "../../../protocol/version.ts";
-import type { Inspection } from "../../core/inspect.ts";
+import type { Inspection } from "../../lib/ripgrep.ts";
 import { answer, type Job, type Memory, NotUnderstood } from "./answer.ts";
 import { correct, followUp } from "./request.ts";
 

@@ -1,7 +1,7 @@
 import { lstatSync, readFileSync } from "node:fs";
 import { extname, join } from "node:path";
-import { oneLine, plural } from "../../../protocol/text.ts";
-import { type Inspection, readGit, ripgrep } from "../../core/inspect.ts";
+import { oneLine, plural } from "../../../protocol/format/text.ts";
+import { type Inspection, readGit, ripgrep } from "../../lib/ripgrep.ts";
 import type { Request, Topic } from "./request.ts";
 
 export interface Finding {

@@ -1,9 +1,9 @@
 // Decides which credentials a vendor's agent gets, and so whose account pays for its work.
 import { join } from "node:path";
 import { parse } from "jsonc-parser";
-import type { Place } from "../../core/backend.ts";
-import type { Environment } from "../../core/environment.ts";
-import { readUserFile } from "../../core/trust.ts";
+import type { Environment } from "../../config/environment.ts";
+import { readUserFile } from "../../config/trust.ts";
+import type { Place } from "../../core/session/backend.ts";
 import type { Preset } from "./preset.ts";
 
 export const AWS_SECRETS = [

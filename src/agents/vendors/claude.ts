@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { parse } from "jsonc-parser";
-import type { Place } from "../../core/backend.ts";
-import type { Environment } from "../../core/environment.ts";
-import { readUserFile } from "../../core/trust.ts";
+import type { Environment } from "../../config/environment.ts";
+import { readUserFile } from "../../config/trust.ts";
+import type { Place } from "../../core/session/backend.ts";
 import { AWS_SECRETS, isOn, readOwnFile, readOwnJson } from "./account.ts";
 import type { Preset } from "./preset.ts";
 

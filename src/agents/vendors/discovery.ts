@@ -2,9 +2,9 @@
 import { join } from "node:path";
 import type { AgentRow, Config, PresetName } from "../../../protocol/config.ts";
 import type { Home } from "../../../records/home.ts";
-import type { Agent } from "../../core/backend.ts";
-import type { Environment } from "../../core/environment.ts";
-import { findProgram } from "../programs.ts";
+import type { Environment } from "../../config/environment.ts";
+import type { Agent } from "../../core/session/backend.ts";
+import { findProgram } from "../find-program.ts";
 import { defaultSecrets } from "./account.ts";
 import { LAUNCH_COMMANDS, PRESETS, presetNameOf } from "./presets.ts";
 

@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:f
 import { join } from "node:path";
 import type { PresetName } from "../../../protocol/config.ts";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
-import { awaitCommand } from "../../core/command.ts";
-import { type Environment, redact, secretValues, withoutSecrets } from "../../core/environment.ts";
-import type { Services } from "../../core/services.ts";
+import { type Environment, redact, secretValues, withoutSecrets } from "../../config/environment.ts";
+import type { Services } from "../../core/session/services.ts";
+import { awaitCommand } from "../../lib/run-command.ts";
 import { adapterDirectory } from "./discovery.ts";
 import { PRESETS } from "./presets.ts";
 

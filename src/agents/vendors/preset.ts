@@ -1,6 +1,6 @@
-import type { Mode } from "../../../protocol/words.ts";
-import type { Place } from "../../core/backend.ts";
-import type { Environment } from "../../core/environment.ts";
+import type { Mode } from "../../../protocol/enums.ts";
+import type { Environment } from "../../config/environment.ts";
+import type { Place } from "../../core/session/backend.ts";
 
 /** What is added to an agent's launch and to each of its sessions. */
 export interface Additions {

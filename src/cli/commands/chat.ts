@@ -1,9 +1,9 @@
 import { createInterface, type Interface } from "node:readline/promises";
 import type { Command } from "commander";
+import { hasEnded, questionIdOf } from "../../../protocol/enums.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
-import { oneLine } from "../../../protocol/text.ts";
-import { hasEnded, questionIdOf } from "../../../protocol/words.ts";
+import { oneLine } from "../../../protocol/format/text.ts";
 import { action, type Context, startsWork, type WorkFlags } from "../context.ts";
 import { finishTask } from "../follow.ts";
 import { textOf } from "../input.ts";

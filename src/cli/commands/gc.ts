@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { DURATION_HINT, parseDuration } from "../../../protocol/durations.ts";
+import { plural } from "../../../protocol/format/text.ts";
+import { DURATION_HINT, parseDuration } from "../../../protocol/format/time.ts";
 import type { Result } from "../../../protocol/methods.ts";
-import { plural } from "../../../protocol/text.ts";
 import { action, type Context, type Flags } from "../context.ts";
 import { age, print, printTable, result } from "../output.ts";
 

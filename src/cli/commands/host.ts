@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { needsMending } from "../../../protocol/enums.ts";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
+import { plural } from "../../../protocol/format/text.ts";
 import { readServeFile, resolveHome, type ServeFile } from "../../../protocol/serve-file.ts";
-import { plural } from "../../../protocol/text.ts";
-import { needsMending } from "../../../protocol/words.ts";
 import { processIdentity } from "../../../records/lock.ts";
 import type { Host } from "../../host.ts";
 import type { Flags } from "../context.ts";

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { plural } from "../../../protocol/text.ts";
+import { plural } from "../../../protocol/format/text.ts";
 import { action, type Context, type Flags } from "../context.ts";
 import { EXIT, printTable, result } from "../output.ts";
 

@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { budgetText, shellWord, stopText, trialText, valuesText } from "../../../protocol/campaign-text.ts";
-import { DURATION_HINT, durationText, parseDuration } from "../../../protocol/durations.ts";
 import { RookeryError } from "../../../protocol/errors.ts";
+import { budgetText, shellWord, stopText, trialText, valuesText } from "../../../protocol/format/campaign.ts";
+import { plural } from "../../../protocol/format/text.ts";
+import { DURATION_HINT, durationText, parseDuration } from "../../../protocol/format/time.ts";
 import type { CampaignView } from "../../../protocol/methods/oncall.ts";
-import { plural } from "../../../protocol/text.ts";
 import { action, type Context, type Flags } from "../context.ts";
 import { patiently } from "../follow.ts";
 import { age, EXIT, plain, print, printJson, printTable, progress, result } from "../output.ts";

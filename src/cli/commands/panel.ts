@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { RookeryError } from "../../../protocol/errors.ts";
-import { nearest } from "../../../protocol/text.ts";
+import { nearest } from "../../../protocol/format/text.ts";
 import { action, type Context, environment, ownSession } from "../context.ts";
 import { result } from "../output.ts";
 import { openPanel, type Place, panelLink } from "../panel-link.ts";

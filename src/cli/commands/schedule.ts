@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
+import { oneLine } from "../../../protocol/format/text.ts";
 import type { ScheduleView } from "../../../protocol/methods/schedules.ts";
-import { oneLine } from "../../../protocol/text.ts";
 import { action, type Context, positiveNumber, startsWork, type WorkFlags } from "../context.ts";
 import { textOf } from "../input.ts";
 import { age, print, printTable, result } from "../output.ts";

@@ -1,11 +1,11 @@
 import type { Command } from "commander";
+import { hasEnded, isRunId, isStuck, sessionIdOf } from "../../../protocol/enums.ts";
 import { RookeryError } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
+import { oneLine, suggest } from "../../../protocol/format/text.ts";
 import { parseTarget } from "../../../protocol/target.ts";
-import { oneLine, suggest } from "../../../protocol/text.ts";
 import type { TurnRow } from "../../../protocol/views.ts";
 import { shownStatus, waitingText } from "../../../protocol/waiting.ts";
-import { hasEnded, isRunId, isStuck, sessionIdOf } from "../../../protocol/words.ts";
 import { action, type Context, type Flags, positiveNumber } from "../context.ts";
 import { belongsTo, LiveView } from "../live-view.ts";
 import { age, paint, plain, print, printJson, printTable, progress, result } from "../output.ts";

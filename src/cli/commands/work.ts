@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import { Argument, type Command } from "commander";
+import { isRunId, STEER_REPLIES } from "../../../protocol/enums.ts";
 import { RookeryError } from "../../../protocol/errors.ts";
+import { plural } from "../../../protocol/format/text.ts";
 import { literalTask } from "../../../protocol/literal-task.ts";
 import { parseTarget } from "../../../protocol/target.ts";
-import { plural } from "../../../protocol/text.ts";
-import { isRunId, STEER_REPLIES } from "../../../protocol/words.ts";
 import { action, type Context, type Flags, positiveNumber, startsWork, type WorkFlags } from "../context.ts";
 import { finishTask } from "../follow.ts";
 import { textOf } from "../input.ts";

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { MODES, POOL_NAME } from "../../../protocol/enums.ts";
+import { plural } from "../../../protocol/format/text.ts";
 import type { Result } from "../../../protocol/methods.ts";
-import { plural } from "../../../protocol/text.ts";
-import { MODES, POOL_NAME } from "../../../protocol/words.ts";
-import type { WorkerOptions } from "../../worker/worker.ts";
+import type { WorkerOptions } from "../../features/cluster/worker/worker.ts";
 import type { Flags } from "../context.ts";
 import { print, printTable, progress, result } from "../output.ts";
 
@@ -41,7 +41,7 @@ export function printCluster({ nats, problem, pools, workers }: Result<"cluster.
 }
 
 async function work({ json, ...options }: Flags & WorkerOptions): Promise<void> {
-  const { Worker } = await import("../../worker/worker.ts");
+  const { Worker } = await import("../../features/cluster/worker/worker.ts");
   // Its terminal or its log's reader may go before it does.
   process.stderr.on("error", () => {});
   const worker = await Worker.start(options, progress);

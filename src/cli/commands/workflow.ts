@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { oneLine } from "../../../protocol/text.ts";
-import { hasEnded, sessionIdOf } from "../../../protocol/words.ts";
+import { hasEnded, sessionIdOf } from "../../../protocol/enums.ts";
+import { oneLine } from "../../../protocol/format/text.ts";
 import { action, type Context, type Flags } from "../context.ts";
 import { age, print, printJson, printTable, progress, result } from "../output.ts";
 import { describe, howToAnswer } from "../questions.ts";

@@ -1,11 +1,11 @@
 // Stays with a run of any format, and says how it ended.
 import type { Client } from "../../../protocol/client.ts";
-import { duration } from "../../../protocol/durations.ts";
+import { hasEnded, isRunId, isStuck, sessionIdOf } from "../../../protocol/enums.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
-import { plural } from "../../../protocol/text.ts";
+import { plural } from "../../../protocol/format/text.ts";
+import { duration } from "../../../protocol/format/time.ts";
 import type { NodeFile, RunDetail } from "../../../protocol/views.ts";
-import { hasEnded, isRunId, isStuck, sessionIdOf } from "../../../protocol/words.ts";
 import type { Context, Flags } from "../context.ts";
 import { follow } from "../follow.ts";
 import { EXIT, printJson, printReply, progress } from "../output.ts";

@@ -1,8 +1,8 @@
 // Ways to look at a workflow that run nothing.
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { oneLine, plural } from "../../../protocol/format/text.ts";
 import type { Params, Result } from "../../../protocol/methods.ts";
-import { oneLine, plural } from "../../../protocol/text.ts";
 import type { Context } from "../context.ts";
 import { EXIT, print, printTable, progress, result } from "../output.ts";
 

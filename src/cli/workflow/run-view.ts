@@ -1,10 +1,10 @@
-import { duration } from "../../../protocol/durations.ts";
+import { hasEnded, type NodeStatus } from "../../../protocol/enums.ts";
 import type { EventType, Payload, SessionEvent } from "../../../protocol/events.ts";
-import { phaseText } from "../../../protocol/phase-text.ts";
+import { phaseText } from "../../../protocol/format/run.ts";
+import { oneLine } from "../../../protocol/format/text.ts";
+import { duration } from "../../../protocol/format/time.ts";
 import type { PhaseCounts } from "../../../protocol/progress.ts";
-import { oneLine } from "../../../protocol/text.ts";
 import type { NodeFile } from "../../../protocol/views.ts";
-import { hasEnded, type NodeStatus } from "../../../protocol/words.ts";
 import { LiveView } from "../live-view.ts";
 import { paint, plain, type progress } from "../output.ts";
 import { isSessionNotice } from "../waiting.ts";

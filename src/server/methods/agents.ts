@@ -2,9 +2,9 @@ import type { agentMethods } from "../../../protocol/methods/agents.ts";
 import { adapterDirectory } from "../../agents/vendors/discovery.ts";
 import { installPreset } from "../../agents/vendors/install.ts";
 import { PRESETS } from "../../agents/vendors/presets.ts";
-import { McpServers } from "../../core/mcp/servers.ts";
-import { Quotas } from "../../core/quotas.ts";
-import { findAgent } from "../../core/services.ts";
+import { findAgent } from "../../core/session/services.ts";
+import { Quotas } from "../../core/task/quotas.ts";
+import { McpServers } from "../../features/mcp-client/servers.ts";
 import type { Handlers } from "../request.ts";
 
 export const agentHandlers: Handlers<keyof typeof agentMethods> = {

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { editorMethods } from "../../../protocol/methods/editors.ts";
-import { HOST } from "../../core/entries.ts";
-import { cancel } from "../../core/live.ts";
-import type { Session } from "../../core/session.ts";
-import { inMainConversation, type Task, type Work } from "../../core/state.ts";
-import { needsDecision } from "../../core/waiting.ts";
-import { Waker } from "../../core/waker.ts";
-import { findTask, taskReport, usageOf } from "../../tools/reports.ts";
+import { cancel } from "../../core/session/cancel.ts";
+import type { Session } from "../../core/session/session.ts";
+import { HOST } from "../../core/state/entries.ts";
+import { inMainConversation, type Task, type Work } from "../../core/state/state.ts";
+import { Waker } from "../../core/task/wake-ups.ts";
+import { needsDecision } from "../../core/turn/wait.ts";
+import { findTask, taskReport, usageOf } from "../../views/reports.ts";
 import type { Handlers } from "../request.ts";
 
 const WAKE_POLL_MS = 5;

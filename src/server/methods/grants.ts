@@ -1,6 +1,6 @@
 import type { grantMethods } from "../../../protocol/methods/grants.ts";
-import { grantsOf } from "../../core/grants.ts";
-import { changeAccess } from "../../core/narrowing.ts";
+import { grantsOf } from "../../core/session/grants.ts";
+import { changeAccess } from "../../core/turn/change-mode.ts";
 import type { Handlers } from "../request.ts";
 
 export const grantHandlers: Handlers<keyof typeof grantMethods> = {

@@ -1,21 +1,21 @@
 import { existsSync, realpathSync } from "node:fs";
+import { EFFORT_TIERS, effortChoices } from "../../../protocol/enums.ts";
 import { RookeryError } from "../../../protocol/errors.ts";
+import { suggest } from "../../../protocol/format/text.ts";
 import type { sessionMethods } from "../../../protocol/methods/sessions.ts";
-import { suggest } from "../../../protocol/text.ts";
 import type { SessionRow } from "../../../protocol/views.ts";
-import { EFFORT_TIERS, effortChoices } from "../../../protocol/words.ts";
-import { checkAuthority } from "../../core/delegation.ts";
-import { type Answer, HOST } from "../../core/entries.ts";
-import { deleteSession } from "../../core/gc.ts";
-import { cancelAll } from "../../core/live.ts";
-import { setSessionMode } from "../../core/narrowing.ts";
-import { Questions } from "../../core/questions.ts";
-import { isBusy } from "../../core/session-index.ts";
-import { asMessage, transcript } from "../../tools/transcript.ts";
+import { deleteSession } from "../../core/lifecycle/gc.ts";
+import { isBusy } from "../../core/lifecycle/session-index.ts";
+import { cancelAll } from "../../core/session/cancel.ts";
+import { Questions } from "../../core/session/questions.ts";
+import { type Answer, HOST } from "../../core/state/entries.ts";
+import { checkAuthority } from "../../core/turn/caller.ts";
+import { setSessionMode } from "../../core/turn/change-mode.ts";
+import { asMessage, transcript } from "../../views/transcript.ts";
+import { keyOf, openDecisions, questionNotice, sessionInfo } from "../../views/views.ts";
 import type { Handlers, Request } from "../request.ts";
 import { occupants, sendTurn } from "../send-turn.ts";
 import { Subscription } from "../subscription.ts";
-import { keyOf, openDecisions, questionNotice, sessionInfo } from "../views.ts";
 
 const MOST_NOTICES = 20;
 

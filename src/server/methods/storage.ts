@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import type { storageMethods } from "../../../protocol/methods/storage.ts";
 import { diskUsage } from "../../../records/disk-usage.ts";
-import { collectGarbage } from "../../core/gc.ts";
-import { SESSION_ID } from "../../core/session-index.ts";
+import { collectGarbage } from "../../core/lifecycle/gc.ts";
+import { SESSION_ID } from "../../core/lifecycle/session-index.ts";
 import type { Handlers } from "../request.ts";
 
 export const storageHandlers: Handlers<keyof typeof storageMethods> = {

@@ -6,12 +6,12 @@ import { openRpcDocument } from "../../../protocol/openrpc.ts";
 import { SCHEMA_VERSION, VERSION } from "../../../protocol/version.ts";
 import type { RosterRow } from "../../../protocol/views.ts";
 import { listModels } from "../../agents/models.ts";
-import type { Probe } from "../../core/backend.ts";
-import { redact } from "../../core/environment.ts";
-import { Quotas } from "../../core/quotas.ts";
-import { barePlace } from "../../core/seat.ts";
-import { isBusy } from "../../core/session-index.ts";
-import { existingDirectory } from "../../core/sessions.ts";
+import { redact } from "../../config/environment.ts";
+import { isBusy } from "../../core/lifecycle/session-index.ts";
+import { existingDirectory } from "../../core/lifecycle/session-manager.ts";
+import type { Probe } from "../../core/session/backend.ts";
+import { Quotas } from "../../core/task/quotas.ts";
+import { barePlace } from "../../core/turn/instance-context.ts";
 import type { Handlers, Request } from "../request.ts";
 
 type InPlace = ParsedParams<"subagents.list">;

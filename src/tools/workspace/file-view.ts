@@ -1,6 +1,6 @@
 // A model sees a file without its BOM, its carriage returns and its secrets. What it writes gets them back here.
 import { diffArrays } from "diff";
-import { MASK, type Secret, secretSpans } from "../../core/environment.ts";
+import { MASK, type Secret, secretSpans } from "../../config/environment.ts";
 
 /** How a model writes the mask's own characters. */
 const LITERAL_MASK = "[secret:literal]";

@@ -1,4 +1,4 @@
-import type { Mode } from "../../../protocol/words.ts";
+import type { Mode } from "../../../protocol/enums.ts";
 import { call } from "../lib/connection.ts";
 import { useQuery } from "../lib/query.ts";
 import { navigate, withInstance } from "../lib/route.ts";

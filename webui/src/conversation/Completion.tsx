@@ -1,5 +1,5 @@
+import { MODES } from "../../../protocol/enums.ts";
 import type { Result } from "../../../protocol/methods.ts";
-import { MODES } from "../../../protocol/words.ts";
 import { useQuery } from "../lib/query.ts";
 import { addressOf } from "../lib/route.ts";
 

@@ -1,5 +1,5 @@
 import { ArrowRightLeft, MessageSquare } from "lucide-react";
-import { plural } from "../../../protocol/text.ts";
+import { plural } from "../../../protocol/format/text.ts";
 import { useQuery } from "../lib/query.ts";
 import { href, useRoute } from "../lib/route.ts";
 import { useInstances, useSession } from "../shell/session.ts";

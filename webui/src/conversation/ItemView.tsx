@@ -1,7 +1,7 @@
 import { Check, CheckCheck, CircleAlert, CornerDownRight, Inbox, X } from "lucide-react";
 import { memo, useState } from "react";
-import { oneLine } from "../../../protocol/text.ts";
-import type { Receipt } from "../../../protocol/words.ts";
+import type { Receipt } from "../../../protocol/enums.ts";
+import { oneLine } from "../../../protocol/format/text.ts";
 import { features } from "../lib/features.ts";
 import { Button } from "../ui/Button.tsx";
 import { Code, Diff, DiffCounts } from "../ui/Code.tsx";

@@ -1,7 +1,8 @@
 // A conversation as it is shown. History's rows and live events both become the same items.
+
+import type { Receipt } from "../../../protocol/enums.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
 import type { TurnRow } from "../../../protocol/views.ts";
-import type { Receipt } from "../../../protocol/words.ts";
 
 /** Of one streaming reply. The record has all of it. */
 const MOST_KEPT = 1_000_000;

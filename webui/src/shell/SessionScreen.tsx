@@ -1,5 +1,5 @@
 import { Compass, MessageSquare, PanelRight, SearchX, Shield, Trash2 } from "lucide-react";
-import { MODES, type Mode } from "../../../protocol/words.ts";
+import { MODES, type Mode } from "../../../protocol/enums.ts";
 import { AgentsPane } from "../agents/AgentsPane.tsx";
 import { HostConversation } from "../conversation/HostConversation.tsx";
 import { act } from "../lib/actions.ts";

@@ -1,6 +1,6 @@
 import { Plus, Radar } from "lucide-react";
+import { needsMending } from "../../../protocol/enums.ts";
 import type { RosterRow } from "../../../protocol/views.ts";
-import { needsMending } from "../../../protocol/words.ts";
 import { Fix, presetIn } from "../agents/Fix.tsx";
 import { call } from "../lib/connection.ts";
 import { lastPart } from "../lib/format.ts";

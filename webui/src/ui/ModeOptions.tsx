@@ -1,4 +1,4 @@
-import { MODES, type Mode } from "../../../protocol/words.ts";
+import { MODES, type Mode } from "../../../protocol/enums.ts";
 
 const MEANINGS: Record<Mode, string> = {
   "read-only": "changes nothing",

@@ -1,5 +1,5 @@
 import { useSyncExternalStore } from "react";
-import { duration } from "../../../protocol/durations.ts";
+import { duration } from "../../../protocol/format/time.ts";
 import { age } from "../lib/format.ts";
 import { createStore, useStore } from "../lib/store.ts";
 

@@ -1,9 +1,9 @@
 import { Bell, CircleCheck, Hand, MessageCircleQuestion } from "lucide-react";
 import { useState } from "react";
-import { briefGrantText } from "../../../protocol/grant-text.ts";
+import type { ApprovalChoice } from "../../../protocol/enums.ts";
+import { briefGrantText } from "../../../protocol/format/grant.ts";
 import { HOST_HANDLE } from "../../../protocol/target.ts";
 import type { ApprovalRequest, ClarifyRequest } from "../../../protocol/views.ts";
-import type { ApprovalChoice } from "../../../protocol/words.ts";
 import { act, tell } from "../lib/actions.ts";
 import { call } from "../lib/connection.ts";
 import { revealed } from "../lib/format.ts";

@@ -1,8 +1,8 @@
 import { createContext, type ReactNode, use, useEffect, useMemo, useRef, useSyncExternalStore } from "react";
+import { isStuck } from "../../../protocol/enums.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
+import { oneLine } from "../../../protocol/format/text.ts";
 import type { Result } from "../../../protocol/methods.ts";
-import { oneLine } from "../../../protocol/text.ts";
-import { isStuck } from "../../../protocol/words.ts";
 import { call, client } from "../lib/connection.ts";
 import { listen } from "../lib/events.ts";
 import { type Query, refreshAll, useQuery } from "../lib/query.ts";

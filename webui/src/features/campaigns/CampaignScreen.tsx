@@ -1,7 +1,7 @@
 import { Square } from "lucide-react";
 import { useState } from "react";
-import { budgetText, comparison, stopText, valuesText } from "../../../../protocol/campaign-text.ts";
-import { durationText } from "../../../../protocol/durations.ts";
+import { budgetText, comparison, stopText, valuesText } from "../../../../protocol/format/campaign.ts";
+import { durationText } from "../../../../protocol/format/time.ts";
 import type { CampaignView } from "../../../../protocol/methods/oncall.ts";
 import { tell } from "../../lib/actions.ts";
 import { call } from "../../lib/connection.ts";

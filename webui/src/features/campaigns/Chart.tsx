@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "react";
-import { isOpen } from "../../../../protocol/campaign-text.ts";
-import { durationText } from "../../../../protocol/durations.ts";
+import { isOpen } from "../../../../protocol/format/campaign.ts";
+import { durationText } from "../../../../protocol/format/time.ts";
 import type { CampaignView, TrialView } from "../../../../protocol/methods/oncall.ts";
 
 const HEIGHT = 190;

@@ -1,4 +1,4 @@
-import { plural } from "../../../../protocol/text.ts";
+import { plural } from "../../../../protocol/format/text.ts";
 import { call } from "../../lib/connection.ts";
 import { revealed } from "../../lib/format.ts";
 import { useQuery } from "../../lib/query.ts";

@@ -1,7 +1,7 @@
 import { Stethoscope } from "lucide-react";
 import { useState } from "react";
+import { needsMending } from "../../../../protocol/enums.ts";
 import type { RosterRow } from "../../../../protocol/views.ts";
-import { needsMending } from "../../../../protocol/words.ts";
 import { Fix, presetIn } from "../../agents/Fix.tsx";
 import { call } from "../../lib/connection.ts";
 import { lastPart } from "../../lib/format.ts";

@@ -13,8 +13,8 @@ import {
 } from "@xyflow/react";
 import { ChevronRight, Layers, Maximize, Minus, Plus } from "lucide-react";
 import { useEffect, useEffectEvent, useMemo, useRef, useSyncExternalStore } from "react";
+import { hasEnded } from "../../../../protocol/enums.ts";
 import { shownStatus, waitingText } from "../../../../protocol/waiting.ts";
-import { hasEnded } from "../../../../protocol/words.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Status, toneOf } from "../../ui/Status.tsx";
 import { Elapsed } from "../../ui/Time.tsx";

@@ -1,10 +1,10 @@
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
 import { VList } from "virtua";
-import { plural } from "../../../../protocol/text.ts";
+import { hasEnded, isStuck } from "../../../../protocol/enums.ts";
+import { plural } from "../../../../protocol/format/text.ts";
 import type { NodeFile } from "../../../../protocol/views.ts";
 import { shownStatus, waitingText } from "../../../../protocol/waiting.ts";
-import { hasEnded, isStuck } from "../../../../protocol/words.ts";
 import { call } from "../../lib/connection.ts";
 import { useQuery } from "../../lib/query.ts";
 import { href, withInstance } from "../../lib/route.ts";

@@ -1,7 +1,7 @@
 import { Workflow } from "lucide-react";
+import { hasEnded } from "../../../../protocol/enums.ts";
 import type { Result } from "../../../../protocol/methods.ts";
 import { shownStatus, waitingText } from "../../../../protocol/waiting.ts";
-import { hasEnded } from "../../../../protocol/words.ts";
 import { call } from "../../lib/connection.ts";
 import { useQuery } from "../../lib/query.ts";
 import { href, withInstance } from "../../lib/route.ts";

@@ -1,8 +1,8 @@
 import { ChevronRight, Hourglass, Pause, Play, RotateCcw, Square } from "lucide-react";
 import { lazy, useMemo } from "react";
+import { hasEnded } from "../../../../protocol/enums.ts";
 import type { NodeFile, RunDetail } from "../../../../protocol/views.ts";
 import { waitingText } from "../../../../protocol/waiting.ts";
-import { hasEnded } from "../../../../protocol/words.ts";
 import { call } from "../../lib/connection.ts";
 import { usageText } from "../../lib/format.ts";
 import { useQuery } from "../../lib/query.ts";

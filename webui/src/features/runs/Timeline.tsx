@@ -1,5 +1,5 @@
 import { VList } from "virtua";
-import { duration } from "../../../../protocol/durations.ts";
+import { duration } from "../../../../protocol/format/time.ts";
 import type { NodeFile, RunDetail } from "../../../../protocol/views.ts";
 import { shownStatus } from "../../../../protocol/waiting.ts";
 import { toneOf } from "../../ui/Status.tsx";

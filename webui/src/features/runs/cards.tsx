@@ -1,6 +1,6 @@
 import { Bot, Workflow } from "lucide-react";
+import { hasEnded } from "../../../../protocol/enums.ts";
 import { shownStatus } from "../../../../protocol/waiting.ts";
-import { hasEnded } from "../../../../protocol/words.ts";
 import type { ToolCall } from "../../conversation/items.ts";
 import { useQuery } from "../../lib/query.ts";
 import { addressOf, href } from "../../lib/route.ts";

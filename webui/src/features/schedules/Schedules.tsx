@@ -1,6 +1,6 @@
 import { CalendarClock, Pause, Play, Trash2, Zap } from "lucide-react";
+import { plural } from "../../../../protocol/format/text.ts";
 import type { FiringView, ScheduleView } from "../../../../protocol/methods/schedules.ts";
-import { plural } from "../../../../protocol/text.ts";
 import { call } from "../../lib/connection.ts";
 import type { SessionViewProps } from "../../lib/features.ts";
 import { useQuery } from "../../lib/query.ts";

@@ -1,6 +1,6 @@
 import { Workflow } from "lucide-react";
+import { cut } from "../../../../protocol/format/text.ts";
 import type { RunProgress } from "../../../../protocol/progress.ts";
-import { cut } from "../../../../protocol/text.ts";
 import type { ToolCall } from "../../conversation/items.ts";
 import { useQuery } from "../../lib/query.ts";
 import { Code } from "../../ui/Code.tsx";

@@ -1,4 +1,4 @@
-import { phaseText } from "../../../../protocol/phase-text.ts";
+import { phaseText } from "../../../../protocol/format/run.ts";
 import type { RunProgress } from "../../../../protocol/progress.ts";
 import { useQuery } from "../../lib/query.ts";
 import { Fold } from "../../ui/Fold.tsx";

@@ -1,6 +1,6 @@
+import { ANY_POOL } from "../../../../protocol/enums.ts";
+import { plural } from "../../../../protocol/format/text.ts";
 import type { Result } from "../../../../protocol/methods.ts";
-import { plural } from "../../../../protocol/text.ts";
-import { ANY_POOL } from "../../../../protocol/words.ts";
 import { useQuery } from "../../lib/query.ts";
 import { Code } from "../../ui/Code.tsx";
 import { Page, Section } from "../../ui/Page.tsx";

@@ -1,7 +1,7 @@
 import { Network } from "lucide-react";
 import { lazy } from "react";
+import { ANY_POOL } from "../../../../protocol/enums.ts";
 import type { InstanceView } from "../../../../protocol/views.ts";
-import { ANY_POOL } from "../../../../protocol/words.ts";
 import type { Feature } from "../../lib/features.ts";
 import { href } from "../../lib/route.ts";
 

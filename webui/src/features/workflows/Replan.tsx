@@ -1,6 +1,6 @@
 import { useState } from "react";
+import { isStuck } from "../../../../protocol/enums.ts";
 import type { NodeFile } from "../../../../protocol/views.ts";
-import { isStuck } from "../../../../protocol/words.ts";
 import { tell } from "../../lib/actions.ts";
 import { call } from "../../lib/connection.ts";
 import { navigate } from "../../lib/route.ts";

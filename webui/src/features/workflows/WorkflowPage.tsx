@@ -1,6 +1,6 @@
 import { useState } from "react";
+import type { Mode } from "../../../../protocol/enums.ts";
 import type { Result } from "../../../../protocol/methods.ts";
-import type { Mode } from "../../../../protocol/words.ts";
 import { tell } from "../../lib/actions.ts";
 import { call } from "../../lib/connection.ts";
 import { useQuery } from "../../lib/query.ts";

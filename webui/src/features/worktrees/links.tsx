@@ -1,6 +1,6 @@
 import { GitBranch } from "lucide-react";
+import { plural } from "../../../../protocol/format/text.ts";
 import type { Result } from "../../../../protocol/methods.ts";
-import { plural } from "../../../../protocol/text.ts";
 import { useQuery } from "../../lib/query.ts";
 import { href } from "../../lib/route.ts";
 import { Status } from "../../ui/Status.tsx";

@@ -1,0 +1,59 @@
+import { RookeryError, type Wording, worded } from "../../protocol/errors.ts";
+import type { Problem } from "../../protocol/validate.ts";
+import { type Document, refuseIn } from "./json-document.ts";
+
+const MOST_NOTICES = 20;
+
+interface Findings {
+  document: Document;
+  problems: Problem[];
+  notices: string[];
+}
+
+/** A place in a file that is being checked. Problems are gathered, so that all can be mended in one go. */
+export class Spot {
+  readonly #findings: Findings;
+  readonly #path: Problem["path"];
+
+  private constructor(findings: Findings, path: Problem["path"]) {
+    this.#findings = findings;
+    this.#path = path;
+  }
+
+  /** Runs `read` from the top of a document, and throws one refusal if it found problems. */
+  static async checking<Value>(document: Document, notices: string[], read: (top: Spot) => Promise<Value>) {
+    const findings: Findings = { document, problems: [], notices };
+    const value = await read(new Spot(findings, []));
+    return findings.problems.length ? refuseIn(document, findings.problems) : value;
+  }
+
+  /** `file:line:column` */
+  get place(): string {
+    return this.#findings.document.locate(this.#path);
+  }
+
+  at(...steps: Problem["path"]): Spot {
+    return new Spot(this.#findings, [...this.#path, ...steps]);
+  }
+
+  problem(message: Wording): undefined {
+    const { problems } = this.#findings;
+    problems.push({ path: this.#path, message: worded(message, problems.length) });
+  }
+
+  notice(message: string): void {
+    const { notices } = this.#findings;
+    if (notices.length < MOST_NOTICES) notices.push(`${this.place}: ${message}`);
+  }
+
+  /** A refusal from `step` becomes a problem here. That no model is connected is no fault of the file's. */
+  async attempt<Value>(step: () => Value | Promise<Value>): Promise<Value | undefined> {
+    try {
+      return await step();
+    } catch (error) {
+      if (!(error instanceof RookeryError) || error.kind === "model_not_available") throw error;
+      for (const problem of error.problems) this.problem(problem);
+      return undefined;
+    }
+  }
+}

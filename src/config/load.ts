@@ -1,0 +1,55 @@
+import { join } from "node:path";
+import { type Config, type ConfigFile, configFile, DEFAULT_LIMITS } from "../../protocol/config.ts";
+import type { Home } from "../../records/home.ts";
+import { checkDocument, type Document, parseJsonDocument, refuseIn } from "./json-document.ts";
+import { readUserFile, type Trust } from "./trust.ts";
+
+export function checkConfig(document: Document): ConfigFile {
+  const config = checkDocument(configFile, { ...document, value: document.value ?? {} });
+  const names = config.agents?.map(({ name }) => name) ?? [];
+  const twice = names.findIndex((name, i) => names.indexOf(name) < i);
+  return twice < 0
+    ? config
+    : refuseIn(document, [{ path: ["agents", twice, "name"], message: `"${names[twice]}" is used twice.` }]);
+}
+
+export const parseConfig = (file: string, text: string) => checkConfig(parseJsonDocument(file, text));
+
+function merge(under: ConfigFile, over: ConfigFile): ConfigFile {
+  const replaced = new Set(over.agents?.map((row) => row.name));
+  return {
+    ...under,
+    ...over,
+    providers: { ...under.providers, ...over.providers },
+    models: {
+      ...under.models,
+      ...over.models,
+      aliases: { ...under.models?.aliases, ...over.models?.aliases },
+      prices: { ...under.models?.prices, ...over.models?.prices },
+    },
+    mcpServers: { ...under.mcpServers, ...over.mcpServers },
+    allow: { ...under.allow, ...over.allow },
+    limits: { ...under.limits, ...over.limits },
+    agents: [...(under.agents ?? []).filter((row) => !replaced.has(row.name)), ...(over.agents ?? [])],
+  };
+}
+
+function combine(layers: ConfigFile[]): Config {
+  const merged = layers.reduce(merge, {});
+  const limits = Object.entries(merged.limits ?? {}).filter(([, value]) => value !== undefined);
+  return { ...merged, limits: { ...DEFAULT_LIMITS, ...Object.fromEntries(limits) } };
+}
+
+/** The home's config, the project's over it if that is trusted, and an embedding program's over both. */
+export function loadConfig(home: Home, trust: Trust, workdir: string | undefined, embedded: ConfigFile) {
+  const notices: string[] = [];
+  const homeFile = home.file("config.json");
+  const layers = [parseConfig(homeFile, readUserFile(homeFile) ?? "")];
+  const projectFile = workdir && join(workdir, ".rookery", "config.json");
+  const project = projectFile && projectFile !== homeFile ? readUserFile(projectFile) : undefined;
+  if (projectFile && project !== undefined) {
+    if (trust.covers(projectFile, project)) layers.push(parseConfig(projectFile, project));
+    else notices.push(`${projectFile} is not in effect. Read it, then run \`rookery trust\`.`);
+  }
+  return { config: combine([...layers, embedded]), hostLimits: combine([layers[0] ?? {}, embedded]).limits, notices };
+}

@@ -1,0 +1,37 @@
+import { hasEnded } from "../../../protocol/enums.ts";
+import { openTree, type Work } from "../state/state.ts";
+import type { Session } from "./session.ts";
+
+/** The in-memory side of a session's open work: how to make each piece stop what it is doing. */
+export class Live {
+  readonly interrupters = new Map<Work, () => void>();
+
+  constructor(session: Session) {
+    session.onClose(() => {
+      for (const interrupt of this.interrupters.values()) interrupt();
+    });
+  }
+}
+
+/** Cancels work and all below it, and resolves once it has ended. False if it had ended before. */
+export async function cancel(
+  session: Session,
+  work: Work,
+  reason: string,
+  options?: { abandon: boolean },
+): Promise<boolean> {
+  if (hasEnded(work)) return false;
+  if (!work.cancelling) session.append({ type: "cancel", work: work.id, reason, abandon: options?.abandon });
+  const { interrupters } = session.part(Live);
+  for (const each of openTree(work)) {
+    interrupters.get(each)?.();
+    session.signal(each);
+  }
+  await session.ended(work);
+  return true;
+}
+
+export async function cancelAll(session: Session, all: Iterable<Work>, reason: string): Promise<number> {
+  const cancelled = await Promise.all([...all].map((work) => cancel(session, work, reason)));
+  return cancelled.filter(Boolean).length;
+}

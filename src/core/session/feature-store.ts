@@ -1,0 +1,38 @@
+import type { EntryBodies, EntryOf } from "../state/entries.ts";
+import type { Session } from "./session.ts";
+
+export type Consequences = Pick<EntryBodies["feature"], "standing" | "message" | "alert">;
+export type Stamp = Pick<EntryOf<"feature">, "id" | "at" | "seq">;
+
+/** One feature's share of a journal: things that are a pure fold over their changes. */
+export class Ledger<Thing, Change> {
+  readonly things = new Map<string, Thing>();
+  readonly #session: Session;
+  readonly #feature: string;
+  readonly #fold: (thing: Thing | undefined, change: Change, stamp: Stamp) => Thing | undefined;
+
+  /** `fold` returns the thing as it now stands, or nothing if there is no such thing any more. */
+  constructor(
+    session: Session,
+    feature: string,
+    fold: (thing: Thing | undefined, change: Change, stamp: Stamp) => Thing | undefined,
+  ) {
+    this.#session = session;
+    this.#feature = feature;
+    this.#fold = fold;
+    for (const ref of session.state.features.get(feature) ?? []) this.#apply(session.read<"feature">(ref));
+  }
+
+  record(id: string, change: Change, consequences?: Consequences): void {
+    const entry = { type: "feature" as const, feature: this.#feature, id, change, ...consequences };
+    this.#session.append(entry);
+    // Appending has stamped it.
+    this.#apply(entry as EntryOf<"feature">);
+  }
+
+  #apply(entry: EntryOf<"feature">): void {
+    const thing = this.#fold(this.things.get(entry.id), entry.change as Change, entry);
+    if (thing) this.things.set(entry.id, thing);
+    else this.things.delete(entry.id);
+  }
+}

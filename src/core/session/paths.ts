@@ -1,0 +1,94 @@
+import { readlinkSync, realpathSync } from "node:fs";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { HOST } from "../state/entries.ts";
+import type { Task } from "../state/state.ts";
+import { gitControlPaths } from "./git-control.ts";
+import type { Session } from "./session.ts";
+
+const MOST_LINKS = 40;
+
+/** Files and folders whose content decides what git, Rookery or an agent will run next. */
+const GUARDED_NAMES = new Set([
+  ".git",
+  ".rookery",
+  ".carina",
+  ".claude",
+  ".codex",
+  ".gemini",
+  ".opencode",
+  ".qwen",
+  ".cursor",
+  ".mcp.json",
+  "opencode.json",
+  "opencode.jsonc",
+  // Git's hooks run these.
+  ".husky",
+  ".pre-commit-config.yaml",
+  "lefthook.yml",
+  ".lefthook.yml",
+  "lefthook-local.yml",
+]);
+
+/** Where a path really leads, even if it, or the target of a link in it, doesn't exist yet. */
+export function realPath(path: string, links = 0): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (dirname(path) === path || links > MOST_LINKS) throw error;
+  }
+  const name = join(realPath(dirname(path), links), basename(path));
+  let target: string;
+  try {
+    target = readlinkSync(name);
+  } catch {
+    return name;
+  }
+  return realPath(resolve(dirname(name), target), links + 1);
+}
+
+export function isInside(directory: string, path: string): boolean {
+  return path === directory || path.startsWith(directory.endsWith(sep) ? directory : directory + sep);
+}
+
+/** The places that an agent's file tools reach. All paths in it are real. */
+export interface Reach {
+  workdir: string;
+  /** Off limits even when it lies in the workdir, apart from `records`. */
+  home: string;
+  records: readonly string[];
+}
+
+/** For what is read in a session's name, and not in a turn's. */
+export function sessionReach({ state, services }: Session, records: readonly string[] = []): Reach {
+  return { workdir: state.workdir, home: services.home.root, records };
+}
+
+export function inWorkdir({ workdir, home }: Reach, real: string): boolean {
+  return isInside(workdir, real) && (!isInside(home, real) || (workdir !== home && isInside(home, workdir)));
+}
+
+/** Resolves a path that an agent or a template wants to read, or throws. */
+export function readablePath(reach: Reach, path: string): string {
+  const real = realPath(resolve(reach.workdir, path));
+  if (inWorkdir(reach, real) || reach.records.some((record) => isInside(record, real))) return real;
+  throw new Error(`${path} is outside the working directory (${reach.workdir}) and the records that may be read here.`);
+}
+
+export function isGuarded(reach: Reach, path: string): boolean {
+  const given = resolve(reach.workdir, path);
+  const real = realPath(given);
+  // Both spellings count: `.claude` may itself be a link to a folder with a harmless name.
+  const parts = [real, given].flatMap((spelling) => relative(reach.workdir, spelling).split(sep));
+  if (!inWorkdir(reach, real) || parts.some((part) => GUARDED_NAMES.has(part.toLowerCase()))) return true;
+  return gitControlPaths(reach.workdir).some((control) => isInside(realPath(control), real));
+}
+
+/** The host reads all of a session's records. Any other instance reads its own, its children's and those passed to it. */
+export function recordsOf(session: Session, current: Task): string[] {
+  if (current.facts.handle === HOST) return [session.recordsDir];
+  const tasks = new Set(current.instance?.turns.map(({ task }) => task) ?? [current]);
+  return [...tasks].flatMap((task) => [
+    ...[task, ...(task.started ?? [])].flatMap(({ id }) => [session.recordDir(id), session.recordDir(`${id}-inbox`)]),
+    ...(task.facts.options?.readable ?? []),
+  ]);
+}

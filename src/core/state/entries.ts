@@ -1,0 +1,331 @@
+// The journal's vocabulary. This is a stored format: add to it, but never change what a field means.
+
+import type { Budget } from "../../../protocol/common.ts";
+import type { McpServerRow } from "../../../protocol/config.ts";
+import type { ApprovalChoice, Mode, Receipt, RunStatus } from "../../../protocol/enums.ts";
+import type { RunNote } from "../../../protocol/progress.ts";
+import { HOST_HANDLE } from "../../../protocol/target.ts";
+
+/** The host agent's handle, key and inbox address. */
+export const HOST = HOST_HANDLE;
+/** The inbox that wakes nobody. Its items go with the user's next turn to the host. */
+export const HANDOFF = "@handoff";
+
+export interface Access {
+  /** The widest mode allowed. Without it, the work follows its session's mode. */
+  cap?: Mode;
+  /** The user gave `cap`, so it holds even above the session's mode. The fold makes it false once it is revoked. */
+  granted?: boolean;
+  /** An ancestor had no tool but these. */
+  tools?: string[];
+}
+
+/** Where a task or a run stands in the tree. */
+export interface Origin extends Access {
+  /** The task or run that can't end before this does, and whose cancel reaches it. */
+  parent?: string;
+  /** For work with no parent: the host turn whose budget and mode it follows from. */
+  sponsor?: string;
+  /** The inbox that gets the outcome: an instance's key, a task's id, or HANDOFF. */
+  replyTo?: string;
+  depth: number;
+  budget?: Budget;
+  /** Asking again under the same key gives the same work back. */
+  key?: string;
+  /** The name that its run, or later templates, know it by. */
+  node?: string;
+}
+
+export interface TaskOptions {
+  model?: string;
+  /** The user named the model, so no other may stand in for it. */
+  exactModel?: boolean;
+  /** Seconds of work; waiting for a slot, a child or a person doesn't count. */
+  timeout?: number;
+  /** The MCP servers that it may use, by name. */
+  mcps?: string[];
+  /** Servers beside the config's. This is journaled, so give a secret as `${VARIABLE}`. */
+  mcpServers?: Record<string, McpServerRow>;
+  /** Its instance, and what it starts, work in a git worktree of their own. */
+  isolation?: "worktree";
+  /** It runs on a worker of this pool. */
+  pool?: string;
+  /** If that worker has no agent of this name, its default one will do. */
+  anyAgent?: boolean;
+  /** Files sent with the prompt. */
+  media?: string[];
+  /** Records passed to it, which it may read. */
+  readable?: string[];
+  /** A builtin agent edits nothing but these files and folders of the workdir. */
+  writable?: string[];
+  /** Added to the agent's own. */
+  systemPrompt?: string;
+  /** A builtin agent gets no tool but these. */
+  tools?: string[];
+  /** An effort tier, in place of the session's. */
+  effort?: string;
+  maxToolCalls?: number;
+  /** It researches. Tasks of one `tree` are told of each other, and a `leaf` starts no work. */
+  research?: { tree?: string; leaf: boolean };
+  /** For a builtin agent's model calls. */
+  sampling?: { temperature?: number; maxOutputTokens?: number };
+  /** The reply must hold JSON that fits this JSON Schema. If it doesn't, the agent is told why, twice at most. */
+  schema?: Record<string, unknown>;
+  /** A command, subject to the mode, that must exit 0. */
+  check?: string;
+  /** A model judges the reply. */
+  verify?: boolean;
+  /** A reply that fails one of those makes the task an `exception`, for its starter to decide on, and not a failure. */
+  adjudicate?: boolean;
+  /** Set for a step, which may publish on any channel of its run and read these. */
+  channels?: string[];
+}
+
+export interface Worktree {
+  /** The task that it was made for. */
+  id: string;
+  repository: string;
+  path: string;
+  /** The session's directory, as it lies in the worktree. */
+  workdir: string;
+  branch: string;
+  base: string;
+  head: string;
+  /** Only an `open` one can be merged. Another starts again, from HEAD, for a follow-up. */
+  state: "open" | "unchanged" | "merged";
+  files: string[];
+  stat?: string;
+  /** Names the change that was last shown. */
+  snapshot?: string;
+  /** Why it could not be committed or removed. */
+  problem?: string;
+}
+
+export interface Verdict {
+  verdict: "accomplished" | "not_accomplished" | "unverified";
+  /** What is lacking, or why it couldn't be checked. */
+  missing?: string;
+  /** It failed its schema. */
+  malformed?: boolean;
+}
+
+export interface TaskFacts extends Origin {
+  id: string;
+  /** `chat`: a person's turn. `wake`: an inbox's. `command`: a slash command. `node`: a run's worker. */
+  kind: "chat" | "wake" | "command" | "spawn" | "node";
+  agent: string;
+  handle?: string;
+  label: string;
+  options?: TaskOptions;
+}
+
+export interface NodePlan {
+  id: string;
+  agent: string;
+  label?: string;
+  dependsOn?: string[];
+  phase?: string;
+  /** Its output is for the driver, and no part of the run's result. */
+  internal?: boolean;
+  /** The key of the instance that it was told to use. */
+  lane?: string;
+}
+
+export interface RunFacts extends Origin {
+  id: string;
+  driver: string;
+  label: string;
+  attempt: number;
+  /** The workflow file that it was made from. */
+  source?: string;
+  /** The most tasks at a time. */
+  concurrency?: number;
+  /** The user is asked this before anything runs. */
+  confirm?: string;
+  /** Its nodes' ids are names in the session, which later templates can cite. */
+  sharesNames?: boolean;
+  /** The run that was ended to make way for this one. */
+  replans?: string;
+}
+
+export interface Action {
+  kind: "edit" | "shell" | "network" | "tool" | "agent";
+  /** The path, command, address or name that is asked about. */
+  subject: string;
+  description: string;
+  diff?: string;
+  /** Outside the workdir, or somewhere that changes what runs later. Only `full` does this unasked. */
+  guarded?: boolean;
+}
+
+export interface QuestionFacts {
+  id: string;
+  /** The task or run that asks, or the session for an MCP client. */
+  work: string;
+  turn?: string;
+  /** A keyed question belongs to a run and outlives a restart. Any other ends with its turn. */
+  key?: string;
+  action?: Action;
+  question?: string;
+  choices?: string[];
+}
+
+export interface Answer {
+  choice?: ApprovalChoice;
+  text?: string;
+  expired?: boolean;
+}
+
+export interface Spent {
+  input?: number;
+  output?: number;
+  usd?: number;
+  /** Some of it was worked out from the length of the text, since it wasn't reported. */
+  estimated?: boolean;
+  /** A model whose reply had no price. */
+  unpriced?: string;
+}
+
+/** One request to a model's API. Its usage is counted by a `usage` entry, and only told here. */
+export interface ModelCall extends Spent {
+  provider: string;
+  model: string;
+  ms: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+  finish?: string;
+  /** The HTTP status, or else the kind of error. */
+  failed?: string;
+  /** How many characters it had streamed when it failed. They are no part of the turn. */
+  retracts?: { text: number; thinking: number };
+}
+
+/** An inbox item that is no ended work: a wake-up, a report. */
+export interface Message {
+  /** The inbox, as for `replyTo`. */
+  to: string;
+  /** The host's own words. With `path`, it is all that a handoff block shows. */
+  headline: string;
+  text: string;
+  path?: string;
+  /** The turn whose mode and budget hold for the wake-up. */
+  sponsor?: string;
+}
+
+/** Where a remote turn is, and how many of the worker's reports on it are in the journal. */
+export interface Placement {
+  worker: string;
+  name: string;
+  lease: string;
+  seen: number;
+}
+
+/** A running turn's wait before it asks its provider again. */
+export interface Retry {
+  reason: string;
+  /** Epoch ms. */
+  until: number;
+}
+
+export type TurnEnd = "completed" | "failed" | "cancelled" | "interrupted";
+
+export interface EntryBodies {
+  session: {
+    workdir?: string;
+    title?: string;
+    mode?: Mode;
+    budget?: Budget;
+    tier?: string | null;
+    /** The program that the session belongs to, if it is not the user's own. */
+    client?: string;
+    /** The ids of grants that the user takes back. */
+    revoke?: string[];
+    /** Marks of the model keys and addresses in its client's environment. */
+    accounts?: Record<string, string>;
+  };
+  instance: { agent: string; handle: string; cap?: Mode };
+  "instance.set": { agent: string; handle: string; agentMode?: string | null; model?: string | null };
+  "instance.forgot": { agent: string; handle: string };
+  /** A backend's own note about a conversation: a model message, a vendor's session id. */
+  memory: { instance: string; item: unknown; replace?: boolean };
+
+  task: { facts: TaskFacts; prompt: string };
+  /** `queued` asks for another turn, with a new `prompt` or else the last one. */
+  "task.status": {
+    task: string;
+    status: "queued" | "interrupted" | "exception";
+    prompt?: string;
+    error?: string;
+    /** The host decided this by itself after a cut-off. */
+    rerun?: boolean;
+    /** The next reply adds to the last, and doesn't replace it. */
+    adds?: boolean;
+  };
+  verdict: { task: string } & Verdict;
+  /** A task goes to its agent's `fallback`. The rest is what it keeps of its former agent: that row's limits and role. */
+  "task.moved": { task: string; agent: string; handle?: string; options: TaskOptions } & Pick<Access, "cap" | "tools">;
+  /** The worktree that a task works in, as it now stands. */
+  worktree: { task: string; tree: Worktree };
+  "task.ended": { task: string; status: "completed" | "failed" | "cancelled"; error?: string };
+  cancel: { work: string; reason: string; abandon?: boolean };
+
+  /** `safe`: the turn can change nothing without an `effect` entry being synced first. */
+  turn: { id: string; task: string; safe: boolean; preamble?: string; carries?: string[] };
+  /** From here on the turn outlives the host: the next one rejoins it. */
+  "turn.placed": { turn: string; placed: Placement };
+  /** `cuts` holds each streamed delta's seq and length in turn, so that a replay can start between two. */
+  text: { turn: string; text: string; thinking?: boolean; cuts: number[] };
+  tool: { turn: string; call: string; name: string; input: unknown };
+  "tool.ended": { turn: string; call: string; ok: boolean; preview: string; truncated: boolean; diff?: string };
+  effect: { turn: string };
+  usage: { turn: string } & Spent;
+  "model.call": { turn: string; call: ModelCall };
+  carried: { turn: string; item: string };
+  steer: { id: string; turn: string; text: string; key?: string };
+  receipt: { steer: string; turn: string; receipt: Receipt };
+  "turn.ended": { turn: string; status: TurnEnd; output?: string; error?: string; workedMs?: number };
+  notice: {
+    text: string;
+    turn?: string;
+    task?: string;
+    run?: string;
+    quietMs?: number;
+    needsUser?: boolean;
+    retry?: Retry;
+  };
+
+  question: { facts: QuestionFacts };
+  answer: { question: string; kind: "approval" | "clarify" } & Answer;
+
+  run: { facts: RunFacts; definition: unknown; nodes: NodePlan[] };
+  /** `again` clears the nodes that didn't complete, so that the driver does them anew. */
+  "run.status": { run: string; status: Exclude<RunStatus, "completed" | "failed" | "stopped">; again?: boolean };
+  "run.nodes": { run: string; nodes: NodePlan[] };
+  /** A node that ends without a task. */
+  "run.node": { run: string; node: string; status: "completed" | "skipped" | "failed"; error?: string };
+  /** The result of a function that a driver called. */
+  "run.value": { run: string; key: string; value: unknown };
+  "run.note": { run: string; note: RunNote };
+  "run.ended": { run: string; status: "completed" | "failed" | "stopped"; result?: unknown; error?: string };
+
+  /** A change to something that a feature above the core keeps, and folds by itself: a campaign, a schedule. */
+  feature: {
+    feature: string;
+    id: string;
+    change: unknown;
+    /** From here on it does, or does not, keep its session open and the host up. */
+    standing?: boolean;
+    /** Part of the entry, so that no crash can fall between a change and the news of it. */
+    message?: Message;
+    /** The user is notified of this. */
+    alert?: { event: string; text: string };
+  };
+}
+
+export type EntryType = keyof EntryBodies;
+export type Body = { [Type in EntryType]: { type: Type } & EntryBodies[Type] }[EntryType];
+export type Entry = Body & { seq: number; at: number };
+export type EntryOf<Type extends EntryType> = Extract<Entry, { type: Type }>;
+
+/** Entries are this far apart, so that each event of one entry has a seq of its own. */
+export const SEQ_STEP = 4;

@@ -1,0 +1,110 @@
+import type { Ref } from "../../../../records/journal.ts";
+import { capsOver } from "../budgets.ts";
+import type { TurnEnd } from "../entries.ts";
+import { addSpent, inMainConversation, type State, type TurnRecord } from "../state.ts";
+import { carry, settleCarried } from "./inbox.ts";
+import { type Folds, known, talliesOf } from "./tree.ts";
+
+export function endTurn(state: State, turn: TurnRecord, status: TurnEnd, at: number, workedMs = 0): void {
+  turn.status = status;
+  turn.endedAt = at;
+  turn.step = undefined;
+  settleCarried(state, turn);
+  if (turn.task.instance) turn.task.instance.updatedAt = at;
+  if (turn.task.facts.kind === "command") return;
+  for (const tally of talliesOf(state, turn.task)) {
+    tally.ms += workedMs;
+    if (!turn.spent) tally.unmetered++;
+  }
+}
+
+function shownIn(state: State, turnId: string, ref: Ref): TurnRecord {
+  const turn = known(state.turns.get(turnId));
+  turn.entries.push(ref);
+  return turn;
+}
+
+export const turnFolds = {
+  turn(state, entry, ref) {
+    const task = known(state.task(entry.task));
+    const turn: TurnRecord = {
+      id: entry.id,
+      task,
+      prompt: task.prompt,
+      safe: entry.safe,
+      status: "running",
+      startedAt: entry.at,
+      entries: [ref],
+      streamed: false,
+    };
+    state.turns.set(turn.id, turn);
+    task.status = "running";
+    task.turns.push(turn);
+    task.instance?.turns.push(turn);
+    if (task.instance) task.instance.latest = task;
+    if (inMainConversation(task)) state.conversation.push(turn);
+    for (const id of entry.carries ?? []) carry(state, turn, id);
+  },
+
+  "turn.placed"(state, entry) {
+    known(state.turns.get(entry.turn)).placed = entry.placed;
+  },
+
+  text(state, entry, ref) {
+    shownIn(state, entry.turn, ref).streamed ||= !entry.thinking;
+  },
+
+  tool(state, entry, ref) {
+    shownIn(state, entry.turn, ref).step = entry.name;
+  },
+
+  "tool.ended"(state, entry, ref) {
+    shownIn(state, entry.turn, ref).step = undefined;
+  },
+
+  effect(state, entry) {
+    known(state.turns.get(entry.turn)).task.hadEffect = true;
+  },
+
+  usage(state, entry) {
+    const turn = known(state.turns.get(entry.turn));
+    turn.spent ??= {};
+    for (const sum of [turn.spent, ...talliesOf(state, turn.task)]) addSpent(sum, entry);
+    if (entry.unpriced) for (const { used } of capsOver(state, turn.task, "usd")) used.unpriced = entry.unpriced;
+  },
+
+  "model.call"(state, entry, ref) {
+    if (entry.call.retracts) shownIn(state, entry.turn, ref);
+  },
+
+  carried(state, entry) {
+    carry(state, known(state.turns.get(entry.turn)), entry.item);
+  },
+
+  steer(state, entry, ref) {
+    const turn = shownIn(state, entry.turn, ref);
+    turn.task.steers ??= [];
+    turn.task.steers.push({ id: entry.id, ref });
+    if (entry.key) state.steerKeys.set(entry.key, { id: entry.id, turn });
+  },
+
+  receipt(state, entry, ref) {
+    const { steers } = shownIn(state, entry.turn, ref).task;
+    known(steers?.findLast((steer) => steer.id === entry.steer)).receipt = entry.receipt;
+  },
+
+  "turn.ended"(state, entry, ref) {
+    const turn = shownIn(state, entry.turn, ref);
+    endTurn(state, turn, entry.status, entry.at, entry.workedMs);
+    if (entry.status === "completed") turn.task.output = ref;
+    turn.task.error = entry.error;
+  },
+
+  notice(state, { turn, run = "", retry }, ref) {
+    if (turn) {
+      const record = shownIn(state, turn, ref);
+      if (retry) record.retries = (record.retries ?? 0) + 1;
+    } else if (state.notices.has(run)) state.notices.get(run)?.push(ref);
+    else state.notices.set(run, [ref]);
+  },
+} satisfies Folds;

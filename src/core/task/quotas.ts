@@ -1,0 +1,173 @@
+import type { Waiting } from "../../../protocol/views.ts";
+import { timeText, waitingText } from "../../../protocol/waiting.ts";
+import { commonTools } from "../../config/tool-aliases.ts";
+import type { Alarm } from "../../lib/timers.ts";
+import type { Agent, QuotaSpent } from "../session/backend.ts";
+import { findAgent, type Services } from "../session/services.ts";
+import type { Session } from "../session/session.ts";
+import { modeOf, narrower } from "../state/modes.ts";
+import { instanceKey, type Task, type TurnRecord } from "../state/state.ts";
+import { isUnconfined } from "../turn/caller.ts";
+import { LiveTurns } from "../turn/turn.ts";
+
+/** When the provider doesn't say. Asking again costs nothing while the quota is spent. */
+const USUAL_PAUSE_MS = 15 * 60_000;
+const SHORTEST_PAUSE_MS = 1000;
+const LONGEST_PAUSE_MS = 6 * 3600_000;
+
+/** Agents that run on one row share its quota. */
+const loginOf = ({ basedOn, name }: Agent) => basedOn ?? name;
+
+/** A reviewer that goes to a fallback is still a reviewer, and still read-only. Only its model stays behind. */
+function keptOf(from: Agent, { facts }: Task) {
+  const { options = {} } = facts;
+  const ceiling = from.readOnly ? "read-only" : from.permissions;
+  const systemPrompt = [from.systemPrompt, options.systemPrompt].filter(Boolean).join("\n\n") || undefined;
+  return {
+    cap: ceiling ? narrower(ceiling, facts.cap) : facts.cap,
+    tools: commonTools([facts.tools, from.kind === "builtin" ? from.tools : undefined]),
+    options: { ...options, model: undefined, systemPrompt, mcps: options.mcps ?? from.mcps },
+  };
+}
+
+interface Pause {
+  alarm: Alarm;
+  waiting: Set<Task>;
+  why: Waiting & { detail: string; until: number };
+}
+
+/** By login: the refusal of each that had no credit, until a turn of it works. A host's sessions share these. */
+const unpaid = new WeakMap<Services, Map<string, string>>();
+
+/** Holds back the delegated work of agents whose quota is spent, or moves it to their fallback. */
+export class Quotas {
+  readonly #session: Session;
+  readonly #paused = new Map<string, Pause>();
+  readonly #unpaid: Map<string, string>;
+
+  constructor(session: Session) {
+    this.#session = session;
+    this.#unpaid = unpaid.getOrInsertComputed(session.services, () => new Map());
+    session.observers.push((entry) => {
+      if (entry.type !== "turn.ended" || entry.status !== "completed") return;
+      if (!this.#paused.size && !this.#unpaid.size) return;
+      const facts = session.state.turns.get(entry.turn)?.task.facts;
+      const agent = facts && facts.kind !== "command" && findAgent(session.setup, facts.agent);
+      if (!agent) return;
+      this.#unpaid.delete(loginOf(agent));
+      // A person's turn is never held back, and one that works shows that the quota is back.
+      if (facts.depth === 0) this.resume(agent);
+    });
+    session.onClose(() => {
+      for (const { alarm } of this.#paused.values()) alarm.set(undefined);
+    });
+  }
+
+  /** Why an agent's provider takes none of its work, as far as this host has seen. */
+  static problemOf(services: Services, sessions: readonly Session[], agent: Agent): string | undefined {
+    const login = loginOf(agent);
+    const pause = sessions.map((session) => session.part(Quotas).#paused.get(login)).find(Boolean);
+    return pause ? `Its work is ${waitingText(pause.why)}` : unpaid.get(services)?.get(login);
+  }
+
+  /** Takes note of a turn that the quota ended. If it did nothing, its task just waits with the others. */
+  spent(turn: TurnRecord, agent: Agent, error: string, { waitMs, noCredit }: QuotaSpent): void {
+    const session = this.#session;
+    if (noCredit) {
+      this.#outOfCredit(turn.task, agent, error);
+      return;
+    }
+    if (turn.status !== "interrupted") return;
+    if (!this.#usedTools(turn)) session.append({ type: "task.status", task: turn.task.id, status: "queued" });
+    if (this.#paused.has(loginOf(agent))) return;
+    const now = session.services.now();
+    const pauseMs = Math.max(waitMs ?? USUAL_PAUSE_MS, SHORTEST_PAUSE_MS);
+    const until = Math.round(now + pauseMs);
+    const alarm = session.services.timers.alarm(() => this.resume(agent));
+    alarm.set(now + Math.min(pauseMs, LONGEST_PAUSE_MS));
+    this.#paused.set(loginOf(agent), { alarm, waiting: new Set(), why: { reason: "quota", detail: error, until } });
+    const moves = agent.fallback ? ` Tasks that haven't started go to "${agent.fallback}" where they can.` : "";
+    const when = waitMs === undefined ? "is tried again at" : "waits until it resets at";
+    const text = `The quota of "${agent.name}" is spent, so its work ${when} ${timeText(until)}. \`rookery agents resume ${agent.name}\` ends the wait.${moves} ${error}`;
+    session.append({ type: "notice", text });
+  }
+
+  /** What a queued task waits for, if its agent is paused. */
+  waitingOf({ facts }: Task): Waiting | undefined {
+    if (!this.#paused.size || !facts.depth || facts.options?.pool) return undefined;
+    const agent = findAgent(this.#session.setup, facts.agent);
+    return agent && this.#paused.get(loginOf(agent))?.why;
+  }
+
+  holdsBack(task: Task, agent: Agent): boolean {
+    return task.facts.depth > 0 && !agent.pool && this.#paused.has(loginOf(agent));
+  }
+
+  /** Resolves once the task may have somewhere to run. */
+  async wait(task: Task, agent: Agent): Promise<void> {
+    const pause = this.#paused.get(loginOf(agent));
+    if (!pause || this.#move(task, agent)) return;
+    pause.waiting.add(task);
+    // Not at once: a worker relays a task's notices only after it has started the task.
+    if (this.#session.part(LiveTurns).overseer) queueMicrotask(() => this.#tellHost(task, pause));
+    await this.#session.changed(task);
+  }
+
+  resume(agent: Agent): boolean {
+    const name = loginOf(agent);
+    const pause = this.#paused.get(name);
+    pause?.alarm.set(undefined);
+    for (const task of pause?.waiting ?? []) this.#session.signal(task);
+    return this.#paused.delete(name);
+  }
+
+  /** Waiting brings no credit, so the task fails as it stands, unless a fallback takes it. */
+  #outOfCredit(task: Task, agent: Agent, error: string): void {
+    const session = this.#session;
+    this.#unpaid.set(loginOf(agent), `Its last request failed. ${error}`);
+    // Fallbacks can form a ring.
+    const mayMove = task.facts.depth > 0 && !task.cancelling && task.turns.length < session.setup.agents.size;
+    if (!mayMove || !this.#move(task, agent)) return;
+    session.append({ type: "task.status", task: task.id, status: "queued" });
+    session.append({ type: "notice", task: task.id, text: `${error} The task goes to "${agent.fallback}".` });
+  }
+
+  /** On a worker. To the task's own host its turn is still on, and has to say why nothing happens. */
+  #tellHost(task: Task, { why }: Pause): void {
+    const retry = { reason: why.detail, until: why.until };
+    if (!this.#session.closed) this.#session.append({ type: "notice", task: task.id, text: waitingText(why), retry });
+  }
+
+  #usedTools(turn: TurnRecord): boolean {
+    return turn.entries.some((ref) => this.#session.read(ref).type === "tool");
+  }
+
+  /** Only a task with no conversation to lose can go elsewhere. */
+  #isMovable(task: Task): boolean {
+    const { instance, parent, facts } = task;
+    if (task.turns.some((turn) => turn.status === "completed" || this.#usedTools(turn))) return false;
+    if (parent?.is === "run" && parent.nodes.get(facts.node ?? "")?.plan.lane) return false;
+    return !instance || (instance.open.length === 1 && instance.turns.length === task.turns.length);
+  }
+
+  #move(task: Task, from: Agent): boolean {
+    const session = this.#session;
+    const { state } = session;
+    const to = findAgent(session.setup, from.fallback ?? "");
+    if (!to || to.unavailable || to.enabled === false || this.#paused.has(loginOf(to)) || !this.#isMovable(task))
+      return false;
+    const kept = keptOf(from, task);
+    const escapesMode = isUnconfined(to) && modeOf({ ...task.facts, ...kept }, state.mode) !== "full";
+    if (escapesMode) return false;
+    const { handle: before = task.id } = task.facts;
+    const handle = state.instances.has(instanceKey(to.name, before)) ? task.id : before;
+    session.append({
+      type: "task.moved",
+      task: task.id,
+      agent: to.name,
+      handle: to.stateful ? handle : undefined,
+      ...kept,
+    });
+    return true;
+  }
+}

@@ -1,0 +1,87 @@
+import { Gate, type Hold } from "../../lib/semaphore.ts";
+import type { Agent } from "../session/backend.ts";
+import type { Session } from "../session/session.ts";
+import { slotUnder } from "../session/slots.ts";
+import { type Instance, lineage, type Run, type Task, type Work } from "../state/state.ts";
+
+/** The gates of one turn, narrowest first. */
+export interface TurnGates {
+  /** Delegated tasks line up here first, so that one waiting for a slot leaves the lane free for direct turns. */
+  line: readonly Gate[];
+  all: readonly Gate[];
+  /** The part that a turn gives back while it waits for a child or a person. */
+  slots: readonly Gate[];
+}
+
+const newLane = () =>
+  new Gate(
+    () => 1,
+    () => ({ reason: "lane" }),
+  );
+const NO_GATES: TurnGates = { line: [], all: [], slots: [] };
+
+/** Knows which gates each of a session's turns must pass. */
+export class Scheduler {
+  /** Of each task that is in line or in a turn. */
+  readonly holds = new Map<Task, Hold>();
+  readonly #session: Session;
+  readonly #lanes = new Map<Instance, { line: Gate; lane: Gate }>();
+  readonly #runs = new Map<Run, { admission: Gate; share: Gate | undefined }>();
+  /** A project's config can set a lower limit than the host's. */
+  readonly #share = new Gate(() => this.#session.setup.config.limits.concurrency, slotUnder("limits.concurrency"));
+  /** A run's tasks come one after another, and most have the same gates. */
+  #latest: { parent: Work | undefined; agent: Agent; gates: TurnGates } | undefined;
+
+  constructor(session: Session) {
+    this.#session = session;
+    session.observers.push((_entry, work) => {
+      if (work?.is === "run") {
+        this.#latest = undefined;
+        this.#runs.get(work)?.admission.admit();
+        if (work.endedAt !== undefined) this.#runs.delete(work);
+      } else if (work?.instance && !work.instance.open.length) {
+        this.#lanes.delete(work.instance);
+      }
+    });
+  }
+
+  gatesFor(task: Task, agent: Agent): TurnGates {
+    // A person's turns, and the host's, never queue behind a run.
+    const shared = task.facts.depth === 0 ? NO_GATES : this.#sharedGates(task.parent, agent);
+    if (!task.instance) return shared;
+    const { line, lane } = this.#laneOf(task.instance);
+    return { line: shared === NO_GATES ? [] : [line], all: [lane, ...shared.all], slots: shared.slots };
+  }
+
+  #sharedGates(parent: Work | undefined, agent: Agent): TurnGates {
+    const latest = this.#latest;
+    if (latest && latest.parent === parent && latest.agent === agent) return latest.gates;
+    const runs = lineage(parent).flatMap((work) => (work.is === "run" ? this.#gatesOf(work) : []));
+    const slots = runs.flatMap(({ share }) => share ?? []);
+    if (!agent.pool) slots.push(this.#share);
+    slots.push(...this.#session.services.slots.gatesFor(agent));
+    const gates = { line: [], all: [...runs.map(({ admission }) => admission), ...slots], slots };
+    this.#latest = { parent, agent, gates };
+    return gates;
+  }
+
+  #laneOf(instance: Instance) {
+    return this.#lanes.getOrInsertComputed(instance, () => ({ line: newLane(), lane: newLane() }));
+  }
+
+  #gatesOf(run: Run) {
+    let gates = this.#runs.get(run);
+    if (!gates) {
+      const { concurrency } = run.facts;
+      gates = {
+        admission: new Gate(
+          () => (run.status === "running" ? Infinity : 0),
+          () => ({ reason: "pause", detail: run.id }),
+        ),
+        share: concurrency ? new Gate(() => concurrency, slotUnder("its run's concurrency")) : undefined,
+      };
+      this.#runs.set(run, gates);
+    }
+    return gates;
+  }
+}

@@ -1,0 +1,112 @@
+import type { Mode } from "../../../protocol/enums.ts";
+import { type Environment, withoutSecrets } from "../../config/environment.ts";
+import type { Agent, Place, Seat } from "../session/backend.ts";
+import type { Services, Setup } from "../session/services.ts";
+import type { Session } from "../session/session.ts";
+import type { Access } from "../state/entries.ts";
+import { modeOf, narrower } from "../state/modes.ts";
+import type { Instance } from "../state/state.ts";
+
+export function conversationOf(session: Session, instanceKey: string): string {
+  return `${session.id}/${instanceKey}`;
+}
+
+/** A place outside any session, for asking whether an agent is there at all. */
+export function barePlace(
+  services: Services,
+  { config }: Setup,
+  agent: Agent,
+  workdir: string,
+  env: Environment,
+): Place {
+  const { processes, log } = services;
+  return {
+    agent,
+    workdir,
+    mode: "ask",
+    config,
+    env,
+    processes,
+    log,
+    childEnv: (pass) => withoutSecrets(env, config, pass),
+  };
+}
+
+/** What a backend sees of a session and an instance. */
+export class SessionSeat implements Seat {
+  readonly session: Session;
+  readonly agent: Agent;
+  readonly instance: Instance | undefined;
+  readonly access: Access & { depth: number };
+
+  constructor(session: Session, agent: Agent, instance: Instance | undefined, access: Access & { depth: number }) {
+    this.session = session;
+    this.agent = agent;
+    this.instance = instance;
+    this.access = access;
+  }
+
+  get workdir(): string {
+    const tree = this.instance?.worktree;
+    return tree?.state === "open" ? tree.workdir : this.session.state.workdir;
+  }
+
+  get mode(): Mode {
+    return narrower(modeOf(this.access, this.session.state.mode), this.agent.permissions);
+  }
+
+  get config() {
+    return this.session.setup.config;
+  }
+
+  get env() {
+    return this.session.env;
+  }
+
+  get processes() {
+    return this.session.services.processes;
+  }
+
+  get log() {
+    return this.session.services.log;
+  }
+
+  get conversation(): string {
+    return conversationOf(this.session, this.instance?.key ?? "");
+  }
+
+  get model(): string | undefined {
+    return this.instance?.model ?? this.agent.model;
+  }
+
+  get agentMode(): string | undefined {
+    return this.instance?.agentMode;
+  }
+
+  get tier(): string | undefined {
+    return this.session.state.tier;
+  }
+
+  childEnv(pass: readonly string[] | undefined, shared: boolean): Record<string, string> {
+    const { session, mode } = this;
+    // A direct turn and a first spawn are both one step from the user, and so can share a process.
+    const depth = Math.max(this.access.depth, shared ? 1 : 0);
+    const scope = {
+      sessionId: session.id,
+      mode,
+      depth,
+      instance: shared ? undefined : this.instance?.key,
+    };
+    return { ...withoutSecrets(this.env, this.config, pass), ...session.services.credentials(scope) };
+  }
+
+  recall(): unknown[] {
+    return this.instance?.memory.map((ref) => this.session.read<"memory">(ref).item) ?? [];
+  }
+
+  remember(item: unknown, options?: { replace: boolean }): void {
+    const { instance, session } = this;
+    if (!instance || session.state.instances.get(instance.key) !== instance) return;
+    session.append({ type: "memory", instance: instance.key, item, replace: options?.replace });
+  }
+}

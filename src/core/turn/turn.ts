@@ -1,0 +1,390 @@
+import type { Mode, Receipt } from "../../../protocol/enums.ts";
+import { cut } from "../../../protocol/format/text.ts";
+import { redact } from "../../config/environment.ts";
+import { Collisions } from "../../features/workspaces/collisions.ts";
+import { shortDiff } from "../../lib/diff.ts";
+import type { Gate, Hold } from "../../lib/semaphore.ts";
+import { WorkClock } from "../../lib/stopwatch.ts";
+import { situation } from "../inbox/handoff.ts";
+import { askUser } from "../session/approvals.ts";
+import type { Agent, Backend, Decision, PendingSteer, Tool, ToolOutput, Turn } from "../session/backend.ts";
+import { type Reach, recordsOf } from "../session/paths.ts";
+import { Questions } from "../session/questions.ts";
+import { RecordKeeper } from "../session/record-writer.ts";
+import type { Session } from "../session/session.ts";
+import { checkBudgets, checkPrices } from "../state/budgets.ts";
+import { type Action, type Body, HOST, type ModelCall, type Retry, type Spent } from "../state/entries.ts";
+import { judge, narrower } from "../state/modes.ts";
+import type { Task, TurnRecord, Work } from "../state/state.ts";
+import { droppedNotice } from "./dropped-requests.ts";
+import { SessionSeat } from "./instance-context.ts";
+import { outcomeOfError, outcomeOfReply, steersOwed, type TurnOutcome } from "./outcome.ts";
+import { TextStream } from "./redacting-stream.ts";
+import { TimeBudgets } from "./time-budgets.ts";
+
+const LONGEST_PREVIEW = 4000;
+
+export interface TurnStart {
+  record: TurnRecord;
+  agent: Agent;
+  backend: Backend;
+  preamble: string | undefined;
+  hold: Hold;
+  slots: readonly Gate[];
+}
+
+/** On a worker: the host whose turn it is. It has the say that mode, user and budgets have here. */
+export interface Overseer {
+  readonly overBudget: string | undefined;
+  authorize(turn: LiveTurn, action: Action): Promise<Decision>;
+}
+
+/** A session's running turns, and the way from each to its tools. */
+export class LiveTurns {
+  readonly byTask = new Map<Task, LiveTurn>();
+  toolsFor: (turn: LiveTurn) => Promise<Tool[]> = async () => [];
+  overseer: ((turn: LiveTurn) => Overseer | undefined) | undefined;
+
+  on(instanceKey: string, session: Session): LiveTurn | undefined {
+    const task = session.state.instances.get(instanceKey)?.turns.at(-1)?.task;
+    return task && this.byTask.get(task);
+  }
+}
+
+/** A turn while it runs: all that its backend reports goes from here into the journal. */
+export class LiveTurn extends SessionSeat implements Turn {
+  readonly task: Task;
+  readonly record: TurnRecord;
+  readonly backend: Backend;
+  readonly preamble: string | undefined;
+  steers: PendingSteer[] = [];
+  openToSteers = true;
+  readonly cleanups: (() => Promise<void>)[] = [];
+  /** The work that its tools wait for. */
+  awaited: Work[] = [];
+  /** Epoch ms of its last sign of life; undefined while it waits or once it was reported as stalled. */
+  quietSince: number | undefined;
+  /** Its latest wait to try again, unless it has shown life since. */
+  retry: Retry | undefined;
+  readonly #start: TurnStart;
+  #controller: AbortController | undefined;
+  #stopped: TurnOutcome | undefined;
+  #settle: ((outcome: TurnOutcome) => void) | undefined;
+  #over = false;
+  #grace: NodeJS.Timeout | undefined;
+  #clock: WorkClock | undefined;
+  #waits = 0;
+  #textStream: TextStream | undefined;
+  #onSteer: ((steer: PendingSteer) => void) | undefined;
+
+  constructor(session: Session, start: TurnStart) {
+    const { task } = start.record;
+    super(session, start.agent, task.instance, task.facts);
+    this.task = task;
+    this.record = start.record;
+    this.backend = start.backend;
+    this.preamble = start.preamble;
+    this.#start = start;
+    this.quietSince = start.record.startedAt;
+    if (task.steers) this.steers = steersOwed(session, start.record);
+  }
+
+  get taskId(): string {
+    return this.task.id;
+  }
+
+  get prompt(): string {
+    return this.session.promptAt(this.record.prompt);
+  }
+
+  get promptId(): string {
+    return `${this.task.id}@${this.record.prompt}`;
+  }
+
+  get isHost(): boolean {
+    return this.task.facts.handle === HOST;
+  }
+
+  get options() {
+    return this.task.facts.options ?? {};
+  }
+
+  override get workdir(): string {
+    return this.task.worktree?.workdir ?? super.workdir;
+  }
+
+  override get model(): string | undefined {
+    return this.task.facts.options?.model ?? super.model;
+  }
+
+  override get tier(): string | undefined {
+    return this.task.facts.options?.effort ?? super.tier;
+  }
+
+  override get config() {
+    const toolCalls = this.task.facts.options?.maxToolCalls;
+    return toolCalls ? { ...super.config, limits: { ...super.config.limits, toolCalls } } : super.config;
+  }
+
+  /** Made on first use: it costs more than the rest of an instant task. */
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.#stopped) this.#controller.abort(new Error(this.#stopped.error));
+    return this.#controller.signal;
+  }
+
+  get recordDir(): string {
+    return this.session.part(RecordKeeper).pathOf(this.task);
+  }
+
+  get reach(): Reach {
+    return {
+      workdir: this.workdir,
+      home: this.session.services.home.root,
+      records: recordsOf(this.session, this.task),
+    };
+  }
+
+  /** Runs the backend, and gives up on it if it outstays its grace after a stop. */
+  run(): Promise<TurnOutcome> {
+    if (this.#stopped) return Promise.resolve(this.#stopped);
+    const limit = this.task.facts.options?.timeout ?? this.agent.timeout ?? Infinity;
+    if (this.task.facts.kind !== "command") {
+      const fail = (error: string) => this.stop({ status: "failed", error });
+      this.#clock = new WorkClock(limit, fail);
+      this.session.part(TimeBudgets).watch(this.record, this.#clock, fail);
+      if (this.#stopped) return Promise.resolve(this.#stopped);
+    }
+    return new Promise((resolve) => {
+      this.#settle = resolve;
+      const settle = (outcome: () => TurnOutcome) => {
+        this.#findSecrets();
+        resolve(this.#stopped ?? outcome());
+      };
+      this.backend.run(this).then(
+        (output) => settle(() => outcomeOfReply(this.session, this.task, output)),
+        (error) => settle(() => outcomeOfError(this.session, this.task, error)),
+      );
+    });
+  }
+
+  stop(outcome: TurnOutcome): void {
+    if (this.#stopped || this.#over) return;
+    this.#stopped = outcome;
+    this.openToSteers = false;
+    this.#controller?.abort(new Error(outcome.error));
+    this.#start.hold.withdraw();
+    this.#dropQuestions();
+    for (const work of this.awaited) this.session.signal(work);
+    this.#grace = setTimeout(() => this.#settle?.(outcome), this.backend.cancelGraceMs);
+  }
+
+  /** From here on, whatever a straggling backend reports is dropped. */
+  end(): void {
+    this.#textStream?.release();
+    this.#over = true;
+    this.openToSteers = false;
+    this.#clock?.pause();
+    clearTimeout(this.#grace);
+    this.#dropQuestions();
+    for (const work of this.awaited) this.session.signal(work);
+  }
+
+  defer(cleanup: () => Promise<void>): void {
+    this.cleanups.push(cleanup);
+  }
+
+  get workedMs(): number {
+    return Math.ceil(this.#clock?.workedMs ?? 0);
+  }
+
+  get stopped(): boolean {
+    return this.#over || this.#stopped !== undefined;
+  }
+
+  text(delta: string): void {
+    this.#stream(false, delta);
+  }
+
+  thinking(delta: string): void {
+    this.#stream(true, delta);
+  }
+
+  toolStarted(call: string, name: string, input: unknown): void {
+    this.#report({
+      type: "tool",
+      turn: this.record.id,
+      call,
+      name: this.redact(name),
+      input: JSON.parse(this.redact(JSON.stringify(input ?? {}))),
+    });
+  }
+
+  toolEnded(call: string, { ok, text, diff, changed }: ToolOutput): void {
+    for (const path of ok && changed ? changed : []) {
+      const collision = this.session.part(Collisions).note(this.task, path);
+      if (collision) this.notice(collision);
+    }
+    this.#report({
+      type: "tool.ended",
+      turn: this.record.id,
+      call,
+      ok,
+      preview: cut(this.redact(text), LONGEST_PREVIEW),
+      truncated: text.length > LONGEST_PREVIEW,
+      diff: diff && shortDiff(this.redact(diff)),
+    });
+  }
+
+  notice(text: string): void {
+    this.#report({ type: "notice", turn: this.record.id, text: this.redact(text) });
+  }
+
+  retrying(reason: string, until: number): void {
+    const retry = { reason: this.redact(reason), until: Math.round(until) };
+    const seconds = Math.max(0, until - this.session.services.now()) / 1000;
+    const text = `${retry.reason.trimEnd().replace(/(?<![.!?])$/, ".")} Trying again in ${seconds.toFixed(1)} s.`;
+    this.#report({ type: "notice", turn: this.record.id, text, retry });
+    this.retry = retry;
+    // Silence that was announced is no stall.
+    this.quietSince &&= until;
+  }
+
+  spent(usage: Spent): void {
+    this.#report({ type: "usage", turn: this.record.id, ...usage });
+  }
+
+  modelCalled(call: ModelCall): void {
+    this.#report({ type: "model.call", turn: this.record.id, call });
+  }
+
+  override remember(item: unknown, options?: { replace: boolean }): void {
+    if (!this.#over && !this.session.closed) super.remember(item, options);
+  }
+
+  checkBudget(): void {
+    const overBudget = this.session.part(LiveTurns).overseer?.(this)?.overBudget;
+    if (overBudget) throw new Error(overBudget);
+    checkBudgets(this.session.state, this.task);
+    checkPrices(this.session.state, this.task, this.config);
+  }
+
+  redact(text: string): string {
+    this.#findSecrets();
+    return redact(text, this.session.setup.secrets);
+  }
+
+  tools(): Promise<Tool[]> {
+    return this.session.part(LiveTurns).toolsFor(this);
+  }
+
+  situation(): string {
+    return this.isHost ? situation(this.session) : "";
+  }
+
+  droppedRequest(promptId: string) {
+    const task = this.session.state.task(promptId.slice(0, promptId.lastIndexOf("@")));
+    const notice = task && task !== this.task && droppedNotice(task);
+    return notice ? { id: task.id, notice } : undefined;
+  }
+
+  droppedNotices(): string {
+    const turns = this.task.instance?.turns ?? [];
+    const since = turns.slice(turns.findLastIndex(({ status }) => status === "completed") + 1);
+    // A turn that failed may never have reached the agent.
+    const tasks = new Set(
+      since.filter(({ status, task }) => status !== "failed" && task !== this.task).map(({ task }) => task),
+    );
+    return [...tasks].flatMap((task) => droppedNotice(task) ?? []).join("\n");
+  }
+
+  async authorize(action: Action, ceiling?: Mode): Promise<Decision> {
+    const { session } = this;
+    const mode = narrower(this.mode, ceiling);
+    const decided = await session.part(LiveTurns).overseer?.(this)?.authorize(this, action);
+    if (decided && !decided.allowed) return decided;
+    const ruling = decided ? "allow" : judge(action, mode, session.state.allowed, this.config);
+    if (ruling === "deny") return { allowed: false, reason: `Not allowed: this task is ${mode}.` };
+    if (ruling === "ask" && !this.stopped) {
+      const refusal = await this.whileWaiting(() => askUser(session, this.record, action));
+      if (refusal) return refusal;
+    }
+    // Starting an agent is no side effect of this task: a rerun gets the same child back.
+    if (action.kind !== "agent") this.#report({ type: "effect", turn: this.record.id });
+    await session.journal.synced();
+    return this.stopped ? { allowed: false, reason: "The turn has ended." } : { allowed: true };
+  }
+
+  /** Gives up the slot, and stops the clock, until `wait` is over. */
+  async whileWaiting<T>(wait: () => Promise<T>): Promise<T> {
+    const { hold, slots } = this.#start;
+    if (this.#waits++ === 0) {
+      this.#clock?.pause();
+      this.quietSince = undefined;
+      hold.leave(slots);
+    }
+    try {
+      return await wait();
+    } finally {
+      if (--this.#waits === 0 && !this.stopped) {
+        // A group of its own, so that work under way needn't wait for its run's whole backlog.
+        hold.group = this.task.id;
+        await hold.enter(slots);
+        if (this.#waits === 0 && !this.stopped) this.#clock?.resume();
+        this.session.part(TimeBudgets).check();
+        this.#alive();
+      }
+    }
+  }
+
+  /** Takes a steer that is already in the journal. */
+  addSteer(steer: PendingSteer, stored: Promise<void>): void {
+    this.steers = [...this.steers, steer];
+    for (const work of this.awaited) this.session.signal(work);
+    stored.then(() => !this.stopped && this.steers.includes(steer) && this.#onSteer?.(steer), this.session.background);
+  }
+
+  onSteer(listener: (steer: PendingSteer) => void): void {
+    this.#onSteer = listener;
+  }
+
+  receipt(steer: PendingSteer, receipt: Receipt): void {
+    this.steers = this.steers.filter((pending) => pending !== steer);
+    this.#report({ type: "receipt", steer: steer.id, turn: this.record.id, receipt });
+  }
+
+  finish(): boolean {
+    if (!this.steers.length) this.openToSteers = false;
+    return !this.openToSteers;
+  }
+
+  /** An outside agent's own tools may just have made a file of secrets. */
+  #findSecrets(): void {
+    if (this.agent.kind === "acp" || this.agent.kind === "cli") this.session.secrets.scan(this.workdir);
+  }
+
+  #alive(): void {
+    this.retry = undefined;
+    if (!this.#waits) this.quietSince = this.session.services.now();
+  }
+
+  #stream(thinking: boolean, delta: string): void {
+    if (this.#over) return;
+    this.#alive();
+    // A command reports no tool calls, so each piece of its output may follow one.
+    if (this.agent.kind === "cli") this.#findSecrets();
+    this.#textStream ??= new TextStream(this.session, this.record.id);
+    this.#textStream.add(thinking, delta);
+  }
+
+  #report(body: Body): void {
+    if (this.#over || this.session.closed) return;
+    this.#alive();
+    this.#textStream?.release();
+    this.session.append(body);
+  }
+
+  #dropQuestions(): void {
+    if (this.#waits && !this.session.closed) this.session.part(Questions).expire(({ turn }) => turn === this.record.id);
+  }
+}

@@ -1,0 +1,71 @@
+// What a worker is told of a turn, and what the host keeps of an instance that lives on a worker.
+import { readFile } from "node:fs/promises";
+import { basename, relative } from "node:path";
+import { commonTools } from "../../../config/tool-aliases.ts";
+import type { Agent, Seat } from "../../../core/session/backend.ts";
+import { HANDOFF } from "../../../core/state/entries.ts";
+import { lineage, type Task } from "../../../core/state/state.ts";
+import type { LiveTurn } from "../../../core/turn/turn.ts";
+import { gitIn } from "../../workspaces/worktrees.ts";
+import type { Assignment, RemoteSeat } from "../transport/wire.ts";
+
+/** The instance's memory on the host. The conversation itself is the worker's. */
+export interface Residence {
+  worker: string;
+  name: string;
+  conversation: string;
+  /** The task that began it. */
+  task: string;
+  steerable?: boolean;
+}
+
+export function residenceOf(seat: Seat): Residence | undefined {
+  return (seat.recall().at(-1) as Residence | null | undefined) ?? undefined;
+}
+
+export function remoteSeat({ agent, mode, model, agentMode, tier }: Seat, conversation: string): RemoteSeat {
+  return { agent: agent.basedOn ?? agent.name, conversation, mode, model, agentMode, tier };
+}
+
+function startedByModel(task: Task): boolean {
+  const line = lineage(task);
+  return line.some(({ facts }) => (facts.replyTo ?? HANDOFF) !== HANDOFF) || (line.at(-1)?.facts.depth ?? 0) > 1;
+}
+
+/** The parts of an assignment that come from the host's disk. */
+export async function baggageOf(turn: LiveTurn): Promise<Pick<Assignment, "media" | "checkout">> {
+  const tree = turn.task.worktree;
+  const read = async (path: string) => ({ name: basename(path), base64: await readFile(path, "base64") });
+  return {
+    media: await Promise.all((turn.options.media ?? []).map(read)),
+    checkout: tree && {
+      commit: await gitIn(turn.session, tree.path).run("rev-parse", "HEAD"),
+      folder: relative(tree.path, tree.workdir),
+    },
+  };
+}
+
+export function assignmentOf(turn: LiveTurn, host: string, lease: string): Omit<Assignment, "media"> {
+  const { agent, task } = turn;
+  const { mcps = agent.mcps, mcpServers = {}, maxToolCalls, writable, sampling, anyAgent, exactModel } = turn.options;
+  if (Object.keys(mcpServers).length)
+    throw new Error(
+      "A worker takes no commands from a host. Put these MCP servers in its config, and name them in mcps.",
+    );
+  const tools = commonTools([turn.options.tools, (agent as Agent<"remote">).tools, task.facts.tools]);
+  return {
+    ...remoteSeat(turn, residenceOf(turn)?.conversation ?? lease),
+    anyAgent,
+    host,
+    lease,
+    turn: turn.record.id,
+    task: task.id,
+    label: task.facts.label || task.id,
+    prompt: turn.prompt,
+    preamble: turn.preamble,
+    steers: turn.steers,
+    direct: task.facts.depth === 0,
+    byModel: startedByModel(task),
+    options: { systemPrompt: agent.systemPrompt, mcps, tools, writable, maxToolCalls, sampling, exactModel },
+  };
+}

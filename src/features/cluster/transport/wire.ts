@@ -1,0 +1,183 @@
+// What hosts and workers say to each other. Each side parses what it gets, so nothing unlisted here gets through.
+import * as z from "zod";
+import { count, flag, mode, optionalCount, optionalFlag, optionalText, text } from "../../../../protocol/common.ts";
+
+/** The number changes when hosts and workers of two versions could no longer understand each other. */
+const PREFIX = "rookery.1";
+
+export const SUBJECTS = {
+  /** Stored: offers, each of which one worker takes. */
+  offers: (pool: string) => `${PREFIX}.offers.${pool}`,
+  /** Stored: letters for one host or one worker, in order. */
+  mail: (address: string) => `${PREFIX}.mail.${address}`,
+  claim: (host: string) => `${PREFIX}.claim.${host}`,
+  inquiry: (worker: string) => `${PREFIX}.inquiry.${worker}`,
+  beat: `${PREFIX}.beat`,
+  rollCall: `${PREFIX}.roll-call`,
+};
+
+export const BEAT_MS = 2000;
+
+/** Becomes part of a subject or a file's name. */
+const token = z.string().regex(/^[\w-]{1,64}$/);
+const names = z.array(text);
+const steer = z.object({ id: text, text });
+const commit = z.string().regex(/^[0-9a-f]{40,64}$/);
+
+/** An offer only says that there is work. The host gives it to whoever claims it, under a lease. */
+export const offer = z.object({ host: token, turn: text });
+export const claim = z.object({ turn: text, worker: token, name: text });
+
+/** A conversation with one of the worker's agents. */
+const seat = z.object({
+  agent: text,
+  /** If the worker has no such agent, its default one will do. */
+  anyAgent: optionalFlag,
+  conversation: token,
+  mode,
+  model: optionalText,
+  agentMode: optionalText,
+  tier: optionalText,
+});
+export type RemoteSeat = z.output<typeof seat>;
+
+/** Names and text only: what runs is for the worker's own config to say. */
+export const assignment = seat.extend({
+  ...offer.shape,
+  lease: token,
+  task: text,
+  label: text,
+  prompt: text,
+  preamble: optionalText,
+  /** Corrections that it is yet to hear. */
+  steers: z.array(steer),
+  /** The reply so far, if this only carries steers that came just too late for it. */
+  earlier: optionalText,
+  /** A person's own turn, which waits for no slot. */
+  direct: flag,
+  /** A model asked for it, so an unconfined agent needs the user's leave. */
+  byModel: flag,
+  options: z.object({
+    systemPrompt: optionalText,
+    mcps: names.optional(),
+    tools: names.optional(),
+    writable: names.optional(),
+    maxToolCalls: optionalCount,
+    exactModel: flag.optional(),
+    sampling: z.object({ temperature: z.number().optional(), maxOutputTokens: optionalCount }).optional(),
+  }),
+  media: z.array(z.object({ name: text, base64: text })),
+  /** Work in this folder of a checkout of this commit, and send back what changed. */
+  checkout: z.object({ commit, folder: text.refine((path) => !path.split("/").includes("..")) }).optional(),
+});
+export type Assignment = z.output<typeof assignment>;
+
+/** `shallow`: where the history of the host's clone is cut off. */
+const shipment = z.object({ bundle: text, shallow: z.array(commit) });
+export type Shipment = z.output<typeof shipment>;
+
+const answer = z.object({ allowed: flag, reason: optionalText, shipment: shipment.optional() });
+export type Answer = z.output<typeof answer>;
+
+export const order = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("start"), assignment }),
+  z.object({ type: z.literal("steer"), lease: token, steer }),
+  z.object({ type: z.literal("answer"), lease: token, ask: count, answer }),
+  z.object({ type: z.literal("overBudget"), lease: token, reason: text }),
+  /** The host has restarted, and has forgotten what it was asked. */
+  z.object({ type: z.literal("askAgain"), lease: token }),
+  z.object({ type: z.literal("stop"), lease: token }),
+  /** The host's worktree is gone, so the conversation's checkout can go too. */
+  z.object({ type: z.literal("tidy"), conversation: token }),
+]);
+export type Order = z.output<typeof order>;
+
+const action = z.object({
+  kind: z.enum(["edit", "shell", "network", "tool", "agent"]),
+  subject: text,
+  description: text,
+  diff: optionalText,
+  guarded: optionalFlag,
+});
+
+const ask = z.discriminatedUnion("for", [
+  z.object({ for: z.literal("action"), action, ceiling: mode }),
+  /** Its agent acts without asking, so the journal must show a side effect before it starts. */
+  z.object({ for: z.literal("effects") }),
+  /** `has`: commits whose history needn't be sent. */
+  z.object({ for: z.literal("commit"), has: z.array(commit) }),
+]);
+export type Ask = z.output<typeof ask>;
+
+const spent = {
+  input: optionalCount,
+  output: optionalCount,
+  usd: optionalCount,
+  estimated: optionalFlag,
+  unpriced: optionalText,
+};
+
+const ending = z.object({
+  type: z.literal("ended"),
+  output: optionalText,
+  error: optionalText,
+  /** The worker ended it, for no fault of the task's. */
+  cutOff: optionalFlag,
+  /** The last commit of what it changed. Its bundle is in the object store. */
+  commit: commit.optional(),
+  /** Names the files in its checkout that no commit carries. */
+  unsent: optionalText,
+});
+export type Ending = z.output<typeof ending>;
+
+const happening = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("began") }),
+  z.object({ type: z.literal("steerable"), steerable: flag }),
+  z.object({ type: z.enum(["text", "thinking"]), text }),
+  /** A retry's wait is a span, since two machines' clocks may differ. */
+  z.object({ type: z.literal("notice"), text, retry: z.object({ reason: text, ms: count }).optional() }),
+  z.object({ type: z.literal("tool"), call: text, name: text, input: z.unknown().optional() }),
+  z.object({ type: z.literal("tool.ended"), call: text, ok: flag, text, diff: optionalText }),
+  z.object({ type: z.literal("usage"), spent: z.object(spent) }),
+  z.object({
+    type: z.literal("model.call"),
+    call: z.object({
+      provider: text,
+      model: text,
+      ms: count,
+      ...spent,
+      cacheRead: count.optional(),
+      cacheWrite: count.optional(),
+      finish: text.optional(),
+      failed: text.optional(),
+      retracts: z.object({ text: count, thinking: count }).optional(),
+    }),
+  }),
+  z.object({ type: z.literal("receipt"), steer: text, receipt: z.enum(["read", "delivered"]) }),
+  z.object({ type: z.literal("ask"), id: count, ask }),
+  ending,
+]);
+export type Happening = z.output<typeof happening>;
+
+/** `from` counts the lease's happenings before these, so that none is applied twice. */
+export const report = z.object({ turn: text, lease: token, from: count, happenings: z.array(happening) });
+export type Report = z.output<typeof report>;
+
+export const beat = z.object({
+  id: token,
+  name: text,
+  pool: token,
+  concurrency: count,
+  permissions: mode,
+  workdir: text,
+  agents: names,
+  state: z.enum(["ready", "draining", "left"]),
+  leases: z.array(offer.extend({ lease: token })),
+});
+export type Beat = z.output<typeof beat>;
+
+export const inquiry = z.discriminatedUnion("about", [
+  z.object({ about: z.literal("probe"), agent: text, start: flag }),
+  z.object({ about: z.literal("menus"), seat }),
+]);
+export type Inquiry = z.output<typeof inquiry>;

@@ -1,0 +1,23 @@
+import { createHash } from "node:crypto";
+import { redact, type Secret } from "../../config/environment.ts";
+import type { Action } from "../../core/state/entries.ts";
+
+/** What model APIs take as a tool's name. */
+const LONGEST_NAME = 64;
+
+export function toolName(server: string, tool: string): string {
+  const name = `mcp__${server}__${tool}`;
+  const safe = name.replace(/[^\w-]/g, "_");
+  if (safe === name && name.length <= LONGEST_NAME) return name;
+  return `${safe.slice(0, LONGEST_NAME - 7)}_${createHash("sha256").update(name).digest("hex").slice(0, 6)}`;
+}
+
+/** A call as the user is asked about it. */
+export function toolAction(server: string, tool: string, args: unknown, secrets: readonly Secret[]): Action {
+  const shown = redact(JSON.stringify(args), secrets);
+  return {
+    kind: "tool",
+    subject: toolName(server, tool),
+    description: `Call ${tool} on the MCP server "${server}" with ${shown}`,
+  };
+}

@@ -1,0 +1,225 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { RookeryError } from "../../../protocol/errors.ts";
+import { isOpen } from "../../../protocol/format/campaign.ts";
+import { oneLine, suggest } from "../../../protocol/format/text.ts";
+import { type Declaration, MOST_TRIALS, type Stopped, type Values } from "../../../protocol/methods/oncall.ts";
+import { Ledger } from "../../core/session/feature-store.ts";
+import type { Session } from "../../core/session/session.ts";
+import { Waker } from "../../core/task/wake-ups.ts";
+import {
+  type Campaign,
+  type CampaignFacts,
+  type Change,
+  type Ending,
+  foldCampaign,
+  type OwnerQuestion,
+  openTrials,
+  type Trial,
+} from "./campaign.ts";
+import { checkConfigs, checkDeclaration } from "./declaration.ts";
+import type { Machines } from "./machines.ts";
+import { place } from "./provision.ts";
+import { campaignRow, isSpent } from "./report.ts";
+import { Keeper } from "./supervisor.ts";
+
+const STOP_PATIENCE_MS = 9000;
+const STOP_POLL_MS = 150;
+
+interface Submission {
+  configs: Values[];
+  eta?: number;
+  basis?: string;
+  /** Asking again under the same key gives the same trials back. */
+  key?: string;
+}
+
+export function findTrial(campaign: Campaign, id: string | undefined): Trial {
+  const all = [...campaign.trials.values()];
+  const latest = all.findLast(({ startedAt }) => startedAt !== undefined) ?? all[0];
+  const trial = id === undefined ? latest : campaign.trials.get(id);
+  if (trial) return trial;
+  const which = id === undefined ? "" : ` "${oneLine(id)}"`;
+  throw new RookeryError(
+    "not_found",
+    `The campaign has no trial${which}. ${suggest(id ?? "", campaign.trials.keys())}`,
+  );
+}
+
+/** A session's campaigns, and all that can be asked of them. Each limit of a declaration is enforced here. */
+export class Campaigns {
+  machines!: Machines;
+  readonly #session: Session;
+  readonly #ledger: Ledger<Campaign, Change>;
+  readonly #keepers = new Map<Campaign, Keeper>();
+
+  constructor(session: Session) {
+    this.#session = session;
+    this.#ledger = new Ledger(session, "campaign", foldCampaign);
+  }
+
+  /** Picks up the open campaigns, however long the host was away. */
+  attach(machines: Machines): void {
+    const session = this.#session;
+    this.machines = machines;
+    session.onClose(() => this.#keepers.forEach((keeper) => void keeper.release()));
+    session.observers.push((entry, work) => {
+      if (!this.#keepers.size || (entry.type !== "instance.forgot" && !(work?.is === "task" && work.instance))) return;
+      // Not inside an append, whose other observers have yet to hear of it.
+      Promise.resolve()
+        .then(() => this.#keepers.forEach((keeper) => void (keeper.campaign.instance && keeper.review())))
+        .catch(session.background);
+    });
+    for (const campaign of this.all.filter(({ endedAt }) => endedAt === undefined)) {
+      const keeper = this.#keep(campaign);
+      if (campaign.instance) session.part(Waker).consider(campaign.instance);
+      keeper.watch
+        .poll()
+        .then(() => keeper.review())
+        .catch(session.background);
+    }
+  }
+
+  get all(): Campaign[] {
+    return [...this.#ledger.things.values()];
+  }
+
+  /** By its id, whole or without the session's, or else the latest of that name. */
+  find(name: string): Campaign {
+    const { things } = this.#ledger;
+    const named = () => this.all.findLast(({ plan }) => plan.campaign === name);
+    const campaign = things.get(name) ?? named() ?? things.get(`${this.#session.id}-${name}`);
+    if (campaign) return campaign;
+    const names = new Set(this.all.map(({ plan }) => plan.campaign));
+    throw new RookeryError("not_found", `There is no campaign "${oneLine(name)}". ${suggest(name, names)}`);
+  }
+
+  check(plan: Declaration): void {
+    checkDeclaration(plan);
+    this.machines.get(plan.connection);
+    if (this.all.some((other) => other.plan.campaign === plan.campaign && other.endedAt === undefined)) {
+      throw new RookeryError("invalid_params", `"${plan.campaign}" is open, and can't be changed. Pick another name.`);
+    }
+  }
+
+  /** With `sweep`, those are all its trials. */
+  async declare(
+    plan: Declaration,
+    owner: Pick<CampaignFacts, "instance" | "task">,
+    sweep?: Values[],
+  ): Promise<Campaign> {
+    const session = this.#session;
+    const id = session.newId("c");
+    const named = { ...plan, campaign: plan.campaign || id.slice(session.id.length + 1) };
+    this.check(named);
+    const paths = await place(session, this.machines, id, named);
+    this.check(named);
+    const facts = { plan: named, ...paths, ...owner, sweep: sweep && true };
+    this.#ledger.record(id, { is: "declared", facts }, { standing: true });
+    const campaign = this.find(id);
+    const keeper = this.#keep(campaign);
+    if (sweep) await this.submit(campaign, { configs: sweep });
+    keeper.review();
+    return campaign;
+  }
+
+  async submit(campaign: Campaign, { configs, eta, basis, key }: Submission): Promise<Trial[]> {
+    const earlier = [...campaign.trials.values()].filter((trial) => key && trial.key === key);
+    if (earlier.length) return earlier;
+    const keeper = this.#withBudget(campaign);
+    const { plan, rounds, trials } = campaign;
+    if (rounds >= plan.max_rounds) throw spent(`max_rounds is ${plan.max_rounds}, and that many were submitted.`);
+    if (trials.size + configs.length > MOST_TRIALS) throw spent(`A campaign has ${MOST_TRIALS} trials at most.`);
+    checkConfigs(plan, configs);
+    const last = Number([...trials.keys()].at(-1)?.slice(1) ?? 0);
+    const added = configs.map((config, i) => ({ id: `t${last + i + 1}`, config }));
+    keeper.record({ is: "submitted", trials: added, eta, basis, key });
+    await keeper.watch.poll();
+    return added.map(({ id }) => findTrial(campaign, id));
+  }
+
+  lookLater(campaign: Campaign, seconds: number, basis: string): number {
+    const keeper = this.#withLooks(campaign);
+    const at = this.#session.services.now() + seconds * 1000;
+    keeper.record({ is: "look", at, basis });
+    keeper.review();
+    return at;
+  }
+
+  ask(campaign: Campaign, question: Omit<OwnerQuestion, "key">): void {
+    const keeper = this.#withLooks(campaign);
+    if (campaign.question) throw new RookeryError("invalid_params", "The last question still waits for its answer.");
+    keeper.record({ is: "asked", question: { ...question, key: this.#session.newId("k") } });
+    keeper.review();
+  }
+
+  note(campaign: Campaign, note: string): void {
+    this.open(campaign).record({ is: "noted", note });
+  }
+
+  kill(campaign: Campaign, ids: string[] | undefined, reason: string): Promise<Stopped> {
+    const keeper = this.open(campaign);
+    const trials = ids?.map((id) => findTrial(campaign, id)).filter(isOpen) ?? openTrials(campaign);
+    keeper.record({ is: "doomed", trials: trials.map(({ id }) => id), reason: oneLine(reason, 300) });
+    return this.#confirm(campaign, trials);
+  }
+
+  /** With `force` it ends even though its machine has not confirmed the kills. */
+  async finish(campaign: Campaign, ending: Ending, force = false): Promise<Stopped> {
+    const keeper = campaign.endedAt === undefined ? this.#keepers.get(campaign) : undefined;
+    const trials = openTrials(campaign);
+    keeper?.end(ending);
+    const result = await this.#confirm(campaign, trials);
+    if (force) keeper?.conclude();
+    return { ...result, status: campaignRow(campaign, 0).status };
+  }
+
+  open(campaign: Campaign): Keeper {
+    const keeper = this.#keepers.get(campaign);
+    if (keeper && !campaign.ending) return keeper;
+    throw new RookeryError(
+      "invalid_params",
+      `Campaign "${campaign.plan.campaign}" has ended. ${campaign.ending?.reason}`,
+    );
+  }
+
+  #keep(campaign: Campaign): Keeper {
+    const keeper = new Keeper(this.#session, this.#ledger, campaign, this.machines.watch(campaign.plan.connection));
+    this.#keepers.set(campaign, keeper);
+    return keeper;
+  }
+
+  #withBudget(campaign: Campaign): Keeper {
+    const keeper = this.open(campaign);
+    if (isSpent(campaign, this.#session.services.now())) throw spent("The budget is spent. Call ops_finish.");
+    return keeper;
+  }
+
+  #withLooks(campaign: Campaign): Keeper {
+    const { plan, looks } = campaign;
+    if (plan.budget_meter !== "look" && looks >= plan.max_rounds) {
+      throw spent(`max_rounds is ${plan.max_rounds}, and that many looks were taken.`);
+    }
+    return this.#withBudget(campaign);
+  }
+
+  /** Waits for the machine to say that these trials are over, but not for long. */
+  async #confirm(campaign: Campaign, trials: Trial[]): Promise<Stopped> {
+    const watch = this.machines.watch(campaign.plan.connection);
+    const patience = sleep(STOP_PATIENCE_MS, "late", { ref: false });
+    while (trials.some(isOpen) && campaign.endedAt === undefined && !this.#session.closed) {
+      if ((await Promise.race([patience, watch.poll()])) || campaign.unreachable) break;
+      if (trials.some(isOpen)) await sleep(STOP_POLL_MS);
+    }
+    const ids = (which: (trial: Trial) => boolean) => trials.filter(which).map(({ id }) => id);
+    return {
+      status: campaignRow(campaign, 0).status,
+      stopped: ids(({ status }) => status === "killed"),
+      unconfirmed: ids((trial) => isOpen(trial) || Boolean(trial.survived)),
+      problem: trials.some(isOpen) ? campaign.unreachable : undefined,
+    };
+  }
+}
+
+function spent(detail: string): RookeryError {
+  return new RookeryError("limit_exceeded", detail);
+}

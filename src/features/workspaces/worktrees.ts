@@ -1,0 +1,215 @@
+// A worktree's life: made before a task's turn, committed when the task ends, removed once unchanged or merged.
+import { setMaxListeners } from "node:events";
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf } from "../../../protocol/errors.ts";
+import { writeRecord } from "../../../records/record-files.ts";
+import { redact, withoutSecrets } from "../../config/environment.ts";
+import type { Session } from "../../core/session/session.ts";
+import type { Worktree } from "../../core/state/entries.ts";
+import { lineage, type Task } from "../../core/state/state.ts";
+import { conversationOf } from "../../core/turn/instance-context.ts";
+import { Git } from "../../lib/git.ts";
+import { type ChangeSet, changeSet, diffOf, summaryOf } from "./changes.ts";
+import { createCheckout, isCheckedOut } from "./checkout.ts";
+import { checkSettled, inTurn } from "./git.ts";
+import { checkRemovable, isOwn, removeWorktree } from "./removal.ts";
+import { snapshotCommit } from "./snapshot.ts";
+import { isHeld } from "./unsaved.ts";
+
+const DIFF_FILE = "changes.diff";
+
+/** Of two tasks that end together, neither may count on the other to commit. */
+const leaving = new WeakSet<Task>();
+
+/** Ends a session's git commands when it closes. */
+class Closing {
+  readonly signal: AbortSignal;
+
+  constructor(session: Session) {
+    const controller = new AbortController();
+    if (session.closed) controller.abort(session.closed);
+    session.onClose(() => controller.abort(session.closed));
+    this.signal = controller.signal;
+    setMaxListeners(0, this.signal);
+  }
+}
+
+export function gitIn(session: Session, directory: string): Git {
+  const env = withoutSecrets(session.env, session.setup.config);
+  return new Git(directory, { processes: session.services.processes, env, signal: session.part(Closing).signal });
+}
+
+/** What an isolated task starts stays in its worktree, unless it goes to a conversation that lives elsewhere. */
+function inherited(task: Task): Worktree | undefined {
+  if (task.facts.options?.isolation || task.instance?.turns.length) return undefined;
+  return lineage(task.parent).find((work): work is Task => work.is === "task")?.worktree;
+}
+
+const existing = (task: Task) => task.worktree ?? task.instance?.worktree ?? inherited(task);
+
+export function isIsolated(task: Task): boolean {
+  return Boolean(task.facts.options?.isolation ?? existing(task));
+}
+
+export function usersOf(session: Session, tree: Worktree): Task[] {
+  return [...session.state.open].filter((work): work is Task => work.is === "task" && work.worktree === tree);
+}
+
+async function plan(session: Session, task: Task): Promise<Worktree> {
+  const git = gitIn(session, session.state.workdir);
+  const repository = await git.run("rev-parse", "--show-toplevel");
+  const path = join(session.services.home.file("worktrees"), task.id);
+  const workdir = join(path, (await git.run("rev-parse", "--show-prefix")).replace(/\/$/, ""));
+  const branch = `rookery/${task.id}`;
+  return { id: task.id, repository, path, workdir, branch, base: "", head: "", state: "unchanged", files: [] };
+}
+
+/** Each worktree of a session, with the latest task that used it. */
+export function worktreesOf({ state }: Session): Map<Worktree, Task> {
+  const latest = new Map<Worktree, Task>();
+  for (const work of state.work.values()) if (work.is === "task" && work.worktree) latest.set(work.worktree, work);
+  return latest;
+}
+
+/** Points the task's branch at a commit. Commits that this would leave behind get a branch of their own. */
+async function moveBranch(session: Session, git: Git, { branch }: Worktree, commit: string): Promise<void> {
+  const tip = await git.resolve(`refs/heads/${branch}`);
+  if (tip === commit) return;
+  if (tip && !(await git.contains(commit, tip)) && !(await isHeld(git, tip, branch))) {
+    const earlier = `${branch}-${tip.slice(0, 7)}`;
+    await git.run("update-ref", `refs/heads/${earlier}`, tip);
+    session.append({ type: "notice", text: `The earlier commits of ${branch} are kept on the branch ${earlier}.` });
+  }
+  await git.run("update-ref", `refs/heads/${branch}`, commit, tip ?? "");
+}
+
+/** Starts a worktree from HEAD. One that is still there is used again, with the files that it was kept for. */
+async function start(session: Session, task: Task, tree: Worktree, git: Git): Promise<Worktree> {
+  const base = await git.resolve("HEAD");
+  if (!base) throw new Error("the repository has no commit yet.");
+  const isKept = isCheckedOut(tree.path);
+  if (isKept) await git.at(tree.path).run("checkout", "--quiet", "--no-overwrite-ignore", "--detach", base);
+  await moveBranch(session, git, tree, base);
+  if (isKept) await git.at(tree.path).run("symbolic-ref", "HEAD", `refs/heads/${tree.branch}`);
+  else await createCheckout(git, tree.path, tree.branch);
+  if (await git.run("--no-optional-locks", "status", "--porcelain")) {
+    const text = `${task.id} works on ${tree.branch}, which starts from HEAD. The uncommitted changes in ${tree.repository} are not in it.`;
+    session.append({ type: "notice", text });
+  }
+  return { ...tree, base, head: base, state: "open", files: [], stat: "", snapshot: "", problem: "" };
+}
+
+async function prepare(session: Session, task: Task, tree: Worktree, git: Git): Promise<void> {
+  if (!isOwn(session.services.home, tree)) throw new Error(`${tree.path} belongs to another home.`);
+  const isLost = tree.state === "open" && !isCheckedOut(tree.path);
+  const canRestore = isLost && (await git.resolve(`refs/heads/${tree.branch}`));
+  if (canRestore) await createCheckout(git, tree.path, tree.branch);
+  const ready = tree.state !== "open" || (isLost && !canRestore) ? await start(session, task, tree, git) : tree;
+  mkdirSync(tree.workdir, { recursive: true });
+  if (ready !== task.worktree) session.append({ type: "worktree", task: task.id, tree: ready });
+}
+
+/**
+ * Makes sure that an isolated task's worktree is there and whole, unless the task is cancelled meanwhile.
+ * It throws rather than fall back to the shared tree.
+ */
+export async function enterWorktree(session: Session, task: Task): Promise<void> {
+  const stop = new AbortController();
+  const watch = async () => {
+    while (!task.cancelling && !stop.signal.aborted) await session.changed(task);
+  };
+  const abort = () => stop.abort();
+  watch().then(abort, abort);
+  try {
+    const tree = existing(task) ?? (await plan(session, task));
+    const git = gitIn(session, tree.repository);
+    const isNew = !tree.base && !isCheckedOut(tree.path);
+    await inTurn(tree.path, () =>
+      prepare(session, task, tree, git.with({ signal: stop.signal })).catch(async (error) => {
+        if (isNew && !session.closed) await removeWorktree(git, tree);
+        throw error;
+      }),
+    );
+  } catch (error) {
+    if (!task.cancelling) throw new Error(`No worktree could be made of ${session.state.workdir}: ${messageOf(error)}`);
+  } finally {
+    abort();
+  }
+}
+
+/** An open worktree's change as it stands now, with what is not committed there. */
+export async function currentChange(session: Session, task: Task, tree: Worktree): Promise<ChangeSet> {
+  const git = gitIn(session, tree.repository);
+  const head = isCheckedOut(tree.path)
+    ? await snapshotCommit(git.at(tree.path), task.facts.label || task.id)
+    : ((await git.resolve(`refs/heads/${tree.branch}`)) ?? tree.head);
+  return changeSet(git, tree.base, head);
+}
+
+/** Puts a snapshot on the task's branch, and the worktree back on that branch, wherever its agent left HEAD. */
+export async function commitToBranch(session: Session, tree: Worktree, commit: string): Promise<void> {
+  const git = gitIn(session, tree.path);
+  await checkSettled(git);
+  await git.run("read-tree", "--reset", commit);
+  await moveBranch(session, git, tree, commit);
+  await git.run("symbolic-ref", "HEAD", `refs/heads/${tree.branch}`);
+}
+
+export async function recordClosed(session: Session, task: Task, tree: Worktree): Promise<void> {
+  session.append({ type: "worktree", task: task.id, tree });
+  // Their processes may stand in a directory that is gone.
+  for (const { key, worktree } of session.state.instances.values())
+    if (worktree?.id === tree.id) await session.services.release(conversationOf(session, key));
+}
+
+export const keptText = (tree: Worktree, error: unknown) => `The worktree ${tree.path} is kept. ${messageOf(error)}`;
+
+async function commitAndTidy(session: Session, task: Task, worktree: Worktree): Promise<void> {
+  const git = gitIn(session, worktree.repository);
+  const change = await currentChange(session, task, worktree);
+  const tree = { ...worktree, ...(await summaryOf(git, change)), problem: "" };
+  session.append({ type: "worktree", task: task.id, tree });
+  if (change.from !== change.to) {
+    const diff = await diffOf(git, change);
+    session.secrets.addDiff(diff);
+    writeRecord(session.recordDir(task.id), { [DIFF_FILE]: redact(diff, session.secrets.values) });
+  }
+  if (isCheckedOut(tree.path)) await commitToBranch(session, tree, change.head);
+  if (change.from !== change.to) return;
+  await checkRemovable(git, tree, change.head);
+  await removeWorktree(git, tree);
+  await recordClosed(session, task, { ...tree, base: change.from, state: "unchanged" });
+}
+
+/** Commits an ending task's work, unless the task above it still works there. */
+export async function leaveWorktree(session: Session, task: Task): Promise<void> {
+  const { worktree } = task;
+  if (!worktree) return;
+  leaving.add(task);
+  await inTurn(worktree.path, async () => {
+    const isShared = usersOf(session, worktree).some((other) => other !== task && !leaving.has(other));
+    if (worktree.state !== "open" || isShared || !isOwn(session.services.home, worktree)) return;
+    try {
+      await commitAndTidy(session, task, worktree);
+    } catch (error) {
+      const problem = keptText(worktree, error);
+      session.append({ type: "worktree", task: task.id, tree: { ...worktree, problem } });
+      session.append({ type: "notice", text: problem });
+    }
+  });
+}
+
+export function diffFileOf(session: Session, task: Task): string | undefined {
+  const file = join(session.recordDir(task.id), DIFF_FILE);
+  return existsSync(file) ? file : undefined;
+}
+
+/** For whoever is told a task's outcome in words. */
+export function worktreeLine(session: Session, task: Task): string {
+  const { id, worktree: tree } = task;
+  if (tree?.state !== "open") return "";
+  const diff = diffFileOf(session, task);
+  const changes = `The changes of ${id} (${tree.stat}) are on the branch ${tree.branch}, not in the working directory. \`rookery merge ${id}\` brings them back.${diff ? `\nDiff: ${diff}` : ""}`;
+  return [tree.stat && changes, tree.problem].filter(Boolean).join("\n");
+}

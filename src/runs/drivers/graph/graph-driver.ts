@@ -1,0 +1,122 @@
+import { messageOf } from "../../../../protocol/errors.ts";
+import { oneLine, plural } from "../../../../protocol/format/text.ts";
+import { errorOf } from "../../../core/session/run-summary.ts";
+import { Waves } from "../../batched-start.ts";
+import type { Driver, RunContext } from "../../driver.ts";
+import { Generators } from "./generators.ts";
+import type { Graph, GraphNode } from "./graph.ts";
+import { type Outcome, runNode } from "./run-node.ts";
+
+const MOST_NAMED = 10;
+const LONGEST_CAUSE = 1000;
+
+interface Place {
+  node: GraphNode;
+  /** Its dependencies that have yet to complete. */
+  waiting: number;
+  dependents: Place[];
+  outcome?: Outcome;
+}
+
+/** One pass over a graph. A node is ready once its own dependencies have completed; `levels` only delays its start. */
+class Schedule {
+  readonly #context: RunContext;
+  readonly #graph: Graph;
+  readonly #generators: Generators;
+  readonly #waves: Waves<Place>;
+  readonly #places = new Map<string, Place>();
+  readonly #failed: string[] = [];
+  #ready: Place[] = [];
+  #running = 0;
+  #end: ((error?: unknown) => void) | undefined;
+
+  constructor(context: RunContext, graph: Graph) {
+    this.#context = context;
+    this.#graph = graph;
+    this.#generators = new Generators(context, graph);
+    this.#waves = new Waves(context.signal, (place) => this.#end && this.#run(place).catch(this.#end));
+  }
+
+  async run(): Promise<void> {
+    this.#add([...this.#graph.nodes, ...(await this.#generators.earlier())]);
+    return new Promise((resolve, reject) => {
+      this.#end = (error) => {
+        this.#end = undefined;
+        if (error) reject(error);
+        else resolve();
+      };
+      this.#advance();
+    });
+  }
+
+  #add(nodes: readonly GraphNode[]): void {
+    const added = nodes.map((node): Place => ({ node, waiting: 0, dependents: [] }));
+    for (const place of added) this.#places.set(place.node.id, place);
+    const dead = new Set<Place>();
+    for (const place of added) {
+      for (const id of place.node.dependsOn ?? []) {
+        const parent = this.#places.get(id) as Place;
+        if (parent.outcome === "completed") continue;
+        if (parent.outcome) dead.add(parent);
+        parent.dependents.push(place);
+        place.waiting++;
+      }
+      if (!place.waiting) this.#ready.push(place);
+    }
+    for (const parent of dead) this.#skipDependents(parent);
+  }
+
+  #advance(): void {
+    if (!this.#end || this.#context.signal.aborted || (this.#graph.levels && this.#running)) return;
+    const starting = this.#graph.levels && this.#failed.length ? [] : this.#ready;
+    this.#ready = [];
+    this.#running += starting.length;
+    if (starting.length) this.#waves.add(starting);
+    if (!this.#running) this.#finish();
+  }
+
+  async #run(place: Place): Promise<void> {
+    const { node } = place;
+    let outcome: Outcome = "failed";
+    try {
+      const ran = await runNode(this.#context, this.#graph, node);
+      if (ran === "completed" && node.generator) await this.#generators.expand(node, (nodes) => this.#add(nodes));
+      outcome = ran;
+    } catch (error) {
+      this.#context.mark(node.id, "failed", messageOf(error));
+    }
+    place.outcome = outcome;
+    this.#running--;
+    if (outcome === "failed") this.#failed.push(node.id);
+    if (outcome !== "completed") this.#skipDependents(place);
+    else for (const dependent of place.dependents) if (--dependent.waiting === 0) this.#ready.push(dependent);
+    if (outcome === "failed" && node.failFast) this.#finish();
+    else this.#advance();
+  }
+
+  #skipDependents(cause: Place): void {
+    const reason = `It depends on ${cause.node.id}, which ${cause.outcome === "skipped" ? "was skipped" : "did not complete"}.`;
+    const queue = [cause];
+    for (const { dependents } of queue) {
+      for (const dependent of dependents) {
+        if (dependent.outcome) continue;
+        dependent.outcome = "skipped";
+        queue.push(dependent);
+        this.#context.mark(dependent.node.id, "skipped", reason);
+      }
+    }
+  }
+
+  #finish(): void {
+    const failed = this.#failed;
+    const named = failed.slice(0, MOST_NAMED).join(", ") + (failed.length > MOST_NAMED ? ", …" : "");
+    // Whoever started it, a workflow around it too, may see no more than this.
+    const first = this.#context.run.nodes.get(failed[0] ?? "");
+    const cause =
+      first && `${failed.length > 1 ? `${first.plan.id}: ` : ""}${oneLine(errorOf(first) ?? "", LONGEST_CAUSE)}`;
+    const error = `${plural(failed.length, "node")} did not complete: ${named}. ${cause}`.trimEnd();
+    this.#end?.(failed.length && new Error(error));
+  }
+}
+
+export const graphDriver: Driver<Graph> = { drive: (context, graph) => new Schedule(context, graph).run() };

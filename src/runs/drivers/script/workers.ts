@@ -1,0 +1,136 @@
+// What a script's `agent(prompt, options)` means as a task.
+import { isAbsolute } from "node:path";
+import * as z from "zod";
+import { handle, message, optionalFlag, optionalText, pool, positive, text } from "../../../../protocol/common.ts";
+import { EFFORT_TIERS, type Mode } from "../../../../protocol/enums.ts";
+import { messageOf } from "../../../../protocol/errors.ts";
+import { ownToolNames } from "../../../config/tool-aliases.ts";
+import { agentFor } from "../../../core/session/roster.ts";
+import { agentForModel, findAgent, usableAgent } from "../../../core/session/services.ts";
+import { HOST } from "../../../core/state/entries.ts";
+import { modeOf } from "../../../core/state/modes.ts";
+import { instanceKey } from "../../../core/state/state.ts";
+import { freeHandle } from "../../../core/task/start-task.ts";
+import { isUnconfined } from "../../../core/turn/caller.ts";
+import type { RunContext, WorkerRequest } from "../../driver.ts";
+import type { ScriptDefinition } from "./definition.ts";
+
+/** The one agent type that asks to write by being named. */
+export const BUILDER = "builder";
+
+/** Other hosts have tiers beyond ours. */
+const EFFORTS = { minimal: "low", xhigh: "high", max: "high" } as Record<string, string>;
+
+export const agentCall = z.strictObject({
+  prompt: message,
+  label: optionalText,
+  phase: text.max(200).optional(),
+  schema: z.record(text, z.unknown()).optional(),
+  json: optionalFlag,
+  model: optionalText,
+  effort: z.enum([...EFFORT_TIERS, ...Object.keys(EFFORTS)]).optional(),
+  agent: optionalText,
+  agentType: optionalText,
+  allowedTools: z.array(text).optional(),
+  writes: z.array(text.min(1).refine((path) => !isAbsolute(path), "must be relative")).optional(),
+  systemPrompt: optionalText,
+  timeoutMs: positive.max(2e9).optional(),
+  maxToolCalls: positive.optional(),
+  conversationId: handle.optional(),
+  isolation: z.literal("worktree").optional(),
+  pool: pool.optional(),
+});
+export type AgentCall = z.output<typeof agentCall>;
+
+/** The mode in which these tools work without asking. Undefined if they only read. */
+export function modeForTools(names: readonly string[] = []): Mode | undefined {
+  const tools = ownToolNames(names);
+  if (tools.includes("shell") || tools.includes("web_fetch")) return "full";
+  return tools.includes("edit_file") || tools.includes("write_file") ? "edit" : undefined;
+}
+
+/** Undefined for a read-only worker. */
+export function modeWanted(call: AgentCall, definition: ScriptDefinition): Mode | undefined {
+  const tools = call.allowedTools ?? definition.allowedTools;
+  if (tools) return modeForTools(tools);
+  return call.agentType === BUILDER || call.agent === BUILDER ? "full" : undefined;
+}
+
+/** The row that does the work, and its model. An agent type on another vendor's row brings its prompt along. */
+export function workerFor({ session }: RunContext, call: AgentCall, definition: ScriptDefinition) {
+  const { setup, state } = session;
+  const named = call.agent ?? call.agentType ?? "general";
+  const row = findAgent(setup, named);
+  const hasOwnModel = row?.name !== "general" && (!row?.basedOn || row.model !== findAgent(setup, row.basedOn)?.model);
+  // A worker may not have the models that this host goes by.
+  const usual =
+    call.pool || row?.pool ? undefined : (setup.config.models?.workflow ?? state.instances.get(HOST)?.model);
+  const fallback = definition.model ?? usual;
+  const { agent, model } = agentForModel(setup, call.model ?? (hasOwnModel ? undefined : fallback), named);
+  const type = call.agentType === undefined || call.agentType === agent ? undefined : findAgent(setup, call.agentType);
+  return { agent, model, typePrompt: type?.systemPrompt };
+}
+
+function handleFrom(label: string | undefined): string | undefined {
+  return label?.slice(0, 200).toLowerCase().match(/\w+/g)?.join("-").slice(0, 40);
+}
+
+/** A slip in the script and no fault of one item, so `parallel` and `pipeline` don't turn it into null. */
+export class UnknownAgent extends Error {}
+
+function checkKnown({ setup }: RunContext["session"], name: string | undefined): void {
+  try {
+    if (name && !findAgent(setup, name)) usableAgent(setup, name);
+  } catch (error) {
+    throw new UnknownAgent(messageOf(error));
+  }
+}
+
+export function workerRequest(
+  { session, run }: RunContext,
+  call: AgentCall,
+  definition: ScriptDefinition,
+  { agent: name, model, typePrompt }: ReturnType<typeof workerFor>,
+): WorkerRequest {
+  const earlier = session.state.instances.get(instanceKey(name, call.conversationId ?? ""));
+  const pool = call.pool ?? earlier?.latest?.facts.options?.pool;
+  // A type needn't be usable when another row does its work, but a slip in its name is still an error.
+  for (const named of [call.agentType, pool ? undefined : name]) checkKnown(session, named);
+  const agent = agentFor(session, name, { pool: call.pool, handle: call.conversationId });
+  const runMode = modeOf(run.facts, session.state.mode);
+  const wanted = modeWanted(call, definition);
+  if (wanted && runMode === "read-only")
+    throw new Error("This worker asks to change things, and the run is read-only.");
+  const announced = run.parent?.is !== "run" && definition.agents.includes(agent.name);
+  if (wanted && runMode !== "full" && isUnconfined(agent) && !announced)
+    throw new Error(
+      `"${agent.name}" is unconfined, so the outermost script must name it, as a literal or in its args.`,
+    );
+  const tools = call.allowedTools ?? definition.allowedTools;
+  return {
+    agent: agent.name,
+    prompt: call.prompt,
+    label: call.label,
+    instance:
+      call.conversationId ??
+      (agent.stateful ? freeHandle(session, agent, session.newId("w"), handleFrom(call.label)) : undefined),
+    atMost: wanted ?? "read-only",
+    options: {
+      model,
+      timeout: call.timeoutMs ? call.timeoutMs / 1000 : session.setup.config.limits.scriptWorkerSeconds,
+      schema: call.schema ?? (call.json ? {} : undefined),
+      systemPrompt: [typePrompt, call.systemPrompt].filter(Boolean).join("\n\n") || undefined,
+      tools: tools && withHistory(ownToolNames(tools)),
+      writable: call.writes,
+      effort: call.effort && (EFFORTS[call.effort] ?? call.effort),
+      maxToolCalls: call.maxToolCalls,
+      isolation: call.isolation,
+      pool: call.pool,
+    },
+  };
+}
+
+/** Other hosts' workers have no tool for git, so leave to read files covers their history too. */
+function withHistory(tools: string[]): string[] {
+  return tools.includes("read_file") ? [...tools, "git_read"] : tools;
+}

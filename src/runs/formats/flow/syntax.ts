@@ -1,0 +1,202 @@
+// What a flow file may say. The keys are flo-ai's, plus `agent`, `permissions`, `variables` and `max_steps`.
+import * as z from "zod";
+import { mode, optionalFlag, optionalText, positive, text } from "../../../../protocol/common.ts";
+import { isRecord } from "../../../../protocol/objects.ts";
+
+const name = text.min(1).max(200);
+const fields = z.record(text, z.unknown());
+const scalar = z.union([text, z.number(), z.boolean()]);
+
+/** A list of one may be written without its brackets. */
+const listOf = <Item extends z.ZodType>(item: Item) =>
+  z.preprocess((value) => (value === undefined || Array.isArray(value) ? value : [value]), z.array(item));
+
+/** YAML reads a key with nothing after it as null, which here means that it was left out. */
+const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
+  z.preprocess(
+    (value) =>
+      isRecord(value) && Object.values(value).includes(null)
+        ? Object.fromEntries(Object.entries(value).filter(([, each]) => each !== null))
+        : value,
+    z.strictObject(shape),
+  );
+
+const input_filter = listOf(name).optional();
+const sampling = { temperature: z.number().min(0).max(2).optional(), max_tokens: positive.optional() };
+
+const model = z.preprocess(
+  (value) => (typeof value === "string" ? { name: value } : value),
+  z.looseObject({ provider: optionalText, name: optionalText, model_id: optionalText, ...sampling }),
+);
+export type ModelSyntax = z.output<typeof model>;
+
+export interface FieldSyntax {
+  name?: string;
+  type: "str" | "int" | "float" | "bool" | "enum" | "literal" | "object" | "array";
+  description?: string;
+  required?: boolean;
+  default_value_prompt?: string;
+  values?: { value: string | number | boolean; description?: string; examples?: unknown[] }[];
+  fields?: FieldSyntax[];
+  items?: FieldSyntax;
+}
+
+const field: z.ZodType<FieldSyntax> = z.lazy(() =>
+  section({
+    name: name.optional(),
+    type: z.enum(["str", "int", "float", "bool", "enum", "literal", "object", "array"]),
+    description: optionalText,
+    required: optionalFlag,
+    default_value_prompt: optionalText,
+    values: z
+      .array(
+        z.preprocess(
+          (value) => (typeof value === "object" ? value : { value }),
+          section({ value: scalar, description: optionalText, examples: z.array(z.unknown()).optional() }),
+        ),
+      )
+      .min(1)
+      .optional(),
+    fields: z.array(field).min(1).optional(),
+    items: field.optional(),
+  }),
+);
+
+const agentShape = {
+  name,
+  role: optionalText,
+  job: optionalText,
+  prompt: optionalText,
+  description: optionalText,
+  act_as: optionalText,
+  base_url: optionalText,
+  model: model.optional(),
+  settings: z.looseObject({ ...sampling, reasoning_pattern: optionalText }).nullish(),
+  tools: listOf(
+    z.preprocess((value) => (typeof value === "string" ? { name: value } : value), z.looseObject({ name })),
+  ).optional(),
+  parser: section({
+    name: optionalText,
+    version: scalar.optional(),
+    description: optionalText,
+    fields: z.array(field).min(1),
+  }).optional(),
+  examples: z.array(section({ input: text, output: z.unknown() })).optional(),
+  agent: name.optional(),
+  permissions: mode.optional(),
+};
+
+const agent = section({ ...agentShape, input_filter, yaml_config: optionalText, yaml_file: optionalText });
+export type AgentSyntax = z.output<typeof agent>;
+
+const metadata = z.looseObject({ name: scalar.nullish(), description: text.nullish() }).optional();
+
+/** What `yaml_config` and an agent's `yaml_file` hold. */
+export const agentFile = section({
+  apiVersion: optionalText,
+  metadata,
+  agent: section({ ...agentShape, name: name.optional() }),
+});
+
+const functionNode = section({
+  name,
+  function_name: name,
+  description: optionalText,
+  prefilled_params: fields.optional(),
+  input_filter,
+});
+export type FunctionSyntax = z.output<typeof functionNode>;
+
+const described = z.record(text, text).optional();
+
+const router = section({
+  name,
+  type: z.enum(["field_match", "smart", "task_classifier", "conversation_analysis", "reflection", "plan_execute"]),
+  description: optionalText,
+  agent: name.optional(),
+  model: model.optional(),
+  settings: z
+    .looseObject({
+      ...sampling,
+      allow_early_exit: optionalFlag,
+      context_description: optionalText,
+      analysis_depth: positive.optional(),
+    })
+    .optional(),
+  input_filter,
+  field: name.optional(),
+  routes: z.record(text, name).optional(),
+  default: name.optional(),
+  routing_options: described,
+  task_categories: z
+    .record(
+      text,
+      section({ description: text, keywords: listOf(scalar).optional(), examples: listOf(scalar).optional() }),
+    )
+    .optional(),
+  routing_logic: described,
+  flow_pattern: z.array(name).optional(),
+  agents: described,
+});
+export type RouterSyntax = z.output<typeof router>;
+
+const iterators = z
+  .array(
+    section({ name, execute_node: name, description: optionalText, input_filter, forward_all_results: optionalFlag }),
+  )
+  .optional();
+
+const workflow = section({
+  start: name,
+  edges: z.array(section({ from: name, to: listOf(name), router: name.optional() })).default([]),
+  end: listOf(name),
+  max_steps: positive.optional(),
+});
+export type WorkflowSyntax = z.output<typeof workflow>;
+
+const parts = {
+  agents: z.array(z.preprocess((value) => (typeof value === "string" ? { name: value } : value), agent)).optional(),
+  function_nodes: z.array(functionNode).optional(),
+  routers: z.array(router).optional(),
+  iterators,
+  foreach_nodes: iterators,
+};
+
+type Parts = z.output<z.ZodObject<typeof parts>>;
+
+export interface BodySyntax extends Parts {
+  ariums?: SubSyntax[];
+  workflow: WorkflowSyntax;
+}
+
+export interface SubSyntax extends Partial<BodySyntax> {
+  name: string;
+  input_filter?: string[];
+  inherit_variables?: boolean;
+  variables?: Record<string, unknown>;
+  yaml_file?: string;
+}
+
+const ariums: z.ZodType<SubSyntax[] | undefined> = z.lazy(() =>
+  z
+    .array(
+      section({
+        name,
+        description: optionalText,
+        input_filter,
+        inherit_variables: optionalFlag,
+        variables: fields.optional(),
+        yaml_file: optionalText,
+        ...parts,
+        ariums: ariums.optional(),
+        workflow: workflow.optional(),
+      }),
+    )
+    .optional(),
+);
+
+export const flowFile = section({
+  apiVersion: optionalText,
+  metadata,
+  arium: section({ ...parts, ariums: ariums.optional(), workflow }),
+});

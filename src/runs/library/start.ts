@@ -1,0 +1,136 @@
+// From a workflow's name to a run, whatever its format.
+import type { Budget } from "../../../protocol/common.ts";
+import type { Mode } from "../../../protocol/enums.ts";
+import { overLimit, RookeryError } from "../../../protocol/errors.ts";
+import { agentsNamed } from "../../core/session/services.ts";
+import type { Session } from "../../core/session/session.ts";
+import { unenforceable } from "../../core/state/budgets.ts";
+import type { Access } from "../../core/state/entries.ts";
+import { isWider, modeOf } from "../../core/state/modes.ts";
+import { lineage, type Run } from "../../core/state/state.ts";
+import { accessFor, type Caller, grantUnconfined, originFor } from "../../core/turn/caller.ts";
+import type { RunContext } from "../driver.ts";
+import { Kernel } from "../run-manager.ts";
+import type { InnerArguments, WorkflowArguments, WorkflowPlan } from "./format.ts";
+import { findWorkflow, type Loaded } from "./library.ts";
+
+interface Planning {
+  session: Session;
+  access: Access;
+  checkOnly: boolean;
+  /** The files that led here, outermost first. */
+  trail: readonly string[];
+  /** Counts the references followed from the outermost file, which multiply with each level. */
+  followed?: { count: number };
+}
+
+export async function planLoaded(
+  planning: Planning,
+  { file, workflow }: Loaded,
+  given: WorkflowArguments,
+): Promise<WorkflowPlan> {
+  const { session, access, checkOnly, followed = { count: 0 } } = planning;
+  const trail = [...planning.trail, file.path];
+  if (planning.trail.includes(file.path)) {
+    throw new RookeryError(
+      "config_validation_error",
+      `These workflows refer to each other in a cycle: ${trail.join(" → ")}`,
+    );
+  }
+  const plan = (reference: string, inner: InnerArguments = {}) =>
+    planReference({ ...planning, trail, followed }, reference, inner);
+  const find = (reference: string) => findReference({ ...planning, trail, followed }, reference);
+  return {
+    ...(await workflow.plan({ session, access, checkOnly, input: given.input, args: given.args, find, plan })),
+    source: file.path,
+  };
+}
+
+async function findReference({ session, trail, followed }: Planning, reference: string): Promise<Loaded> {
+  const { tasksPerRun } = session.setup.config.limits;
+  if (followed && followed.count >= tasksPerRun)
+    throw overLimit("tasksPerRun", tasksPerRun, "The run would have too many sub-workflows");
+  return findWorkflow(session, reference, { path: trail.at(-1), isUser: false });
+}
+
+async function planReference(planning: Planning, reference: string, given: InnerArguments): Promise<WorkflowPlan> {
+  const loaded = await findReference(planning, reference);
+  if (planning.followed) planning.followed.count++;
+  return planLoaded({ ...planning, checkOnly: given.checkOnly ?? planning.checkOnly }, loaded, given);
+}
+
+/** Plans a workflow as a node of a running one: `context.subRun(node, () => planWithin(context, name, given))`. */
+export function planWithin(
+  { session, run }: RunContext,
+  reference: string,
+  given: InnerArguments,
+): Promise<WorkflowPlan> {
+  const trail = lineage(run)
+    .flatMap((work) => (work.is === "run" && work.facts.source) || [])
+    .reverse();
+  return planReference({ session, access: run.facts, checkOnly: false, trail }, reference, given);
+}
+
+export interface StartOptions {
+  permissions?: Mode;
+  budget?: Budget;
+  concurrency?: number;
+  key?: string;
+  /** Work that has ended, and whose budget covers this run too. */
+  sponsor?: string;
+}
+
+/** Plans what a caller named. A file that the user has neither trusted nor named is confirmed with them. */
+export async function planFor(
+  session: Session,
+  caller: Caller,
+  reference: string,
+  given: WorkflowArguments & { permissions?: Mode; checkOnly?: boolean },
+): Promise<WorkflowPlan> {
+  const loaded = await findWorkflow(session, reference, { isUser: !caller.agent });
+  const planning = {
+    session,
+    access: accessFor(session, caller, given.permissions),
+    checkOnly: given.checkOnly ?? false,
+    trail: [],
+  };
+  const plan = await planLoaded(planning, loaded, given);
+  return loaded.trusted ? plan : { ...plan, confirm: true };
+}
+
+export const GRANTS: Record<Mode, string> = {
+  "read-only": "",
+  ask: " Its workers may ask to edit files and run commands.",
+  edit: " Its workers may edit files in the working directory without asking.",
+  full: " Its workers may edit files and run any command without asking.",
+};
+
+export async function startPlanned(
+  session: Session,
+  caller: Caller,
+  plan: WorkflowPlan,
+  options: StartOptions = {},
+): Promise<{ run: Run; notices: string[] }> {
+  const agents = agentsNamed(session.setup, plan.agents);
+  await grantUnconfined(caller, new Set(agents));
+  const origin = { sponsor: options.sponsor, ...originFor(session, caller, options.permissions) };
+  const mode = modeOf(origin, session.state.mode);
+  // A mode that the starter named is their last word.
+  const grant = plan.grant && !options.permissions && isWider(plan.grant, mode) ? plan.grant : undefined;
+  if (grant && mode === "read-only") {
+    throw new RookeryError(
+      "forbidden",
+      `"${plan.label}" has to change files, and this ${caller.agent ? "task" : "session"} is read-only.`,
+    );
+  }
+  const file = plan.readAt ?? plan.source;
+  const confirm =
+    grant || plan.confirm ? `Run "${plan.label}"${file ? ` (${file})` : ""}?${grant ? GRANTS[grant] : ""}` : undefined;
+  const budget = plan.budget || options.budget ? { ...plan.budget, ...options.budget } : undefined;
+  const { key, concurrency = plan.concurrency } = options;
+  const run = session
+    .part(Kernel)
+    .start(plan, { ...origin, ...(grant && { cap: grant, granted: true }), key, confirm, budget, concurrency });
+  const unmetered = agents.flatMap((agent) => unenforceable([budget, session.state.budget], agent));
+  return { run, notices: [...new Set([...(plan.notices ?? []), ...unmetered])] };
+}

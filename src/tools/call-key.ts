@@ -1,0 +1,21 @@
+// What a tool needs to know of whoever calls it.
+import { createHash } from "node:crypto";
+import { type Reach, sessionReach } from "../core/session/paths.ts";
+import type { Session } from "../core/session/session.ts";
+import type { Caller } from "../core/turn/caller.ts";
+import type { LiveTurn } from "../core/turn/turn.ts";
+
+const occurrences = new WeakMap<LiveTurn, Map<string, number>>();
+
+/** The same for the same call when a cut-off turn runs again, so that it gets its child back. */
+export function callKey({ turn }: Caller, args: object): string | undefined {
+  if (!turn) return undefined;
+  const content = createHash("sha256").update(JSON.stringify(args)).digest("base64url").slice(0, 16);
+  const seen = occurrences.getOrInsert(turn, new Map());
+  seen.set(content, (seen.get(content) ?? 0) + 1);
+  return `${turn.promptId}:${content}:${seen.get(content)}`;
+}
+
+export function reachOf(session: Session, caller: Caller): Reach {
+  return caller.turn?.reach ?? sessionReach(session, caller.agent ? [] : [session.recordsDir]);
+}

@@ -1,0 +1,207 @@
+import { RookeryError } from "../../protocol/errors.ts";
+import { oneLine, plural, suggest } from "../../protocol/format/text.ts";
+import type { DagNode, delegationTools } from "../../protocol/methods/delegation.ts";
+import type { ToolArguments } from "../../protocol/methods.ts";
+import { routeModel } from "../agents/models.ts";
+import { cancel } from "../core/session/cancel.ts";
+import type { Session } from "../core/session/session.ts";
+import { unenforceable } from "../core/state/budgets.ts";
+import { narrower } from "../core/state/modes.ts";
+import { instanceKey, nodeStatus, type Run, type Task } from "../core/state/state.ts";
+import { resolveTask, startTask } from "../core/task/start-task.ts";
+import {
+  accessFor,
+  accessUnder,
+  type Caller,
+  checkAuthority,
+  grantUnconfined,
+  needsGrant,
+  originFor,
+} from "../core/turn/caller.ts";
+import { refuseCycle, waitFor } from "../core/turn/wait.ts";
+import { planSubWorkflows } from "../runs/drivers/graph/check.ts";
+import { checkDag } from "../runs/formats/dag/dag.ts";
+import { planFor } from "../runs/library/start.ts";
+import { checkRunSize } from "../runs/run-context.ts";
+import { Kernel } from "../runs/run-manager.ts";
+import { renderTemplate } from "../runs/template.ts";
+import { findRun, runReport, taskReport } from "../views/reports.ts";
+import { callKey, reachOf } from "./call-key.ts";
+import type { HostTools } from "./tool.ts";
+
+const orNone = (notices: string[]) => (notices.length ? notices : undefined);
+
+type DagRequest = ToolArguments<"run_subagent_dag"> & { key?: string; replanned?: Run };
+
+async function startDag(
+  session: Session,
+  caller: Caller,
+  request: DagRequest,
+): Promise<{ run: Run; notices: string[] }> {
+  const { task_summary, nodes, permissions, budget, key, replanned } = request;
+  checkRunSize(session, nodes.length);
+  const origin = originFor(session, caller, permissions);
+  const rules = {
+    reach: reachOf(session, caller),
+    access: origin,
+    accessFor: accessUnder.bind(null, session, origin),
+    verify: request.verify ?? session.setup.config.models?.judge !== undefined,
+    subWorkflows: await planSubWorkflows(nodes, false, (name) =>
+      planFor(session, caller, name, { permissions, checkOnly: true }),
+    ),
+    replanned,
+  };
+  const check = () => checkDag(session, nodes, rules);
+  let checked = check();
+  if (replanned || needsGrant(caller, checked.agents)) {
+    await grantUnconfined(caller, checked.agents);
+    if (replanned)
+      await cancel(session, replanned, "It was replanned.").then(() => waitFor(session, caller, replanned));
+    // Another call may have taken an id meanwhile.
+    checked = check();
+  }
+  const plan = checked.plan(task_summary);
+  if (!request.background)
+    refuseCycle(
+      session,
+      caller,
+      checked.plans.flatMap(({ lane }) => lane ?? []),
+    );
+  const asks = request.confirm || plan.confirm;
+  const confirm = asks
+    ? `Run "${task_summary}" (${plural(nodes.length, "task")} on ${plan.agents?.join(", ")})?`
+    : undefined;
+  const settings = { ...origin, key, confirm, budget, sharesNames: true, replans: replanned?.id };
+  const unmetered = [...checked.agents].flatMap((agent) => unenforceable([budget, session.state.budget], agent));
+  return { run: session.part(Kernel).start(plan, settings), notices: [...checked.notices, ...unmetered] };
+}
+
+/** The new run has the old one's mode and budget, as far as its starter may give them. */
+function replan(session: Session, caller: Caller, replanned: Run, given: DagNode[], key: string | undefined) {
+  const { label, cap, budget } = replanned.facts;
+  const ids = new Set(given.map(({ id }) => id));
+  const isDone = (id: string) => !ids.has(id) && replanned.nodes.get(id)?.work?.status === "completed";
+  const nodes = given.map((node) => ({ ...node, depends_on: node.depends_on?.filter((id) => !isDone(id)) }));
+  const permissions = cap && narrower(cap, caller.agent?.mode);
+  return startDag(session, caller, {
+    task_summary: label,
+    nodes,
+    background: true,
+    permissions,
+    budget,
+    key,
+    replanned,
+  });
+}
+
+export const delegatingTools: HostTools<keyof typeof delegationTools> = {
+  async spawn(args, { session, caller }) {
+    const { node_id, task_summary, wait, budget, ...assignment } = args;
+    const key = callKey(caller, args);
+    let task = session.state.keys.get(key ?? "") as Task | undefined;
+    let notices: string[] = [];
+    if (!task) {
+      originFor(session, caller, args.permissions);
+      const rules = {
+        reach: reachOf(session, caller),
+        access: caller.agent?.access ?? {},
+        accessFor: accessFor.bind(null, session, caller),
+      };
+      const check = () => checkDag(session, [{ ...assignment, id: node_id ?? "" }], rules);
+      let checked = check();
+      // Another call may have taken the id while the user was asked.
+      if (needsGrant(caller, checked.agents)) checked = await grantUnconfined(caller, checked.agents).then(check);
+      const [agent] = checked.agents;
+      const [node] = checked.nodes;
+      if (!agent || !node) throw new Error("A checked spawn has one node.");
+      if (wait && node.instance) refuseCycle(session, caller, [instanceKey(agent.name, node.instance)]);
+      const { prompt, readable } = renderTemplate({ session }, node.template);
+      const origin = { ...originFor(session, caller, args.permissions), key, node: node_id, budget };
+      if (node.atMost) origin.cap = narrower(node.atMost, origin.cap);
+      let options = readable ? { ...node.options, readable } : node.options;
+      if (options?.model !== undefined && !caller.agent) {
+        const { problem } =
+          agent.kind === "builtin" ? routeModel(options.model, session.setup.config, session.env) : {};
+        if (problem) throw new RookeryError("model_not_available", problem);
+        options = { ...options, exactModel: true };
+      }
+      task = startTask(session, {
+        kind: "spawn",
+        agent,
+        prompt,
+        origin,
+        handle: node.instance,
+        label: task_summary,
+        options,
+      });
+      notices = unenforceable([budget, session.state.budget], agent);
+    }
+    // If the journal can't take it, that is the error to give, and not one about its record.
+    await (wait ? waitFor(session, caller, task) : session.journal.written());
+    return { ...taskReport(session, task), notices: orNone(notices) };
+  },
+
+  async run_subagent_dag(args, { session, caller }) {
+    const key = callKey(caller, args);
+    const earlier = session.state.keys.get(key ?? "") as Run | undefined;
+    const { run, notices } = earlier
+      ? { run: earlier, notices: [] }
+      : await startDag(session, caller, { ...args, key });
+    if (args.background) return { run_id: run.id, status: run.status, notices: orNone(notices) };
+    await waitFor(session, caller, run);
+    return { ...runReport(session, run), notices: orNone(notices) };
+  },
+
+  async dag_status({ run_id }, { session }) {
+    if (run_id !== undefined) return runReport(session, findRun(session, run_id));
+    const live = [...session.state.open].filter((work) => work.is === "run");
+    return {
+      runs: live.map((run) => ({ ...runReport(session, run), terminal_outputs: undefined, unfinished: undefined })),
+    };
+  },
+
+  async resolve_dag_node(args, { session, caller }) {
+    const { run_id, node_id, decision, message, nodes } = args;
+    const run = findRun(session, run_id);
+    checkAuthority(caller, run);
+    const node = run.nodes.get(node_id);
+    if (!node)
+      throw new RookeryError(
+        "not_found",
+        `Run ${run.id} has no node "${oneLine(node_id)}". ${suggest(node_id, run.nodes.keys())}`,
+      );
+    if ((decision === "replan") !== Boolean(nodes))
+      throw new RookeryError("invalid_params", "`nodes` goes with the decision replan, which needs it.");
+    const key = callKey(caller, args);
+    const earlier = session.state.keys.get(key ?? "");
+    if (earlier) return { ...runReport(session, run), replan_run_id: earlier.id };
+    const { work } = node;
+    // Only the user can know what a task that was cut off has changed.
+    const isOpen = work?.status === "exception" || (work?.status === "interrupted" && !caller.agent);
+    if (work?.is !== "task" || !isOpen) {
+      throw new RookeryError(
+        "invalid_params",
+        `"${node_id}" is ${nodeStatus(node)}. Only a node that is an exception takes this decision.`,
+      );
+    }
+    if (decision !== "replan") {
+      await resolveTask(session, work, decision, message);
+      return runReport(session, run);
+    }
+    if (run.parent?.is === "run")
+      throw new RookeryError(
+        "invalid_params",
+        `${run.id} is a step of ${run.parent.id}, so it can't be replanned by itself.`,
+      );
+    const { run: next, notices } = await replan(session, caller, run, nodes ?? [], key);
+    return { ...runReport(session, run), replan_run_id: next.id, notices: orNone(notices) };
+  },
+
+  async cancel_dag({ run_id }, { session, caller }) {
+    const run = findRun(session, run_id);
+    checkAuthority(caller, run);
+    await cancel(session, run, caller.agent ? "The agent that started it cancelled it." : "The user cancelled it.");
+    await waitFor(session, caller, run);
+    return runReport(session, run);
+  },
+};

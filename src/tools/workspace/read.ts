@@ -1,0 +1,163 @@
+import { createReadStream, statSync } from "node:fs";
+import { relative, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import * as z from "zod";
+import { optionalFlag, optionalText, positive, revision, text } from "../../../protocol/common.ts";
+import { cut } from "../../../protocol/format/text.ts";
+import type { Turn } from "../../core/session/backend.ts";
+import { isInside, readablePath } from "../../core/session/paths.ts";
+import { type Inspection, readGit, ripgrep } from "../../lib/ripgrep.ts";
+import { LONGEST_OUTPUT, workspaceTool } from "../tool.ts";
+
+const LARGEST_READ = 256 * 1024 * 1024;
+const CUT_NOTE = /^\[cut at \d+ bytes\]$/;
+const MAX_MATCH_LENGTH = 500;
+const PAGE = LONGEST_OUTPUT - 200;
+
+const where = (turn: Turn): Inspection => ({
+  cwd: turn.workdir,
+  env: turn.childEnv([], true),
+  signal: turn.signal,
+  processes: turn.processes,
+});
+
+const isFilter = (glob?: string) => Boolean(glob) && !/^(\*\*\/)?\*\*?$/.test(glob ?? "");
+
+/** The end of a ripgrep command line: the path to search, without the host's home if that lies in it. */
+function searchRoot(turn: Turn, path = ".", glob?: string): string[] {
+  const { reach, workdir } = turn;
+  const root = readablePath(reach, path);
+  if (!statSync(root, { throwIfNoEntry: false })) throw new Error(`${path} does not exist.`);
+  const home = isInside(root, reach.home)
+    ? [`--glob=!/${relative(workdir, reach.home).replace(/[^\w/]/g, "\\$&")}`]
+    : [];
+  return [
+    ...(isFilter(glob) ? [`--glob=${glob}`] : []),
+    ...home,
+    "--",
+    isInside(workdir, root) ? `./${relative(workdir, root)}` : root,
+  ];
+}
+
+const withoutDot = (path: string) => path.replace(/^\.\//, "");
+
+async function listFiles(turn: Turn, path?: string, glob?: string): Promise<string[]> {
+  const listed = await ripgrep(["--files", ...searchRoot(turn, path, glob)], where(turn));
+  return listed.split("\n").filter(Boolean).map(withoutDot);
+}
+
+/** To ripgrep, a file that matches a glob is wanted even if git ignores it. This tells the others from those. */
+async function notIgnored(turn: Turn, path?: string, glob?: string): Promise<(file: string) => boolean> {
+  if (!isFilter(glob)) return () => true;
+  const files = new Set(await listFiles(turn, path));
+  return (file) => files.has(file) || CUT_NOTE.test(file);
+}
+
+const read_file = workspaceTool({
+  description: "Read a text file in the working directory, or a record whose path you were given. Lines are numbered.",
+  params: z.object({
+    path: text,
+    offset: positive.optional().describe("The first line, from 1."),
+    limit: positive.optional().describe("How many lines."),
+    column: positive.optional().describe("Where in the first line to start, for very long lines."),
+  }),
+  needs: "read-only",
+  async run({ path, offset = 1, limit = Infinity, column = 1 }, turn) {
+    const file = readablePath(turn.reach, path);
+    const stat = statSync(file, { throwIfNoEntry: false });
+    if (!stat?.isFile())
+      throw new Error(stat?.isDirectory() ? `${path} is a directory. Use list_files.` : `There is no file ${path}.`);
+    if (stat.size > LARGEST_READ) throw new Error(`${path} is larger than 256 MiB. Use grep.`);
+    turn.session.secrets.addFile(file, resolve(turn.workdir, path));
+    const input = createReadStream(file);
+    let page = "";
+    let number = 0;
+    try {
+      for await (const whole of createInterface({ input, crlfDelay: Infinity })) {
+        if (whole.includes("\0")) throw new Error(`${path} is not UTF-8 text.`);
+        if (++number < offset) continue;
+        const line = turn
+          .redact(number === 1 ? whole.replace(/^\ufeff/, "") : whole)
+          .slice(number === offset ? column - 1 : 0);
+        if (number >= offset + limit || (page && page.length + line.length > PAGE))
+          return `${page}[More from offset ${number}]`;
+        if (line.length > PAGE)
+          return `${number}\t${line.slice(0, PAGE)}\n[More from offset ${number}, column ${column + PAGE}]`;
+        page += `${number}\t${line}\n`;
+      }
+    } finally {
+      input.destroy();
+    }
+    return page || `(The file has ${number} lines.)`;
+  },
+});
+
+const list_files = workspaceTool({
+  description: "List the files under a directory, leaving out what git ignores.",
+  params: z.object({ path: optionalText, glob: optionalText.describe("For example **/*.ts") }),
+  needs: "read-only",
+  async run({ path, glob }, turn) {
+    const [files, isWanted] = await Promise.all([listFiles(turn, path, glob), notIgnored(turn, path, glob)]);
+    return files.filter(isWanted).sort().join("\n") || "No files.";
+  },
+});
+
+const grep = workspaceTool({
+  description: "Search files for a regular expression (Rust syntax). Returns path:line:text.",
+  params: z.object({ pattern: text, path: optionalText, glob: optionalText, ignore_case: optionalFlag }),
+  needs: "read-only",
+  async run({ pattern, path, glob, ignore_case }, turn) {
+    // Lines are cut to length only once they are masked: half a secret would not be recognised.
+    const flags = [
+      "--null",
+      "--line-number",
+      "--with-filename",
+      "--sort=path",
+      "--max-columns=5000",
+      "--max-columns-preview",
+    ];
+    const args = [
+      ...flags,
+      ...(ignore_case ? ["--ignore-case"] : []),
+      `--regexp=${pattern}`,
+      ...searchRoot(turn, path, glob),
+    ];
+    const [found, isWanted] = await Promise.all([ripgrep(args, where(turn)), notIgnored(turn, path, glob)]);
+    const matches = found
+      .split("\n")
+      .map((line) => withoutDot(line).split("\0") as [file: string, rest?: string])
+      .filter(([file]) => file && isWanted(file));
+    for (const file of new Set(matches.map(([file]) => file)))
+      turn.session.secrets.addFile(resolve(turn.workdir, file));
+    const lines = matches.map(([file, rest]) => {
+      if (rest === undefined) return `${file}\n`;
+      const line = turn.redact(rest.replace(/\r$/, ""));
+      return `${file}:${cut(line, MAX_MATCH_LENGTH)}${line.length > MAX_MATCH_LENGTH ? " [line cut]" : ""}\n`;
+    });
+    return lines.join("") || "No matches.";
+  },
+});
+
+const git_read = workspaceTool({
+  description: "Look at the repository: status, diff (against HEAD, or `revision`), log, or show (one commit).",
+  params: z.object({
+    command: z.enum(["status", "diff", "log", "show"]),
+    revision: revision.optional(),
+    path: optionalText,
+    limit: positive.optional().describe("Commits for log; 20 if left out."),
+  }),
+  needs: "read-only",
+  async run({ command, revision = "HEAD", path = ".", limit = 20 }, turn) {
+    const options = {
+      status: ["--short", "--branch"],
+      diff: ["--relative", revision],
+      log: [`--max-count=${limit}`, "--format=%h %as %an: %s", revision],
+      show: ["--relative", `${revision}^{commit}`],
+    };
+    const shown = await readGit(command, [...options[command], "--", readablePath(turn.reach, path)], where(turn));
+    turn.session.secrets.addDiff(shown);
+    return shown || "Nothing to show.";
+  },
+});
+
+export const readingTools = { read_file, list_files, grep, git_read };

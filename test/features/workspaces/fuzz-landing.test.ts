@@ -1,0 +1,150 @@
+// Random repositories, settings, actions and kills. Each line that anyone writes is unique, so it can be looked for.
+import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { git, gitRepo } from "../../support/files.ts";
+import { FUZZ_TIMEOUT, fuzz } from "../../support/fuzz.ts";
+import { served } from "../../support/hosts.ts";
+import { filesIn, isolating, stateOf, trippableGit } from "../../support/landing.ts";
+
+const PATHS = ["a", "b c", "é.txt", "d", "d/e", "d/f/g", "out/x", "y.log", "-h", "k*"];
+const SETTINGS = [
+  ["core.autocrlf", "true"],
+  ["core.safecrlf", "true"],
+  ["core.fileMode", "false"],
+  ["core.ignoreStat", "true"],
+  ["core.splitIndex", "true"],
+  ["core.untrackedCache", "true"],
+  ["status.showUntrackedFiles", "no"],
+  ["merge.ff", "only"],
+  ["merge.autoStash", "true"],
+  ["merge.renames", "false"],
+  ["branch.main.mergeOptions", "-s ours"],
+  ["diff.noprefix", "true"],
+  ["diff.renames", "copies"],
+  ["color.ui", "always"],
+];
+
+const write = (path, line) => `mkdir -p "./${path}" && rm -r "./${path}" && echo ${line} >"./${path}"`;
+const COMMIT = "git add -A; git commit -qm More";
+const EITHER = [
+  write,
+  write,
+  (path, line) => `echo ${line} >>"./${path}"`,
+  (_path, line) => `echo ${line} >${line}`,
+  (path) => `rm -r "./${path}"`,
+  (path, line) => `mv "./${path}" moved-${line}`,
+  (path, line) => `${write(path, line)}; git add -f -- "./${path}"`,
+  (path, line) => `${write(path, line)}; ${COMMIT}`,
+  (path, line) => `git update-index --assume-unchanged -- "./${path}" && echo ${line} >>"./${path}"`,
+  () => COMMIT,
+];
+const AGENT = [
+  ...EITHER,
+  (path) => `/bin/ln -s nowhere "./${path}"`,
+  () => `${COMMIT}; git merge --ff --no-edit main`,
+  () => `${COMMIT}; git rebase main`,
+  () => "git switch --detach",
+  (_path, line) => `git switch -c ${line}`,
+  () => "git reset --soft HEAD^",
+];
+const USER = [...EITHER, () => "git switch main", () => "git switch --detach", () => "git gc -q --prune=now"];
+
+const actions = (kinds, minLength, maxLength) =>
+  fc.array(fc.tuple(fc.constantFrom(...kinds), fc.constantFrom(...PATHS)), { minLength, maxLength });
+const scenario = fc.record({
+  settings: fc.subarray(SETTINGS, { maxLength: 4 }),
+  history: actions([write], 2, 6),
+  onWip: fc.boolean(),
+  meanwhile: actions(EITHER, 0, 2),
+  agent: actions(AGENT, 2, 6),
+  user: actions(USER, 0, 3),
+  afterReview: fc.option(actions(EITHER, 1, 1), { freq: 2, nil: [] }).map((list) => (list[0]?.[1] < "c" ? list : [])),
+});
+/** A git command of the merge to die at, and whether that command still runs. */
+const kill = fc.record({
+  at: fc.constantFrom("* checkout-index *", "* --index-info", "* update-ref *", "* worktree remove *", "*"),
+  skip: fc.nat(30),
+  goesOn: fc.boolean(),
+});
+
+const linesIn = (text) => new Set(text.match(/line\d+x/g));
+const linesOnDisk = (...folders) => linesIn(folders.flatMap((folder) => Object.values(filesIn(folder))).join());
+const plainGit = (cwd, ...args) => git(cwd, "-c", "color.ui=false", ...args);
+const linesAt = (cwd, commit) =>
+  linesIn(spawnSync("git", ["grep", "--no-color", "-h", "line", commit], { cwd, encoding: "utf8" }).stdout);
+const linesMarked = (diff, sign) => linesIn((diff.match(new RegExp(`^[${sign}]line.*`, "gm")) ?? []).join());
+
+function scripting() {
+  let count = 0;
+  const script = (list) =>
+    list.map(([kind, path]) => `(${kind(path, `line${count++}x`)}) >/dev/null 2>&1 || :`).join("\n");
+  const identity = 'git() { command git -c user.name=User -c user.email=user@example.com "$@"; }';
+  return { script, act: (cwd, list) => spawnSync("sh", ["-c", `${identity}\n${script(list)}`], { cwd }) };
+}
+
+/** Says whether the change landed. */
+async function check({ settings, history, onWip, meanwhile, agent, user, afterReview }, death) {
+  const { script, act } = scripting();
+  const repository = gitRepo({ ".gitignore": "out/\n*.log\n" });
+  act(repository, [...history, [() => COMMIT]]);
+  if (onWip) act(repository, [[() => "git switch -c wip"], [(_path, line) => `echo ${line} >wip; ${COMMIT}`]]);
+  for (const setting of settings) git(repository, "config", ...setting);
+  const trip = trippableGit();
+  const s = await isolating(repository, death ? { host: served, env: trip.env } : {});
+  const task = await s.work(`(cd ${repository}\n${script(meanwhile)}\n)\n${script(agent)}\necho line999x >own`);
+  expect(task.status).toBe("completed");
+  const worktrees = join(s.home, "worktrees");
+  act(repository, user);
+  const { diff } = await s.diff(task);
+  act(task.worktree.path, afterReview);
+  const written = linesOnDisk(repository, worktrees);
+  const before = stateOf(repository);
+
+  if (death) {
+    const skip = death.at === "*" ? death.skip : Number(death.at.endsWith("info"));
+    trip.set(death.at, `kill -9 ${s.pid()}; ${death.goesOn ? ":" : "exit 1"}`, skip);
+  }
+  const outcome = await s.merge(task).catch((error) => void expect(error.kind).toBe("disconnected"));
+  if (death) await s.crash(trip.clear);
+  await expect.poll(() => existsSync(join(repository, ".rookery-landing"))).toBe(false);
+  await s.diff(task);
+
+  const after = stateOf(repository);
+  const landed = after.head !== before.head;
+  if (landed) {
+    expect(outcome?.status ?? "merged").toBe("merged");
+    const [old, now] = [linesAt(repository, before.head), linesAt(repository, after.head)];
+    const [added, removed] = [linesMarked(diff, "+"), linesMarked(diff, "-")];
+    expect(now.difference(old)).toEqual(added.difference(removed).difference(old));
+    expect(old.difference(now)).toEqual(removed.difference(added).intersection(old));
+    const paths = plainGit(repository, "diff-tree", "-r", "-z", "--name-only", before.head, after.head).split("\0");
+    const others = ({ files }) => Object.entries(files).filter(([path]) => !paths.includes(path));
+    expect(others(after)).toEqual(others(before));
+    const pathspecs = paths.filter(Boolean).map((path) => `:(literal)${path}`);
+    expect(plainGit(repository, "-c", "core.safecrlf=false", "status", "-s", "-uall", "--", ...pathspecs)).toBe("");
+  } else {
+    expect(after).toEqual(before);
+    expect(outcome?.status).not.toBe("merged");
+  }
+
+  await s.call("session.delete").catch((error) => expect(error.message).toContain("is kept"));
+  const inHistory = linesIn(plainGit(repository, "log", "-p", "-m", "--format=", "HEAD", "--branches"));
+  expect(written.difference(linesOnDisk(repository, worktrees)).difference(inHistory)).toEqual(new Set());
+  await (death ? s.call("system.shutdown").catch(() => {}) : s.host().close());
+  return landed;
+}
+
+test("nothing that was written is lost, and what lands is what was shown", FUZZ_TIMEOUT, async () => {
+  let landings = 0;
+  await fuzz(12, fc.noBias(scenario), async (each) => {
+    landings += Number(await check(each));
+  });
+  expect(landings).toBeGreaterThan(0);
+});
+
+test("the same holds when the host is killed during the merge", FUZZ_TIMEOUT, () =>
+  fuzz(4, fc.noBias(fc.tuple(scenario, kill)), async ([each, death]) => void (await check(each, death))),
+);
