@@ -33,7 +33,7 @@ interface Watch {
 }
 
 const FIRST_RETRY_MS = 50;
-const LONGEST_RETRY_MS = 2000;
+const MAX_RETRY_MS = 2000;
 
 function toRookeryError(error: unknown): unknown {
   if (!(error instanceof JSONRPCErrorException)) return error;
@@ -152,7 +152,7 @@ export class Client {
     if (this.#closed) return;
     this.#retry = setTimeout(async () => {
       const socket = await this.#options.dial().catch(() => undefined);
-      if (!socket) return this.#redial(Math.min(delay * 2, LONGEST_RETRY_MS));
+      if (!socket) return this.#redial(Math.min(delay * 2, MAX_RETRY_MS));
       if (this.#closed) return socket.close();
       this.#adopt(socket);
       for (const watch of this.#watches) {

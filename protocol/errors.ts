@@ -45,22 +45,22 @@ export function messageOf(error: unknown): string {
   return typeof error === "string" ? error : JSON.stringify(error);
 }
 
-const MOST_PROBLEMS_SHOWN = 50;
-const LONGEST_WORD = 500;
+const MAX_PROBLEMS_SHOWN = 50;
+const MAX_WORD = 500;
 
-const shortened = (word: string) => (word.length > LONGEST_WORD ? `${cut(word, LONGEST_WORD)}…` : word);
+const shortened = (word: string) => (word.length > MAX_WORD ? `${cut(word, MAX_WORD)}…` : word);
 
 /** A message that searches many names for a near one is given as a function, and only made if it will be shown. */
 export type Wording = string | (() => string);
 
 export function worded(message: Wording, problemsSoFar: number): string {
-  return typeof message === "string" ? message : problemsSoFar < MOST_PROBLEMS_SHOWN ? message() : "";
+  return typeof message === "string" ? message : problemsSoFar < MAX_PROBLEMS_SHOWN ? message() : "";
 }
 
 /** One error for all problems, so that the caller can mend them in one go. */
 export function refusal(kind: ErrorName, problems: readonly string[]): RookeryError {
   // A problem often quotes the input, which can be of any length.
-  const shown = problems.slice(0, MOST_PROBLEMS_SHOWN).map((problem) => problem.replace(/\S+/g, shortened));
+  const shown = problems.slice(0, MAX_PROBLEMS_SHOWN).map((problem) => problem.replace(/\S+/g, shortened));
   if (problems.length === 1) return new RookeryError(kind, shown.join(""));
   const lines = shown.map((problem) => `- ${problem}`);
   if (problems.length > lines.length) lines.push(`- and ${problems.length - lines.length} more`);

@@ -10,12 +10,12 @@ export interface Problem {
 
 export type Checked<T> = { value: T; problems?: undefined } | { value?: undefined; problems: Problem[] };
 
-const MOST_KEYS_EXPLAINED = 20;
+const MAX_KEYS_EXPLAINED = 20;
 export const DEEPEST = 200;
 export const TOO_DEEP = `it is nested more than ${DEEPEST} levels deep.`;
 /** Of a file. They are counted as it is read, since a parser takes seconds over all that fits in one. */
-export const MOST_VALUES = 200_000;
-export const TOO_MANY = `it has more than ${MOST_VALUES} keys, values and list items. Split it into smaller files.`;
+export const MAX_VALUES = 200_000;
+export const TOO_MANY = `it has more than ${MAX_VALUES} keys, values and list items. Split it into smaller files.`;
 
 /** Code that walks a value calls itself at each level, so depth is bounded where a value comes in. */
 export function isTooDeep(value: unknown, room = DEEPEST): boolean {
@@ -38,7 +38,7 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code !== "unrecognized_keys" || !(issue.inst instanceof z.ZodObject)) return undefined;
   const known = Object.keys(issue.inst.shape);
   return issue.keys
-    .slice(0, MOST_KEYS_EXPLAINED)
+    .slice(0, MAX_KEYS_EXPLAINED)
     .map((key) => `unknown key "${oneLine(key, 40)}". ${suggest(key, known)}`)
     .join(" ");
 }
@@ -80,13 +80,13 @@ export function decode(value: unknown): unknown {
 const snakeCase = (key: string) => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 
 /** Undoes what models and generated clients do to arguments: JSON text for a list, camelCase, null for "absent". */
-export function tidy(schema: z.core.$ZodType, value: unknown): unknown {
+export function normalize(schema: z.core.$ZodType, value: unknown): unknown {
   if (typeof value === "string" ? !/^\s*[[{]/.test(value) : typeof value !== "object") return value;
-  if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault) return tidy(schema.unwrap(), value);
+  if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault) return normalize(schema.unwrap(), value);
   if (schema instanceof z.ZodRecord) return decode(value);
   if (schema instanceof z.ZodArray) {
     const list = decode(value);
-    return Array.isArray(list) ? list.map((item) => tidy(schema.element, item)) : value;
+    return Array.isArray(list) ? list.map((item) => normalize(schema.element, item)) : value;
   }
   if (!(schema instanceof z.ZodObject)) return value;
   const fields = decode(value);
@@ -96,7 +96,7 @@ export function tidy(schema: z.core.$ZodType, value: unknown): unknown {
     Object.entries(fields).flatMap(([given, field]) => {
       const key = !known(given) && known(snakeCase(given)) && !(snakeCase(given) in fields) ? snakeCase(given) : given;
       if (!known(key)) return [[key, field]];
-      return field === null ? [] : [[key, tidy(schema.shape[key], field)]];
+      return field === null ? [] : [[key, normalize(schema.shape[key], field)]];
     }),
   );
 }
@@ -111,11 +111,11 @@ export function parseArguments<S extends z.ZodObject>(
     const clean = quickened(schema, given).safeParse(given);
     if (clean.success) return clean.data;
   }
-  const tidied = tidy(schema, Array.isArray(given) && !given.length ? {} : (given ?? {}));
-  if (isTooDeep(tidied)) throw refusal(kind, [`params: ${TOO_DEEP}`]);
-  const checked = check(schema, tidied);
+  const normalized = normalize(schema, Array.isArray(given) && !given.length ? {} : (given ?? {}));
+  if (isTooDeep(normalized)) throw refusal(kind, [`params: ${TOO_DEEP}`]);
+  const checked = check(schema, normalized);
   const problems = (checked.problems ?? []).map(({ path, message }) => `${pathText(path) || "params"}: ${message}`);
-  for (const key of isRecord(tidied) ? Object.keys(tidied) : []) {
+  for (const key of isRecord(normalized) ? Object.keys(normalized) : []) {
     const near = Object.hasOwn(schema.shape, key) ? undefined : nearest(key, Object.keys(schema.shape));
     if (near) problems.unshift(`unknown param "${key}". Did you mean "${near}"?`);
   }

@@ -18,9 +18,9 @@ export interface Stored<Entry> {
 
 const RECENT_BYTES = 2 * 1024 * 1024;
 const BYTES_PER_LANDMARK = 64 * 1024;
-const LONGEST_UNSYNCED_MS = 1000;
+const MAX_UNSYNCED_MS = 1000;
 /** Instant tasks follow one another in microtasks; this is how long they may keep sockets and timers waiting. */
-const LONGEST_BURST_MS = 8;
+const MAX_BURST_MS = 8;
 const BATCH_BYTES = 256 * 1024;
 const NO_BYTES: Buffer = Buffer.alloc(0);
 const ONE_LINE = Buffer.alloc(FIRST_READ);
@@ -203,7 +203,7 @@ export class Journal<Entry extends { seq: number }> {
       if (this.size === this.#writtenSize) this.#batch = NO_BYTES;
       this.#recent.clear();
       this.synced().catch(() => {});
-    }, LONGEST_UNSYNCED_MS).unref();
+    }, MAX_UNSYNCED_MS).unref();
   }
 
   #nextChance(): Promise<void> {
@@ -213,7 +213,7 @@ export class Journal<Entry extends { seq: number }> {
         this.#burstStart = 0;
       });
     }
-    const overdue = performance.now() - this.#burstStart > LONGEST_BURST_MS;
+    const overdue = performance.now() - this.#burstStart > MAX_BURST_MS;
     // The next tick comes once all that follows from one outcome has been appended, and before any other event.
     return new Promise(overdue ? setImmediate : process.nextTick);
   }

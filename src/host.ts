@@ -19,7 +19,7 @@ import { Sessions } from "./core/lifecycle/session-manager.ts";
 import type { Services } from "./core/session/services.ts";
 import { Slots } from "./core/session/slots.ts";
 import { review } from "./core/task/verify.ts";
-import { LiveTurns } from "./core/turn/turn.ts";
+import { RunningTurns } from "./core/turn/turn.ts";
 import { Campaigns } from "./features/oncall/campaigns.ts";
 import { Machines } from "./features/oncall/machines.ts";
 import { Schedules } from "./features/schedules/schedules.ts";
@@ -124,10 +124,10 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
   const machines = new Machines(services, env, (notice) => sessions.report(notice));
   const sessions: Sessions = new Sessions(services, env, (session) => {
     tracing?.attach(session);
-    session.part(LiveTurns).toolsFor = async (turn) => (await import("./tools/registry.ts")).toolsFor(turn);
-    session.part(Kernel).attach(drivers);
-    session.part(Campaigns).attach(machines);
-    session.part(Schedules).attach();
+    session.service(RunningTurns).toolsFor = async (turn) => (await import("./tools/registry.ts")).toolsFor(turn);
+    session.service(Kernel).attach(drivers);
+    session.service(Campaigns).attach(machines);
+    session.service(Schedules).attach();
   });
   const embedder: Peer = {
     scope: undefined,

@@ -1,13 +1,13 @@
 import { distance } from "fastest-levenshtein";
 
-const LONGEST_NAME = 100;
-const MOST_CHOICES_SHOWN = 20;
+const MAX_NAME = 100;
+const MAX_CHOICES_SHOWN = 20;
 
 const squash = (name: string) => name.toLowerCase().replace(/[_-]/g, "");
 
 /** The valid name that `wrong` is probably a slip for. */
 export function nearest(wrong: string, names: Iterable<string>): string | undefined {
-  if (wrong.length > LONGEST_NAME) return undefined;
+  if (wrong.length > MAX_NAME) return undefined;
   const typed = squash(wrong);
   let best: string | undefined;
   let bestDistance = typed.length < 3 ? 1 : typed.length < 6 ? 2 : 3;
@@ -26,7 +26,7 @@ export function nearest(wrong: string, names: Iterable<string>): string | undefi
 export function suggest(wrong: string, names: Iterable<string>): string {
   const all = [...names].filter(Boolean);
   const near = nearest(wrong, all);
-  const shown = all.slice(0, MOST_CHOICES_SHOWN).join(", ") + (all.length > MOST_CHOICES_SHOWN ? ", …" : "");
+  const shown = all.slice(0, MAX_CHOICES_SHOWN).join(", ") + (all.length > MAX_CHOICES_SHOWN ? ", …" : "");
   return `${near ? `Did you mean "${near}"? ` : ""}${all.length ? `Choices: ${shown}.` : "There are none."}`;
 }
 

@@ -13,7 +13,7 @@ import {
   text,
 } from "../common.ts";
 
-export const MOST_TRIALS = 1000;
+export const MAX_TRIALS = 1000;
 const YEAR_SECONDS = 366 * 86_400;
 
 const withoutNul = (longest: number) =>
@@ -27,7 +27,7 @@ const value = z.union([withoutNul(4000), z.number(), flag], { error: "must be a 
 const values = z.record(text, value);
 export type Values = z.output<typeof values>;
 
-const choices = z.array(value).min(1).max(MOST_TRIALS);
+const choices = z.array(value).min(1).max(MAX_TRIALS);
 const namedCommands = z.array(z.strictObject({ name, command })).max(20);
 const campaign = text.describe("Its name or its id.");
 const outcome = z.enum(["done", "failed", "stopped"]);
@@ -72,7 +72,7 @@ const declaration = z.object({
   budget_total: z.number().positive(),
   budget_unit: z.enum(["second", "minute", "hour", "look"]),
   budget_meter: z.enum(["compute", "wall-clock", "look"]).describe("compute sums the trials' running times."),
-  max_rounds: positive.max(MOST_TRIALS).default(50).describe("The most ops_submit calls, and the most looks."),
+  max_rounds: positive.max(MAX_TRIALS).default(50).describe("The most ops_submit calls, and the most looks."),
   actions: namedCommands.optional().describe("Commands that you may run later with ops_act."),
 });
 export type Declaration = z.output<typeof declaration>;
@@ -141,7 +141,7 @@ const machine = z.object({
     .optional(),
   ssh_config: path.optional().describe("A config file for ssh, in place of the usual ones."),
   jobs_dir: path.optional().describe("Where logs and outputs are kept. Default: ~/.rookery/jobs."),
-  max_jobs: positive.max(MOST_TRIALS),
+  max_jobs: positive.max(MAX_TRIALS),
 });
 export type Machine = z.output<typeof machine>;
 
@@ -155,7 +155,7 @@ export const oncallTools = {
     "Queue trials of the declared command, then end your turn. The host watches them and wakes you when one ends, stalls or meets the condition, or the budget runs low: don't poll.",
     {
       campaign,
-      configs: z.array(values).min(1).max(MOST_TRIALS).describe("One trial each: a value for every declared param."),
+      configs: z.array(values).min(1).max(MAX_TRIALS).describe("One trial each: a value for every declared param."),
       eta_seconds: seconds.optional().describe("How long one should take. Silence for twice that is a stall."),
       basis: prose.optional().describe("Why these."),
     },

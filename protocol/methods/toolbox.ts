@@ -4,9 +4,9 @@ import { taskReport, waits } from "../views.ts";
 import { runReport } from "./delegation.ts";
 
 /** Many MCP clients give up on a call after a minute, and the outcome would be lost with it. */
-export const PATIENCE_SECONDS = 45;
+export const TIMEOUT_SECONDS = 45;
 
-const waitSeconds = z.number().nonnegative().max(3600).default(PATIENCE_SECONDS);
+const waitSeconds = z.number().nonnegative().max(3600).default(TIMEOUT_SECONDS);
 
 /** For a model that has no inbox. */
 export const waitTool = method(

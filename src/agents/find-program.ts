@@ -1,7 +1,7 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
 import type { Environment } from "../config/environment.ts";
-import type { Place, Probe } from "../core/session/backend.ts";
+import type { AgentEnv, Probe } from "../core/session/backend.ts";
 
 function isProgram(path: string): boolean {
   try {
@@ -20,7 +20,7 @@ export function findProgram(command: string, env: Environment, cwd: string): str
   return directories.map((directory) => resolve(cwd, directory, command)).find(isProgram);
 }
 
-export function missingProgram({ agent, env, workdir }: Place<"acp" | "cli">): Probe | undefined {
+export function missingProgram({ agent, env, workdir }: AgentEnv<"acp" | "cli">): Probe | undefined {
   if (!agent.unavailable && findProgram(agent.command, { ...env, ...agent.env }, workdir)) return undefined;
   const detail =
     agent.unavailable ?? `"${agent.command}" was not found. Install it, or give its full path as the row's command.`;

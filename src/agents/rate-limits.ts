@@ -1,9 +1,9 @@
 // Tells apart, by the words that providers use: a rate limit, a quota that resets, and an account with no credit.
 import { QuotaSpent } from "../core/session/backend.ts";
 
-export const MOST_RETRIES = 5;
+export const MAX_RETRIES = 5;
 /** A longer wait is no reason to hold a slot: it counts as a spent quota. */
-export const LONGEST_WAIT_MS = 120_000;
+export const MAX_WAIT_MS = 120_000;
 const FIRST_BACKOFF_MS = 500;
 
 const NO_CREDIT = new RegExp(

@@ -2,7 +2,7 @@ import { RookeryError, type Wording, worded } from "../../protocol/errors.ts";
 import type { Problem } from "../../protocol/validate.ts";
 import { type Document, refuseIn } from "./json-document.ts";
 
-const MOST_NOTICES = 20;
+const MAX_NOTICES = 20;
 
 interface Findings {
   document: Document;
@@ -11,7 +11,7 @@ interface Findings {
 }
 
 /** A place in a file that is being checked. Problems are gathered, so that all can be mended in one go. */
-export class Spot {
+export class Diagnostics {
   readonly #findings: Findings;
   readonly #path: Problem["path"];
 
@@ -21,9 +21,9 @@ export class Spot {
   }
 
   /** Runs `read` from the top of a document, and throws one refusal if it found problems. */
-  static async checking<Value>(document: Document, notices: string[], read: (top: Spot) => Promise<Value>) {
+  static async checking<Value>(document: Document, notices: string[], read: (top: Diagnostics) => Promise<Value>) {
     const findings: Findings = { document, problems: [], notices };
-    const value = await read(new Spot(findings, []));
+    const value = await read(new Diagnostics(findings, []));
     return findings.problems.length ? refuseIn(document, findings.problems) : value;
   }
 
@@ -32,8 +32,8 @@ export class Spot {
     return this.#findings.document.locate(this.#path);
   }
 
-  at(...steps: Problem["path"]): Spot {
-    return new Spot(this.#findings, [...this.#path, ...steps]);
+  at(...steps: Problem["path"]): Diagnostics {
+    return new Diagnostics(this.#findings, [...this.#path, ...steps]);
   }
 
   problem(message: Wording): undefined {
@@ -43,7 +43,7 @@ export class Spot {
 
   notice(message: string): void {
     const { notices } = this.#findings;
-    if (notices.length < MOST_NOTICES) notices.push(`${this.place}: ${message}`);
+    if (notices.length < MAX_NOTICES) notices.push(`${this.place}: ${message}`);
   }
 
   /** A refusal from `step` becomes a problem here. That no model is connected is no fault of the file's. */

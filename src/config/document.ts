@@ -30,7 +30,7 @@ export async function parseYamlDocument(file: string, text: string, firstLine = 
 
 /** Parsing can cost more than a run, and a workflow that is a node of another is read again at each call. */
 const recent: { file: string; text: string; document: Document }[] = [];
-const MOST_KEPT = 16;
+const MAX_KEPT = 16;
 const LARGEST_KEPT = 256 * 1024;
 
 /** The document may be shared, so it must not be changed. */
@@ -38,6 +38,6 @@ export async function parseDataFile(file: string, text: string): Promise<Documen
   const kept = recent.find((each) => each.file === file && each.text === text);
   if (kept) return kept.document;
   const document = /\.jsonc?$/i.test(file) ? parseJsonDocument(file, text) : await parseYamlDocument(file, text);
-  if (text.length <= LARGEST_KEPT && recent.push({ file, text, document }) > MOST_KEPT) recent.shift();
+  if (text.length <= LARGEST_KEPT && recent.push({ file, text, document }) > MAX_KEPT) recent.shift();
   return document;
 }

@@ -9,10 +9,10 @@ import {
 } from "jsonc-parser";
 import type * as z from "zod";
 import { refusal } from "../../protocol/errors.ts";
-import { check, isTooDeep, MOST_VALUES, type Problem, pathText, TOO_DEEP, TOO_MANY } from "../../protocol/validate.ts";
+import { check, isTooDeep, MAX_VALUES, type Problem, pathText, TOO_DEEP, TOO_MANY } from "../../protocol/validate.ts";
 
 /** Locating a problem costs a pass over the file, and no message shows more than this. */
-const MOST_LOCATED = 60;
+const MAX_LOCATED = 60;
 
 /** A parsed file that can say where each of its values stands. */
 export interface Document {
@@ -32,12 +32,12 @@ export function parseJsonDocument(file: string, text: string): Document {
   const tooMuch = (cause: string) => refusal("config_validation_error", [`${placeIn(file, text, 0)}: ${cause}`]);
   let values = 0;
   const count = () => {
-    if (++values > MOST_VALUES) throw tooMuch(TOO_MANY);
+    if (++values > MAX_VALUES) throw tooMuch(TOO_MANY);
   };
   let tree: Node | undefined;
   let value: unknown;
   try {
-    if (text.length > MOST_VALUES) visit(text, { onObjectProperty: count, onLiteralValue: count });
+    if (text.length > MAX_VALUES) visit(text, { onObjectProperty: count, onLiteralValue: count });
     tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
     value = tree && !errors.length ? getNodeValue(tree) : undefined;
   } catch (error) {
@@ -65,7 +65,7 @@ export function parseJsonDocument(file: string, text: string): Document {
 /** Throws one refusal that gives each problem's file, line and place. */
 export function refuseIn({ locate }: Document, problems: readonly Problem[]): never {
   const lines = problems.map(({ path, message }, i) =>
-    [i < MOST_LOCATED && locate(path), pathText(path), message].filter(Boolean).join(": "),
+    [i < MAX_LOCATED && locate(path), pathText(path), message].filter(Boolean).join(": "),
   );
   throw refusal("config_validation_error", lines);
 }

@@ -1,7 +1,7 @@
 import { Composer, CST, type Document, isScalar, Lexer, Parser, type Scalar, visit } from "yaml";
 import { messageOf } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/format/text.ts";
-import { DEEPEST, isTooDeep, MOST_VALUES, TOO_DEEP, TOO_MANY } from "../../protocol/validate.ts";
+import { DEEPEST, isTooDeep, MAX_VALUES, TOO_DEEP, TOO_MANY } from "../../protocol/validate.ts";
 
 /** The library's own check compares each key with all before it. */
 function repeatedKey(document: Document): Scalar | undefined {
@@ -27,7 +27,7 @@ function lexemesOf(text: string, wrong: Wrong): string[] {
   let values = 0;
   for (const lexeme of new Lexer().lex(text)) {
     const isPlainText = lexemes.at(-1) === CST.SCALAR;
-    if (!isPlainText && STARTS_A_VALUE.has(lexeme.charAt(0)) && ++values > MOST_VALUES) throw wrong(0, TOO_MANY);
+    if (!isPlainText && STARTS_A_VALUE.has(lexeme.charAt(0)) && ++values > MAX_VALUES) throw wrong(0, TOO_MANY);
     lexemes.push(lexeme);
   }
   return lexemes;
@@ -36,7 +36,7 @@ function lexemesOf(text: string, wrong: Wrong): string[] {
 /** The library's parser, fed by hand so that it stops where the text gets too deep. */
 function* boundedTokens(text: string, wrong: Wrong): Generator<CST.Token> {
   const parser = new Parser();
-  for (const lexeme of text.length > MOST_VALUES ? lexemesOf(text, wrong) : new Lexer().lex(text)) {
+  for (const lexeme of text.length > MAX_VALUES ? lexemesOf(text, wrong) : new Lexer().lex(text)) {
     yield* parser.next(lexeme);
     // The stack also holds the document, and the scalar being read.
     if (parser.stack.length > DEEPEST + 2) throw wrong(parser.offset, TOO_DEEP);

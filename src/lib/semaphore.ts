@@ -1,7 +1,7 @@
 import type { Waiting } from "../../protocol/views.ts";
 
 /** A first-in, first-out line with O(1) steps, which Array's shift is not. */
-class Line<T> {
+class Queue<T> {
   #items: (T | undefined)[] = [];
   #head = 0;
 
@@ -25,8 +25,8 @@ class Line<T> {
 }
 
 interface Request {
-  hold: Hold;
-  gates: readonly Gate[];
+  hold: Permit;
+  gates: readonly FairSemaphore[];
   done: (() => void) | undefined;
 }
 
@@ -34,13 +34,13 @@ interface Request {
  * Anything that only so many turns may be inside at once: a lane, the host's slots, one agent's share,
  * a run (none while it is paused). Waiters are served group by group in rotation, so runs share fairly.
  */
-export class Gate {
+export class FairSemaphore {
   inside = 0;
   /** What it means to stand in line here. */
   readonly waiting: () => Waiting;
   readonly #limit: () => number;
-  readonly #lines = new Map<string, Line<Request>>();
-  readonly #rotation = new Line<string>();
+  readonly #lines = new Map<string, Queue<Request>>();
+  readonly #rotation = new Queue<string>();
 
   constructor(limit: () => number, waiting: (limit: number) => Waiting = () => ({ reason: "slot" })) {
     this.waiting = () => waiting(limit());
@@ -55,7 +55,7 @@ export class Gate {
     const { group } = request.hold;
     let line = this.#lines.get(group);
     if (!line) {
-      line = new Line();
+      line = new Queue();
       this.#lines.set(group, line);
       this.#rotation.push(group);
     }
@@ -66,7 +66,7 @@ export class Gate {
   admit(): void {
     while (!this.#rotation.empty && this.hasRoom) {
       const group = this.#rotation.shift() as string;
-      const line = this.#lines.get(group) as Line<Request>;
+      const line = this.#lines.get(group) as Queue<Request>;
       const request = line.shift() as Request;
       if (line.empty) this.#lines.delete(group);
       else this.#rotation.push(group);
@@ -75,14 +75,14 @@ export class Gate {
   }
 }
 
-const isFull = (gate: Gate) => !gate.hasRoom;
+const isFull = (gate: FairSemaphore) => !gate.hasRoom;
 
-/** One turn's places in gates. It enters a set all at once or not at all, so waiting never blocks others. */
-export class Hold {
+/** One turn's permits in semaphores. It enters a set all at once or not at all, so waiting never blocks others. */
+export class Permit {
   group: string;
-  /** The gate whose line it stands in. */
-  blockedBy: Gate | undefined;
-  #held: readonly Gate[] = [];
+  /** The semaphore whose queue it stands in. */
+  blockedBy: FairSemaphore | undefined;
+  #held: readonly FairSemaphore[] = [];
   #request: Request | undefined;
 
   constructor(group: string) {
@@ -90,7 +90,7 @@ export class Hold {
   }
 
   /** Returns nothing if there was room at once. The promise also resolves on `withdraw`. */
-  enter(gates: readonly Gate[]): Promise<void> | undefined {
+  enter(gates: readonly FairSemaphore[]): Promise<void> | undefined {
     if (!gates.length) return undefined;
     const request: Request = { hold: this, gates, done: undefined };
     if (this.enterOrPark(request)) return undefined;
@@ -112,7 +112,7 @@ export class Hold {
   }
 
   /** Enters whether or not there is room, for a turn that is running already. */
-  seize(gates: readonly Gate[]): void {
+  seize(gates: readonly FairSemaphore[]): void {
     for (const gate of gates) gate.inside++;
     this.#held = this.#held.length ? [...this.#held, ...gates] : gates;
   }
@@ -125,8 +125,8 @@ export class Hold {
     this.#request = undefined;
   }
 
-  /** Leaves these gates, or all. The widest is served first, or a narrow one's waiters would jump its line. */
-  leave(gates?: readonly Gate[]): void {
+  /** Leaves these semaphores, or all. The widest is served first, or a narrow one's waiters would jump its queue. */
+  leave(gates?: readonly FairSemaphore[]): void {
     this.withdraw();
     const left = gates ? this.#held.filter((gate) => gates.includes(gate)) : this.#held;
     this.#held = gates ? this.#held.filter((gate) => !gates.includes(gate)) : [];

@@ -1,8 +1,8 @@
 /** Node's timers take no longer delay. */
-export const LONGEST_DELAY_MS = 2 ** 31 - 1;
+export const MAX_DELAY_MS = 2 ** 31 - 1;
 
 /** The time that a turn has worked, with a deadline on it. */
-export class WorkClock {
+export class Stopwatch {
   readonly #seconds: number;
   readonly #onTimeUp: (reason: string) => void;
   #earlierMs = 0;
@@ -27,7 +27,7 @@ export class WorkClock {
     if (this.running) return;
     this.#since = performance.now();
     if (this.#seconds === Infinity) return;
-    const leftMs = Math.min(Math.max(0, this.#seconds * 1000 - this.#earlierMs), LONGEST_DELAY_MS);
+    const leftMs = Math.min(Math.max(0, this.#seconds * 1000 - this.#earlierMs), MAX_DELAY_MS);
     this.#timer = setTimeout(this.#onTimeUp, leftMs, `Timed out after ${this.#seconds} s of work.`);
   }
 

@@ -15,7 +15,7 @@ export const SYSTEM_CLOCK: Clock = {
 };
 
 /** A timeout counts neither a laptop's sleep nor a change of the system's time, so the clock is read this often. */
-const LONGEST_WAIT_MS = 10_000;
+const MAX_WAIT_MS = 10_000;
 
 /**
  * One pending call at a time of day. Setting it again replaces it. It also rings when the clock is set back, since its
@@ -42,7 +42,7 @@ export class Timers {
       cancel = undefined;
       if (at === undefined || at === Infinity) return;
       const before = this.#clock.now();
-      cancel = this.#clock.after(Math.max(0, Math.min(at - before, LONGEST_WAIT_MS)), () => {
+      cancel = this.#clock.after(Math.max(0, Math.min(at - before, MAX_WAIT_MS)), () => {
         const now = this.#clock.now();
         if (now >= before && now < at) return set(at);
         try {

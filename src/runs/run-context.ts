@@ -77,7 +77,7 @@ export class JournaledContext implements RunContext {
     this.signal.throwIfAborted();
     const { id, attemptStart } = this.run;
     const answer = await this.session
-      .part(Questions)
+      .service(Questions)
       .ask({ work: id, key: `${id}@${attemptStart}:${key}`, question, choices });
     if (answer.expired) throw new Error("The question was withdrawn.");
     return answer.text ?? "";

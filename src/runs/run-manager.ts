@@ -111,7 +111,7 @@ export class Kernel {
 
   async #execute(run: Run): Promise<void> {
     const session = this.#session;
-    const { interrupters } = session.part(Live);
+    const { interrupters } = session.service(Live);
     const controller = new AbortController();
     const stopped = once(controller.signal, "abort");
     interrupters.set(run, () => controller.abort());
@@ -130,7 +130,7 @@ export class Kernel {
     controller.abort();
     interrupters.delete(run);
     if (session.closed) return;
-    session.part(Questions).expire((question) => question.work === run.id);
+    session.service(Questions).expire((question) => question.work === run.id);
     await cancelAll(session, run.children ?? [], `Its run ${run.id} ended as ${status}.`);
     session.append({ type: "run.ended", run: run.id, status, result, error });
   }

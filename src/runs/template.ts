@@ -2,8 +2,8 @@
 import { isRecord } from "../../protocol/objects.ts";
 import { redact } from "../config/environment.ts";
 import { readUserFile } from "../config/trust.ts";
-import { readablePath, sessionReach } from "../core/session/paths.ts";
-import { RecordKeeper } from "../core/session/record-writer.ts";
+import { readablePath, sessionScope } from "../core/session/paths.ts";
+import { RecordWriter } from "../core/session/record-writer.ts";
 import { textOf } from "../core/session/run-summary.ts";
 import type { Session } from "../core/session/session.ts";
 import type { Run, Work } from "../core/state/state.ts";
@@ -99,7 +99,7 @@ function sourceValue(filling: Filling, source: Source): unknown {
   if ("node" in source && source.field)
     return fieldOf({ [source.node]: dataNamed(filling, source.node) }, `${source.node}.${source.field}`);
   const work = workOf(filling, source);
-  return source.path ? session.part(RecordKeeper).outcomePath(work) : textOf(session, work);
+  return source.path ? session.service(RecordWriter).outcomePath(work) : textOf(session, work);
 }
 
 function workOf({ session, run }: Filling, source: { node: string } | { work: string }): Work {
@@ -110,7 +110,7 @@ function workOf({ session, run }: Filling, source: { node: string } | { work: st
 
 function fileValue(session: Session, { file, path }: { file: string; path?: boolean }): string {
   // An earlier node may have put a link in the file's place.
-  readablePath(sessionReach(session, [session.recordsDir]), file);
+  readablePath(sessionScope(session, [session.recordsDir]), file);
   const value = path ? file : readUserFile(file);
   if (value === undefined) throw new Error(`${file} no longer exists.`);
   session.secrets.addFile(file);

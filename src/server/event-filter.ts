@@ -7,7 +7,7 @@ import type { Session } from "../core/session/session.ts";
 import type { Delta } from "../core/state/text-buffer.ts";
 import { eventsOf } from "../views/events.ts";
 
-const MOST_JOINED = 64 * 1024;
+const MAX_JOINED = 64 * 1024;
 
 export function isWanted({ type, payload }: EventBody, only: Only | undefined): boolean {
   if (!only) return true;
@@ -25,7 +25,7 @@ export function* withTextJoined(session: Session, items: Iterable<FeedItem>, onl
       if (held) yield held;
       held = undefined;
       yield item;
-    } else if (held?.turn === item.turn && held.thinking === item.thinking && held.text.length < MOST_JOINED) {
+    } else if (held?.turn === item.turn && held.thinking === item.thinking && held.text.length < MAX_JOINED) {
       held = { ...item, text: held.text + item.text };
     } else if (eventsOf(session, item).some((event) => isWanted(event, only))) {
       if (held) yield held;

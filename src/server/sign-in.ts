@@ -2,7 +2,7 @@ import { createHmac } from "node:crypto";
 import { nanoid } from "nanoid";
 
 const NONCE_MS = 15 * 60_000;
-const MOST_NONCES = 100;
+const MAX_NONCES = 100;
 const CREDENTIAL_MS = 30 * 86_400_000;
 
 /** One-use secrets for links. A link ends up in terminals, process lists and histories, where a token must not. */
@@ -12,7 +12,7 @@ export class Nonces {
   issue(): string {
     const nonce = nanoid(32);
     this.#expiries.set(nonce, Date.now() + NONCE_MS);
-    for (const oldest of [...this.#expiries.keys()].slice(0, -MOST_NONCES)) this.#expiries.delete(oldest);
+    for (const oldest of [...this.#expiries.keys()].slice(0, -MAX_NONCES)) this.#expiries.delete(oldest);
     return nonce;
   }
 

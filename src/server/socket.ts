@@ -14,7 +14,7 @@ import { dispatch } from "./dispatch.ts";
 import type { HostParts, Peer } from "./request.ts";
 
 const BACKLOG_BYTES = 256 * 1024;
-const LONGEST_STALL_MS = 30_000;
+const MAX_STALL_MS = 30_000;
 
 function errorResponse(id: JSONRPCID, { code, kind, data }: RookeryError) {
   return createJSONRPCErrorResponse(id, code, kind, data);
@@ -58,7 +58,7 @@ export function serveSocket(host: HostParts, socket: WebSocket, wire: Duplex, sc
     const watchdog = setInterval(() => {
       if (wire.writableLength >= unread) socket.terminate();
       unread = wire.writableLength;
-    }, LONGEST_STALL_MS).unref();
+    }, MAX_STALL_MS).unref();
     return new Promise((resolve) => {
       const done = () => {
         clearInterval(watchdog);

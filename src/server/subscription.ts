@@ -75,7 +75,7 @@ export class Subscription {
     const feed = new Feed(session, this.#seq - (this.#seq % SEQ_STEP));
     const questions = [...session.state.questions.values()];
     const questionsAt = session.checkpoint();
-    const watchers = session.part(Watchers);
+    const watchers = session.service(Watchers);
     watchers.count++;
     this.#unwatch = () => {
       this.#unwatch = undefined;

@@ -1,9 +1,9 @@
 import { scheduleTools } from "../../protocol/methods/schedules.ts";
-import type { LiveTurn } from "../core/turn/turn.ts";
+import type { RunningTurn } from "../core/turn/turn.ts";
 import { scheduleIdIn } from "../features/schedules/schedule.ts";
 
 /** Some tools are for one agent, or one kind of turn, and would only fill the others' context. */
-export function isOffered(name: string, { agent, isHost, options, task: { facts } }: LiveTurn): boolean {
+export function isOffered(name: string, { agent, isHost, options, task: { facts } }: RunningTurn): boolean {
   if (options.research) return name === "research" && !options.research.leaf;
   if (agent.kind === "builtin" && agent.tools?.includes(name)) return true;
   // An outside agent reads its list of tools once, before any loop.
@@ -15,7 +15,7 @@ export function isOffered(name: string, { agent, isHost, options, task: { facts 
 }
 
 /** Of the tools that a builtin agent is offered, those that it needs often enough to have in every request. */
-export function isEveryday(name: string, { agent, isHost }: LiveTurn): boolean {
+export function isEveryday(name: string, { agent, isHost }: RunningTurn): boolean {
   if (name.startsWith("ops_")) return agent.name === "oncall";
   if (name.startsWith("loop_") || name === "send_message") return true;
   return isHost && ["run_subagent_dag", "workflow", "research"].includes(name);

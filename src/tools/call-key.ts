@@ -1,11 +1,11 @@
 // What a tool needs to know of whoever calls it.
 import { createHash } from "node:crypto";
-import { type Reach, sessionReach } from "../core/session/paths.ts";
+import { type FileScope, sessionScope } from "../core/session/paths.ts";
 import type { Session } from "../core/session/session.ts";
 import type { Caller } from "../core/turn/caller.ts";
-import type { LiveTurn } from "../core/turn/turn.ts";
+import type { RunningTurn } from "../core/turn/turn.ts";
 
-const occurrences = new WeakMap<LiveTurn, Map<string, number>>();
+const occurrences = new WeakMap<RunningTurn, Map<string, number>>();
 
 /** The same for the same call when a cut-off turn runs again, so that it gets its child back. */
 export function callKey({ turn }: Caller, args: object): string | undefined {
@@ -16,6 +16,6 @@ export function callKey({ turn }: Caller, args: object): string | undefined {
   return `${turn.promptId}:${content}:${seen.get(content)}`;
 }
 
-export function reachOf(session: Session, caller: Caller): Reach {
-  return caller.turn?.reach ?? sessionReach(session, caller.agent ? [] : [session.recordsDir]);
+export function reachOf(session: Session, caller: Caller): FileScope {
+  return caller.turn?.reach ?? sessionScope(session, caller.agent ? [] : [session.recordsDir]);
 }

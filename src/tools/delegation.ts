@@ -73,7 +73,7 @@ async function startDag(
     : undefined;
   const settings = { ...origin, key, confirm, budget, sharesNames: true, replans: replanned?.id };
   const unmetered = [...checked.agents].flatMap((agent) => unenforceable([budget, session.state.budget], agent));
-  return { run: session.part(Kernel).start(plan, settings), notices: [...checked.notices, ...unmetered] };
+  return { run: session.service(Kernel).start(plan, settings), notices: [...checked.notices, ...unmetered] };
 }
 
 /** The new run has the old one's mode and budget, as far as its starter may give them. */

@@ -5,12 +5,12 @@ import { type ToolName, tools } from "../../protocol/methods.ts";
 import { jsonSchemaOf } from "../../protocol/openrpc.ts";
 import { parseArguments } from "../../protocol/validate.ts";
 import { usableAgents } from "../core/session/services.ts";
-import type { LiveTurn } from "../core/turn/turn.ts";
+import type { RunningTurn } from "../core/turn/turn.ts";
 import { playbookText } from "../runs/formats/playbook/tools.ts";
 import { BRIEFS, GUIDE } from "./briefs.ts";
 import { inputSchemaOf } from "./schemas.ts";
 
-type Reader = Pick<LiveTurn, "session" | "prompt">;
+type Reader = Pick<RunningTurn, "session" | "prompt">;
 
 export const guideDefinition = {
   name: GUIDE.name,

@@ -3,7 +3,7 @@ import { RookeryError } from "../../protocol/errors.ts";
 import { cut, oneLine, suggest } from "../../protocol/format/text.ts";
 import { parseTarget } from "../../protocol/target.ts";
 import { cancelAll } from "../core/session/cancel.ts";
-import { RecordKeeper } from "../core/session/record-writer.ts";
+import { RecordWriter } from "../core/session/record-writer.ts";
 import { findAgent, usableAgent } from "../core/session/services.ts";
 import type { Session } from "../core/session/session.ts";
 import { HOST } from "../core/state/entries.ts";
@@ -17,8 +17,8 @@ import { transcript } from "../views/transcript.ts";
 import { callKey } from "./call-key.ts";
 import type { HostTools, ToolContext } from "./tool.ts";
 
-const LONGEST_MESSAGE = 4000;
-const LONGEST_TOOL_RESULT = 400;
+const MAX_MESSAGE = 4000;
+const MAX_TOOL_RESULT = 400;
 
 const QUEUED_BECAUSE = {
   no_turn: "It had no turn running",
@@ -99,10 +99,10 @@ export const messagingHandlers: HostTools<"send_message" | "read_session" | "can
     const page = rows.slice(-limit);
     return {
       status: task.status,
-      record_dir: session.part(RecordKeeper).pathOf(task),
+      record_dir: session.service(RecordWriter).pathOf(task),
       earlier: rows.length > limit ? page[0]?.seq : undefined,
       messages: page.map(({ role, steer, content, tool_calls, error }) => {
-        const most = role === "tool" ? LONGEST_TOOL_RESULT : LONGEST_MESSAGE;
+        const most = role === "tool" ? MAX_TOOL_RESULT : MAX_MESSAGE;
         return {
           role: steer ? "steer" : role,
           text: content.length > most ? `${cut(content, most)}…` : content,

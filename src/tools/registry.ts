@@ -7,7 +7,7 @@ import type { BuiltinTool } from "../agents/builtin/prefix.ts";
 import type { Tool } from "../core/session/backend.ts";
 import { isWider, narrower, widest } from "../core/state/modes.ts";
 import { callerOfTurn } from "../core/turn/caller.ts";
-import type { LiveTurn } from "../core/turn/turn.ts";
+import type { RunningTurn } from "../core/turn/turn.ts";
 import { mcpToolsFor } from "../features/mcp-client/tools.ts";
 import { channelTools } from "../runs/formats/steps/channels.ts";
 import { isEveryday, isOffered } from "./audience.ts";
@@ -22,10 +22,10 @@ import { writingTools } from "./workspace/write.ts";
 const workspaceTools = { ...readingTools, ...writingTools, ...outsideTools };
 const ALL_NAMES = [...Object.keys(workspaceTools), ...Object.keys(tools)];
 
-const toldOfMissing = new WeakSet<LiveTurn>();
+const toldOfMissing = new WeakSet<RunningTurn>();
 
 /** All that a change of the session's mode could allow are listed, so that such a change leaves the list as it is. */
-function onTurn(turn: LiveTurn, table: Record<string, WorkspaceTool>): Tool[] {
+function onTurn(turn: RunningTurn, table: Record<string, WorkspaceTool>): Tool[] {
   const ceiling = widest([turn.mode, narrower(turn.instance?.cap ?? "full", turn.agent.permissions)]);
   return Object.entries(table)
     .filter(([, { needs }]) => !isWider(needs, ceiling))
@@ -48,7 +48,7 @@ export function callHostTool(name: ToolName, input: unknown, context: ToolContex
   return handler(parseArguments(tools[name].params, input), context);
 }
 
-async function forDelegating(turn: LiveTurn): Promise<BuiltinTool[]> {
+async function forDelegating(turn: RunningTurn): Promise<BuiltinTool[]> {
   if (turn.task.facts.kind === "node") return [];
   const offered = (Object.keys(tools) as ToolName[]).filter((name) => isOffered(name, turn));
   const isBuiltin = turn.agent.kind === "builtin";
@@ -58,8 +58,8 @@ async function forDelegating(turn: LiveTurn): Promise<BuiltinTool[]> {
       ...tool,
       deferred: isBuiltin && !inFull && !hasChoices && !isEveryday(tool.name, turn),
       concurrent: true,
-      async call(input, patience) {
-        const context = { session: turn.session, caller: { ...callerOfTurn(turn), patience } };
+      async call(input, waitSignal) {
+        const context = { session: turn.session, caller: { ...callerOfTurn(turn), waitSignal } };
         return { ok: true, text: shorten(turn, JSON.stringify(await callHostTool(tool.name, input, context))) };
       },
     }),
@@ -69,7 +69,7 @@ async function forDelegating(turn: LiveTurn): Promise<BuiltinTool[]> {
   return [...described, { ...guideDefinition, concurrent: true, call }];
 }
 
-export async function toolsFor(turn: LiveTurn): Promise<Tool[]> {
+export async function toolsFor(turn: RunningTurn): Promise<Tool[]> {
   const named = turn.agent.kind === "builtin" ? turn.agent.tools : undefined;
   if (named && !toldOfMissing.has(turn)) {
     toldOfMissing.add(turn);

@@ -8,7 +8,7 @@ import type { ToolArguments, ToolName, ToolResult } from "../../protocol/methods
 import type { ToolOutput, Turn } from "../core/session/backend.ts";
 import type { Session } from "../core/session/session.ts";
 import type { Caller } from "../core/turn/caller.ts";
-import type { LiveTurn } from "../core/turn/turn.ts";
+import type { RunningTurn } from "../core/turn/turn.ts";
 
 export interface ToolContext {
   session: Session;
@@ -26,21 +26,21 @@ export interface WorkspaceTool<Schema extends z.ZodObject = z.ZodObject> {
   params: Schema;
   /** The narrowest mode in which it is offered. */
   needs: Mode;
-  run(args: z.output<Schema>, turn: LiveTurn): Promise<string | ToolOutput>;
+  run(args: z.output<Schema>, turn: RunningTurn): Promise<string | ToolOutput>;
 }
 
 export function workspaceTool<Schema extends z.ZodObject>(tool: WorkspaceTool<Schema>): WorkspaceTool {
   return tool;
 }
 
-export const LONGEST_OUTPUT = 30_000;
+export const MAX_OUTPUT = 30_000;
 
 /** Keeps both ends of a long output, and puts the whole of it where the agent can read it. */
 export function shorten(turn: Pick<Turn, "redact" | "recordDir">, output: string): string {
-  if (output.length <= LONGEST_OUTPUT) return output;
+  if (output.length <= MAX_OUTPUT) return output;
   const text = turn.redact(output);
   const path = join(turn.recordDir, `output-${createHash("sha256").update(text).digest("hex").slice(0, 8)}.txt`);
   writeFileSync(path, text);
-  const tail = tailOf(text, LONGEST_OUTPUT / 3);
-  return `${cut(text, LONGEST_OUTPUT / 2)}\n\n[Cut. All ${text.length} characters are in ${path}]\n\n${tail}`;
+  const tail = tailOf(text, MAX_OUTPUT / 3);
+  return `${cut(text, MAX_OUTPUT / 2)}\n\n[Cut. All ${text.length} characters are in ${path}]\n\n${tail}`;
 }

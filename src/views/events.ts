@@ -6,7 +6,7 @@ import type { EventBody } from "../../protocol/events.ts";
 import { cut } from "../../protocol/format/text.ts";
 import { CARRY_ON } from "../core/inbox/inbox.ts";
 import type { FeedItem } from "../core/session/feed.ts";
-import { RecordKeeper } from "../core/session/record-writer.ts";
+import { RecordWriter } from "../core/session/record-writer.ts";
 import { summaryOf, terminalNodes } from "../core/session/run-summary.ts";
 import type { Session } from "../core/session/session.ts";
 import type { EntryOf, EntryType, NodePlan } from "../core/state/entries.ts";
@@ -14,7 +14,7 @@ import { asNodeStatus, inMainConversation, type TurnRecord, type Work } from "..
 import { nodeFile, targetOf } from "./views.ts";
 
 /** A prompt can hold a whole fan-out's results. History has all of it. */
-const LONGEST_CONTENT = 64 * 1024;
+const MAX_CONTENT = 64 * 1024;
 
 const ofTurn = (turn: TurnRecord) => ({ turn_id: turn.id, target: targetOf(turn.task) });
 
@@ -58,7 +58,7 @@ function delivered(work: Work | undefined, status: string): EventBody[] {
 type Projection<Type extends EntryType> = (entry: EntryOf<Type>, session: Session) => EventBody[];
 
 /** For an entry inside a turn. One whose turn was lost to damage means nothing. */
-function inTurn<Entry extends { turn: string }>(
+function forTurn<Entry extends { turn: string }>(
   project: (entry: Entry, turn: TurnRecord, session: Session) => EventBody[],
 ) {
   return (entry: Entry, session: Session): EventBody[] => {
@@ -97,7 +97,7 @@ const projections: { [Type in EntryType]?: Projection<Type> } = {
     const start = {
       ...ofTurn(turn),
       task_id: entry.task,
-      content: cut(prompt, LONGEST_CONTENT),
+      content: cut(prompt, MAX_CONTENT),
       preamble: entry.preamble,
     };
     const events: EventBody[] = [...statusEvents(turn.task, "running"), { type: "message.start", payload: start }];
@@ -106,22 +106,22 @@ const projections: { [Type in EntryType]?: Projection<Type> } = {
     const delegated = { kind: cause.is === "run" ? "dag" : "spawn", label: cause.facts.label, status: cause.status };
     return [{ type: "turn.started", payload: { ...ofTurn(turn), delegated } }, ...events];
   },
-  tool: inTurn(({ call, name, input }, turn) => [
+  tool: forTurn(({ call, name, input }, turn) => [
     { type: "tool.start", payload: { ...ofTurn(turn), tool_call_id: call, name, arguments: input } },
   ]),
-  "tool.ended": inTurn(({ call, ok, preview, truncated, diff }, turn) => [
+  "tool.ended": forTurn(({ call, ok, preview, truncated, diff }, turn) => [
     {
       type: "tool.complete",
       payload: { ...ofTurn(turn), tool_call_id: call, ok, result_preview: preview, truncated, diff },
     },
   ]),
-  steer: inTurn(({ id, text }, turn) => [
+  steer: forTurn(({ id, text }, turn) => [
     { type: "message.injected", payload: { ...ofTurn(turn), steer_id: id, content: text } },
   ]),
-  receipt: inTurn(({ steer, receipt }, turn) => [
+  receipt: forTurn(({ steer, receipt }, turn) => [
     { type: "message.receipt", payload: { ...ofTurn(turn), steer_id: steer, receipt } },
   ]),
-  "model.call": inTurn(({ call: { retracts } }, turn) =>
+  "model.call": forTurn(({ call: { retracts } }, turn) =>
     retracts
       ? [
           {
@@ -131,7 +131,7 @@ const projections: { [Type in EntryType]?: Projection<Type> } = {
         ]
       : [],
   ),
-  "turn.ended": inTurn((entry, turn) => {
+  "turn.ended": forTurn((entry, turn) => {
     if (entry.status !== "completed") return [failure(entry, ofTurn(turn))];
     const { input, output, estimated } = turn.spent ?? {};
     const usage =
@@ -186,7 +186,7 @@ const projections: { [Type in EntryType]?: Projection<Type> } = {
       run_id: id,
       status,
       error,
-      dir: session.part(RecordKeeper).pathOf(run),
+      dir: session.service(RecordWriter).pathOf(run),
       summary: summaryOf(run),
       files,
     };

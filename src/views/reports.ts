@@ -5,7 +5,7 @@ import { RookeryError } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/format/text.ts";
 import type { RunReport } from "../../protocol/methods/delegation.ts";
 import type { TaskReport } from "../../protocol/views.ts";
-import { RecordKeeper } from "../core/session/record-writer.ts";
+import { RecordWriter } from "../core/session/record-writer.ts";
 import { errorOf, returnedBy, summaryOf, terminalOutputs } from "../core/session/run-summary.ts";
 import type { Session } from "../core/session/session.ts";
 import type { Worktree } from "../core/state/entries.ts";
@@ -40,7 +40,7 @@ export function taskReport(session: Session, task: Task): TaskReport {
     task_id: task.id,
     agent: task.facts.agent,
     handle: task.facts.handle,
-    record_dir: session.part(RecordKeeper).pathOf(task),
+    record_dir: session.service(RecordWriter).pathOf(task),
     status: task.status,
     waiting: waitingOf(session, task),
     output: task.status === "completed" ? session.outputOf(task) : undefined,

@@ -1,17 +1,17 @@
 import { hasEnded } from "../../protocol/enums.ts";
 import type { MessageRow, TurnRow } from "../../protocol/views.ts";
 import { CARRY_ON } from "../core/inbox/inbox.ts";
-import { RecordKeeper } from "../core/session/record-writer.ts";
+import { RecordWriter } from "../core/session/record-writer.ts";
 import type { Session } from "../core/session/session.ts";
 import type { Entry } from "../core/state/entries.ts";
 import type { TurnRecord } from "../core/state/state.ts";
 
 /** An agent can stream more than any client could take in one answer. */
-const LONGEST_ROW = 4 * 1024 * 1024;
+const MAX_ROW = 4 * 1024 * 1024;
 
 function grow(text: string | undefined = "", more: string): string {
-  if (text.length > LONGEST_ROW) return text;
-  return text.length + more.length > LONGEST_ROW ? `${text}${more}\n[The rest is too long to show.]` : text + more;
+  if (text.length > MAX_ROW) return text;
+  return text.length + more.length > MAX_ROW ? `${text}${more}\n[The rest is too long to show.]` : text + more;
 }
 
 /** Takes back the last characters that a turn streamed, which a steer may have split over several rows. */
@@ -27,7 +27,7 @@ function retract(rows: TurnRow[], field: "content" | "reasoning_content", length
 
 function rowsOf(session: Session, turn: TurnRecord): TurnRow[] {
   const { task } = turn;
-  const records = session.part(RecordKeeper);
+  const records = session.service(RecordWriter);
   const rows: TurnRow[] = [];
   const openCalls = new Map<string, object>();
   const add = (entry: Entry, role: TurnRow["role"], content: string, details?: Partial<TurnRow>): TurnRow => {

@@ -5,7 +5,7 @@ import type { QuestionNotice } from "../../protocol/events.ts";
 import type { InstanceView, NodeFile, OpenDecision, RunDetail } from "../../protocol/views.ts";
 import { routeFor } from "../agents/models.ts";
 import { isBusy, rowOf } from "../core/lifecycle/session-index.ts";
-import { RecordKeeper } from "../core/session/record-writer.ts";
+import { RecordWriter } from "../core/session/record-writer.ts";
 import { errorOf, returnedBy, summaryOf, textOf } from "../core/session/run-summary.ts";
 import { findAgent } from "../core/session/services.ts";
 import type { Session } from "../core/session/session.ts";
@@ -98,7 +98,7 @@ export function instanceView(session: Session, instance: Instance): InstanceView
 export function nodeFile(session: Session, node: RunNode, withPaths: boolean): NodeFile {
   const { plan, work } = node;
   const task = work?.is === "task" ? work : undefined;
-  const records = withPaths ? session.part(RecordKeeper) : undefined;
+  const records = withPaths ? session.service(RecordWriter) : undefined;
   return {
     node: plan.id,
     status: nodeStatus(node),

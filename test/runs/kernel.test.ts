@@ -36,7 +36,7 @@ async function nested(run, { limits } = {}) {
   });
   const s = await embedded({ agents: [fn("leaf", run)], limits });
   const { id } = session
-    .part(Kernel)
+    .service(Kernel)
     .start({ driver: "nested", label: "outer", definition: { levels: 2 } }, { depth: 1, replyTo: HANDOFF });
   return { s, rolls, ofRun: (method) => s.call(method, { run_id: id }) };
 }

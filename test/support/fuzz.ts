@@ -4,7 +4,7 @@ import { expect } from "vitest";
 import { RookeryError } from "../../protocol/errors.ts";
 
 const SCALE = Number(process.env.FUZZ_SCALE ?? 1);
-const LONGEST_ERROR = 20_000;
+const MAX_ERROR = 20_000;
 
 export const FUZZ_TIMEOUT = { timeout: 60_000 * SCALE };
 
@@ -23,7 +23,7 @@ const ENGINE_WORDS =
 export function expectClear(message) {
   expect(message).toMatch(/\w/);
   expect(message).not.toMatch(ENGINE_WORDS);
-  expect(message.length).toBeLessThan(LONGEST_ERROR);
+  expect(message.length).toBeLessThan(MAX_ERROR);
 }
 
 /** The call's result, or undefined if it was refused in plain words. Any other failure is thrown on. */

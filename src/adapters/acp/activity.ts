@@ -10,8 +10,8 @@ import { verbatim } from "./cards.ts";
 import { Transcript } from "./transcript.ts";
 import type { View } from "./view.ts";
 
-const LONGEST_RESULT = 4000;
-const MOST_PLAN_ENTRIES = 50;
+const MAX_RESULT = 4000;
+const MAX_PLAN_ENTRIES = 50;
 const PLAN_EVERY_MS = 200;
 
 interface Node {
@@ -109,7 +109,7 @@ export class Activity {
     const status = outcome.status === "completed" ? "completed" : "failed";
     this.#send(async (): Promise<SessionUpdate> => {
       const all = await text().catch(() => outcome.status);
-      const shown = all.length > LONGEST_RESULT ? `${cut(all, LONGEST_RESULT)}\n… rookery logs ${toolCallId}` : all;
+      const shown = all.length > MAX_RESULT ? `${cut(all, MAX_RESULT)}\n… rookery logs ${toolCallId}` : all;
       return { sessionUpdate: "tool_call_update", toolCallId, status, content: [...link, verbatim(shown)] };
     });
   }
@@ -158,7 +158,7 @@ export class Activity {
     this.#planTimer = undefined;
     let nodes = [...this.#runs.values()].flatMap((run) => [...run.values()]);
     const rank = ({ status }: Node) => ["pending", "completed"].indexOf(status);
-    if (nodes.length > MOST_PLAN_ENTRIES) nodes = nodes.sort((a, b) => rank(a) - rank(b)).slice(0, MOST_PLAN_ENTRIES);
+    if (nodes.length > MAX_PLAN_ENTRIES) nodes = nodes.sort((a, b) => rank(a) - rank(b)).slice(0, MAX_PLAN_ENTRIES);
     this.#send({ sessionUpdate: "plan", entries: nodes.map(planEntry) });
   }
 

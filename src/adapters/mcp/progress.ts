@@ -5,7 +5,7 @@ import { watchWaiting } from "../../cli/waiting.ts";
 
 const EVERY_MS = 250;
 /** Many clients put off their timeout at each sign of life. */
-const LONGEST_SILENCE_MS = 5000;
+const MAX_SILENCE_MS = 5000;
 
 function lineOf({ type, payload }: SessionEvent): string | undefined {
   if (type === "subagent.status") return `${payload.label}: ${payload.status}`;
@@ -35,7 +35,7 @@ export function reportProgress(
       latest = lineOf(event) ?? latest;
     });
     watching.catch(() => {});
-    if (latest === told.line && Date.now() - told.at < LONGEST_SILENCE_MS) return;
+    if (latest === told.line && Date.now() - told.at < MAX_SILENCE_MS) return;
     told = { line: latest, at: Date.now() };
     tell(latest);
   }, EVERY_MS);

@@ -13,7 +13,7 @@ import { cut } from "../../../protocol/format/text.ts";
 import { isRecord } from "../../../protocol/objects.ts";
 import { VERSION } from "../../../protocol/version.ts";
 import { redact, secretValues } from "../../config/environment.ts";
-import { CutOff, type Place } from "../../core/session/backend.ts";
+import { type AgentEnv, CutOff } from "../../core/session/backend.ts";
 import type { Log } from "../../lib/log.ts";
 import type { OwnedProcess } from "../../lib/processes.ts";
 import { needsRestraint, presetOf } from "../vendors/presets.ts";
@@ -67,7 +67,7 @@ export class AgentProcess {
   #onLoginNews: (loggedOut: boolean) => void = () => {};
   #diagnostics = "";
 
-  constructor(place: Place<"acp">, env: Record<string, string>) {
+  constructor(place: AgentEnv<"acp">, env: Record<string, string>) {
     const { name, basedOn, command, args = [] } = place.agent;
     const preset = presetOf(place.agent);
     const added = needsRestraint(place) ? preset?.restrain?.(place) : undefined;
@@ -201,7 +201,7 @@ export class AgentProcess {
     return true;
   }
 
-  async #watchExit(place: Place<"acp">): Promise<void> {
+  async #watchExit(place: AgentEnv<"acp">): Promise<void> {
     const { child } = this.#owned;
     const closed = new Promise((resolve) => child.once("close", resolve));
     try {

@@ -1,6 +1,6 @@
 import type { InitializeResponse, McpServer, SessionUpdate } from "@agentclientprotocol/sdk";
 import { cut, suggest } from "../../../protocol/format/text.ts";
-import type { Seat, Turn } from "../../core/session/backend.ts";
+import type { InstanceContext, Turn } from "../../core/session/backend.ts";
 import { presetOf } from "../vendors/presets.ts";
 import { type AgentProcess, Refused, type Route } from "./agent-process.ts";
 import { effortMenu, isWithin, type Menu, modelMenu, modeMenu, modesWithin, type Offer } from "./config-options.ts";
@@ -21,14 +21,14 @@ export interface Saved {
   totals?: Totals;
 }
 
-export function savedOf(seat: Seat): Saved {
-  return (seat.recall().at(-1) as Saved | undefined) ?? {};
+export function savedOf(instanceContext: InstanceContext): Saved {
+  return (instanceContext.recall().at(-1) as Saved | undefined) ?? {};
 }
 
-export function save(seat: Seat, changes: Saved): void {
-  const before = savedOf(seat);
+export function save(instanceContext: InstanceContext, changes: Saved): void {
+  const before = savedOf(instanceContext);
   const after = { ...before, ...changes };
-  if (JSON.stringify(after) !== JSON.stringify(before)) seat.remember(after, { replace: true });
+  if (JSON.stringify(after) !== JSON.stringify(before)) instanceContext.remember(after, { replace: true });
 }
 
 export function reopenMethod({ agentCapabilities: can }: InitializeResponse): string | undefined {
@@ -66,18 +66,22 @@ export class AgentSession implements Route {
     process.routes.set(id, this);
   }
 
-  /** Loads the seat's saved session, or starts one. Lost context is an error, once: never a silent blank. */
-  static async open(process: AgentProcess, seat: Seat<"acp">, mcpServers: McpServer[]): Promise<AgentSession> {
+  /** Loads the instance's saved session, or starts one. Lost context is an error, once: never a silent blank. */
+  static async open(
+    process: AgentProcess,
+    instanceContext: InstanceContext<"acp">,
+    mcpServers: McpServer[],
+  ): Promise<AgentSession> {
     const greeting = await process.ready;
-    const { systemPrompt, name } = seat.agent;
+    const { systemPrompt, name } = instanceContext.agent;
     const takesSystemPrompt = systemPrompt && greeting.agentCapabilities?.sessionCapabilities?.systemPrompt;
     const params = {
-      cwd: seat.workdir,
+      cwd: instanceContext.workdir,
       mcpServers,
       _meta: process.sessionMeta,
       systemPrompt: takesSystemPrompt ? { mode: "append", content: [{ type: "text", text: systemPrompt }] } : undefined,
     };
-    const saved = savedOf(seat);
+    const saved = savedOf(instanceContext);
     let session: AgentSession | undefined;
     if (saved.sessionId) {
       try {
@@ -92,7 +96,7 @@ export class AgentSession implements Route {
       } catch (error) {
         // A session that is open in the user's own terminal, say, is not lost.
         if (!(error instanceof Refused) || error.needsLogin || /\bin use\b/.test(error.message)) throw error;
-        seat.remember({}, { replace: true });
+        instanceContext.remember({}, { replace: true });
         if (saved.hasContext) {
           throw new Error(
             `The earlier conversation is lost, so nothing was sent. Send it again to start afresh. ${error.message}`,
@@ -104,13 +108,13 @@ export class AgentSession implements Route {
       const offer = await process.starting<Offer & { sessionId?: unknown }>("session/new", params);
       if (typeof offer.sessionId !== "string") throw new Error(`"${name}" answered session/new without a sessionId.`);
       session = new AgentSession(process, offer.sessionId, offer);
-      save(seat, {
+      save(instanceContext, {
         sessionId: session.id,
         defaults: { mode: session.mode?.current, model: session.model?.current, effort: session.effort?.current },
       });
     }
     // What an agent says of its mode after a load has not always been so.
-    if (session.mode && presetOf(seat.agent)) session.mode.current = "";
+    if (session.mode && presetOf(instanceContext.agent)) session.mode.current = "";
     if (!takesSystemPrompt && !saved.hasContext) session.unsentSystemPrompt = systemPrompt;
     return session;
   }
@@ -147,45 +151,47 @@ export class AgentSession implements Route {
     return this.turn?.drain() ?? [];
   }
 
-  /** The agent's own mode for this seat. A preset that lacks the one in which it asks is not run at all. */
-  async setMode(seat: Seat): Promise<void> {
-    const offered = modesWithin(this.mode, seat).map(({ id }) => id);
-    const start = presetOf(seat.agent)?.startMode;
+  /** The agent's own mode for this instance. A preset that lacks the one in which it asks is not run at all. */
+  async setMode(instanceContext: InstanceContext): Promise<void> {
+    const offered = modesWithin(this.mode, instanceContext).map(({ id }) => id);
+    const start = presetOf(instanceContext.agent)?.startMode;
     const usual = start
-      ? [seat.mode === "full" ? start.full : undefined, start.asking]
-      : [savedOf(seat).defaults?.mode];
-    const mode = [seat.agentMode, seat.tier, ...usual].find((id) => id && offered.includes(id));
-    if (start && !mode && seat.mode !== "full")
+      ? [instanceContext.mode === "full" ? start.full : undefined, start.asking]
+      : [savedOf(instanceContext).defaults?.mode];
+    const mode = [instanceContext.agentMode, instanceContext.tier, ...usual].find((id) => id && offered.includes(id));
+    if (start && !mode && instanceContext.mode !== "full")
       throw new Error(
-        `"${seat.agent.name}" has no mode "${start.asking}", so it can't be held to ${seat.mode}. See \`rookery doctor\`.`,
+        `"${instanceContext.agent.name}" has no mode "${start.asking}", so it can't be held to ${instanceContext.mode}. See \`rookery doctor\`.`,
       );
     await this.#pick(this.mode, mode);
     // The user may have narrowed the mode meanwhile.
-    if (mode && !isWithin(mode, seat)) await this.setMode(seat);
+    if (mode && !isWithin(mode, instanceContext)) await this.setMode(instanceContext);
   }
 
   /** Sets the mode and model that this turn should have. Returns what it couldn't do. */
-  async configure(seat: Turn): Promise<string[]> {
-    const { defaults } = savedOf(seat);
+  async configure(instanceContext: Turn): Promise<string[]> {
+    const { defaults } = savedOf(instanceContext);
     const models = this.model?.choices.map(({ id }) => id) ?? [];
-    const known = seat.model === undefined || models.includes(seat.model);
-    if (!known && seat.options.exactModel)
-      throw new Error(`"${seat.agent.name}" has no model "${seat.model}". ${suggest(seat.model ?? "", models)}`);
+    const known = instanceContext.model === undefined || models.includes(instanceContext.model);
+    if (!known && instanceContext.options.exactModel)
+      throw new Error(
+        `"${instanceContext.agent.name}" has no model "${instanceContext.model}". ${suggest(instanceContext.model ?? "", models)}`,
+      );
     const afterModel = await this.#pick(
       this.model,
-      (known ? seat.model : undefined) ?? models.find((id) => id === defaults?.model),
+      (known ? instanceContext.model : undefined) ?? models.find((id) => id === defaults?.model),
     );
     // Each model has its own levels of effort.
     if (afterModel?.configOptions) this.effort = effortMenu(afterModel);
     await this.#pick(
       this.effort,
-      [seat.tier, defaults?.effort].find((level) => this.effort?.choices.some(({ id }) => id === level)),
+      [instanceContext.tier, defaults?.effort].find((level) => this.effort?.choices.some(({ id }) => id === level)),
     );
-    await this.setMode(seat);
+    await this.setMode(instanceContext);
     return known
       ? []
       : [
-          `"${seat.agent.name}" has no model "${seat.model}", and uses its own choice. ${suggest(seat.model ?? "", models)}`,
+          `"${instanceContext.agent.name}" has no model "${instanceContext.model}", and uses its own choice. ${suggest(instanceContext.model ?? "", models)}`,
         ];
   }
 

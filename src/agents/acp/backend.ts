@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Backend, Menus, Place, Probe, Seat, Tool, Turn } from "../../core/session/backend.ts";
+import type { AgentEnv, Backend, InstanceContext, Menus, Probe, Tool, Turn } from "../../core/session/backend.ts";
 import { missingProgram } from "../find-program.ts";
 import { payerOf } from "../vendors/account.ts";
 import { needsRestraint, presetOf } from "../vendors/presets.ts";
@@ -36,7 +36,7 @@ function canStay({ pooled, grant }: Attached, turn: Turn<"acp">, tools: Tool[]):
   return pooled.restrained === needsRestraint(turn) && (grant !== undefined || !tools.length);
 }
 
-const commandLine = ({ agent }: Place<"acp">) => JSON.stringify([agent.command, agent.args]);
+const commandLine = ({ agent }: AgentEnv<"acp">) => JSON.stringify([agent.command, agent.args]);
 
 export class AcpBackend implements Backend<"acp"> {
   readonly cancelGraceMs = 8000;
@@ -49,7 +49,7 @@ export class AcpBackend implements Backend<"acp"> {
   /** The process that last held each conversation, for as long as that process lives. */
   readonly #lastOn = new Map<string, Pooled>();
   /** Where each running turn is, or is about to be. */
-  readonly #arriving = new WeakMap<Seat, Promise<Attached>>();
+  readonly #arriving = new WeakMap<InstanceContext, Promise<Attached>>();
   /** What each agent showed when it last started, by its command line. */
   readonly #known = new Map<string, Probe>();
 
@@ -72,9 +72,10 @@ export class AcpBackend implements Backend<"acp"> {
   }
 
   /** Asked only about a running turn, which may not have reached its process yet. */
-  async steerable(seat: Seat<"acp">): Promise<boolean> {
-    const preset = presetOf(seat.agent);
-    const arriving = this.#arriving.get(seat)?.then(({ pooled }) => pooled) ?? this.#pool.pick(seat);
+  async steerable(instanceContext: InstanceContext<"acp">): Promise<boolean> {
+    const preset = presetOf(instanceContext.agent);
+    const arriving =
+      this.#arriving.get(instanceContext)?.then(({ pooled }) => pooled) ?? this.#pool.pick(instanceContext);
     try {
       return Boolean(dialectOf(await (await arriving).greeting(), preset));
     } catch {
@@ -90,17 +91,17 @@ export class AcpBackend implements Backend<"acp"> {
     return (needsRestraint(turn) && !attached.pooled.restrained) || Boolean(own && !isWithin(own, turn));
   }
 
-  async menus(seat: Seat<"acp">): Promise<Menus> {
-    const pooled = this.#pool.pick(seat);
-    const offer = pooled.offer ?? (await pooled.use(() => sampleOffer(pooled.process, seat)));
+  async menus(instanceContext: InstanceContext<"acp">): Promise<Menus> {
+    const pooled = this.#pool.pick(instanceContext);
+    const offer = pooled.offer ?? (await pooled.use(() => sampleOffer(pooled.process, instanceContext)));
     pooled.offer = offer;
     return {
-      modes: modesWithin(modeMenu(offer), seat),
+      modes: modesWithin(modeMenu(offer), instanceContext),
       models: modelMenu(offer)?.choices.map(({ id, name }) => ({ value: id, name })) ?? [],
     };
   }
 
-  async probe(place: Place<"acp">, start: boolean): Promise<Probe> {
+  async probe(place: AgentEnv<"acp">, start: boolean): Promise<Probe> {
     const probe = await this.#look(place, start);
     const preset = presetOf(place.agent);
     // Rows that share a program, and so a look at it, may differ in their keys.
@@ -109,7 +110,7 @@ export class AcpBackend implements Backend<"acp"> {
       : probe;
   }
 
-  async #look(place: Place<"acp">, start: boolean): Promise<Probe> {
+  async #look(place: AgentEnv<"acp">, start: boolean): Promise<Probe> {
     const missing = missingProgram(place);
     if (missing) return missing;
     if (!start)
@@ -176,20 +177,20 @@ export class AcpBackend implements Backend<"acp"> {
     return arriving;
   }
 
-  #attach(seat: Seat<"acp">, tools: Tool[]): Attached {
-    const { conversation } = seat;
+  #attach(instanceContext: InstanceContext<"acp">, tools: Tool[]): Attached {
+    const { conversation } = instanceContext;
     const grant = tools.length ? new Grant() : undefined;
     const left = this.#lastOn.get(conversation);
     const leaving = this.release(conversation);
-    const owner = grant && presetOf(seat.agent)?.sharesMcpServers ? conversation : undefined;
-    const holder = presetOf(seat.agent)?.locksSessions ? left : undefined;
-    const goesBack = holder && !holder.process.failure && holder.launch === launchOf(seat);
+    const owner = grant && presetOf(instanceContext.agent)?.sharesMcpServers ? conversation : undefined;
+    const holder = presetOf(instanceContext.agent)?.locksSessions ? left : undefined;
+    const goesBack = holder && !holder.process.failure && holder.launch === launchOf(instanceContext);
     // A process that can't close a session would go on with the old one's tools.
     const pooled = goesBack
       ? holder
-      : this.#pool.pick(seat, {
+      : this.#pool.pick(instanceContext, {
           owner,
-          avoid: left?.process.routes.has(savedOf(seat).sessionId ?? "") ? left : undefined,
+          avoid: left?.process.routes.has(savedOf(instanceContext).sessionId ?? "") ? left : undefined,
         });
     this.#lastOn.set(conversation, pooled);
     const open = async () => {
@@ -198,11 +199,12 @@ export class AcpBackend implements Backend<"acp"> {
         holder.retire();
         await Promise.race([
           holder.process.gone,
-          sleep(seat.config.limits.agentStartSeconds * 1000, undefined, { ref: false }),
+          sleep(instanceContext.config.limits.agentStartSeconds * 1000, undefined, { ref: false }),
         ]);
       }
-      const server = grant && (await this.#endpoint.admit(grant, greeting, seat.config.limits.messageBytes * 2));
-      return AgentSession.open(pooled.process, seat, server ? [server] : []);
+      const server =
+        grant && (await this.#endpoint.admit(grant, greeting, instanceContext.config.limits.messageBytes * 2));
+      return AgentSession.open(pooled.process, instanceContext, server ? [server] : []);
     };
     const attached: Attached = { pooled, grant, busy: false, session: open() };
     attached.session.then(
@@ -212,11 +214,11 @@ export class AcpBackend implements Backend<"acp"> {
       },
       () => this.#forget(conversation, attached),
     );
-    if (!pooled.adopted) this.#adopt(seat, pooled);
+    if (!pooled.adopted) this.#adopt(instanceContext, pooled);
     return attached;
   }
 
-  #adopt(place: Place<"acp">, pooled: Pooled): void {
+  #adopt(place: AgentEnv<"acp">, pooled: Pooled): void {
     pooled.adopted = true;
     void examine(pooled.process, place, false).then((probe) => this.#known.set(commandLine(place), probe));
     pooled.process.gone.finally(() => {

@@ -1,6 +1,6 @@
 import type { NewSessionResponse, SessionConfigOption } from "@agentclientprotocol/sdk";
 import type { Mode } from "../../../protocol/enums.ts";
-import type { Place } from "../../core/session/backend.ts";
+import type { AgentEnv } from "../../core/session/backend.ts";
 import { isWider } from "../../core/state/modes.ts";
 import { presetOf } from "../vendors/presets.ts";
 
@@ -56,7 +56,7 @@ function guessNeeds(agentMode: string): Mode {
   return /edit|write/i.test(agentMode) ? "edit" : "read-only";
 }
 
-export function isWithin(agentMode: string, { agent, mode }: Place): boolean {
+export function isWithin(agentMode: string, { agent, mode }: AgentEnv): boolean {
   const known = presetOf(agent)?.modes;
   return !isWider(
     known ? (Object.hasOwn(known, agentMode) && known[agentMode]) || "full" : guessNeeds(agentMode),
@@ -64,6 +64,6 @@ export function isWithin(agentMode: string, { agent, mode }: Place): boolean {
   );
 }
 
-export function modesWithin(menu: Menu | undefined, place: Place): Menu["choices"] {
+export function modesWithin(menu: Menu | undefined, place: AgentEnv): Menu["choices"] {
   return menu?.choices.filter(({ id }) => isWithin(id, place)) ?? [];
 }

@@ -27,7 +27,7 @@ function parseFrame(line: string): Record<string, unknown> | undefined {
 }
 
 /** The SDK's own framing answers each stray line with an error and keeps none of them, so this stands in for it. */
-export function frameStream(input: Readable, output: Writable, mostBytes: number, handlers: FrameHandlers): Stream {
+export function frameStream(input: Readable, output: Writable, maxBytes: number, handlers: FrameHandlers): Stream {
   let feed: ReadableStreamDefaultController<AnyMessage> | undefined;
   const readable = new ReadableStream<AnyMessage>({
     start(controller) {
@@ -46,8 +46,8 @@ export function frameStream(input: Readable, output: Writable, mostBytes: number
   let sinceFrame = 0;
   const extend = (text: string) => {
     partial += text;
-    if (!long && partial.length <= mostBytes) return;
-    long ??= new AbridgedLine(Math.ceil(mostBytes / 16));
+    if (!long && partial.length <= maxBytes) return;
+    long ??= new AbridgedLine(Math.ceil(maxBytes / 16));
     long.add(partial);
     partial = "";
   };
@@ -66,10 +66,9 @@ export function frameStream(input: Readable, output: Writable, mostBytes: number
       if (index) endLine();
       extend(piece);
     }
-    if (sinceFrame + (long?.text ?? partial).length <= mostBytes && (long?.seen ?? 0) <= mostBytes * MAX_OVERRUN)
-      return;
+    if (sinceFrame + (long?.text ?? partial).length <= maxBytes && (long?.seen ?? 0) <= maxBytes * MAX_OVERRUN) return;
     input.destroy();
-    handlers.broken(overLimit("messageBytes", mostBytes, "it printed too much that is not an ACP message"));
+    handlers.broken(overLimit("messageBytes", maxBytes, "it printed too much that is not an ACP message"));
   });
   return { readable, writable };
 }

@@ -1,7 +1,7 @@
 // Tells a missing, an outdated and a logged-out agent apart, without calling its model.
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../../protocol/errors.ts";
-import type { Place, Probe } from "../../core/session/backend.ts";
+import type { AgentEnv, Probe } from "../../core/session/backend.ts";
 import { isOlder, presetOf } from "../vendors/presets.ts";
 import { type AgentProcess, NotInstalled, Refused } from "./agent-process.ts";
 import type { Offer } from "./config-options.ts";
@@ -10,7 +10,7 @@ import { dialectOf } from "./steering.ts";
 const LOGIN_NEWS_MS = 5000;
 
 /** What a new session would offer, from one that is opened only to see that. */
-export async function sampleOffer(process: AgentProcess, { workdir }: Place): Promise<Offer> {
+export async function sampleOffer(process: AgentProcess, { workdir }: AgentEnv): Promise<Offer> {
   const { agentCapabilities } = await process.ready;
   const offer = await process.starting<Offer & { sessionId: string }>("session/new", {
     cwd: workdir,
@@ -23,7 +23,7 @@ export async function sampleOffer(process: AgentProcess, { workdir }: Place): Pr
 }
 
 /** Most agents say that they are logged out only when a session is opened, which `thorough` does. */
-export async function examine(process: AgentProcess, place: Place<"acp">, thorough: boolean): Promise<Probe> {
+export async function examine(process: AgentProcess, place: AgentEnv<"acp">, thorough: boolean): Promise<Probe> {
   const preset = presetOf(place.agent);
   let steerable = false;
   try {

@@ -1,5 +1,5 @@
 import type { InitializeResponse } from "@agentclientprotocol/sdk";
-import type { Place, Probe } from "../../core/session/backend.ts";
+import type { AgentEnv, Probe } from "../../core/session/backend.ts";
 import { launchEnv } from "../vendors/account.ts";
 import { needsRestraint, presetOf } from "../vendors/presets.ts";
 import { AgentProcess } from "./agent-process.ts";
@@ -11,9 +11,9 @@ const TURNS_PER_PROCESS = 8;
 const SESSIONS_BEFORE_RETIRING = 64;
 const RETIRED_IDLE_MS = 5000;
 /** A vendor's process takes hundreds of megabytes, and each worktree has its own. */
-const MOST_IDLE_PROCESSES = 8;
+const MAX_IDLE_PROCESSES = 8;
 /** Closing one of these loses its conversations, so only their number ends them. */
-const MOST_IDLE_IRREPLACEABLE = 32;
+const MAX_IDLE_IRREPLACEABLE = 32;
 
 /** A process, and how much it is in use. */
 export class Pooled {
@@ -35,7 +35,7 @@ export class Pooled {
   #idle: NodeJS.Timeout | undefined;
   #spent = false;
 
-  constructor(place: Place<"acp">, env: Record<string, string>, owner: string | undefined, onIdle: () => void) {
+  constructor(place: AgentEnv<"acp">, env: Record<string, string>, owner: string | undefined, onIdle: () => void) {
     this.process = new AgentProcess(place, env);
     this.launch = launchOf(place);
     this.restrained = needsRestraint(place);
@@ -97,7 +97,7 @@ export class Pooled {
 }
 
 /** What a conversation can't keep its process across a change of. */
-export function launchOf({ agent, workdir }: Place<"acp">): string {
+export function launchOf({ agent, workdir }: AgentEnv<"acp">): string {
   return JSON.stringify([agent.basedOn ?? agent.name, agent.command, agent.args, agent.env, workdir]);
 }
 
@@ -106,7 +106,7 @@ export class Pool {
   readonly #processes = new Map<Pooled, string>();
   #closed = false;
 
-  pick(place: Place<"acp">, { owner, avoid }: { owner?: string; avoid?: Pooled } = {}): Pooled {
+  pick(place: AgentEnv<"acp">, { owner, avoid }: { owner?: string; avoid?: Pooled } = {}): Pooled {
     if (this.#closed) throw new Error("The host is stopping.");
     const env = launchEnv(place, presetOf(place.agent));
     const key = JSON.stringify([launchOf(place), place.mode, env, owner]);
@@ -121,7 +121,7 @@ export class Pool {
   }
 
   /** Has an agent start while the host gets its turn ready. */
-  warm(place: Place<"acp">): void {
+  warm(place: AgentEnv<"acp">): void {
     const launch = launchOf(place);
     if ([...this.#processes.keys()].some((pooled) => pooled.launch === launch)) return;
     const pooled = this.pick(place);
@@ -139,8 +139,8 @@ export class Pool {
       .filter((pooled) => pooled.idleSince < Infinity && !pooled.process.failure)
       .sort((a, b) => b.idleSince - a.idleSince);
     const surplus = [
-      ...idle.filter((pooled) => !pooled.irreplaceable).slice(MOST_IDLE_PROCESSES),
-      ...idle.filter((pooled) => pooled.irreplaceable).slice(MOST_IDLE_IRREPLACEABLE),
+      ...idle.filter((pooled) => !pooled.irreplaceable).slice(MAX_IDLE_PROCESSES),
+      ...idle.filter((pooled) => pooled.irreplaceable).slice(MAX_IDLE_IRREPLACEABLE),
     ];
     for (const pooled of surplus) pooled.retire();
   }

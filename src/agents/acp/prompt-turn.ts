@@ -5,7 +5,7 @@ import { cut } from "../../../protocol/format/text.ts";
 import { isRecord } from "../../../protocol/objects.ts";
 import { type PendingSteer, QuotaSpent, type Turn } from "../../core/session/backend.ts";
 import type { Spent } from "../../core/state/entries.ts";
-import { backoffMs, isRateLimit, LONGEST_WAIT_MS, quotaError, statedWaitMs } from "../rate-limits.ts";
+import { backoffMs, isRateLimit, MAX_WAIT_MS, quotaError, statedWaitMs } from "../rate-limits.ts";
 import type { Preset } from "../vendors/preset.ts";
 import { presetOf } from "../vendors/presets.ts";
 import { AfterSteer } from "./after-steer.ts";
@@ -20,7 +20,7 @@ import type { Grant } from "./tool-endpoint.ts";
 import { growth, type ReportedUsage, tokensOf } from "./usage.ts";
 
 const CANCEL_PATIENCE_MS = 4000;
-const MOST_REPROMPTS = 3;
+const MAX_REPROMPTS = 3;
 const AFTER_RATE_LIMIT = "A rate limit stopped you. Go on with the task.";
 
 const UNFINISHED: Record<string, string> = {
@@ -215,7 +215,7 @@ export class Exchange implements Route {
     const denials = this.#denials.splice(0);
     const gaveUp = stopReason === "cancelled" || (stopReason === "end_turn" && !this.#spokeSinceDenial);
     if (!denials.length || !(gaveUp || denials.some(({ feedback }) => feedback))) return undefined;
-    if (this.#reprompts++ < MOST_REPROMPTS)
+    if (this.#reprompts++ < MAX_REPROMPTS)
       return `${denials.map(({ what, reason }) => `${what}: ${reason}`).join("\n")}\nGo on without that, or say what you could not do.`;
     if (gaveUp) throw new Error(`The agent kept trying what it may not do. ${denials.at(-1)?.reason}`);
     return undefined;
@@ -230,8 +230,8 @@ export class Exchange implements Route {
     const waitMs = stated ?? backoffMs(this.#retries + 2);
     const spent = quotaError(message);
     if (spent) throw spent;
-    if (isRateLimit(message) && waitMs > LONGEST_WAIT_MS) throw new QuotaSpent(message, stated);
-    if (!isRateLimit(message) || this.#retries++ >= MOST_REPROMPTS) throw error;
+    if (isRateLimit(message) && waitMs > MAX_WAIT_MS) throw new QuotaSpent(message, stated);
+    if (!isRateLimit(message) || this.#retries++ >= MAX_REPROMPTS) throw error;
     turn.retrying(message, Date.now() + waitMs);
     await sleep(waitMs, undefined, { signal: turn.signal });
   }

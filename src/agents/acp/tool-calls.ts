@@ -50,7 +50,7 @@ export function outputOf(call: ToolCallUpdate, workdir: string): ToolOutput {
   return { ok: call.status === "completed", text: texts.join("\n") || raw, changed };
 }
 
-function inReach(turn: Turn, path: string): boolean {
+function inScope(turn: Turn, path: string): boolean {
   try {
     return Boolean(readablePath(turn.reach, path));
   } catch {
@@ -65,7 +65,7 @@ function actionOf(turn: Turn, call: ToolCallUpdate): Action | undefined {
   const paths = pathsOf(call);
   const exact = `${description} ${JSON.stringify(call.rawInput) ?? ""}`.trim();
   if (call.kind === "think") return undefined;
-  if ((call.kind === "read" || call.kind === "search") && paths.length && paths.every((path) => inReach(turn, path)))
+  if ((call.kind === "read" || call.kind === "search") && paths.length && paths.every((path) => inScope(turn, path)))
     return undefined;
   if (isEdit(call)) {
     const guarded = !paths.length || paths.some((path) => isGuarded(turn.reach, path));

@@ -7,7 +7,7 @@ import { pipeline } from "node:stream/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { InitializeResponse, McpServer } from "@agentclientprotocol/sdk";
 import { nanoid } from "nanoid";
-import { PATIENCE_SECONDS } from "../../../protocol/methods/toolbox.ts";
+import { TIMEOUT_SECONDS } from "../../../protocol/methods/toolbox.ts";
 import { packageFile } from "../../../records/package-files.ts";
 import type { Tool, Turn } from "../../core/session/backend.ts";
 import type { ServedTool } from "../../lib/mcp-server.ts";
@@ -45,10 +45,10 @@ export class Grant {
       ...tool,
       async call(input, signal) {
         if (!turn || turn.signal.aborted) throw new Error(NO_TURN);
-        const patience = new AbortController();
-        const timer = setTimeout(() => patience.abort(), PATIENCE_SECONDS * 1000);
-        signal.addEventListener("abort", () => patience.abort());
-        const { ok, text } = await tool.call(input, patience.signal).finally(() => clearTimeout(timer));
+        const waitSignal = new AbortController();
+        const timer = setTimeout(() => waitSignal.abort(), TIMEOUT_SECONDS * 1000);
+        signal.addEventListener("abort", () => waitSignal.abort());
+        const { ok, text } = await tool.call(input, waitSignal.signal).finally(() => clearTimeout(timer));
         return { ok, text: turn.redact(text) };
       },
     }));
@@ -56,12 +56,12 @@ export class Grant {
 }
 
 export class ToolEndpoint {
-  readonly #grants = new Map<string, { grant: Grant; mostBytes: number }>();
+  readonly #grants = new Map<string, { grant: Grant; maxBytes: number }>();
   #listening: Promise<Server> | undefined;
 
   /** Makes a grant good, and says how this agent reaches it. */
-  async admit(grant: Grant, { agentCapabilities }: InitializeResponse, mostBytes: number): Promise<McpServer> {
-    this.#grants.set(`Bearer ${grant.token}`, { grant, mostBytes });
+  async admit(grant: Grant, { agentCapabilities }: InitializeResponse, maxBytes: number): Promise<McpServer> {
+    this.#grants.set(`Bearer ${grant.token}`, { grant, maxBytes });
     this.#listening ??= this.#listen();
     const url = `http://127.0.0.1:${((await this.#listening).address() as AddressInfo).port}/mcp`;
     const name = SERVER_NAME;
@@ -95,7 +95,7 @@ export class ToolEndpoint {
       import("../../lib/mcp-server.ts"),
     ]);
     const handler = createMcpHandler(() => toolServer(INSTRUCTIONS, () => admitted.grant.served()), {
-      maxRequestBodySize: admitted.mostBytes,
+      maxRequestBodySize: admitted.maxBytes,
     });
     const gone = new AbortController();
     response.once("close", () => gone.abort());

@@ -3,7 +3,7 @@ import { userText } from "./conversation.ts";
 import type { StoredMessage } from "./messages.ts";
 import { ContextOverflow, type Model } from "./model.ts";
 
-const LONGEST_TOOL_TEXT = 2000;
+const MAX_TOOL_TEXT = 2000;
 const SMALLEST_EXCERPT = 2000;
 
 const INSTRUCTIONS = `You are given the transcript of an agent's conversation, which has grown too long. Write the notes from which that agent will carry on, as it will see nothing else of it.
@@ -13,9 +13,8 @@ Reply with the notes alone.`;
 function asText(message: StoredMessage): string {
   const parts = message.content.map((part) => {
     if (part.type === "text") return part.text;
-    if (part.type === "tool-call")
-      return `[calls ${part.toolName} ${cut(JSON.stringify(part.input), LONGEST_TOOL_TEXT)}]`;
-    if (part.type === "tool-result") return cut(part.output.value, LONGEST_TOOL_TEXT);
+    if (part.type === "tool-call") return `[calls ${part.toolName} ${cut(JSON.stringify(part.input), MAX_TOOL_TEXT)}]`;
+    if (part.type === "tool-result") return cut(part.output.value, MAX_TOOL_TEXT);
     return part.type === "file" ? `[the file ${part.filename}]` : "";
   });
   return `${message.role}: ${parts.filter(Boolean).join("\n")}`;

@@ -1,4 +1,4 @@
-import type { Seat, Tool } from "../../core/session/backend.ts";
+import type { InstanceContext, Tool } from "../../core/session/backend.ts";
 import type { ReplyPart, StoredMessage, ToolResultPart } from "./messages.ts";
 
 export type ToolDefinition = Pick<Tool, "name" | "description" | "inputSchema">;
@@ -59,22 +59,22 @@ const messagesOf = (items: Remembered[]) => items.flatMap(({ message }) => messa
 
 /** A builtin instance's messages, kept in the journal one by one as they come. */
 export class Conversation {
-  readonly #seat: Seat;
+  readonly #instanceContext: InstanceContext;
   #items: Remembered[];
 
-  constructor(seat: Seat) {
-    this.#seat = seat;
-    this.#items = seat.recall() as Remembered[];
+  constructor(instanceContext: InstanceContext) {
+    this.#instanceContext = instanceContext;
+    this.#items = instanceContext.recall() as Remembered[];
   }
 
   add(item: Remembered): void {
     this.#items.push(item);
-    this.#seat.remember(item);
+    this.#instanceContext.remember(item);
   }
 
   replaceWith(item: Remembered): void {
     this.#items = [item];
-    this.#seat.remember(item, { replace: true });
+    this.#instanceContext.remember(item, { replace: true });
   }
 
   /** The ids of the prompts that it holds, oldest first. */

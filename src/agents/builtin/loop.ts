@@ -56,7 +56,7 @@ export async function runLoop(turn: Turn<"builtin">): Promise<string> {
     const notes = await summarise(model, conversation.messages());
     const current = opening && !resumes ? [] : [turn.preamble, `Your current task:\n${turn.prompt}`, ...corrections];
     const dropped = Object.values(requestTopics(turn, conversation));
-    const text = [`Notes on the conversation so far:\n${notes}`, ...dropped, turn.situation(), ...current]
+    const text = [`Notes on the conversation so far:\n${notes}`, ...dropped, turn.contextSummary(), ...current]
       .filter(Boolean)
       .join("\n\n");
     conversation.replaceWith({ message: userText(text), prompt: current.length ? turn.promptId : undefined });

@@ -7,7 +7,7 @@ import { fetchFor } from "../../lib/fetch.ts";
 import { type ModelRoute, routeFor } from "../models.ts";
 import { isLocalAddress } from "../pricing/local-servers.ts";
 import { Meter } from "../pricing/meter.ts";
-import { LONGEST_WAIT_MS, quotaError } from "../rate-limits.ts";
+import { MAX_WAIT_MS, quotaError } from "../rate-limits.ts";
 import { callOptions, type Request } from "./call-options.ts";
 import { BadReply, diagnose, type Failure } from "./failures.ts";
 import { Fallbacks } from "./fallbacks.ts";
@@ -176,5 +176,5 @@ function throwIfFinal({ kind, cause, body, status, waitMs }: Failure): void {
   if (kind === "overflow") throw new ContextOverflow(cause);
   const spent = quotaError(cause, { body, status, waitMs });
   if (spent) throw spent;
-  if (status === 429 && (waitMs ?? 0) > LONGEST_WAIT_MS) throw new QuotaSpent(cause, waitMs);
+  if (status === 429 && (waitMs ?? 0) > MAX_WAIT_MS) throw new QuotaSpent(cause, waitMs);
 }

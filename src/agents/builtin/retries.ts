@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Turn } from "../../core/session/backend.ts";
 import type { ModelRoute } from "../models.ts";
-import { backoffMs, LONGEST_WAIT_MS, MOST_RETRIES } from "../rate-limits.ts";
+import { backoffMs, MAX_RETRIES, MAX_WAIT_MS } from "../rate-limits.ts";
 import type { Failure } from "./failures.ts";
 
 const MAX_OUTAGE_MS = 10 * 60_000;
@@ -57,7 +57,7 @@ export class Retries {
     this.#counts.set(kind, attempt + 1);
     const doublings = Math.min(MAX_DOUBLINGS, stated === undefined ? attempt : attempt - TRUSTED_ATTEMPTS);
     const waitMs = Math.max(stated ?? 0, backoffMs(doublings));
-    if (waitMs > LONGEST_WAIT_MS || !this.#mayRetry(kind, attempt)) return undefined;
+    if (waitMs > MAX_WAIT_MS || !this.#mayRetry(kind, attempt)) return undefined;
     this.#waitedMs += waitMs;
     this.#pause = { until: Date.now() + waitMs, cause };
     if (kind === "limited" && this.#pause.until > (this.#account.pause?.until ?? 0)) this.#account.pause = this.#pause;
@@ -68,7 +68,7 @@ export class Retries {
     if (kind === "refused" || kind === "overflow") return false;
     if (kind === "unusable") return attempt < MAX_UNUSABLE_RETRIES;
     // An address that has never answered is more likely wrong than down.
-    if (kind === "broken" || (kind === "unreachable" && !this.#account.hasAnswered)) return attempt < MOST_RETRIES;
+    if (kind === "broken" || (kind === "unreachable" && !this.#account.hasAnswered)) return attempt < MAX_RETRIES;
     return this.#waitedMs < MAX_OUTAGE_MS;
   }
 }

@@ -19,8 +19,8 @@ export interface Request {
 }
 
 const ORDINALS = ["first", "second", "third", "fourth", "fifth"];
-const LONGEST_WATCH_SECONDS = 600;
-const LONGEST_REQUEST = 2000;
+const MAX_WATCH_SECONDS = 600;
+const MAX_REQUEST = 2000;
 
 const TOPICS: [Topic, RegExp][] = [
   ["changes", /\bchang(ed|es)\b|\bmodified\b|\bstatus\b|\bdiff\b/i],
@@ -41,7 +41,7 @@ export function followUp(text: string, last: Request | undefined): Request {
 export function correct(before: Request, text: string): Request {
   const [head = "", ...rest] = text.trim().split("\n");
   if (/^(summari[sz]e|combine|digest)\b/i.test(head) && rest.length) return { topics: [], digest: rest.join("\n") };
-  const asked = text.slice(0, LONGEST_REQUEST);
+  const asked = text.slice(0, MAX_REQUEST);
   const search =
     /\b(?:search|grep|look) for\s+(?:"([^"]+)"|`([^`]+)`|(\S*\w))|\b(?:find|search|grep)\s+"([^"]+)"/i.exec(asked);
   const plain = search ? asked.replace(search[0], "") : asked;
@@ -62,7 +62,7 @@ export function correct(before: Request, text: string): Request {
     watch: /\bstop watching\b|\bnow\b/i.test(plain)
       ? undefined
       : watch
-        ? Math.min(Number(watch), LONGEST_WATCH_SECONDS)
+        ? Math.min(Number(watch), MAX_WATCH_SECONDS)
         : before.watch,
     expand:
       expand === undefined

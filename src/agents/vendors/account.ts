@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import type { Environment } from "../../config/environment.ts";
 import { readUserFile } from "../../config/trust.ts";
-import type { Place } from "../../core/session/backend.ts";
+import type { AgentEnv } from "../../core/session/backend.ts";
 import type { Preset } from "./preset.ts";
 
 export const AWS_SECRETS = [
@@ -40,7 +40,7 @@ export function defaultSecrets(preset: Preset, env: Environment): string[] {
 }
 
 /** What an agent is started with. */
-export function launchEnv(place: Place<"acp">, preset: Preset | undefined): Record<string, string> {
+export function launchEnv(place: AgentEnv<"acp">, preset: Preset | undefined): Record<string, string> {
   const { agent } = place;
   const env = place.childEnv(agent.passEnv, true);
   const credentials = [...(preset?.apiKeys ?? []), ...(preset?.gatewayTokens ?? [])];
@@ -51,7 +51,7 @@ export function launchEnv(place: Place<"acp">, preset: Preset | undefined): Reco
 }
 
 /** Who pays, as far as the agent's environment and files tell. */
-export function payerOf(place: Place<"acp">, preset: Preset): string {
+export function payerOf(place: AgentEnv<"acp">, preset: Preset): string {
   const env = launchEnv(place, preset);
   const cloud = preset.cloud?.(env);
   if (cloud) return `your ${cloud.name} account`;

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import type { Environment } from "../../config/environment.ts";
 import { readUserFile } from "../../config/trust.ts";
-import type { Place } from "../../core/session/backend.ts";
+import type { AgentEnv } from "../../core/session/backend.ts";
 import { AWS_SECRETS, isOn, readOwnFile, readOwnJson } from "./account.ts";
 import type { Preset } from "./preset.ts";
 
@@ -30,7 +30,7 @@ const CLOUDS = {
 const configDirectory = (env: Environment) => env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? "", ".claude");
 
 /** The setting that drops the user's allow rules drops the rest too, so those are passed on. */
-function rulesOf({ env, workdir }: Place, kind: "deny" | "ask"): string[] {
+function rulesOf({ env, workdir }: AgentEnv, kind: "deny" | "ask"): string[] {
   const files = [
     join(configDirectory(env), "settings.json"),
     join(workdir, ".claude", "settings.json"),

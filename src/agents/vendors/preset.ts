@@ -1,6 +1,6 @@
 import type { Mode } from "../../../protocol/enums.ts";
 import type { Environment } from "../../config/environment.ts";
-import type { Place } from "../../core/session/backend.ts";
+import type { AgentEnv } from "../../core/session/backend.ts";
 
 /** What is added to an agent's launch and to each of its sessions. */
 export interface Additions {
@@ -45,7 +45,7 @@ export interface Preset {
   /** What each of its sessions is opened with, in every mode. */
   sessionMeta?: Record<string, unknown>;
   /** Below `full`: keeps allow-lists in its own settings from skipping the question. */
-  restrain?(place: Place): Additions;
+  restrain?(place: AgentEnv): Additions;
   /** A way of steering that it doesn't advertise. */
   steering?: "second-prompt" | "drain";
   /** All sessions of a process see each one's MCP servers, and so its credential. */

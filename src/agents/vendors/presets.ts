@@ -3,7 +3,7 @@ import { parse } from "jsonc-parser";
 import type { AgentRow, PresetName } from "../../../protocol/config.ts";
 import { packageFile } from "../../../records/package-files.ts";
 import type { Environment } from "../../config/environment.ts";
-import type { Place } from "../../core/session/backend.ts";
+import type { AgentEnv } from "../../core/session/backend.ts";
 import { AWS_SECRETS, isOn, readOwnFile, readOwnJson } from "./account.ts";
 import { claude } from "./claude.ts";
 import type { Preset } from "./preset.ts";
@@ -142,7 +142,7 @@ export function presetOf(row: AgentRow): Preset | undefined {
 }
 
 /** Whether its process must be started with what holds it to less than `full`. */
-export function needsRestraint({ agent, mode }: Place): boolean {
+export function needsRestraint({ agent, mode }: AgentEnv): boolean {
   return mode !== "full" && presetOf(agent)?.restrain !== undefined;
 }
 

@@ -6,7 +6,7 @@ import { action, type Context, type Flags } from "../context.ts";
 import { age, print, printTable, result } from "../output.ts";
 
 const UNITS = ["B", "kB", "MB", "GB", "TB"];
-const MOST_PARTS_SHOWN = 4;
+const MAX_PARTS_SHOWN = 4;
 
 function sizeText(bytes: number): string {
   const power = Math.min(UNITS.length - 1, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
@@ -14,7 +14,7 @@ function sizeText(bytes: number): string {
 }
 
 export function sizesText({ bytes, sessions, parts }: Result<"storage.sizes">): string {
-  const large = parts.filter((part) => part.bytes * 20 >= bytes).slice(0, MOST_PARTS_SHOWN);
+  const large = parts.filter((part) => part.bytes * 20 >= bytes).slice(0, MAX_PARTS_SHOWN);
   const listed = large.map((part) => `${part.name} ${sizeText(part.bytes)}`).join(", ");
   return `On disk: ${sizeText(bytes)} (${listed}), ${plural(sessions, "session")}. \`rookery gc\` frees old ones.`;
 }

@@ -17,7 +17,7 @@ interface ServeFlags extends Flags, HostSettings {
   detach?: boolean;
 }
 
-const STOP_PATIENCE_MS = 15_000;
+const STOP_TIMEOUT_MS = 15_000;
 
 function parsePort(text: string): number {
   if (/^\d+$/.test(text) && Number(text) < 65_536) return Number(text);
@@ -65,7 +65,7 @@ async function stopHost(): Promise<(ServeFile & { busy: number }) | undefined> {
     const { pid, busy_sessions } = await client.call("system.status");
     const was = readServeFile(resolveHome());
     await client.call("system.shutdown");
-    const deadline = Date.now() + STOP_PATIENCE_MS;
+    const deadline = Date.now() + STOP_TIMEOUT_MS;
     while (processIdentity(pid) && Date.now() < deadline) await sleep(20);
     if (processIdentity(pid))
       throw new RookeryError("disconnected", `The host was told to stop, but its process (pid ${pid}) is still there.`);

@@ -31,7 +31,7 @@ const MARKS: Record<NodeStatus, [mark: string, style: Style] | undefined> = {
   interrupted: ["!", "yellow"],
 };
 
-const MOST_LIVE_ROWS = 8;
+const MAX_LIVE_ROWS = 8;
 const REDRAW_MS = 200;
 
 interface ShownNode {
@@ -124,7 +124,7 @@ export class RunView extends LiveView {
   }
 
   #phaseRows(): string[] {
-    return this.#phases.slice(-MOST_LIVE_ROWS).map((phase) => `${oneLine(phase.title)}: ${phaseText(phase)}`);
+    return this.#phases.slice(-MAX_LIVE_ROWS).map((phase) => `${oneLine(phase.title)}: ${phaseText(phase)}`);
   }
 
   #draw(): void {
@@ -133,7 +133,7 @@ export class RunView extends LiveView {
     const nodes = [...this.#nodes.values()];
     const running = nodes.filter(({ status }) => status === "running");
     const rows = running
-      .slice(0, MOST_LIVE_ROWS)
+      .slice(0, MAX_LIVE_ROWS)
       .map(({ name, since = Date.now(), doing = "" }) => `▸ ${name} ${duration(Date.now() - since)} ${doing}`);
     rows.push(
       ...this.#phaseRows(),

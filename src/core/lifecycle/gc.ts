@@ -9,7 +9,7 @@ import { diskUsage } from "../../../records/disk-usage.ts";
 import type { Home } from "../../../records/home.ts";
 import { FORMAT_VERSION } from "../../../records/journal.ts";
 import { isCheckedOut } from "../../features/workspaces/checkout.ts";
-import { inTurn, listed } from "../../features/workspaces/git.ts";
+import { listed, withRepoLock } from "../../features/workspaces/git.ts";
 import { checkRemovable, isOwn, removeWorktree } from "../../features/workspaces/removal.ts";
 import { isHeld } from "../../features/workspaces/unsaved.ts";
 import { gitIn, worktreesOf } from "../../features/workspaces/worktrees.ts";
@@ -30,7 +30,7 @@ function checkIdle(session: Session): void {
   const [standing] = session.state.standing;
   if (work) throw new Error(`${work.id} is ${work.status}.`);
   if (standing) throw new Error(`It has a campaign or a schedule (${standing}).`);
-  if (session.part(Watchers).count) throw new Error("A client is watching it.");
+  if (session.service(Watchers).count) throw new Error("A client is watching it.");
 }
 
 /** A local trial's `$TRIAL_DIR` lies in its campaign's record, and nothing else has what it wrote there. */
@@ -75,7 +75,7 @@ async function removableWorktrees(session: Session): Promise<Worktree[]> {
 async function removeWorktrees(session: Session, trees: Worktree[]): Promise<void> {
   for (const tree of trees) {
     const git = gitIn(session, tree.repository);
-    await inTurn(tree.path, async () => {
+    await withRepoLock(tree.path, async () => {
       await checkMerged(git, tree);
       if (isBusy(session.state)) throw new Error("It was used just now.");
       await removeWorktree(git, tree);

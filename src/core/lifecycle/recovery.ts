@@ -4,7 +4,7 @@ import { Questions } from "../session/questions.ts";
 import type { Session } from "../session/session.ts";
 import { lineage, type Task } from "../state/state.ts";
 import { TaskRunner } from "../task/task-runner.ts";
-import { Waker } from "../task/wake-ups.ts";
+import { WakeUpScheduler } from "../task/wake-ups.ts";
 import { recordTurnEnd } from "../turn/outcome.ts";
 
 const LONG_ABSENCE = "The host was down for over 15 minutes, so this waits for you rather than spend by surprise.";
@@ -21,7 +21,7 @@ export function recover(session: Session, afterLongAbsence: boolean): void {
     ? LONG_ABSENCE
     : changed &&
       `This host's ${changed} is not what the session had. Resolve this from the shell that has the right one.`;
-  session.part(Questions).expire((question) => !question.key);
+  session.service(Questions).expire((question) => !question.key);
   const open = [...state.open];
   for (const work of open) {
     const last = work.is === "task" ? work.turns.at(-1) : undefined;
@@ -44,5 +44,5 @@ export function recover(session: Session, afterLongAbsence: boolean): void {
   const isAway = (task: Task) => Number(task.turns.at(-1)?.status === "running");
   for (const task of tasks.sort((a, b) => isAway(b) - isAway(a)))
     new TaskRunner(session, task).run().catch(session.background);
-  if (!holdFor) for (const address of state.inboxes.keys()) session.part(Waker).consider(address);
+  if (!holdFor) for (const address of state.inboxes.keys()) session.service(WakeUpScheduler).consider(address);
 }

@@ -7,11 +7,11 @@ import type { SessionRow } from "../../../protocol/views.ts";
 import { syncDirectory } from "../../../records/home.ts";
 import { accountsOf, type Environment } from "../../config/environment.ts";
 import { Notifier } from "../../features/notify/index.ts";
-import { RecordKeeper } from "../session/record-writer.ts";
+import { RecordWriter } from "../session/record-writer.ts";
 import type { Services } from "../session/services.ts";
 import { Session } from "../session/session.ts";
 import type { EntryBodies } from "../state/entries.ts";
-import { Waker } from "../task/wake-ups.ts";
+import { WakeUpScheduler } from "../task/wake-ups.ts";
 import { conversationOf } from "../turn/instance-context.ts";
 import { reportStalls } from "../turn/stalls.ts";
 import { recover } from "./recovery.ts";
@@ -104,7 +104,7 @@ export class Sessions {
   find(id: string): Session | undefined {
     if (this.#stopping) throw this.#stopping;
     const session = this.#open.get(id) ?? (this.#index.exists(id) ? this.#load(id, this.#services.now()) : undefined);
-    if (session) session.part(Watchers).lastUsed = this.#services.now();
+    if (session) session.service(Watchers).lastUsed = this.#services.now();
     return session;
   }
 
@@ -120,7 +120,7 @@ export class Sessions {
     const accounts = accountsOf(env, session.reloadSetup().config, session.id);
     if (JSON.stringify(accounts) !== JSON.stringify(session.state.accounts))
       session.append({ type: "session", accounts });
-    session.part(Waker).release();
+    session.service(WakeUpScheduler).release();
   }
 
   list(): SessionRow[] {
@@ -191,7 +191,7 @@ export class Sessions {
       throw error;
     }
     // Records trail the journal, so after a crash any of them may be missing or behind.
-    if (this.#index.isLive(id)) for (const work of state.work.values()) session.part(RecordKeeper).touch(work);
+    if (this.#index.isLive(id)) for (const work of state.work.values()) session.service(RecordWriter).touch(work);
     this.#adopt(session, this.#services.now() - Math.max(lastAlive, state.updatedAt) > LONG_ABSENCE_MS);
     return session;
   }
@@ -209,10 +209,10 @@ export class Sessions {
     }
     this.#open.set(session.id, session);
     session.onClose(() => this.#open.delete(session.id));
-    session.part(Watchers).lastUsed = this.#services.now();
-    session.part(RecordKeeper);
-    session.part(Waker);
-    session.part(Notifier);
+    session.service(Watchers).lastUsed = this.#services.now();
+    session.service(RecordWriter);
+    session.service(WakeUpScheduler);
+    session.service(Notifier);
     recover(session, afterLongAbsence);
     this.#attach(session);
   }
@@ -221,8 +221,8 @@ export class Sessions {
     const finished: SessionRow[] = [];
     for (const session of sessions) {
       try {
-        const quiet = !hasUnfinished(session) && session.part(Waker).idle;
-        session.part(RecordKeeper).flush();
+        const quiet = !hasUnfinished(session) && session.service(WakeUpScheduler).idle;
+        session.service(RecordWriter).flush();
         session.close(reason);
         if (quiet) finished.push(rowOf(session.id, session.state));
       } catch (error) {
@@ -252,7 +252,7 @@ export class Sessions {
     if (now - this.#lastHeartbeat > HEARTBEAT_MS) this.#heartbeat();
     for (const session of this.#open.values()) reportStalls(session);
     const idle = this.open.filter((session) => {
-      const { count, lastUsed } = session.part(Watchers);
+      const { count, lastUsed } = session.service(Watchers);
       return !count && !hasUnfinished(session) && now - Math.max(lastUsed, session.state.updatedAt) > IDLE_SESSION_MS;
     });
     this.#closeAll(idle, new RookeryError("session_not_found", "The session was closed.")).catch((error) =>

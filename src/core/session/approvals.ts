@@ -19,7 +19,7 @@ export async function askUser(
   const { description, subject, diff } = action;
   if (description.length + subject.length + (diff?.length ?? 0) > MAX_SHOWN)
     return { allowed: false, reason: "This is too large to show to the user for approval. Do it in smaller steps." };
-  const { choice, text } = await session.part(Questions).ask({
+  const { choice, text } = await session.service(Questions).ask({
     work: turn?.task.id ?? session.id,
     turn: turn?.id,
     action: {

@@ -6,7 +6,7 @@ import type { Environment } from "../../config/environment.ts";
 import type { Log } from "../../lib/log.ts";
 import type { Processes } from "../../lib/processes.ts";
 import type { Action, ModelCall, Spent, TaskOptions } from "../state/entries.ts";
-import type { Reach } from "./paths.ts";
+import type { FileScope } from "./paths.ts";
 
 /** A roster row, with what the host has to know before it loads the backend. */
 export type Agent<Kind extends AgentRow["kind"] = AgentRow["kind"]> = AgentRow & {
@@ -27,7 +27,7 @@ export type Agent<Kind extends AgentRow["kind"] = AgentRow["kind"]> = AgentRow &
 };
 
 /** An agent in a directory, with no conversation yet. */
-export interface Place<Kind extends AgentRow["kind"] = AgentRow["kind"]> {
+export interface AgentEnv<Kind extends AgentRow["kind"] = AgentRow["kind"]> {
   readonly agent: Agent<Kind>;
   readonly workdir: string;
   readonly mode: Mode;
@@ -41,7 +41,7 @@ export interface Place<Kind extends AgentRow["kind"] = AgentRow["kind"]> {
 }
 
 /** An agent's place in one conversation. */
-export interface Seat<Kind extends AgentRow["kind"] = AgentRow["kind"]> extends Place<Kind> {
+export interface InstanceContext<Kind extends AgentRow["kind"] = AgentRow["kind"]> extends AgentEnv<Kind> {
   /** Unique in the host, and the same for all turns of an instance. */
   readonly conversation: string;
   /** The model and the agent's own mode, where someone chose one. */
@@ -73,14 +73,14 @@ export interface Tool {
   inputSchema: Record<string, unknown>;
   /** Calls that only read, or only delegate, may run side by side. */
   concurrent: boolean;
-  /** A call that waits for other work returns once `patience` aborts, and that work goes on. */
-  call(input: unknown, patience?: AbortSignal): Promise<ToolOutput>;
+  /** A call that waits for other work returns once `waitSignal` aborts, and that work goes on. */
+  call(input: unknown, waitSignal?: AbortSignal): Promise<ToolOutput>;
 }
 
 export type Decision = { allowed: true } | { allowed: false; reason: string; feedback?: string };
 
 /** One prompt, and everything that a backend may do while it answers. */
-export interface Turn<Kind extends AgentRow["kind"] = AgentRow["kind"]> extends Seat<Kind> {
+export interface Turn<Kind extends AgentRow["kind"] = AgentRow["kind"]> extends InstanceContext<Kind> {
   readonly taskId: string;
   readonly prompt: string;
   /** Inbox items and the handoff block, to be read before the prompt. */
@@ -90,7 +90,7 @@ export interface Turn<Kind extends AgentRow["kind"] = AgentRow["kind"]> extends 
   readonly isHost: boolean;
   readonly options: TaskOptions;
   readonly signal: AbortSignal;
-  readonly reach: Reach;
+  readonly reach: FileScope;
   readonly recordDir: string;
 
   text(delta: string): void;
@@ -111,7 +111,7 @@ export interface Turn<Kind extends AgentRow["kind"] = AgentRow["kind"]> extends 
 
   tools(): Promise<Tool[]>;
   /** Instances, open work and unread news, for a context that is about to be summarised. */
-  situation(): string;
+  contextSummary(): string;
   /** The other task that an earlier prompt belongs to, if it was stopped, given up, or left unanswered. */
   droppedRequest(promptId: string): { id: string; notice: string } | undefined;
   /** The notices of requests dropped since the last completed turn, for an agent that keeps its own conversation. */
@@ -143,12 +143,12 @@ export interface Backend<Kind extends AgentRow["kind"] = AgentRow["kind"]> {
   /** Returns the reply, or throws. Once `turn.signal` aborts it has `cancelGraceMs` to settle. */
   run(turn: Turn<Kind>): Promise<string>;
   readonly cancelGraceMs: number;
-  steerable(seat: Seat<Kind>): boolean | Promise<boolean>;
+  steerable(instanceContext: InstanceContext<Kind>): boolean | Promise<boolean>;
   /** With `start`, may launch the agent to find out. */
-  probe(place: Place<Kind>, start: boolean): Promise<Probe>;
+  probe(place: AgentEnv<Kind>, start: boolean): Promise<Probe>;
   /** Whether a running turn, whose mode has just narrowed from `before`, may go on to do unasked what it now must not. */
   exceedsMode?(turn: Turn<Kind>, before: Mode): boolean;
-  menus?(seat: Seat<Kind>): Promise<Menus>;
+  menus?(instanceContext: InstanceContext<Kind>): Promise<Menus>;
   /** Frees what is held for a conversation. It may come back later. */
   release?(conversation: string): Promise<void>;
   close?(): Promise<void>;

@@ -22,7 +22,7 @@ export async function cancel(
 ): Promise<boolean> {
   if (hasEnded(work)) return false;
   if (!work.cancelling) session.append({ type: "cancel", work: work.id, reason, abandon: options?.abandon });
-  const { interrupters } = session.part(Live);
+  const { interrupters } = session.service(Live);
   for (const each of openTree(work)) {
     interrupters.get(each)?.();
     session.signal(each);

@@ -5,7 +5,7 @@ export type Consequences = Pick<EntryBodies["feature"], "standing" | "message" |
 export type Stamp = Pick<EntryOf<"feature">, "id" | "at" | "seq">;
 
 /** One feature's share of a journal: things that are a pure fold over their changes. */
-export class Ledger<Thing, Change> {
+export class FeatureStore<Thing, Change> {
   readonly things = new Map<string, Thing>();
   readonly #session: Session;
   readonly #feature: string;

@@ -5,7 +5,7 @@ import type { Task } from "../state/state.ts";
 import { gitControlPaths } from "./git-control.ts";
 import type { Session } from "./session.ts";
 
-const MOST_LINKS = 40;
+const MAX_LINKS = 40;
 
 /** Files and folders whose content decides what git, Rookery or an agent will run next. */
 const GUARDED_NAMES = new Set([
@@ -34,7 +34,7 @@ export function realPath(path: string, links = 0): string {
   try {
     return realpathSync.native(path);
   } catch (error) {
-    if (dirname(path) === path || links > MOST_LINKS) throw error;
+    if (dirname(path) === path || links > MAX_LINKS) throw error;
   }
   const name = join(realPath(dirname(path), links), basename(path));
   let target: string;
@@ -51,7 +51,7 @@ export function isInside(directory: string, path: string): boolean {
 }
 
 /** The places that an agent's file tools reach. All paths in it are real. */
-export interface Reach {
+export interface FileScope {
   workdir: string;
   /** Off limits even when it lies in the workdir, apart from `records`. */
   home: string;
@@ -59,22 +59,22 @@ export interface Reach {
 }
 
 /** For what is read in a session's name, and not in a turn's. */
-export function sessionReach({ state, services }: Session, records: readonly string[] = []): Reach {
+export function sessionScope({ state, services }: Session, records: readonly string[] = []): FileScope {
   return { workdir: state.workdir, home: services.home.root, records };
 }
 
-export function inWorkdir({ workdir, home }: Reach, real: string): boolean {
+export function inWorkdir({ workdir, home }: FileScope, real: string): boolean {
   return isInside(workdir, real) && (!isInside(home, real) || (workdir !== home && isInside(home, workdir)));
 }
 
 /** Resolves a path that an agent or a template wants to read, or throws. */
-export function readablePath(reach: Reach, path: string): string {
+export function readablePath(reach: FileScope, path: string): string {
   const real = realPath(resolve(reach.workdir, path));
   if (inWorkdir(reach, real) || reach.records.some((record) => isInside(record, real))) return real;
   throw new Error(`${path} is outside the working directory (${reach.workdir}) and the records that may be read here.`);
 }
 
-export function isGuarded(reach: Reach, path: string): boolean {
+export function isGuarded(reach: FileScope, path: string): boolean {
   const given = resolve(reach.workdir, path);
   const real = realPath(given);
   // Both spellings count: `.claude` may itself be a link to a folder with a harmless name.

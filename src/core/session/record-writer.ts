@@ -11,7 +11,7 @@ import type { Session } from "./session.ts";
 
 const TRAIL_MS = 100;
 /** While tasks end faster than this, their files wait, so that writing them doesn't slow the work. */
-const LONGEST_TRAIL_MS = 2000;
+const MAX_TRAIL_MS = 2000;
 const SLICE_MS = 4;
 
 function metaOf(work: Work, details: object): string {
@@ -38,7 +38,7 @@ export function outcomeFile(work: Work): "result.md" | "out.md" | "error.md" {
 }
 
 /** Keeps the plain-file copy of each task and run. It trails the journal, and catches up before a path is given out. */
-export class RecordKeeper {
+export class RecordWriter {
   readonly #session: Session;
   readonly #stale = new Set<Work>();
   #timer: NodeJS.Timeout | undefined;
@@ -97,7 +97,7 @@ export class RecordKeeper {
 
   #trail(): void {
     const start = performance.now();
-    const busy = start - this.#lastTouch < TRAIL_MS / 2 && start - this.#staleSince < LONGEST_TRAIL_MS;
+    const busy = start - this.#lastTouch < TRAIL_MS / 2 && start - this.#staleSince < MAX_TRAIL_MS;
     this.#timer = undefined;
     try {
       for (const work of busy ? [] : this.#stale) {

@@ -63,7 +63,7 @@ export class Session {
   }
 
   /** The session's one instance of a class that keeps something in memory for it, made on first use. */
-  part<Part>(Kind: new (session: Session) => Part): Part {
+  service<Part>(Kind: new (session: Session) => Part): Part {
     return (this.#parts.get(Kind) ?? this.#parts.set(Kind, new Kind(this)).get(Kind)) as Part;
   }
 

@@ -1,16 +1,16 @@
 import type { Waiting } from "../../../protocol/views.ts";
-import { Gate } from "../../lib/semaphore.ts";
+import { FairSemaphore } from "../../lib/semaphore.ts";
 import type { Agent } from "./backend.ts";
 
 class Resizable {
   #size = 0;
-  readonly gate: Gate;
+  readonly gate: FairSemaphore;
 
   constructor(waiting: (size: number) => Waiting) {
-    this.gate = new Gate(() => this.#size, waiting);
+    this.gate = new FairSemaphore(() => this.#size, waiting);
   }
 
-  resize(size: number): Gate {
+  resize(size: number): FairSemaphore {
     const grew = size > this.#size;
     this.#size = size;
     if (grew) this.gate.admit();
@@ -41,8 +41,8 @@ export class Slots {
     this.#pool(name).resize(size);
   }
 
-  /** The gates that a working task of this agent holds, narrowest first. */
-  gatesFor({ name: own, basedOn: name = own, concurrency, pool }: Agent): Gate[] {
+  /** The semaphores that a working task of this agent holds, narrowest first. */
+  gatesFor({ name: own, basedOn: name = own, concurrency, pool }: Agent): FairSemaphore[] {
     const { gate } = pool ? this.#pool(pool) : this.#all;
     if (!concurrency) return [gate];
     const share = this.#byAgent.getOrInsertComputed(

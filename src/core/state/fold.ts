@@ -5,7 +5,7 @@ import { deliver } from "./folds/inbox.ts";
 import { instanceFolds } from "./folds/instances.ts";
 import { runFolds } from "./folds/runs.ts";
 import { taskFolds } from "./folds/tasks.ts";
-import { type Fold, type Folds, known } from "./folds/tree.ts";
+import { type Fold, type Folds, mustExist } from "./folds/tree.ts";
 import { turnFolds } from "./folds/turns.ts";
 import { isWider, standingPermit } from "./modes.ts";
 import type { State, Work } from "./state.ts";
@@ -37,7 +37,7 @@ const folds: Required<Folds> = {
   },
 
   answer(state, entry, ref) {
-    const question = known(state.questions.get(entry.question));
+    const question = mustExist(state.questions.get(entry.question));
     state.questions.delete(question.id);
     if (question.key && !entry.expired) state.answers.set(question.key, ref);
     if (question.action && entry.choice === "allow_session") state.allowed.add(standingPermit(question.action));

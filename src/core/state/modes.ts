@@ -30,7 +30,7 @@ function configAllows({ kind, subject }: Action, allow: Config["allow"]): boolea
   return kind === "network" && URL.canParse(subject) && allow?.hosts?.includes(new URL(subject).host);
 }
 
-export function judge(
+export function evaluatePolicy(
   action: Action,
   mode: Mode,
   permits: ReadonlySet<string>,

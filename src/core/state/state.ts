@@ -138,7 +138,7 @@ export interface Run extends WorkState {
 export type Work = Task | Run;
 
 /** A message in an inbox. Its text is in the entry at `ref`. */
-export interface Letter {
+export interface InboxMessage {
   is: "letter";
   sponsor: Work | undefined;
   ref: Ref;
@@ -148,7 +148,7 @@ export interface Letter {
 export interface InboxItem {
   id: string;
   address: string;
-  about: Work | Instance | Letter;
+  about: Work | Instance | InboxMessage;
   /** The running turn that has it. */
   carrier?: TurnRecord;
   /** A turn that carried it did not complete. */

@@ -8,12 +8,12 @@ import type { Session } from "../session/session.ts";
 import { modeOf, narrower } from "../state/modes.ts";
 import { instanceKey, type Task, type TurnRecord } from "../state/state.ts";
 import { isUnconfined } from "../turn/caller.ts";
-import { LiveTurns } from "../turn/turn.ts";
+import { RunningTurns } from "../turn/turn.ts";
 
 /** When the provider doesn't say. Asking again costs nothing while the quota is spent. */
 const USUAL_PAUSE_MS = 15 * 60_000;
 const SHORTEST_PAUSE_MS = 1000;
-const LONGEST_PAUSE_MS = 6 * 3600_000;
+const MAX_PAUSE_MS = 6 * 3600_000;
 
 /** Agents that run on one row share its quota. */
 const loginOf = ({ basedOn, name }: Agent) => basedOn ?? name;
@@ -66,7 +66,7 @@ export class Quotas {
   /** Why an agent's provider takes none of its work, as far as this host has seen. */
   static problemOf(services: Services, sessions: readonly Session[], agent: Agent): string | undefined {
     const login = loginOf(agent);
-    const pause = sessions.map((session) => session.part(Quotas).#paused.get(login)).find(Boolean);
+    const pause = sessions.map((session) => session.service(Quotas).#paused.get(login)).find(Boolean);
     return pause ? `Its work is ${waitingText(pause.why)}` : unpaid.get(services)?.get(login);
   }
 
@@ -84,7 +84,7 @@ export class Quotas {
     const pauseMs = Math.max(waitMs ?? USUAL_PAUSE_MS, SHORTEST_PAUSE_MS);
     const until = Math.round(now + pauseMs);
     const alarm = session.services.timers.alarm(() => this.resume(agent));
-    alarm.set(now + Math.min(pauseMs, LONGEST_PAUSE_MS));
+    alarm.set(now + Math.min(pauseMs, MAX_PAUSE_MS));
     this.#paused.set(loginOf(agent), { alarm, waiting: new Set(), why: { reason: "quota", detail: error, until } });
     const moves = agent.fallback ? ` Tasks that haven't started go to "${agent.fallback}" where they can.` : "";
     const when = waitMs === undefined ? "is tried again at" : "waits until it resets at";
@@ -109,7 +109,7 @@ export class Quotas {
     if (!pause || this.#move(task, agent)) return;
     pause.waiting.add(task);
     // Not at once: a worker relays a task's notices only after it has started the task.
-    if (this.#session.part(LiveTurns).overseer) queueMicrotask(() => this.#tellHost(task, pause));
+    if (this.#session.service(RunningTurns).remoteAuthority) queueMicrotask(() => this.#tellHost(task, pause));
     await this.#session.changed(task);
   }
 

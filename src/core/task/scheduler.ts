@@ -1,36 +1,39 @@
-import { Gate, type Hold } from "../../lib/semaphore.ts";
+import { FairSemaphore, type Permit } from "../../lib/semaphore.ts";
 import type { Agent } from "../session/backend.ts";
 import type { Session } from "../session/session.ts";
 import { slotUnder } from "../session/slots.ts";
 import { type Instance, lineage, type Run, type Task, type Work } from "../state/state.ts";
 
-/** The gates of one turn, narrowest first. */
-export interface TurnGates {
+/** The semaphores of one turn, narrowest first. */
+export interface TurnSemaphores {
   /** Delegated tasks line up here first, so that one waiting for a slot leaves the lane free for direct turns. */
-  line: readonly Gate[];
-  all: readonly Gate[];
+  line: readonly FairSemaphore[];
+  all: readonly FairSemaphore[];
   /** The part that a turn gives back while it waits for a child or a person. */
-  slots: readonly Gate[];
+  slots: readonly FairSemaphore[];
 }
 
 const newLane = () =>
-  new Gate(
+  new FairSemaphore(
     () => 1,
     () => ({ reason: "lane" }),
   );
-const NO_GATES: TurnGates = { line: [], all: [], slots: [] };
+const NO_GATES: TurnSemaphores = { line: [], all: [], slots: [] };
 
-/** Knows which gates each of a session's turns must pass. */
+/** Knows which semaphores each of a session's turns must pass. */
 export class Scheduler {
   /** Of each task that is in line or in a turn. */
-  readonly holds = new Map<Task, Hold>();
+  readonly holds = new Map<Task, Permit>();
   readonly #session: Session;
-  readonly #lanes = new Map<Instance, { line: Gate; lane: Gate }>();
-  readonly #runs = new Map<Run, { admission: Gate; share: Gate | undefined }>();
+  readonly #lanes = new Map<Instance, { line: FairSemaphore; lane: FairSemaphore }>();
+  readonly #runs = new Map<Run, { admission: FairSemaphore; share: FairSemaphore | undefined }>();
   /** A project's config can set a lower limit than the host's. */
-  readonly #share = new Gate(() => this.#session.setup.config.limits.concurrency, slotUnder("limits.concurrency"));
-  /** A run's tasks come one after another, and most have the same gates. */
-  #latest: { parent: Work | undefined; agent: Agent; gates: TurnGates } | undefined;
+  readonly #share = new FairSemaphore(
+    () => this.#session.setup.config.limits.concurrency,
+    slotUnder("limits.concurrency"),
+  );
+  /** A run's tasks come one after another, and most have the same semaphores. */
+  #latest: { parent: Work | undefined; agent: Agent; gates: TurnSemaphores } | undefined;
 
   constructor(session: Session) {
     this.#session = session;
@@ -45,15 +48,15 @@ export class Scheduler {
     });
   }
 
-  gatesFor(task: Task, agent: Agent): TurnGates {
+  gatesFor(task: Task, agent: Agent): TurnSemaphores {
     // A person's turns, and the host's, never queue behind a run.
-    const shared = task.facts.depth === 0 ? NO_GATES : this.#sharedGates(task.parent, agent);
+    const shared = task.facts.depth === 0 ? NO_GATES : this.#sharedSemaphores(task.parent, agent);
     if (!task.instance) return shared;
     const { line, lane } = this.#laneOf(task.instance);
     return { line: shared === NO_GATES ? [] : [line], all: [lane, ...shared.all], slots: shared.slots };
   }
 
-  #sharedGates(parent: Work | undefined, agent: Agent): TurnGates {
+  #sharedSemaphores(parent: Work | undefined, agent: Agent): TurnSemaphores {
     const latest = this.#latest;
     if (latest && latest.parent === parent && latest.agent === agent) return latest.gates;
     const runs = lineage(parent).flatMap((work) => (work.is === "run" ? this.#gatesOf(work) : []));
@@ -74,11 +77,11 @@ export class Scheduler {
     if (!gates) {
       const { concurrency } = run.facts;
       gates = {
-        admission: new Gate(
+        admission: new FairSemaphore(
           () => (run.status === "running" ? Infinity : 0),
           () => ({ reason: "pause", detail: run.id }),
         ),
-        share: concurrency ? new Gate(() => concurrency, slotUnder("its run's concurrency")) : undefined,
+        share: concurrency ? new FairSemaphore(() => concurrency, slotUnder("its run's concurrency")) : undefined,
       };
       this.#runs.set(run, gates);
     }

@@ -2,7 +2,7 @@ import { hasEnded } from "../../../protocol/enums.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { commonTools } from "../../config/tool-aliases.ts";
 import { enterWorktree, isIsolated, leaveWorktree } from "../../features/workspaces/worktrees.ts";
-import { Hold } from "../../lib/semaphore.ts";
+import { Permit } from "../../lib/semaphore.ts";
 import { handoffBlock } from "../inbox/handoff.ts";
 import { CARRY_ON, headline, inboxBlock, unread } from "../inbox/inbox.ts";
 import type { Agent, Backend } from "../session/backend.ts";
@@ -15,19 +15,19 @@ import { modeOf, narrower } from "../state/modes.ts";
 import type { Task, TurnRecord } from "../state/state.ts";
 import { checkConfinement } from "../turn/caller.ts";
 import { recordTurnEnd } from "../turn/outcome.ts";
-import { LiveTurn, LiveTurns, type TurnStart } from "../turn/turn.ts";
+import { RunningTurn, RunningTurns, type TurnStart } from "../turn/turn.ts";
 import { estimateUnreported } from "../turn/usage-estimate.ts";
 import { Quotas } from "./quotas.ts";
-import { Scheduler, type TurnGates } from "./scheduler.ts";
+import { Scheduler, type TurnSemaphores } from "./scheduler.ts";
 import { afterRejection, timeToDecide, wantsReview } from "./verdicts.ts";
 
-const MOST_RERUNS = 2;
+const MAX_RERUNS = 2;
 
 /** Why a cut-off task may not simply run again, if it may not. */
 function reasonToAsk(task: Task, last: TurnRecord): string | undefined {
   if (task.facts.kind === "chat" || task.facts.kind === "command") return "A chat turn is never sent again unasked.";
   if (!last.safe || task.hadEffect) return "It may have changed something, so check before it runs again.";
-  return task.reruns >= MOST_RERUNS ? `It was cut off ${task.reruns + 1} times.` : undefined;
+  return task.reruns >= MAX_RERUNS ? `It was cut off ${task.reruns + 1} times.` : undefined;
 }
 
 /** A task can add to its agent's prompt, and take away from its tools. */
@@ -47,8 +47,8 @@ export class TaskRunner {
   readonly #session: Session;
   readonly #task: Task;
   readonly #agent: Agent | undefined;
-  #hold: Hold | undefined;
-  #turn: LiveTurn | undefined;
+  #hold: Permit | undefined;
+  #turn: RunningTurn | undefined;
   #reviewing: AbortController | undefined;
 
   /** `agent` stands in for the roster's, for a task that the host answers itself. */
@@ -59,7 +59,7 @@ export class TaskRunner {
   }
 
   async run(): Promise<void> {
-    const { interrupters } = this.#session.part(Live);
+    const { interrupters } = this.#session.service(Live);
     interrupters.set(this.#task, () => {
       this.#hold?.withdraw();
       this.#reviewing?.abort();
@@ -154,10 +154,10 @@ export class TaskRunner {
       // It was there when the task was accepted. The user can put it back, so the task isn't lost.
       return this.#interrupt(messageOf(error));
     }
-    const gates = session.part(Scheduler).gatesFor(task, agent);
-    const hold = new Hold(task.parent?.id ?? session.id);
+    const gates = session.service(Scheduler).gatesFor(task, agent);
+    const hold = new Permit(task.parent?.id ?? session.id);
     this.#hold = hold;
-    session.part(Scheduler).holds.set(task, hold);
+    session.service(Scheduler).holds.set(task, hold);
     try {
       const inLine = hold.enter(gates.line);
       if (inLine) await inLine;
@@ -166,9 +166,9 @@ export class TaskRunner {
       let backend = session.services.backend(agent.kind);
       if (backend instanceof Promise) backend = await backend;
       if (task.cancelling || session.closed) return;
-      if (session.part(Quotas).holdsBack(task, agent)) {
+      if (session.service(Quotas).holdsBack(task, agent)) {
         hold.leave();
-        return await session.part(Quotas).wait(task, agent);
+        return await session.service(Quotas).wait(task, agent);
       }
       try {
         if (!this.#agent) checkBudgets(session.state, task);
@@ -191,12 +191,12 @@ export class TaskRunner {
   /** Takes up a turn that went on elsewhere while no host was running. Its backend has it before anything is awaited. */
   async #rejoin(record: TurnRecord): Promise<void> {
     const session = this.#session;
-    const hold = new Hold(this.#task.parent?.id ?? session.id);
+    const hold = new Permit(this.#task.parent?.id ?? session.id);
     try {
       const agent = fittedTo(this.#task, agentOf(session, this.#task));
-      const { all, slots } = session.part(Scheduler).gatesFor(this.#task, agent);
+      const { all, slots } = session.service(Scheduler).gatesFor(this.#task, agent);
       hold.seize(all);
-      session.part(Scheduler).holds.set(this.#task, hold);
+      session.service(Scheduler).holds.set(this.#task, hold);
       const backend = session.services.backend(agent.kind) as Backend;
       await this.#see(this.#open({ record, agent, backend, preamble: undefined, hold, slots }));
     } catch (error) {
@@ -206,31 +206,31 @@ export class TaskRunner {
     }
   }
 
-  async #see(turn: LiveTurn): Promise<void> {
+  async #see(turn: RunningTurn): Promise<void> {
     const session = this.#session;
     const outcome = await turn.run();
     turn.end();
     if (turn.cleanups.length) await Promise.allSettled(turn.cleanups.map((cleanup) => cleanup()));
     estimateUnreported(session, turn.record, turn.agent);
     recordTurnEnd(session, turn.record, outcome, turn.workedMs);
-    if (outcome.quota) session.part(Quotas).spent(turn.record, turn.agent, outcome.error ?? "", outcome.quota);
+    if (outcome.quota) session.service(Quotas).spent(turn.record, turn.agent, outcome.error ?? "", outcome.quota);
   }
 
-  #open(start: TurnStart): LiveTurn {
-    this.#turn = new LiveTurn(this.#session, start);
-    this.#session.part(LiveTurns).byTask.set(this.#task, this.#turn);
+  #open(start: TurnStart): RunningTurn {
+    this.#turn = new RunningTurn(this.#session, start);
+    this.#session.service(RunningTurns).byTask.set(this.#task, this.#turn);
     return this.#turn;
   }
 
-  #letGo(hold: Hold): void {
+  #letGo(hold: Permit): void {
     this.#turn?.end();
     this.#turn = undefined;
-    this.#session.part(LiveTurns).byTask.delete(this.#task);
-    this.#session.part(Scheduler).holds.delete(this.#task);
+    this.#session.service(RunningTurns).byTask.delete(this.#task);
+    this.#session.service(Scheduler).holds.delete(this.#task);
     hold.leave();
   }
 
-  #begin(agent: Agent, backend: Backend, hold: Hold, gates: TurnGates): LiveTurn {
+  #begin(agent: Agent, backend: Backend, hold: Permit, gates: TurnSemaphores): RunningTurn {
     const session = this.#session;
     const task = this.#task;
     const { preamble, carries } = this.#news();

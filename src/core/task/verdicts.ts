@@ -5,8 +5,8 @@ import type { Session } from "../session/session.ts";
 import { type Body, HANDOFF, type Verdict } from "../state/entries.ts";
 import { starterOf, type Task } from "../state/state.ts";
 
-const MOST_SCHEMA_RETRIES = 2;
-const MOST_CORRECTIONS = 2;
+const MAX_SCHEMA_RETRIES = 2;
+const MAX_CORRECTIONS = 2;
 const MODEL_DECIDES_WITHIN_MS = 10 * 60_000;
 
 export function wantsReview({ facts: { options } }: Task): boolean {
@@ -24,11 +24,11 @@ export function afterRejection(session: Session, task: Task, { missing = "", mal
   const { schema = {}, adjudicate } = task.facts.options ?? {};
   const rejections = task.verdicts ?? [];
   const retries = rejections.length - 1 - rejections.findLastIndex((each) => !each.malformed);
-  if (malformed && retries % (MOST_SCHEMA_RETRIES + 1) !== 0) {
+  if (malformed && retries % (MAX_SCHEMA_RETRIES + 1) !== 0) {
     const prompt = correctionPrompt(session, task, `${missing}\n\n${askForJson(schema)}`);
     return { type: "task.status", task: task.id, status: "queued", prompt };
   }
-  if (!adjudicate || task.exceptions >= MOST_CORRECTIONS) return undefined;
+  if (!adjudicate || task.exceptions >= MAX_CORRECTIONS) return undefined;
   return { type: "task.status", task: task.id, status: "exception", error: missing };
 }
 

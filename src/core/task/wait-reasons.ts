@@ -5,7 +5,7 @@ import type { Waiting, WaitingGroup } from "../../../protocol/views.ts";
 import { isIsolated } from "../../features/workspaces/worktrees.ts";
 import type { Session } from "../session/session.ts";
 import { lineage, nodeStatus, type Run, type RunNode, type Task, type Work } from "../state/state.ts";
-import { type LiveTurn, LiveTurns } from "../turn/turn.ts";
+import { type RunningTurn, RunningTurns } from "../turn/turn.ts";
 import { Quotas } from "./quotas.ts";
 import { Scheduler } from "./scheduler.ts";
 
@@ -35,7 +35,7 @@ function heldByRun(session: Session, work: Work | undefined): Waiting | undefine
   return run.status === "paused" ? { reason: "pause", detail: run.id } : forUser(session, run);
 }
 
-function inTurn(session: Session, turn: LiveTurn): Waiting | undefined {
+function reasonInTurn(session: Session, turn: RunningTurn): Waiting | undefined {
   const { retry, awaited, agent, record } = turn;
   if (awaited.length) return forChildren(awaited);
   if (retry && retry.until > session.services.now())
@@ -44,16 +44,16 @@ function inTurn(session: Session, turn: LiveTurn): Waiting | undefined {
 }
 
 function ofTask(session: Session, task: Task): Waiting | undefined {
-  const hold = session.part(Scheduler).holds.get(task);
+  const hold = session.service(Scheduler).holds.get(task);
   const atGate = hold?.blockedBy?.waiting();
   if (task.status === "queued") {
-    const inLine = session.part(Quotas).waitingOf(task) ?? atGate;
+    const inLine = session.service(Quotas).waitingOf(task) ?? atGate;
     // A pause is what holds it, whichever line it stands in.
     if (inLine) return heldByRun(session, task.parent) ?? inLine;
     return isIsolated(task) ? { reason: "worktree" } : undefined;
   }
-  const turn = session.part(LiveTurns).byTask.get(task);
-  const idle = turn ? inTurn(session, turn) : task.children?.size ? forChildren(task.children) : undefined;
+  const turn = session.service(RunningTurns).byTask.get(task);
+  const idle = turn ? reasonInTurn(session, turn) : task.children?.size ? forChildren(task.children) : undefined;
   return forUser(session, task) ?? idle ?? atGate;
 }
 

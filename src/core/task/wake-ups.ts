@@ -12,7 +12,7 @@ import { startTask } from "./start-task.ts";
 const MERGE_MS = 25;
 
 /** Starts a turn on an idle instance that has unread outcomes. */
-export class Waker {
+export class WakeUpScheduler {
   /** Instances that wait for the session's own keys. */
   readonly held = new Set<string>();
   readonly #session: Session;

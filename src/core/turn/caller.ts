@@ -8,24 +8,24 @@ import type { Session } from "../session/session.ts";
 import { type Access, type Action, HANDOFF, HOST, type Origin } from "../state/entries.ts";
 import { isWider, modeOf, narrower } from "../state/modes.ts";
 import { lineage, type Work } from "../state/state.ts";
-import { type LiveTurn, LiveTurns } from "./turn.ts";
+import { type RunningTurn, RunningTurns } from "./turn.ts";
 
 export interface Caller {
   /** Undefined for the user, who may do anything. */
   agent?: { mode: Mode; access: Access; depth: number };
   /** The turn that is calling, if the caller is one of this session's own. */
-  turn?: LiveTurn;
+  turn?: RunningTurn;
   /** A model in another program, which has no turn here. */
   client?: Pick<Turn, "authorize">;
   /** A child process that no running turn answers for. It may look, but start and stop nothing. */
   stray?: boolean;
   /** Aborts when the turn's agent won't wait for this call any longer. */
-  patience?: AbortSignal;
+  waitSignal?: AbortSignal;
 }
 
 export const USER: Caller = {};
 
-export function callerOfTurn(turn: LiveTurn): Caller {
+export function callerOfTurn(turn: RunningTurn): Caller {
   const { cap, granted, depth } = turn.task.facts;
   const ceiling = cap ? narrower(cap, turn.agent.permissions) : turn.agent.permissions;
   return {
@@ -43,7 +43,7 @@ export function callerOfTurn(turn: LiveTurn): Caller {
 }
 
 export function callerOfScope(session: Session, scope: Scope): Caller {
-  const turn = scope.instance === undefined ? undefined : session.part(LiveTurns).on(scope.instance, session);
+  const turn = scope.instance === undefined ? undefined : session.service(RunningTurns).on(scope.instance, session);
   if (turn && !isWider(turn.mode, scope.mode)) return callerOfTurn(turn);
   return {
     stray: true,
@@ -113,7 +113,7 @@ export function checkAuthority(caller: Caller, work: Work): void {
 }
 
 /** Throws unless the caller is the user, or its mode or the user allows this. */
-export async function requireLeave({ agent, turn, client }: Caller, action: Action, preface = ""): Promise<void> {
+export async function requireApproval({ agent, turn, client }: Caller, action: Action, preface = ""): Promise<void> {
   if (!agent) return;
   const decision = await (turn ?? client)?.authorize(action);
   if (decision?.allowed) return;
@@ -121,7 +121,7 @@ export async function requireLeave({ agent, turn, client }: Caller, action: Acti
   throw new RookeryError("forbidden", preface + reason);
 }
 
-/** A model needs the user's leave to start an agent that no mode restrains. */
+/** A model needs the user's approval to start an agent that no mode restrains. */
 export function needsGrant(caller: Caller, agents: Iterable<Agent>): boolean {
   return caller.agent !== undefined && caller.agent.mode !== "full" && [...agents].some(isUnconfined);
 }
@@ -130,6 +130,10 @@ export async function grantUnconfined(caller: Caller, agents: Iterable<Agent>): 
   for (const agent of agents) {
     if (!needsGrant(caller, [agent])) continue;
     const description = `Start "${agent.name}", which Rookery can't hold to a permission mode.`;
-    await requireLeave(caller, { kind: "agent", subject: agent.name, description }, `"${agent.name}" is unconfined. `);
+    await requireApproval(
+      caller,
+      { kind: "agent", subject: agent.name, description },
+      `"${agent.name}" is unconfined. `,
+    );
   }
 }

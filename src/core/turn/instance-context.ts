@@ -1,6 +1,6 @@
 import type { Mode } from "../../../protocol/enums.ts";
 import { type Environment, withoutSecrets } from "../../config/environment.ts";
-import type { Agent, Place, Seat } from "../session/backend.ts";
+import type { Agent, AgentEnv, InstanceContext } from "../session/backend.ts";
 import type { Services, Setup } from "../session/services.ts";
 import type { Session } from "../session/session.ts";
 import type { Access } from "../state/entries.ts";
@@ -12,13 +12,13 @@ export function conversationOf(session: Session, instanceKey: string): string {
 }
 
 /** A place outside any session, for asking whether an agent is there at all. */
-export function barePlace(
+export function bareEnv(
   services: Services,
   { config }: Setup,
   agent: Agent,
   workdir: string,
   env: Environment,
-): Place {
+): AgentEnv {
   const { processes, log } = services;
   return {
     agent,
@@ -33,7 +33,7 @@ export function barePlace(
 }
 
 /** What a backend sees of a session and an instance. */
-export class SessionSeat implements Seat {
+export class SessionInstanceContext implements InstanceContext {
   readonly session: Session;
   readonly agent: Agent;
   readonly instance: Instance | undefined;

@@ -7,7 +7,7 @@ import type { Session } from "../session/session.ts";
 import type { TurnEnd } from "../state/entries.ts";
 import type { Task, TurnRecord } from "../state/state.ts";
 
-const LONGEST_ERROR = 8000;
+const MAX_ERROR = 8000;
 
 export interface TurnOutcome {
   status: TurnEnd;
@@ -27,7 +27,7 @@ export function outcomeOfReply(session: Session, task: Task, output: string): Tu
 
 export function outcomeOfError(session: Session, task: Task, error: unknown): TurnOutcome {
   const reason = redact(messageOf(error) ?? "", session.setup.secrets);
-  const text = cut(reason, LONGEST_ERROR) || "The agent failed and gave no reason.";
+  const text = cut(reason, MAX_ERROR) || "The agent failed and gave no reason.";
   if (error instanceof QuotaSpent && error.noCredit)
     return { status: "failed", error: `The account of "${task.facts.agent}" has no credit. ${text}`, quota: error };
   // A person's turn is not held back: they are told at once.

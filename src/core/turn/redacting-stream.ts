@@ -1,7 +1,7 @@
 import { possibleSecretAtEnd, redact } from "../../config/environment.ts";
 import type { Session } from "../session/session.ts";
 
-const LONGEST_HOLD_MS = 250;
+const MAX_HOLD_MS = 250;
 
 /** A turn's streamed text, with secrets taken out even where one is split between deltas. */
 export class TextStream {
@@ -23,7 +23,7 @@ export class TextStream {
     const safe = text.length - possibleSecretAtEnd(text, secrets);
     this.#held =
       safe < text.length
-        ? { thinking, text: text.slice(safe), timer: setTimeout(() => this.release(), LONGEST_HOLD_MS) }
+        ? { thinking, text: text.slice(safe), timer: setTimeout(() => this.release(), MAX_HOLD_MS) }
         : undefined;
     this.#session.stream(this.#turn, thinking, text.slice(0, safe));
   }

@@ -3,7 +3,7 @@ import type { Session } from "../session/session.ts";
 import { isWider } from "../state/modes.ts";
 import type { TurnRecord } from "../state/state.ts";
 import { type Caller, checkAuthority, USER } from "./caller.ts";
-import { LiveTurns } from "./turn.ts";
+import { RunningTurns } from "./turn.ts";
 
 export type SteerResult = { status: "injected"; id: string; turn: TurnRecord } | { status: "no_turn" | "unsupported" };
 
@@ -18,7 +18,7 @@ export async function steer(
     const earlier = options.key ? session.state.steerKeys.get(options.key) : undefined;
     return earlier && { status: "injected", ...earlier };
   };
-  const turn = session.part(LiveTurns).on(instanceKey, session);
+  const turn = session.service(RunningTurns).on(instanceKey, session);
   if (!turn?.openToSteers) return repeated() ?? { status: "no_turn" };
   const { caller = USER } = options;
   checkAuthority(caller, turn.task);

@@ -1,4 +1,4 @@
-import { LONGEST_DELAY_MS, type WorkClock } from "../../lib/stopwatch.ts";
+import { MAX_DELAY_MS, type Stopwatch } from "../../lib/stopwatch.ts";
 import type { Session } from "../session/session.ts";
 import { timeBudgetsOver } from "../state/budgets.ts";
 import type { Tally, TurnRecord } from "../state/state.ts";
@@ -6,14 +6,14 @@ import type { Tally, TurnRecord } from "../state/state.ts";
 /** Turns that work side by side drain `budget.seconds` together, so one timer watches them all. */
 export class TimeBudgets {
   readonly #session: Session;
-  readonly #turns = new Map<TurnRecord, { clock: WorkClock; stop(): void }>();
+  readonly #turns = new Map<TurnRecord, { clock: Stopwatch; stop(): void }>();
   #timer: NodeJS.Timeout | undefined;
 
   constructor(session: Session) {
     this.#session = session;
   }
 
-  watch(turn: TurnRecord, clock: WorkClock, fail: (reason: string) => void): void {
+  watch(turn: TurnRecord, clock: Stopwatch, fail: (reason: string) => void): void {
     if (!timeBudgetsOver(this.#session.state, turn.task).length) return;
     this.#turns.set(turn, { clock, stop: () => fail("The budget is spent: budget.seconds ran out.") });
     this.check();
@@ -42,6 +42,6 @@ export class TimeBudgets {
       if (leftMs > 0) nextMs = Math.min(nextMs, leftMs / stops.length);
       else for (const stop of stops) stop();
     }
-    if (nextMs < Infinity) this.#timer = setTimeout(() => this.check(), Math.min(nextMs, LONGEST_DELAY_MS)).unref();
+    if (nextMs < Infinity) this.#timer = setTimeout(() => this.check(), Math.min(nextMs, MAX_DELAY_MS)).unref();
   }
 }

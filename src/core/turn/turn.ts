@@ -3,56 +3,56 @@ import { cut } from "../../../protocol/format/text.ts";
 import { redact } from "../../config/environment.ts";
 import { Collisions } from "../../features/workspaces/collisions.ts";
 import { shortDiff } from "../../lib/diff.ts";
-import type { Gate, Hold } from "../../lib/semaphore.ts";
-import { WorkClock } from "../../lib/stopwatch.ts";
-import { situation } from "../inbox/handoff.ts";
+import type { FairSemaphore, Permit } from "../../lib/semaphore.ts";
+import { Stopwatch } from "../../lib/stopwatch.ts";
+import { contextSummary } from "../inbox/handoff.ts";
 import { askUser } from "../session/approvals.ts";
 import type { Agent, Backend, Decision, PendingSteer, Tool, ToolOutput, Turn } from "../session/backend.ts";
-import { type Reach, recordsOf } from "../session/paths.ts";
+import { type FileScope, recordsOf } from "../session/paths.ts";
 import { Questions } from "../session/questions.ts";
-import { RecordKeeper } from "../session/record-writer.ts";
+import { RecordWriter } from "../session/record-writer.ts";
 import type { Session } from "../session/session.ts";
 import { checkBudgets, checkPrices } from "../state/budgets.ts";
 import { type Action, type Body, HOST, type ModelCall, type Retry, type Spent } from "../state/entries.ts";
-import { judge, narrower } from "../state/modes.ts";
+import { evaluatePolicy, narrower } from "../state/modes.ts";
 import type { Task, TurnRecord, Work } from "../state/state.ts";
 import { droppedNotice } from "./dropped-requests.ts";
-import { SessionSeat } from "./instance-context.ts";
+import { SessionInstanceContext } from "./instance-context.ts";
 import { outcomeOfError, outcomeOfReply, steersOwed, type TurnOutcome } from "./outcome.ts";
 import { TextStream } from "./redacting-stream.ts";
 import { TimeBudgets } from "./time-budgets.ts";
 
-const LONGEST_PREVIEW = 4000;
+const MAX_PREVIEW = 4000;
 
 export interface TurnStart {
   record: TurnRecord;
   agent: Agent;
   backend: Backend;
   preamble: string | undefined;
-  hold: Hold;
-  slots: readonly Gate[];
+  hold: Permit;
+  slots: readonly FairSemaphore[];
 }
 
 /** On a worker: the host whose turn it is. It has the say that mode, user and budgets have here. */
-export interface Overseer {
+export interface RemoteAuthority {
   readonly overBudget: string | undefined;
-  authorize(turn: LiveTurn, action: Action): Promise<Decision>;
+  authorize(turn: RunningTurn, action: Action): Promise<Decision>;
 }
 
 /** A session's running turns, and the way from each to its tools. */
-export class LiveTurns {
-  readonly byTask = new Map<Task, LiveTurn>();
-  toolsFor: (turn: LiveTurn) => Promise<Tool[]> = async () => [];
-  overseer: ((turn: LiveTurn) => Overseer | undefined) | undefined;
+export class RunningTurns {
+  readonly byTask = new Map<Task, RunningTurn>();
+  toolsFor: (turn: RunningTurn) => Promise<Tool[]> = async () => [];
+  remoteAuthority: ((turn: RunningTurn) => RemoteAuthority | undefined) | undefined;
 
-  on(instanceKey: string, session: Session): LiveTurn | undefined {
+  on(instanceKey: string, session: Session): RunningTurn | undefined {
     const task = session.state.instances.get(instanceKey)?.turns.at(-1)?.task;
     return task && this.byTask.get(task);
   }
 }
 
 /** A turn while it runs: all that its backend reports goes from here into the journal. */
-export class LiveTurn extends SessionSeat implements Turn {
+export class RunningTurn extends SessionInstanceContext implements Turn {
   readonly task: Task;
   readonly record: TurnRecord;
   readonly backend: Backend;
@@ -72,7 +72,7 @@ export class LiveTurn extends SessionSeat implements Turn {
   #settle: ((outcome: TurnOutcome) => void) | undefined;
   #over = false;
   #grace: NodeJS.Timeout | undefined;
-  #clock: WorkClock | undefined;
+  #clock: Stopwatch | undefined;
   #waits = 0;
   #textStream: TextStream | undefined;
   #onSteer: ((steer: PendingSteer) => void) | undefined;
@@ -134,10 +134,10 @@ export class LiveTurn extends SessionSeat implements Turn {
   }
 
   get recordDir(): string {
-    return this.session.part(RecordKeeper).pathOf(this.task);
+    return this.session.service(RecordWriter).pathOf(this.task);
   }
 
-  get reach(): Reach {
+  get reach(): FileScope {
     return {
       workdir: this.workdir,
       home: this.session.services.home.root,
@@ -151,8 +151,8 @@ export class LiveTurn extends SessionSeat implements Turn {
     const limit = this.task.facts.options?.timeout ?? this.agent.timeout ?? Infinity;
     if (this.task.facts.kind !== "command") {
       const fail = (error: string) => this.stop({ status: "failed", error });
-      this.#clock = new WorkClock(limit, fail);
-      this.session.part(TimeBudgets).watch(this.record, this.#clock, fail);
+      this.#clock = new Stopwatch(limit, fail);
+      this.session.service(TimeBudgets).watch(this.record, this.#clock, fail);
       if (this.#stopped) return Promise.resolve(this.#stopped);
     }
     return new Promise((resolve) => {
@@ -222,7 +222,7 @@ export class LiveTurn extends SessionSeat implements Turn {
 
   toolEnded(call: string, { ok, text, diff, changed }: ToolOutput): void {
     for (const path of ok && changed ? changed : []) {
-      const collision = this.session.part(Collisions).note(this.task, path);
+      const collision = this.session.service(Collisions).note(this.task, path);
       if (collision) this.notice(collision);
     }
     this.#report({
@@ -230,8 +230,8 @@ export class LiveTurn extends SessionSeat implements Turn {
       turn: this.record.id,
       call,
       ok,
-      preview: cut(this.redact(text), LONGEST_PREVIEW),
-      truncated: text.length > LONGEST_PREVIEW,
+      preview: cut(this.redact(text), MAX_PREVIEW),
+      truncated: text.length > MAX_PREVIEW,
       diff: diff && shortDiff(this.redact(diff)),
     });
   }
@@ -263,7 +263,7 @@ export class LiveTurn extends SessionSeat implements Turn {
   }
 
   checkBudget(): void {
-    const overBudget = this.session.part(LiveTurns).overseer?.(this)?.overBudget;
+    const overBudget = this.session.service(RunningTurns).remoteAuthority?.(this)?.overBudget;
     if (overBudget) throw new Error(overBudget);
     checkBudgets(this.session.state, this.task);
     checkPrices(this.session.state, this.task, this.config);
@@ -275,11 +275,11 @@ export class LiveTurn extends SessionSeat implements Turn {
   }
 
   tools(): Promise<Tool[]> {
-    return this.session.part(LiveTurns).toolsFor(this);
+    return this.session.service(RunningTurns).toolsFor(this);
   }
 
-  situation(): string {
-    return this.isHost ? situation(this.session) : "";
+  contextSummary(): string {
+    return this.isHost ? contextSummary(this.session) : "";
   }
 
   droppedRequest(promptId: string) {
@@ -301,9 +301,9 @@ export class LiveTurn extends SessionSeat implements Turn {
   async authorize(action: Action, ceiling?: Mode): Promise<Decision> {
     const { session } = this;
     const mode = narrower(this.mode, ceiling);
-    const decided = await session.part(LiveTurns).overseer?.(this)?.authorize(this, action);
+    const decided = await session.service(RunningTurns).remoteAuthority?.(this)?.authorize(this, action);
     if (decided && !decided.allowed) return decided;
-    const ruling = decided ? "allow" : judge(action, mode, session.state.allowed, this.config);
+    const ruling = decided ? "allow" : evaluatePolicy(action, mode, session.state.allowed, this.config);
     if (ruling === "deny") return { allowed: false, reason: `Not allowed: this task is ${mode}.` };
     if (ruling === "ask" && !this.stopped) {
       const refusal = await this.whileWaiting(() => askUser(session, this.record, action));
@@ -331,7 +331,7 @@ export class LiveTurn extends SessionSeat implements Turn {
         hold.group = this.task.id;
         await hold.enter(slots);
         if (this.#waits === 0 && !this.stopped) this.#clock?.resume();
-        this.session.part(TimeBudgets).check();
+        this.session.service(TimeBudgets).check();
         this.#alive();
       }
     }
@@ -385,6 +385,7 @@ export class LiveTurn extends SessionSeat implements Turn {
   }
 
   #dropQuestions(): void {
-    if (this.#waits && !this.session.closed) this.session.part(Questions).expire(({ turn }) => turn === this.record.id);
+    if (this.#waits && !this.session.closed)
+      this.session.service(Questions).expire(({ turn }) => turn === this.record.id);
   }
 }

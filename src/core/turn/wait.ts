@@ -4,7 +4,7 @@ import { cancel } from "../session/cancel.ts";
 import type { Session } from "../session/session.ts";
 import { lineage, openTree, type Work } from "../state/state.ts";
 import type { Caller } from "./caller.ts";
-import { LiveTurns } from "./turn.ts";
+import { RunningTurns } from "./turn.ts";
 
 /** Whether this work, or any below it, can't go on without someone's decision. */
 export function needsDecision(session: Session, work: Work): boolean {
@@ -34,7 +34,7 @@ export function refuseCycle(session: Session, caller: Caller, lanes: Iterable<st
     }
     if (seen.has(lane)) return;
     seen.add(lane);
-    const holder = session.part(LiveTurns).on(lane, session);
+    const holder = session.service(RunningTurns).on(lane, session);
     for (const next of holder?.awaited.flatMap(lanesOf) ?? []) visit(next, [...path, lane]);
   };
   for (const lane of lanes) visit(lane, [own]);
@@ -55,11 +55,11 @@ function closesCycle(session: Session, caller: Caller, work: Work): boolean {
  * the work then goes on, and its outcome comes through the inbox.
  */
 export async function waitFor(session: Session, caller: Caller, work: Work): Promise<void> {
-  const { turn, patience } = caller;
+  const { turn, waitSignal } = caller;
   const settled = () => hasEnded(work) || needsDecision(session, work);
-  patience?.addEventListener("abort", () => session.signal(work));
+  waitSignal?.addEventListener("abort", () => session.signal(work));
   if (!turn) {
-    while (!settled() && !patience?.aborted) await session.changed(work);
+    while (!settled() && !waitSignal?.aborted) await session.changed(work);
     return;
   }
   // A child can start a task on a lane that its ancestor holds after the wait began.
@@ -67,7 +67,7 @@ export async function waitFor(session: Session, caller: Caller, work: Work): Pro
   turn.awaited.push(work);
   try {
     await turn.whileWaiting(async () => {
-      while (!settled() && !turn.steers.length && !turn.stopped && !patience?.aborted && !blocked())
+      while (!settled() && !turn.steers.length && !turn.stopped && !waitSignal?.aborted && !blocked())
         await session.changed(work);
     });
   } finally {
@@ -76,7 +76,7 @@ export async function waitFor(session: Session, caller: Caller, work: Work): Pro
   // The host's work is no child of its turn, but what that turn was waiting for goes down with it.
   if (turn.task.cancelling && work.facts.replyTo === turn.instance?.key)
     await cancel(session, work, turn.task.cancelling.reason);
-  if (patience?.aborted) return;
+  if (waitSignal?.aborted) return;
   // The tool's result tells the outcome, or the exceptions, so the inbox mustn't tell them again.
   for (const { id } of [
     work,

@@ -3,13 +3,13 @@ import { redact, type Secret } from "../../config/environment.ts";
 import type { Action } from "../../core/state/entries.ts";
 
 /** What model APIs take as a tool's name. */
-const LONGEST_NAME = 64;
+const MAX_NAME = 64;
 
 export function toolName(server: string, tool: string): string {
   const name = `mcp__${server}__${tool}`;
   const safe = name.replace(/[^\w-]/g, "_");
-  if (safe === name && name.length <= LONGEST_NAME) return name;
-  return `${safe.slice(0, LONGEST_NAME - 7)}_${createHash("sha256").update(name).digest("hex").slice(0, 6)}`;
+  if (safe === name && name.length <= MAX_NAME) return name;
+  return `${safe.slice(0, MAX_NAME - 7)}_${createHash("sha256").update(name).digest("hex").slice(0, 6)}`;
 }
 
 /** A call as the user is asked about it. */

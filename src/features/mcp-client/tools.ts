@@ -4,18 +4,18 @@ import { entryOf, isRecord } from "../../../protocol/objects.ts";
 import type { Tool } from "../../core/session/backend.ts";
 import { findAgent } from "../../core/session/services.ts";
 import { lineage } from "../../core/state/state.ts";
-import type { LiveTurn } from "../../core/turn/turn.ts";
+import type { RunningTurn } from "../../core/turn/turn.ts";
 import { shorten } from "../../tools/tool.ts";
 import type { McpTool } from "./connection.ts";
 import { toolAction, toolName } from "./naming.ts";
 import { type McpServer, McpServers } from "./servers.ts";
 
-const unreachable = new WeakMap<LiveTurn, Set<string>>();
+const unreachable = new WeakMap<RunningTurn, Set<string>>();
 
 /** An outside agent has its own servers, and gets only those named for it. No task gets more than one above it. */
-function serversOf({ session, task, agent, options, workdir }: LiveTurn): McpServer[] {
+function serversOf({ session, task, agent, options, workdir }: RunningTurn): McpServer[] {
   const own = options.mcpServers ?? {};
-  const all = Object.keys({ ...(agent.kind === "builtin" ? session.part(McpServers).rows : {}), ...own });
+  const all = Object.keys({ ...(agent.kind === "builtin" ? session.service(McpServers).rows : {}), ...own });
   const limits = lineage(task).flatMap((work) =>
     work.is === "task" ? [work.facts.options?.mcps, findAgent(session.setup, work.facts.agent)?.mcps] : [],
   );
@@ -24,7 +24,7 @@ function serversOf({ session, task, agent, options, workdir }: LiveTurn): McpSer
     .map((name) => ({ name, row: entryOf(own, name), workdir }));
 }
 
-function asTool(turn: LiveTurn, server: McpServer, tool: McpTool): Tool {
+function asTool(turn: RunningTurn, server: McpServer, tool: McpTool): Tool {
   const name = toolName(server.name, tool.name);
   return {
     name,
@@ -35,21 +35,21 @@ function asTool(turn: LiveTurn, server: McpServer, tool: McpTool): Tool {
       const args = isRecord(input) ? input : {};
       const decision = await turn.authorize(toolAction(server.name, tool.name, args, turn.session.setup.secrets));
       if (!decision.allowed) return { ok: false, text: decision.reason };
-      const { ok, text } = await turn.session.part(McpServers).call(server, tool.name, args, turn.signal);
+      const { ok, text } = await turn.session.service(McpServers).call(server, tool.name, args, turn.signal);
       return { ok, text: shorten(turn, text) };
     },
   };
 }
 
 /** A server that fails costs the turn its tools and one notice, and is not tried again in it. */
-export async function mcpToolsFor(turn: LiveTurn): Promise<Tool[]> {
+export async function mcpToolsFor(turn: RunningTurn): Promise<Tool[]> {
   if (turn.mode === "read-only") return [];
   const failed = unreachable.get(turn) ?? new Set();
   const lists = serversOf(turn)
     .filter(({ name }) => !failed.has(name))
     .map(async (server) => {
       try {
-        return (await turn.session.part(McpServers).tools(server)).map((tool) => asTool(turn, server, tool));
+        return (await turn.session.service(McpServers).tools(server)).map((tool) => asTool(turn, server, tool));
       } catch (error) {
         unreachable.set(turn, failed.add(server.name));
         turn.notice(messageOf(error));

@@ -10,17 +10,17 @@ export const outsideHandlers: Handlers<keyof typeof outsideMethods> = {
 
   async "toolbox.call"({ name, input, permissions, patience_seconds }, { peer, freshSession: session }) {
     const [{ callTool }, { OutsideCalls }] = await Promise.all([toolbox(), import("./pending-calls.ts")]);
-    const patience = new AbortController();
-    const timer = setTimeout(() => patience.abort(), patience_seconds * 1000);
+    const waitSignal = new AbortController();
+    const timer = setTimeout(() => waitSignal.abort(), patience_seconds * 1000);
     const run = (caller: Caller) => callTool(name, input, { session, caller });
     const { scope } = peer;
     const calling = scope
       ? run({
           ...callerOfScope(session, { ...scope, mode: narrower(scope.mode, permissions) }),
-          patience: patience.signal,
+          waitSignal: waitSignal.signal,
         })
       : // With `full` as its ceiling, it follows the session's mode.
-        session.part(OutsideCalls).make([name, input], permissions ?? "full", patience.signal, run);
+        session.service(OutsideCalls).make([name, input], permissions ?? "full", waitSignal.signal, run);
     return { text: await calling.finally(() => clearTimeout(timer)) };
   },
 };

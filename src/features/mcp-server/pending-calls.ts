@@ -5,7 +5,7 @@ import { askUser } from "../../core/session/approvals.ts";
 import type { Decision } from "../../core/session/backend.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { Action } from "../../core/state/entries.ts";
-import { judge, narrower } from "../../core/state/modes.ts";
+import { evaluatePolicy, narrower } from "../../core/state/modes.ts";
 import type { Caller } from "../../core/turn/caller.ts";
 import { askLine } from "./wait-tool.ts";
 
@@ -21,7 +21,7 @@ class Call extends EventTarget {
   readonly result: Promise<string>;
   /** The approval that it waits for. */
   question: string | undefined;
-  readonly patience = new AbortController();
+  readonly waitSignal = new AbortController();
 
   constructor(key: string, run: (call: Call) => Promise<string>) {
     super();
@@ -39,11 +39,11 @@ export class OutsideCalls {
     this.#session = session;
   }
 
-  /** Returns the call's result, or why there is none yet: at once when it asks the user, and else when `patience` ends. */
+  /** Returns the call's result, or why there is none yet: at once when it asks the user, and else when `waitSignal` ends. */
   async make(
     request: unknown,
     ceiling: Mode,
-    patience: AbortSignal,
+    waitSignal: AbortSignal,
     run: (caller: Caller) => Promise<string>,
   ): Promise<string> {
     const { state } = this.#session;
@@ -55,9 +55,9 @@ export class OutsideCalls {
     const open = () => state.questions.get(call.question ?? "");
     let grace: NodeJS.Timeout | undefined;
     const giveUp = () => call.dispatchEvent(new Event("waits"));
-    patience.addEventListener("abort", () => {
+    waitSignal.addEventListener("abort", () => {
       if (open()) return giveUp();
-      call.patience.abort();
+      call.waitSignal.abort();
       grace = setTimeout(giveUp, GRACE_MS);
     });
     const ended = () => true;
@@ -83,7 +83,12 @@ export class OutsideCalls {
     const session = this.#session;
     const mode = narrower(ceiling, session.state.mode);
     const authorize = async (action: Action): Promise<Decision> => {
-      const ruling = judge(action, narrower(mode, session.state.mode), session.state.allowed, session.setup.config);
+      const ruling = evaluatePolicy(
+        action,
+        narrower(mode, session.state.mode),
+        session.state.allowed,
+        session.setup.config,
+      );
       if (ruling === "deny") return { allowed: false, reason: "Not allowed: this client is read-only." };
       if (ruling === "allow") return { allowed: true };
       const answer = askUser(session, undefined, action);
@@ -95,7 +100,7 @@ export class OutsideCalls {
     return {
       agent: { mode, access: { cap: ceiling }, depth: 0 },
       client: { authorize },
-      patience: call.patience.signal,
+      waitSignal: call.waitSignal.signal,
     };
   }
 }

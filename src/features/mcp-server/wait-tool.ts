@@ -3,12 +3,12 @@ import type * as z from "zod";
 import { hasEnded } from "../../../protocol/enums.ts";
 import { cut, oneLine } from "../../../protocol/format/text.ts";
 import type { waitTool } from "../../../protocol/methods/toolbox.ts";
-import { RecordKeeper } from "../../core/session/record-writer.ts";
+import { RecordWriter } from "../../core/session/record-writer.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { QuestionFacts } from "../../core/state/entries.ts";
 import { lineage, speakerOf, type Work } from "../../core/state/state.ts";
 import { waitsBelow } from "../../core/task/wait-reasons.ts";
-import { LONGEST_OUTPUT } from "../../tools/tool.ts";
+import { MAX_OUTPUT } from "../../tools/tool.ts";
 import { findTask, runReport, taskReport } from "../../views/reports.ts";
 
 /** Each cuts one wait short, so that the model can tell the user. Later waits sit it out. */
@@ -31,7 +31,7 @@ function reportOf(session: Session, work: Work, room: number) {
   return {
     ...report,
     output: `${cut(report.output, room)}…`,
-    output_file: session.part(RecordKeeper).outcomePath(work),
+    output_file: session.service(RecordWriter).outcomePath(work),
   };
 }
 
@@ -80,7 +80,7 @@ export async function wait(
   ];
   const blocked = new Set(stuck().flatMap(lineage));
   const shown = [...works].filter((work) => hasEnded(work) || blocked.has(work));
-  const room = Math.floor(LONGEST_OUTPUT / 2 / shown.length);
+  const room = Math.floor(MAX_OUTPUT / 2 / shown.length);
   return {
     running: [...works].filter((work) => !hasEnded(work)).map(({ id }) => id),
     waits: waitsBelow(session, ...works),

@@ -10,12 +10,12 @@ import type { Work } from "../../core/state/state.ts";
 import { fetchFor } from "../../lib/fetch.ts";
 import { awaitCommand } from "../../lib/run-command.ts";
 
-const PATIENCE_SECONDS = 15;
+const TIMEOUT_SECONDS = 15;
 /** Between tries. Together they are shorter than an idle host stays. */
 const PAUSES_SECONDS = [5, 30, 120];
-const LONGEST_TEXT = 500;
+const MAX_TEXT = 500;
 /** If a hook is slower than the news, the rest is dropped. It is all still in the journal. */
-const MOST_WAITING = 100;
+const MAX_WAITING = 100;
 
 interface Alert {
   event: string;
@@ -65,7 +65,7 @@ export class Notifier {
       session.onClose(() => alarm.set(undefined));
       session.observers.push((entry, work) => {
         const alert = alertOf(session, entry, work);
-        if (!alert || waiting >= MOST_WAITING) return;
+        if (!alert || waiting >= MAX_WAITING) return;
         waiting++;
         line = line
           .then(() => this.#deliver(hook, alert, pause))
@@ -86,7 +86,7 @@ export class Notifier {
         if (session.closed) return;
         const seconds = error instanceof Refused ? undefined : PAUSES_SECONDS[tries];
         if (seconds === undefined) {
-          const cause = oneLine(redact(messageOf(error), session.setup.secrets), LONGEST_TEXT);
+          const cause = oneLine(redact(messageOf(error), session.setup.secrets), MAX_TEXT);
           session.append({ type: "notice", text: `notify.${hook} failed: ${cause}` });
           return;
         }
@@ -98,7 +98,7 @@ export class Notifier {
   async #send(hook: Hook, alert: Alert): Promise<void> {
     const { id, setup } = this.#session;
     const { command, url } = setup.config.notify ?? {};
-    const text = oneLine(redact(alert.text, setup.secrets), LONGEST_TEXT);
+    const text = oneLine(redact(alert.text, setup.secrets), MAX_TEXT);
     const body = JSON.stringify({ ...alert, text, session_id: id });
     if (hook === "command" && command) await this.#run(command, text, body);
     if (hook === "url" && url) await post(url, body, this.#session.env);
@@ -109,7 +109,7 @@ export class Notifier {
     const options = { cwd: state.workdir, env: withoutSecrets(env, setup.config, setup.config.passEnv) };
     const owned = services.processes.start(program, [...args, `Rookery: ${text}`], options);
     owned.child.stdin.write(`${body}\n`);
-    const ending = await awaitCommand(owned, PATIENCE_SECONDS, new AbortController().signal)
+    const ending = await awaitCommand(owned, TIMEOUT_SECONDS, new AbortController().signal)
       .catch((error) => Promise.reject(new Refused(messageOf(error))))
       .finally(owned.end);
     if (!ending.ok) throw new Error(`${program}: ${ending.text}`);
@@ -127,7 +127,7 @@ async function post(address: string, body: string, env: Environment): Promise<vo
     );
     Object.assign(url, { username: "", password: "" });
   }
-  const signal = AbortSignal.timeout(PATIENCE_SECONDS * 1000);
+  const signal = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
   const fetch = fetchFor(url.href, env);
   const response = await fetch(url, { method: "POST", headers, body, redirect: "manual", signal }).catch((error) => {
     // A name with several addresses fails with one error for each, and no message of its own.

@@ -3,7 +3,7 @@ import { isOpen } from "../../../protocol/format/campaign.ts";
 import type { Declaration, Outcome, TrialView, Values } from "../../../protocol/methods/oncall.ts";
 import type { Stamp } from "../../core/session/feature-store.ts";
 
-const LONGEST_SERIES = 200;
+const MAX_SERIES = 200;
 
 export interface CampaignFacts {
   plan: Declaration;
@@ -101,7 +101,7 @@ export const trialDir = (campaign: Campaign, trial: Trial) => `${campaign.dir}/$
 function plot({ plan }: Campaign, trial: Trial, at: number): void {
   const value = trial.readings[plan.metric ?? ""];
   if (typeof value !== "number" || trial.startedAt === undefined) return;
-  if (trial.series.length >= LONGEST_SERIES) trial.series = trial.series.filter((_, i) => i % 2 === 0);
+  if (trial.series.length >= MAX_SERIES) trial.series = trial.series.filter((_, i) => i % 2 === 0);
   trial.series.push([(trial.ms ?? at - trial.startedAt) / 1000, value]);
 }
 

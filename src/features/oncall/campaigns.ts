@@ -2,10 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { RookeryError } from "../../../protocol/errors.ts";
 import { isOpen } from "../../../protocol/format/campaign.ts";
 import { oneLine, suggest } from "../../../protocol/format/text.ts";
-import { type Declaration, MOST_TRIALS, type Stopped, type Values } from "../../../protocol/methods/oncall.ts";
-import { Ledger } from "../../core/session/feature-store.ts";
+import { type Declaration, MAX_TRIALS, type Stopped, type Values } from "../../../protocol/methods/oncall.ts";
+import { FeatureStore } from "../../core/session/feature-store.ts";
 import type { Session } from "../../core/session/session.ts";
-import { Waker } from "../../core/task/wake-ups.ts";
+import { WakeUpScheduler } from "../../core/task/wake-ups.ts";
 import {
   type Campaign,
   type CampaignFacts,
@@ -20,9 +20,9 @@ import { checkConfigs, checkDeclaration } from "./declaration.ts";
 import type { Machines } from "./machines.ts";
 import { place } from "./provision.ts";
 import { campaignRow, isSpent } from "./report.ts";
-import { Keeper } from "./supervisor.ts";
+import { CampaignSupervisor } from "./supervisor.ts";
 
-const STOP_PATIENCE_MS = 9000;
+const STOP_TIMEOUT_MS = 9000;
 const STOP_POLL_MS = 150;
 
 interface Submission {
@@ -49,32 +49,35 @@ export function findTrial(campaign: Campaign, id: string | undefined): Trial {
 export class Campaigns {
   machines!: Machines;
   readonly #session: Session;
-  readonly #ledger: Ledger<Campaign, Change>;
-  readonly #keepers = new Map<Campaign, Keeper>();
+  readonly #ledger: FeatureStore<Campaign, Change>;
+  readonly #supervisors = new Map<Campaign, CampaignSupervisor>();
 
   constructor(session: Session) {
     this.#session = session;
-    this.#ledger = new Ledger(session, "campaign", foldCampaign);
+    this.#ledger = new FeatureStore(session, "campaign", foldCampaign);
   }
 
   /** Picks up the open campaigns, however long the host was away. */
   attach(machines: Machines): void {
     const session = this.#session;
     this.machines = machines;
-    session.onClose(() => this.#keepers.forEach((keeper) => void keeper.release()));
+    session.onClose(() => this.#supervisors.forEach((supervisor) => void supervisor.release()));
     session.observers.push((entry, work) => {
-      if (!this.#keepers.size || (entry.type !== "instance.forgot" && !(work?.is === "task" && work.instance))) return;
+      if (!this.#supervisors.size || (entry.type !== "instance.forgot" && !(work?.is === "task" && work.instance)))
+        return;
       // Not inside an append, whose other observers have yet to hear of it.
       Promise.resolve()
-        .then(() => this.#keepers.forEach((keeper) => void (keeper.campaign.instance && keeper.review())))
+        .then(() =>
+          this.#supervisors.forEach((supervisor) => void (supervisor.campaign.instance && supervisor.review())),
+        )
         .catch(session.background);
     });
     for (const campaign of this.all.filter(({ endedAt }) => endedAt === undefined)) {
-      const keeper = this.#keep(campaign);
-      if (campaign.instance) session.part(Waker).consider(campaign.instance);
-      keeper.watch
+      const supervisor = this.#keep(campaign);
+      if (campaign.instance) session.service(WakeUpScheduler).consider(campaign.instance);
+      supervisor.watch
         .poll()
-        .then(() => keeper.review())
+        .then(() => supervisor.review())
         .catch(session.background);
     }
   }
@@ -116,40 +119,40 @@ export class Campaigns {
     const facts = { plan: named, ...paths, ...owner, sweep: sweep && true };
     this.#ledger.record(id, { is: "declared", facts }, { standing: true });
     const campaign = this.find(id);
-    const keeper = this.#keep(campaign);
+    const supervisor = this.#keep(campaign);
     if (sweep) await this.submit(campaign, { configs: sweep });
-    keeper.review();
+    supervisor.review();
     return campaign;
   }
 
   async submit(campaign: Campaign, { configs, eta, basis, key }: Submission): Promise<Trial[]> {
     const earlier = [...campaign.trials.values()].filter((trial) => key && trial.key === key);
     if (earlier.length) return earlier;
-    const keeper = this.#withBudget(campaign);
+    const supervisor = this.#withBudget(campaign);
     const { plan, rounds, trials } = campaign;
     if (rounds >= plan.max_rounds) throw spent(`max_rounds is ${plan.max_rounds}, and that many were submitted.`);
-    if (trials.size + configs.length > MOST_TRIALS) throw spent(`A campaign has ${MOST_TRIALS} trials at most.`);
+    if (trials.size + configs.length > MAX_TRIALS) throw spent(`A campaign has ${MAX_TRIALS} trials at most.`);
     checkConfigs(plan, configs);
     const last = Number([...trials.keys()].at(-1)?.slice(1) ?? 0);
     const added = configs.map((config, i) => ({ id: `t${last + i + 1}`, config }));
-    keeper.record({ is: "submitted", trials: added, eta, basis, key });
-    await keeper.watch.poll();
+    supervisor.record({ is: "submitted", trials: added, eta, basis, key });
+    await supervisor.watch.poll();
     return added.map(({ id }) => findTrial(campaign, id));
   }
 
   lookLater(campaign: Campaign, seconds: number, basis: string): number {
-    const keeper = this.#withLooks(campaign);
+    const supervisor = this.#withLooks(campaign);
     const at = this.#session.services.now() + seconds * 1000;
-    keeper.record({ is: "look", at, basis });
-    keeper.review();
+    supervisor.record({ is: "look", at, basis });
+    supervisor.review();
     return at;
   }
 
   ask(campaign: Campaign, question: Omit<OwnerQuestion, "key">): void {
-    const keeper = this.#withLooks(campaign);
+    const supervisor = this.#withLooks(campaign);
     if (campaign.question) throw new RookeryError("invalid_params", "The last question still waits for its answer.");
-    keeper.record({ is: "asked", question: { ...question, key: this.#session.newId("k") } });
-    keeper.review();
+    supervisor.record({ is: "asked", question: { ...question, key: this.#session.newId("k") } });
+    supervisor.review();
   }
 
   note(campaign: Campaign, note: string): void {
@@ -157,44 +160,49 @@ export class Campaigns {
   }
 
   kill(campaign: Campaign, ids: string[] | undefined, reason: string): Promise<Stopped> {
-    const keeper = this.open(campaign);
+    const supervisor = this.open(campaign);
     const trials = ids?.map((id) => findTrial(campaign, id)).filter(isOpen) ?? openTrials(campaign);
-    keeper.record({ is: "doomed", trials: trials.map(({ id }) => id), reason: oneLine(reason, 300) });
+    supervisor.record({ is: "doomed", trials: trials.map(({ id }) => id), reason: oneLine(reason, 300) });
     return this.#confirm(campaign, trials);
   }
 
   /** With `force` it ends even though its machine has not confirmed the kills. */
   async finish(campaign: Campaign, ending: Ending, force = false): Promise<Stopped> {
-    const keeper = campaign.endedAt === undefined ? this.#keepers.get(campaign) : undefined;
+    const supervisor = campaign.endedAt === undefined ? this.#supervisors.get(campaign) : undefined;
     const trials = openTrials(campaign);
-    keeper?.end(ending);
+    supervisor?.end(ending);
     const result = await this.#confirm(campaign, trials);
-    if (force) keeper?.conclude();
+    if (force) supervisor?.conclude();
     return { ...result, status: campaignRow(campaign, 0).status };
   }
 
-  open(campaign: Campaign): Keeper {
-    const keeper = this.#keepers.get(campaign);
-    if (keeper && !campaign.ending) return keeper;
+  open(campaign: Campaign): CampaignSupervisor {
+    const supervisor = this.#supervisors.get(campaign);
+    if (supervisor && !campaign.ending) return supervisor;
     throw new RookeryError(
       "invalid_params",
       `Campaign "${campaign.plan.campaign}" has ended. ${campaign.ending?.reason}`,
     );
   }
 
-  #keep(campaign: Campaign): Keeper {
-    const keeper = new Keeper(this.#session, this.#ledger, campaign, this.machines.watch(campaign.plan.connection));
-    this.#keepers.set(campaign, keeper);
-    return keeper;
+  #keep(campaign: Campaign): CampaignSupervisor {
+    const supervisor = new CampaignSupervisor(
+      this.#session,
+      this.#ledger,
+      campaign,
+      this.machines.watch(campaign.plan.connection),
+    );
+    this.#supervisors.set(campaign, supervisor);
+    return supervisor;
   }
 
-  #withBudget(campaign: Campaign): Keeper {
-    const keeper = this.open(campaign);
+  #withBudget(campaign: Campaign): CampaignSupervisor {
+    const supervisor = this.open(campaign);
     if (isSpent(campaign, this.#session.services.now())) throw spent("The budget is spent. Call ops_finish.");
-    return keeper;
+    return supervisor;
   }
 
-  #withLooks(campaign: Campaign): Keeper {
+  #withLooks(campaign: Campaign): CampaignSupervisor {
     const { plan, looks } = campaign;
     if (plan.budget_meter !== "look" && looks >= plan.max_rounds) {
       throw spent(`max_rounds is ${plan.max_rounds}, and that many looks were taken.`);
@@ -205,9 +213,9 @@ export class Campaigns {
   /** Waits for the machine to say that these trials are over, but not for long. */
   async #confirm(campaign: Campaign, trials: Trial[]): Promise<Stopped> {
     const watch = this.machines.watch(campaign.plan.connection);
-    const patience = sleep(STOP_PATIENCE_MS, "late", { ref: false });
+    const waitSignal = sleep(STOP_TIMEOUT_MS, "late", { ref: false });
     while (trials.some(isOpen) && campaign.endedAt === undefined && !this.#session.closed) {
-      if ((await Promise.race([patience, watch.poll()])) || campaign.unreachable) break;
+      if ((await Promise.race([waitSignal, watch.poll()])) || campaign.unreachable) break;
       if (trials.some(isOpen)) await sleep(STOP_POLL_MS);
     }
     const ids = (which: (trial: Trial) => boolean) => trials.filter(which).map(({ id }) => id);

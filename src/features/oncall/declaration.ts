@@ -4,12 +4,12 @@ import { RookeryError, refusal } from "../../../protocol/errors.ts";
 import { valuesText } from "../../../protocol/format/campaign.ts";
 import { oneLine, suggest } from "../../../protocol/format/text.ts";
 import { durationText } from "../../../protocol/format/time.ts";
-import { type Declaration, MOST_TRIALS, type Values } from "../../../protocol/methods/oncall.ts";
+import { type Declaration, MAX_TRIALS, type Values } from "../../../protocol/methods/oncall.ts";
 import { entryOf } from "../../../protocol/objects.ts";
 import { asValue, parseCondition } from "./readings.ts";
 
 const SECONDS = { second: 1, minute: 60, hour: 3600, look: 1 };
-const LONGEST_BUDGET = 366 * 86_400;
+const MAX_BUDGET = 366 * 86_400;
 const VARIABLE = /^[A-Za-z][A-Za-z0-9_]{0,63}$/;
 const RESERVED = /^(TRIAL_(ID|DIR|LOG)$|ROOKERY_)/;
 
@@ -73,7 +73,7 @@ function* problemsOf(plan: Declaration): Generator<string> {
   }
   if ((plan.budget_unit === "look") !== (plan.budget_meter === "look")) {
     yield 'budget_unit and budget_meter must both be "look", or neither.';
-  } else if (budgetOf(plan) > LONGEST_BUDGET) yield "budget_total: must be a year at most.";
+  } else if (budgetOf(plan) > MAX_BUDGET) yield "budget_total: must be a year at most.";
 }
 
 export function checkDeclaration(plan: Declaration): void {
@@ -84,10 +84,10 @@ export function checkDeclaration(plan: Declaration): void {
 /** Every combination, with the last param changing fastest. */
 export function grid(params: Record<string, Values[string][]>): Values[] {
   const size = Object.values(params).reduce((product, values) => product * values.length, 1);
-  if (size > MOST_TRIALS) {
+  if (size > MAX_TRIALS) {
     throw new RookeryError(
       "limit_exceeded",
-      `The params make ${size} trials, and a campaign has ${MOST_TRIALS} at most.`,
+      `The params make ${size} trials, and a campaign has ${MAX_TRIALS} at most.`,
     );
   }
   return Object.entries(params).reduce<Values[]>(

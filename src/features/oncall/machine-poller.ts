@@ -10,7 +10,7 @@ import { OVER_BUDGET } from "./report.ts";
 import { exported, line, said } from "./ssh.ts";
 
 const SHORTEST_POLL_MS = 500;
-const LONGEST_POLL_MS = 15_000;
+const MAX_POLL_MS = 15_000;
 const FIRST_READING_MS = 2000;
 const CHECK_SECONDS = 60;
 /** `machine.sh` gives a reading 30. */
@@ -162,7 +162,7 @@ export class MachineWatch {
       const now = this.#services.now();
       if (this.#reachable !== !problem) this.#lastNews = now;
       this.#reachable = !problem;
-      const pause = Math.min(LONGEST_POLL_MS, Math.max(SHORTEST_POLL_MS, (now - this.#lastNews) / 2));
+      const pause = Math.min(MAX_POLL_MS, Math.max(SHORTEST_POLL_MS, (now - this.#lastNews) / 2));
       this.#pollAlarm.set(this.watched.size ? now + pause : undefined);
       this.#planReadings();
     }

@@ -14,7 +14,7 @@ const LOG_TAIL_BYTES = 64 * 1024;
 
 function located(name: string, request: Request) {
   const session = request.sessionOf(name) ?? request.session;
-  const campaigns = session.part(Campaigns);
+  const campaigns = session.service(Campaigns);
   return { session, campaigns, campaign: campaigns.find(name), now: session.services.now() };
 }
 
@@ -44,12 +44,12 @@ export const oncallHandlers: Handlers<keyof typeof oncallMethods> = {
       budget_unit: "second",
       max_rounds: 1,
     };
-    const campaign = await session.part(Campaigns).declare(plan, {}, grid(params.params ?? {}));
+    const campaign = await session.service(Campaigns).declare(plan, {}, grid(params.params ?? {}));
     return campaignView(campaign, session.services.now());
   },
 
   "oncall.list"(_params, request) {
-    const all = request.sessionsInView.flatMap((session) => session.part(Campaigns).all);
+    const all = request.sessionsInView.flatMap((session) => session.service(Campaigns).all);
     const rows = all.map((campaign) => campaignRow(campaign, request.host.services.now()));
     return { campaigns: rows.reverse().sort((a, b) => b.created_at - a.created_at) };
   },

@@ -5,8 +5,8 @@ import { type Campaign, type Trial, trialDir } from "./campaign.ts";
 import type { Machines } from "./machines.ts";
 import { dataIn, line } from "./ssh.ts";
 
-const LONGEST_EXCERPT = 1024 * 1024;
-const MOST_FILES = 200;
+const MAX_EXCERPT = 1024 * 1024;
+const MAX_FILES = 200;
 const ACTION_SECONDS = 60;
 
 /** A character that is only half written is left for the next read. */
@@ -17,7 +17,7 @@ function wholeCharacters(bytes: Buffer): Buffer {
 
 export async function readLog(machines: Machines, campaign: Campaign, trial: Trial, offset: number) {
   const over = !isOpen(trial) || campaign.endedAt !== undefined;
-  const script = [line("excerpt", `${trialDir(campaign, trial)}/log`, offset, LONGEST_EXCERPT)];
+  const script = [line("excerpt", `${trialDir(campaign, trial)}/log`, offset, MAX_EXCERPT)];
   const { numbers, bytes } = dataIn(await machines.run(campaign.plan.connection, script));
   const [from = 0, size = 0] = numbers;
   const ended = over && from + bytes.length >= size;
@@ -26,10 +26,7 @@ export async function readLog(machines: Machines, campaign: Campaign, trial: Tri
 }
 
 export async function listOutputs(machines: Machines, campaign: Campaign, trial: Trial): Promise<string[]> {
-  const script = [
-    'echo "@ data 0"',
-    `${line("ls", "-Ap", `${trialDir(campaign, trial)}/out`)} | head -n ${MOST_FILES}`,
-  ];
+  const script = ['echo "@ data 0"', `${line("ls", "-Ap", `${trialDir(campaign, trial)}/out`)} | head -n ${MAX_FILES}`];
   return dataIn(await machines.run(campaign.plan.connection, script))
     .bytes.toString()
     .split("\n")

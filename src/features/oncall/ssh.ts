@@ -7,7 +7,7 @@ import { oneLine } from "../../../protocol/format/text.ts";
 import type { Machine } from "../../../protocol/methods/oncall.ts";
 import { packageFile } from "../../../records/package-files.ts";
 
-const PATIENCE_SECONDS = 60;
+const TIMEOUT_SECONDS = 60;
 const LARGEST_ANSWER = 64 * 1024 * 1024;
 const END = "\n@ end\n";
 
@@ -67,7 +67,7 @@ export interface ShellOptions {
 
 /** These processes carry no ROOKERY_OWNER, so no host reaps the jobs that they start. */
 export function runOn(machine: Machine, lines: readonly string[], options: ShellOptions): Promise<Buffer> {
-  const { env, signal, seconds = PATIENCE_SECONDS } = options;
+  const { env, signal, seconds = TIMEOUT_SECONDS } = options;
   const config = machine.ssh_config ? ["-F", machine.ssh_config] : [];
   // A local worker serves every session's jobs, so it has no more of an environment than it needs itself.
   const child = machine.ssh

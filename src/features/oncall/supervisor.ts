@@ -6,12 +6,12 @@ import { durationText } from "../../../protocol/format/time.ts";
 import type { Values } from "../../../protocol/methods/oncall.ts";
 import { writeRecord } from "../../../records/record-files.ts";
 import { redact } from "../../config/environment.ts";
-import type { Consequences, Ledger } from "../../core/session/feature-store.ts";
+import type { Consequences, FeatureStore } from "../../core/session/feature-store.ts";
 import { Questions } from "../../core/session/questions.ts";
 import type { Session } from "../../core/session/session.ts";
 import { HANDOFF } from "../../core/state/entries.ts";
 import { type Instance, lineage } from "../../core/state/state.ts";
-import { Waker } from "../../core/task/wake-ups.ts";
+import { WakeUpScheduler } from "../../core/task/wake-ups.ts";
 import type { Alarm } from "../../lib/timers.ts";
 import { type Campaign, type Change, type Ending, openTrials, type Sighting, type Trial } from "./campaign.ts";
 import { budgetOf } from "./declaration.ts";
@@ -35,18 +35,18 @@ export function storeReport(session: Session, campaign: Campaign, text: string):
 }
 
 /** Looks after one open campaign: decides from its state alone when to wake its agent, and when it is over. */
-export class Keeper implements Watched {
+export class CampaignSupervisor implements Watched {
   readonly session: Session;
   readonly campaign: Campaign;
   readonly watch: MachineWatch;
-  readonly #ledger: Ledger<Campaign, Change>;
+  readonly #ledger: FeatureStore<Campaign, Change>;
   readonly #alarm: Alarm;
   readonly #signsOfLife = new WeakMap<Trial, { at: number; bytes?: number }>();
   #asking: string | undefined;
   /** The machine has answered since this host started, so the trials' times can be believed. */
   #informed = false;
 
-  constructor(session: Session, ledger: Ledger<Campaign, Change>, campaign: Campaign, watch: MachineWatch) {
+  constructor(session: Session, ledger: FeatureStore<Campaign, Change>, campaign: Campaign, watch: MachineWatch) {
     this.session = session;
     this.campaign = campaign;
     this.watch = watch;
@@ -106,7 +106,7 @@ export class Keeper implements Watched {
   /** Kills what still runs. The campaign is over once the machine has confirmed that. */
   end(ending: Ending): void {
     if (!this.campaign.ending) this.record({ is: "ending", ending });
-    this.session.part(Questions).expire(({ work }) => work === this.campaign.id);
+    this.session.service(Questions).expire(({ work }) => work === this.campaign.id);
     this.review();
     void this.watch.poll();
   }
@@ -222,13 +222,13 @@ export class Keeper implements Watched {
         this.review();
       };
       session
-        .part(Questions)
+        .service(Questions)
         .ask({ work: campaign.id, key, question, choices: asked.options })
         .then(settle)
         .catch(session.background);
     }
     if (asked.deadline > this.#now) return asked.deadline;
-    session.part(Questions).expire((question) => question.key === key);
+    session.service(Questions).expire((question) => question.key === key);
     return undefined;
   }
 
@@ -268,7 +268,7 @@ export class Keeper implements Watched {
     }
     const waits = spent ? busy && campaign.plan.budget_meter !== "look" : busy || campaign.look || campaign.question;
     if (waits || agent.open.some((task) => !session.state.stuck.has(task))) return undefined;
-    if (session.part(Waker).held.has(agent.key)) return undefined;
+    if (session.service(WakeUpScheduler).held.has(agent.key)) return undefined;
     const { latest } = agent;
     const heard =
       !session.state.inboxes.has(agent.key) && latest?.facts.kind === "wake" && latest.status === "completed";

@@ -2,7 +2,7 @@ import { RookeryError } from "../../../protocol/errors.ts";
 import { oneLine, suggest } from "../../../protocol/format/text.ts";
 import type { oncallTools } from "../../../protocol/methods/oncall.ts";
 import { redact } from "../../config/environment.ts";
-import { requireLeave } from "../../core/turn/caller.ts";
+import { requireApproval } from "../../core/turn/caller.ts";
 import { callKey } from "../../tools/call-key.ts";
 import type { HostTools, ToolContext } from "../../tools/tool.ts";
 import { Campaigns, findTrial } from "./campaigns.ts";
@@ -14,7 +14,7 @@ const LOG_TAIL_BYTES = 8000;
 
 /** A campaign that the caller may change. An approval is for one instance, and no other can use it. */
 function own({ session, caller }: ToolContext, name: string) {
-  const campaigns = session.part(Campaigns);
+  const campaigns = session.service(Campaigns);
   const campaign = campaigns.find(name);
   const isOwner = caller.turn?.instance ? caller.turn.instance.key === campaign.instance : false;
   if (caller.agent && caller.agent.mode !== "full" && !isOwner) {
@@ -26,9 +26,9 @@ function own({ session, caller }: ToolContext, name: string) {
 
 export const oncallToolHandlers: HostTools<keyof typeof oncallTools> = {
   async ops_declare(plan, { session, caller }) {
-    const campaigns = session.part(Campaigns);
+    const campaigns = session.service(Campaigns);
     campaigns.check(plan);
-    await requireLeave(caller, {
+    await requireApproval(caller, {
       kind: "shell",
       subject: declarationText(plan),
       description: `Run campaign "${plan.campaign}", whose trials need no further approval: ${oneLine(plan.objective, 300)}`,
@@ -50,11 +50,11 @@ export const oncallToolHandlers: HostTools<keyof typeof oncallTools> = {
   },
 
   async ops_tune_status({ campaign }, { session }) {
-    return campaignView(session.part(Campaigns).find(campaign), session.services.now());
+    return campaignView(session.service(Campaigns).find(campaign), session.services.now());
   },
 
   async ops_campaigns(_args, { session }) {
-    const { all, machines } = session.part(Campaigns);
+    const { all, machines } = session.service(Campaigns);
     return {
       campaigns: all.map((campaign) => campaignRow(campaign, session.services.now())),
       machines: machines.list().map(({ id, max_jobs }) => ({ id, max_jobs })),
@@ -62,7 +62,7 @@ export const oncallToolHandlers: HostTools<keyof typeof oncallTools> = {
   },
 
   async ops_outputs(args, { session }) {
-    const campaigns = session.part(Campaigns);
+    const campaigns = session.service(Campaigns);
     const campaign = campaigns.find(args.campaign);
     const trial = findTrial(campaign, args.trial);
     const { log, output_dir } = trialView(campaign, trial, 0);

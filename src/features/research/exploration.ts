@@ -4,12 +4,12 @@ import { join } from "node:path";
 import { hasEnded } from "../../../protocol/enums.ts";
 import { oneLine } from "../../../protocol/format/text.ts";
 import { isRecord } from "../../../protocol/objects.ts";
-import { RecordKeeper } from "../../core/session/record-writer.ts";
+import { RecordWriter } from "../../core/session/record-writer.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { Task, Work } from "../../core/state/state.ts";
 
-const MOST_TASKS = 40;
-const MOST_SOURCES = 30;
+const MAX_TASKS = 40;
+const MAX_SOURCES = 30;
 /** Each vendor has its own names for these tools. */
 const READS = /read|fetch|view/i;
 
@@ -34,11 +34,11 @@ function sourcesOf(session: Session, task: Task): string[] {
 function describe(session: Session, task: Task): string {
   const done = task.status === "completed";
   const sources = sourcesOf(session, task);
-  const more = sources.length > MOST_SOURCES ? `, and ${sources.length - MOST_SOURCES} more` : "";
+  const more = sources.length > MAX_SOURCES ? `, and ${sources.length - MAX_SOURCES} more` : "";
   return [
     `- ${done ? "done" : hasEnded(task) ? task.status : "active"}: ${JSON.stringify(task.facts.label)}`,
-    ...(sources.length ? [`  Read: ${sources.slice(0, MOST_SOURCES).join(", ")}${more}`] : []),
-    ...(done ? [`  Answer: ${session.part(RecordKeeper).outcomePath(task)}`] : []),
+    ...(sources.length ? [`  Read: ${sources.slice(0, MAX_SOURCES).join(", ")}${more}`] : []),
+    ...(done ? [`  Answer: ${session.service(RecordWriter).outcomePath(task)}`] : []),
   ].join("\n");
 }
 
@@ -47,7 +47,7 @@ export function ledgerOf(session: Session, tree: string | undefined): { text: st
   if (tree === undefined) return undefined;
   const members = [...session.state.work.values()]
     .filter((work): work is Task => work.is === "task" && (work.facts.options?.research && treeOf(work)) === tree)
-    .slice(-MOST_TASKS);
+    .slice(-MAX_TASKS);
   if (!members.length) return undefined;
   const intro =
     "Other agents in this investigation. Leave their questions to them, and read a finished answer before you open its sources again.";

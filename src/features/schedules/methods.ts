@@ -5,7 +5,7 @@ import { Schedules } from "./schedules.ts";
 import { webhookOf } from "./webhook.ts";
 
 function located(name: string, request: Request) {
-  const schedules = (request.sessionOf(name) ?? request.session).part(Schedules);
+  const schedules = (request.sessionOf(name) ?? request.session).service(Schedules);
   return { schedules, schedule: schedules.find(name) };
 }
 
@@ -18,7 +18,7 @@ const setPaused = (paused: boolean) => (params: { schedule: string }, request: R
 export const scheduleHandlers: Handlers<keyof typeof scheduleMethods> = {
   "schedule.list": (_params, request) => ({
     schedules: request.sessionsInView
-      .map((session) => session.part(Schedules))
+      .map((session) => session.service(Schedules))
       .flatMap((schedules) => schedules.all.map((schedule) => schedules.view(schedule))),
   }),
   "schedule.pause": setPaused(true),

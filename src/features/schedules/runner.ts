@@ -4,8 +4,8 @@ import { messageOf } from "../../../protocol/errors.ts";
 import { waitingText } from "../../../protocol/waiting.ts";
 import { headline } from "../../core/inbox/inbox.ts";
 import { cancel } from "../../core/session/cancel.ts";
-import type { Consequences, Ledger } from "../../core/session/feature-store.ts";
-import { RecordKeeper } from "../../core/session/record-writer.ts";
+import type { Consequences, FeatureStore } from "../../core/session/feature-store.ts";
+import { RecordWriter } from "../../core/session/record-writer.ts";
 import type { Session } from "../../core/session/session.ts";
 import { HOST } from "../../core/state/entries.ts";
 import { modeOf } from "../../core/state/modes.ts";
@@ -21,7 +21,7 @@ const SCAN_MS = 2000;
 const PAUSE_PER_SCAN_TIME = 100;
 /** A path that never stands still fires after this long all the same. */
 const RESTLESS_MS = 60_000;
-const MOST_PATHS_LISTED = 50;
+const MAX_PATHS_LISTED = 50;
 
 /** Fires one schedule. It decides from the state alone, so a restart is nothing special. */
 export class Ticker {
@@ -29,7 +29,7 @@ export class Ticker {
   /** Why its path can't be watched. */
   problem: string | undefined;
   readonly #session: Session;
-  readonly #ledger: Ledger<Schedule, Change>;
+  readonly #ledger: FeatureStore<Schedule, Change>;
   readonly #alarm: Alarm;
   readonly #scanAlarm: Alarm;
   #starting: Promise<void> | undefined;
@@ -40,7 +40,7 @@ export class Ticker {
   /** The latest firing that held up the next, by its count. */
   #overran: number | undefined;
 
-  constructor(session: Session, ledger: Ledger<Schedule, Change>, schedule: Schedule) {
+  constructor(session: Session, ledger: FeatureStore<Schedule, Change>, schedule: Schedule) {
     this.schedule = schedule;
     this.#session = session;
     this.#ledger = ledger;
@@ -155,7 +155,7 @@ export class Ticker {
     const isNamed = ["*", label, basename(source, extname(source))].includes(trigger.name);
     const isSubRun = lineage(run.parent).some(({ is }) => is === "run");
     if (!isNamed || isSubRun || payers(run).some(({ facts }) => scheduleIdIn(facts.key))) return;
-    const event = `${headline(run)}\nResult: ${this.#session.part(RecordKeeper).outcomePath(run)}`;
+    const event = `${headline(run)}\nResult: ${this.#session.service(RecordWriter).outcomePath(run)}`;
     this.record({ is: "noticed", event, mark: run.end + 1 });
   }
 
@@ -235,8 +235,8 @@ export class Ticker {
     [this.#known, this.#seen] = [current, undefined];
     if (fingerprint === mark) return;
     const changes = before && before.fingerprint === mark ? differences(before, current) : [];
-    const more = changes.length > MOST_PATHS_LISTED ? [`and ${changes.length - MOST_PATHS_LISTED} more`] : [];
-    const event = [...changes.slice(0, MOST_PATHS_LISTED), ...more].join("\n") || "It changed while the host was down.";
+    const more = changes.length > MAX_PATHS_LISTED ? [`and ${changes.length - MAX_PATHS_LISTED} more`] : [];
+    const event = [...changes.slice(0, MAX_PATHS_LISTED), ...more].join("\n") || "It changed while the host was down.";
     this.record({ is: "noticed", mark: fingerprint, event: own ? undefined : event });
     if (!own) this.review();
   }

@@ -2,7 +2,7 @@ import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { oneLine, suggest } from "../../../protocol/format/text.ts";
 import type { FiringView, ScheduleView } from "../../../protocol/methods/schedules.ts";
 import { redact } from "../../config/environment.ts";
-import { Ledger } from "../../core/session/feature-store.ts";
+import { FeatureStore } from "../../core/session/feature-store.ts";
 import { findAgent } from "../../core/session/services.ts";
 import type { Session } from "../../core/session/session.ts";
 import { modeOf } from "../../core/state/modes.ts";
@@ -20,18 +20,18 @@ import {
 } from "./schedule.ts";
 import { snapshot } from "./watched-path.ts";
 
-const MOST_SCHEDULES = 100;
-const MOST_WAITING_CALLS = 20;
+const MAX_SCHEDULES = 100;
+const MAX_WAITING_CALLS = 20;
 
 /** A session's automations and loops, and all that can be asked of them. */
 export class Schedules {
   readonly #session: Session;
-  readonly #ledger: Ledger<Schedule, Change>;
+  readonly #ledger: FeatureStore<Schedule, Change>;
   readonly #tickers = new Map<string, Ticker>();
 
   constructor(session: Session) {
     this.#session = session;
-    this.#ledger = new Ledger(session, "schedule", foldSchedule);
+    this.#ledger = new FeatureStore(session, "schedule", foldSchedule);
   }
 
   /** Picks up the schedules, however long the host was away. */
@@ -94,8 +94,8 @@ export class Schedules {
     if (job.is !== "loop" && standing.some((other) => other.name === name)) {
       throw new RookeryError("invalid_params", `There is a schedule "${name}". Delete it, or pick another name.`);
     }
-    if (standing.length >= MOST_SCHEDULES) {
-      throw new RookeryError("limit_exceeded", `A session has ${MOST_SCHEDULES} schedules at most.`);
+    if (standing.length >= MAX_SCHEDULES) {
+      throw new RookeryError("limit_exceeded", `A session has ${MAX_SCHEDULES} schedules at most.`);
     }
   }
 
@@ -139,10 +139,10 @@ export class Schedules {
   called(schedule: Schedule, body: string): void {
     const ticker = this.open(schedule);
     if (schedule.paused) throw new RookeryError("turn_in_progress", "It is paused.");
-    if (schedule.events.length >= MOST_WAITING_CALLS) {
+    if (schedule.events.length >= MAX_WAITING_CALLS) {
       // Whatever kept them from firing may have been mended since.
       if (schedule.held) ticker.fire().catch(this.#session.background);
-      throw new RookeryError("limit_exceeded", `${MOST_WAITING_CALLS} calls wait for the next firing.`);
+      throw new RookeryError("limit_exceeded", `${MAX_WAITING_CALLS} calls wait for the next firing.`);
     }
     ticker.record({ is: "noticed", event: redact(body, this.#session.setup.secrets) || "A call with no body." });
     ticker.review();

@@ -4,7 +4,7 @@ import { RookeryError } from "../../../protocol/errors.ts";
 import type { scheduleTools } from "../../../protocol/methods/schedules.ts";
 import { readablePath, realPath } from "../../core/session/paths.ts";
 import { usableAgent } from "../../core/session/services.ts";
-import { grantUnconfined, requireLeave } from "../../core/turn/caller.ts";
+import { grantUnconfined, requireApproval } from "../../core/turn/caller.ts";
 import { callKey, reachOf } from "../../tools/call-key.ts";
 import type { HostTools, ToolContext } from "../../tools/tool.ts";
 import { automationFacts, automationText, loopFacts } from "./requests.ts";
@@ -22,12 +22,12 @@ function watchable({ session, caller }: ToolContext, given: string): string {
 
 function approve({ caller }: ToolContext, facts: ScheduleFacts): Promise<void> {
   const description = `Run "${facts.name}" again and again, until it is paused or deleted`;
-  return requireLeave(caller, { kind: "tool", subject: automationText(facts), description });
+  return requireApproval(caller, { kind: "tool", subject: automationText(facts), description });
 }
 
 /** The user and the host may change any schedule; another agent only the loops of its own conversation. */
 function own({ session, caller }: ToolContext, name: string) {
-  const schedules = session.part(Schedules);
+  const schedules = session.service(Schedules);
   const schedule = schedules.find(name);
   const { agent, turn } = caller;
   const isOwn = schedule.job.is === "loop" && turn?.instance && schedules.view(schedule).instance === turn.instance.key;
@@ -36,7 +36,7 @@ function own({ session, caller }: ToolContext, name: string) {
 }
 
 function currentLoop({ session, caller }: ToolContext) {
-  const schedules = session.part(Schedules);
+  const schedules = session.service(Schedules);
   const schedule = schedules.get(scheduleIdIn(caller.turn?.task.facts.key));
   if (schedule?.job.is === "loop") return schedules.open(schedule);
   throw new RookeryError("invalid_params", "This turn is no iteration of a loop. delete_schedule ends one by its id.");
@@ -45,7 +45,7 @@ function currentLoop({ session, caller }: ToolContext) {
 export const scheduleToolHandlers: HostTools<keyof typeof scheduleTools> = {
   async create_automation(args, context) {
     const { session, caller } = context;
-    const schedules = session.part(Schedules);
+    const schedules = session.service(Schedules);
     const key = args.idempotency_key ? `client:${args.idempotency_key}` : callKey(caller, args);
     const earlier = schedules.withKey(key);
     if (earlier) return schedules.view(earlier);
@@ -57,7 +57,7 @@ export const scheduleToolHandlers: HostTools<keyof typeof scheduleTools> = {
   },
 
   async create_loop(args, { session, caller }) {
-    const schedules = session.part(Schedules);
+    const schedules = session.service(Schedules);
     return schedules.view(schedules.create({ ...loopFacts(session, caller, args), key: callKey(caller, args) }));
   },
 
@@ -72,7 +72,7 @@ export const scheduleToolHandlers: HostTools<keyof typeof scheduleTools> = {
   },
 
   async list_schedules(_args, { session }) {
-    const schedules = session.part(Schedules);
+    const schedules = session.service(Schedules);
     return { schedules: schedules.all.map((schedule) => schedules.view(schedule)) };
   },
 
@@ -87,7 +87,11 @@ export const scheduleToolHandlers: HostTools<keyof typeof scheduleTools> = {
     const { schedules, schedule } = own(context, name);
     // What the user set up is not lost on an agent's word alone.
     if (schedule.byUser) {
-      await requireLeave(context.caller, { kind: "tool", subject: schedule.name, description: "Delete your schedule" });
+      await requireApproval(context.caller, {
+        kind: "tool",
+        subject: schedule.name,
+        description: "Delete your schedule",
+      });
     }
     return schedules.delete(schedule);
   },

@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import { lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 
-const MOST_ENTRIES = 10_000;
+const MAX_ENTRIES = 10_000;
 const PASSED_OVER = new Set([".git", "node_modules"]);
 
 export interface Snapshot {
@@ -29,8 +29,8 @@ export function snapshot(root: string, home: string): Snapshot {
     if (stat && !stat.isDirectory()) files.set(path, `${stat.size} ${stat.mtimeMs} ${stat.ino}`);
     if (!stat?.isDirectory() || path === home) continue;
     const names = unlessGone(() => readdirSync(path)) ?? [];
-    if (paths.length + names.length > MOST_ENTRIES) {
-      throw new Error(`${root} has over ${MOST_ENTRIES} entries. Watch a smaller folder.`);
+    if (paths.length + names.length > MAX_ENTRIES) {
+      throw new Error(`${root} has over ${MAX_ENTRIES} entries. Watch a smaller folder.`);
     }
     for (const name of names.sort()) if (!PASSED_OVER.has(name)) paths.push(join(path, name));
   }

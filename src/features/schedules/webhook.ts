@@ -39,9 +39,9 @@ async function handle({ request, response, host, credentials, captures: [id = ""
   if (size > LARGEST_BODY) return refuse(413, `A body has ${LARGEST_BODY} bytes at most.`);
   try {
     const session = host.sessions.find(sessionIdOf(id));
-    const schedule = session?.part(Schedules).get(id);
+    const schedule = session?.service(Schedules).get(id);
     if (!session || !schedule) return refuse(404, "It was deleted.");
-    session.part(Schedules).called(schedule, new TextDecoder().decode(Buffer.concat(chunks)));
+    session.service(Schedules).called(schedule, new TextDecoder().decode(Buffer.concat(chunks)));
     await session.journal.synced();
     sendJson(response, 202, { accepted: true });
   } catch (error) {

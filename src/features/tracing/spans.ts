@@ -7,7 +7,7 @@ import type { Entry, EntryOf, Spent } from "../../core/state/entries.ts";
 import type { Run, Task, Work } from "../../core/state/state.ts";
 import { addSpent } from "../../core/state/state.ts";
 
-const LONGEST_CONTENT = 32_000;
+const MAX_CONTENT = 32_000;
 
 /** An outside agent may give a call only a title, which can hold the command or the path. */
 const TOOL_NAME = /^[A-Za-z_][\w-]{0,63}$/;
@@ -88,7 +88,7 @@ export class SessionSpans {
   /** Anything that a person or a model wrote goes through here, and is left out unless it was asked for. */
   #content(text: () => string | undefined): string | undefined {
     const given = this.#withContent ? text() : undefined;
-    return given && cut(redact(given, this.#session.setup.secrets), LONGEST_CONTENT);
+    return given && cut(redact(given, this.#session.setup.secrets), MAX_CONTENT);
   }
 
   #messages(text: () => string | undefined, message: object): string | undefined {

@@ -4,7 +4,7 @@ import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { syncDirectory } from "../../../records/home.ts";
 import { type Git, readable, SUBMODULE_MODE } from "../../lib/git.ts";
-import { inTurn } from "./git.ts";
+import { withRepoLock } from "./git.ts";
 
 /** While this file exists, no agent has seen the checkout. */
 const markerOf = (path: string) => `${path}.incomplete`;
@@ -36,7 +36,7 @@ export async function deleteCheckout(repository: Git, path: string): Promise<voi
   await rm(doomed, { recursive: true, force: true });
   if (existsSync(path)) renameSync(path, doomed);
   // It fails if git has already forgotten the path.
-  await inTurn(repository.cwd, () => repository.succeeds("worktree", "remove", "--force", "--force", path));
+  await withRepoLock(repository.cwd, () => repository.succeeds("worktree", "remove", "--force", "--force", path));
   await rm(doomed, { recursive: true, force: true });
   rmSync(markerOf(path), { force: true });
 }
@@ -48,7 +48,7 @@ export async function createCheckout(repository: Git, path: string, target: stri
   writeFileSync(markerOf(path), "");
   try {
     const add = ["worktree", "add", "--quiet", "--force", "--force", "--no-checkout", path, target];
-    await inTurn(repository.cwd, () => repository.run(...add));
+    await withRepoLock(repository.cwd, () => repository.run(...add));
     await repository.at(path).run("reset", "--quiet", "--hard");
     await copySubmodules(repository.at(path), repository.cwd);
   } catch (error) {

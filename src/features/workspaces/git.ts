@@ -10,7 +10,7 @@ const queues = new Map<string, Promise<unknown>>();
  * Git's locks fail rather than wait, so changes to one checkout or repository take turns.
  * Work that needs both takes the worktree's turn first.
  */
-export function inTurn<T>(directory: string, work: () => Promise<T>): Promise<T> {
+export function withRepoLock<T>(directory: string, work: () => Promise<T>): Promise<T> {
   const result = (queues.get(directory) ?? Promise.resolve()).then(work);
   const tail = result.catch(() => {}).finally(() => queues.get(directory) === tail && queues.delete(directory));
   queues.set(directory, tail);

@@ -7,7 +7,7 @@ import type { Task } from "../../core/state/state.ts";
 import { advance, isUnsettled, settle } from "./advance.ts";
 import { between, type ChangeSet, diffOf, summaryOf } from "./changes.ts";
 import { isCheckedOut } from "./checkout.ts";
-import { checkSettled, inTurn, listed } from "./git.ts";
+import { checkSettled, listed, withRepoLock } from "./git.ts";
 import { planLanding } from "./landing.ts";
 import { checkRemovable, isOwn, removeWorktree } from "./removal.ts";
 import { commitToBranch, currentChange, gitIn, keptText, recordClosed, usersOf, worktreesOf } from "./worktrees.ts";
@@ -26,7 +26,7 @@ export function worktreeOf(task: Task): Worktree {
 export function showChange(session: Session, task: Task): Promise<{ diff: string; snapshot: string }> {
   const tree = worktreeOf(task);
   const git = gitIn(session, tree.repository);
-  return inTurn(tree.path, async () => {
+  return withRepoLock(tree.path, async () => {
     const isOpen = tree.state === "open";
     const change = await (isOpen ? currentChange(session, task, tree) : between(git, tree.base, tree.head));
     const diff = await diffOf(git, change);
@@ -37,7 +37,7 @@ export function showChange(session: Session, task: Task): Promise<{ diff: string
 }
 
 /** Removes a worktree whose change has landed. Says what had to stay. */
-async function tidy(session: Session, tree: Worktree, { head }: ChangeSet): Promise<string | undefined> {
+async function cleanUp(session: Session, tree: Worktree, { head }: ChangeSet): Promise<string | undefined> {
   const git = gitIn(session, tree.repository);
   if (!isOwn(session.services.home, tree)) return keptText(tree, "It belongs to another home.");
   try {
@@ -65,17 +65,20 @@ async function merge(session: Session, task: Task, tree: Worktree, wanted: strin
   const git = gitIn(session, tree.repository);
   if (isCheckedOut(tree.path)) await checkSettled(git.at(tree.path));
   const shown = wanted ?? (tree.snapshot || (await between(git, tree.base, tree.head)).snapshot);
-  const { change, conflicts } = await inTurn<{ change: ChangeSet; conflicts?: string[] }>(tree.repository, async () => {
-    await settle(git);
-    const change = await currentChange(session, task, tree);
-    if (change.from === change.to) return { change };
-    if (change.snapshot !== shown)
-      throw new Error(`Its changes are not those that were shown. Look again: rookery merge ${task.id} --diff`);
-    const landing = await planLanding(git, change, `Merge ${tree.branch}: ${task.facts.label}`);
-    if ("conflicts" in landing) return { change, ...landing };
-    if (landing.to !== landing.from) await advance(git, landing.from, landing.to, `merge ${tree.branch}`);
-    return { change };
-  });
+  const { change, conflicts } = await withRepoLock<{ change: ChangeSet; conflicts?: string[] }>(
+    tree.repository,
+    async () => {
+      await settle(git);
+      const change = await currentChange(session, task, tree);
+      if (change.from === change.to) return { change };
+      if (change.snapshot !== shown)
+        throw new Error(`Its changes are not those that were shown. Look again: rookery merge ${task.id} --diff`);
+      const landing = await planLanding(git, change, `Merge ${tree.branch}: ${task.facts.label}`);
+      if ("conflicts" in landing) return { change, ...landing };
+      if (landing.to !== landing.from) await advance(git, landing.from, landing.to, `merge ${tree.branch}`);
+      return { change };
+    },
+  );
   if (conflicts) {
     const detail = `It conflicts in ${listed(conflicts)}, so nothing was changed. \`git merge --no-ff ${tree.branch}\` lets you resolve that.`;
     return { status: "conflict", conflicts, detail };
@@ -84,7 +87,7 @@ async function merge(session: Session, task: Task, tree: Worktree, wanted: strin
   // With nothing left to land, its commits may have been merged by hand, or just before a crash.
   const wasMerged = isEmpty && change.head !== tree.base && change.bases.includes(change.head);
   const state = isEmpty && !wasMerged ? "unchanged" : "merged";
-  const detail = await tidy(session, tree, change);
+  const detail = await cleanUp(session, tree, change);
   const base = wasMerged ? tree.base : change.from;
   await recordClosed(session, task, { ...tree, base, head: change.head, state, problem: detail ?? "" });
   return { status: state, detail };
@@ -96,7 +99,7 @@ async function merge(session: Session, task: Task, tree: Worktree, wanted: strin
  */
 export async function mergeWorktree(session: Session, task: Task, snapshot?: string): Promise<MergeOutcome> {
   const tree = worktreeOf(task);
-  const outcome = await inTurn(tree.path, () => merge(session, task, tree, snapshot)).catch((error) => ({
+  const outcome = await withRepoLock(tree.path, () => merge(session, task, tree, snapshot)).catch((error) => ({
     status: "refused" as const,
     detail: messageOf(error),
   }));
@@ -106,5 +109,6 @@ export async function mergeWorktree(session: Session, task: Task, snapshot?: str
 /** Undoes any merge that the last host was killed in the middle of. */
 export function recoverMerges(session: Session): void {
   for (const repository of new Set([...worktreesOf(session).keys()].map((tree) => tree.repository)))
-    if (isUnsettled(repository)) inTurn(repository, () => settle(gitIn(session, repository))).catch(session.background);
+    if (isUnsettled(repository))
+      withRepoLock(repository, () => settle(gitIn(session, repository))).catch(session.background);
 }

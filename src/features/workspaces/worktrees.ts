@@ -12,7 +12,7 @@ import { conversationOf } from "../../core/turn/instance-context.ts";
 import { Git } from "../../lib/git.ts";
 import { type ChangeSet, changeSet, diffOf, summaryOf } from "./changes.ts";
 import { createCheckout, isCheckedOut } from "./checkout.ts";
-import { checkSettled, inTurn } from "./git.ts";
+import { checkSettled, withRepoLock } from "./git.ts";
 import { checkRemovable, isOwn, removeWorktree } from "./removal.ts";
 import { snapshotCommit } from "./snapshot.ts";
 import { isHeld } from "./unsaved.ts";
@@ -37,7 +37,7 @@ class Closing {
 
 export function gitIn(session: Session, directory: string): Git {
   const env = withoutSecrets(session.env, session.setup.config);
-  return new Git(directory, { processes: session.services.processes, env, signal: session.part(Closing).signal });
+  return new Git(directory, { processes: session.services.processes, env, signal: session.service(Closing).signal });
 }
 
 /** What an isolated task starts stays in its worktree, unless it goes to a conversation that lives elsewhere. */
@@ -125,7 +125,7 @@ export async function enterWorktree(session: Session, task: Task): Promise<void>
     const tree = existing(task) ?? (await plan(session, task));
     const git = gitIn(session, tree.repository);
     const isNew = !tree.base && !isCheckedOut(tree.path);
-    await inTurn(tree.path, () =>
+    await withRepoLock(tree.path, () =>
       prepare(session, task, tree, git.with({ signal: stop.signal })).catch(async (error) => {
         if (isNew && !session.closed) await removeWorktree(git, tree);
         throw error;
@@ -165,7 +165,7 @@ export async function recordClosed(session: Session, task: Task, tree: Worktree)
 
 export const keptText = (tree: Worktree, error: unknown) => `The worktree ${tree.path} is kept. ${messageOf(error)}`;
 
-async function commitAndTidy(session: Session, task: Task, worktree: Worktree): Promise<void> {
+async function commitAndCleanUp(session: Session, task: Task, worktree: Worktree): Promise<void> {
   const git = gitIn(session, worktree.repository);
   const change = await currentChange(session, task, worktree);
   const tree = { ...worktree, ...(await summaryOf(git, change)), problem: "" };
@@ -187,11 +187,11 @@ export async function leaveWorktree(session: Session, task: Task): Promise<void>
   const { worktree } = task;
   if (!worktree) return;
   leaving.add(task);
-  await inTurn(worktree.path, async () => {
+  await withRepoLock(worktree.path, async () => {
     const isShared = usersOf(session, worktree).some((other) => other !== task && !leaving.has(other));
     if (worktree.state !== "open" || isShared || !isOwn(session.services.home, worktree)) return;
     try {
-      await commitAndTidy(session, task, worktree);
+      await commitAndCleanUp(session, task, worktree);
     } catch (error) {
       const problem = keptText(worktree, error);
       session.append({ type: "worktree", task: task.id, tree: { ...worktree, problem } });

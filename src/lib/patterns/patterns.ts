@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { packageFile } from "../../../records/package-files.ts";
-import { Gate, Hold } from "../semaphore.ts";
+import { FairSemaphore, Permit } from "../semaphore.ts";
 import type { JobReply, JobRequest, Jobs } from "./jobs.ts";
 
 const TIMEOUT_SECONDS = 2;
@@ -14,7 +14,7 @@ const COSTLY_KEYWORD = /"(pattern|patternProperties|format|uniqueItems|\$ref|\$r
 
 export class PatternTimeout extends Error {}
 
-const threads = new Gate(() => MAX_THREADS);
+const threads = new FairSemaphore(() => MAX_THREADS);
 const idle = new Map<Worker, NodeJS.Timeout>();
 
 function takeThread(): Worker {
@@ -38,7 +38,7 @@ function release(worker: Worker): void {
 
 async function onThread(request: JobRequest, signal?: AbortSignal): Promise<JobReply> {
   // Jobs with one pattern or schema share a turn, so a fan-out with a slow one doesn't starve the rest.
-  const hold = new Hold(JSON.stringify(request.args[0]));
+  const hold = new Permit(JSON.stringify(request.args[0]));
   await hold.enter([threads]);
   try {
     signal?.throwIfAborted();

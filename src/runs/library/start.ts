@@ -129,7 +129,7 @@ export async function startPlanned(
   const budget = plan.budget || options.budget ? { ...plan.budget, ...options.budget } : undefined;
   const { key, concurrency = plan.concurrency } = options;
   const run = session
-    .part(Kernel)
+    .service(Kernel)
     .start(plan, { ...origin, ...(grant && { cap: grant, granted: true }), key, confirm, budget, concurrency });
   const unmetered = agents.flatMap((agent) => unenforceable([budget, session.state.budget], agent));
   return { run, notices: [...new Set([...(plan.notices ?? []), ...unmetered])] };

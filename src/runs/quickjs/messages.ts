@@ -37,7 +37,7 @@ export interface ScriptStart {
   now: number;
   tokens: number | null;
   fanOut: number;
-  mostCalls: number;
+  maxCalls: number;
 }
 
 /** The outcome of a script's call. It moves the script's clock and its budget on. */

@@ -1,15 +1,15 @@
 import { availableParallelism } from "node:os";
-import { Gate, Hold } from "../../lib/semaphore.ts";
+import { FairSemaphore, Permit } from "../../lib/semaphore.ts";
 import { located } from "./messages.ts";
 import { NEVER_SETTLES, Sandbox, type Untrusted } from "./sandbox.ts";
 
 /** A function waits for nothing, so more threads than cores would gain nothing. */
-const threads = new Gate(() => Math.max(2, availableParallelism()));
+const threads = new FairSemaphore(() => Math.max(2, availableParallelism()));
 
 /** Calls the default export of an untrusted module, with JSON in and out. `log` hears its console. */
 export async function runFunction(code: Untrusted, input: unknown, log?: (line: string) => void): Promise<unknown> {
   const sandbox = new Sandbox("module", code);
-  const hold = new Hold(code.file);
+  const hold = new Permit(code.file);
   await hold.enter([threads]);
   try {
     for (const said of await sandbox.send([{ input }])) {

@@ -14,7 +14,7 @@ import {
   tooSlow,
 } from "./messages.ts";
 
-const MOST_IDLE_THREADS = 2;
+const MAX_IDLE_THREADS = 2;
 const IDLE_MS = 60_000;
 /** QuickJS doesn't look at the clock inside some built-ins. This long after its limit, the thread is ended. */
 const GRACE_SECONDS = 2;
@@ -125,7 +125,7 @@ export class Sandbox {
       idle.delete(thread);
       void thread.worker.terminate();
     };
-    if (this.#reusable && idle.size < MOST_IDLE_THREADS) {
+    if (this.#reusable && idle.size < MAX_IDLE_THREADS) {
       thread.worker.postMessage("release");
       thread.worker.unref();
       thread.retire = setTimeout(end, IDLE_MS).unref();

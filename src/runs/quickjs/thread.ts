@@ -4,7 +4,7 @@ import { Machine, Stopped } from "./machine.ts";
 import type { FromThread, ToThread } from "./messages.ts";
 
 /** The host parses this on its own thread. */
-const LONGEST_OUTPUT = 64 * 1024 * 1024;
+const MAX_OUTPUT = 64 * 1024 * 1024;
 
 const pulse: Int32Array = workerData;
 let machine: Machine | undefined;
@@ -24,7 +24,7 @@ async function answer({ program, inputs }: ToThread): Promise<FromThread> {
       machine?.receive(input);
     }
     const output = machine?.collect() ?? "[]";
-    if (output.length <= LONGEST_OUTPUT) return { output };
+    if (output.length <= MAX_OUTPUT) return { output };
     return { fault: { message: "It handed over more than 64 MiB of text at once." } };
   } catch (error) {
     if (error instanceof Stopped) return { fault: error.fault };

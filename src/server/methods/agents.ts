@@ -11,7 +11,7 @@ export const agentHandlers: Handlers<keyof typeof agentMethods> = {
   "subagents.resume"(params, { sessionsInView }) {
     const resumed = sessionsInView.filter((session) => {
       const agent = findAgent(session.setup, params.agent);
-      return agent && session.part(Quotas).resume(agent);
+      return agent && session.service(Quotas).resume(agent);
     });
     return { resumed: resumed.length > 0 };
   },
@@ -23,7 +23,7 @@ export const agentHandlers: Handlers<keyof typeof agentMethods> = {
   },
 
   "session.set_mcp_servers"({ servers }, { session }) {
-    session.part(McpServers).added = servers;
+    session.service(McpServers).added = servers;
     return { ok: true };
   },
 };

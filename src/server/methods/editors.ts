@@ -4,7 +4,7 @@ import { cancel } from "../../core/session/cancel.ts";
 import type { Session } from "../../core/session/session.ts";
 import { HOST } from "../../core/state/entries.ts";
 import { inMainConversation, type Task, type Work } from "../../core/state/state.ts";
-import { Waker } from "../../core/task/wake-ups.ts";
+import { WakeUpScheduler } from "../../core/task/wake-ups.ts";
 import { needsDecision } from "../../core/turn/wait.ts";
 import { findTask, taskReport, usageOf } from "../../views/reports.ts";
 import type { Handlers } from "../request.ts";
@@ -25,7 +25,7 @@ async function untilQuiet(
     if (session.closed) throw session.closed;
     const works = [...session.state.open].filter(matters);
     if (works.length) await attend(works);
-    else if (session.part(Waker).idle) return;
+    else if (session.service(WakeUpScheduler).idle) return;
     else await sleep(WAKE_POLL_MS);
   }
 }

@@ -14,13 +14,16 @@ import { HANDOFF, HOST } from "../../core/state/entries.ts";
 import { type Instance, instanceKey } from "../../core/state/state.ts";
 import { checkMessageSize, checkStateful, freeHandle } from "../../core/task/start-task.ts";
 import { checkAuthority } from "../../core/turn/caller.ts";
-import { conversationOf, SessionSeat } from "../../core/turn/instance-context.ts";
+import { conversationOf, SessionInstanceContext } from "../../core/turn/instance-context.ts";
 import { steer } from "../../core/turn/steering.ts";
 import { transcript } from "../../views/transcript.ts";
 import { instanceView, keyOf } from "../../views/views.ts";
 import type { Handlers } from "../request.ts";
 
-async function menusOf(session: Session, target: Target): Promise<Menus & { instance: Instance; seat: SessionSeat }> {
+async function menusOf(
+  session: Session,
+  target: Target,
+): Promise<Menus & { instance: Instance; instanceContext: SessionInstanceContext }> {
   const instance = session.state.instances.get(keyOf(session, target));
   const agent = agentFor(session, instance?.agent ?? target.agent, target);
   checkStateful(agent);
@@ -33,11 +36,11 @@ async function menusOf(session: Session, target: Target): Promise<Menus & { inst
       `"${agent.name}" has no instance "${target.handle}". ${suggest(target.handle, handles)}`,
     );
   }
-  const seat = new SessionSeat(session, agent, instance, { cap: instance.cap, depth: 0 });
-  const menus = await (await session.services.backend(agent.kind)).menus?.(seat).catch((error) => {
+  const instanceContext = new SessionInstanceContext(session, agent, instance, { cap: instance.cap, depth: 0 });
+  const menus = await (await session.services.backend(agent.kind)).menus?.(instanceContext).catch((error) => {
     throw new RookeryError("turn_failed", messageOf(error));
   });
-  return { modes: [], models: [], ...menus, instance, seat };
+  return { modes: [], models: [], ...menus, instance, instanceContext };
 }
 
 function notOffered(what: string, given: string, choices: string[]): RookeryError {
@@ -117,11 +120,13 @@ export const instanceHandlers: Handlers<keyof typeof instanceMethods> = {
   },
 
   async "subagents.instance.set_model"({ model, clear, ...target }, { freshSession: session }) {
-    const { instance, models, seat } = await menusOf(session, target);
+    const { instance, models, instanceContext } = await menusOf(session, target);
     const values = models.map(({ value }) => value);
     // A provider serves many more models than the config names.
     const routable =
-      model !== undefined && seat.agent.kind === "builtin" && routeModel(model, seat.config, seat.env).route;
+      model !== undefined &&
+      instanceContext.agent.kind === "builtin" &&
+      routeModel(model, instanceContext.config, instanceContext.env).route;
     if (model !== undefined && !routable && !values.includes(model)) throw notOffered("model", model, values);
     if (model !== undefined || clear)
       session.append({ type: "instance.set", agent: instance.agent, handle: instance.handle, model: model ?? null });

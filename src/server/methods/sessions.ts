@@ -17,7 +17,7 @@ import type { Handlers, Request } from "../request.ts";
 import { occupants, sendTurn } from "../send-turn.ts";
 import { Subscription } from "../subscription.ts";
 
-const MOST_NOTICES = 20;
+const MAX_NOTICES = 20;
 
 /** Sessions stored by 0.1.0 tell an MCP client's by its title alone. */
 const clientOf = ({ client, title }: SessionRow) => client ?? /^MCP client( \([\w-]+\))?$/.exec(title)?.[0];
@@ -32,7 +32,7 @@ function respond(request: Request, id: string, answer: Answer): { ok: boolean } 
       question.action ? `${id} is an approval: approve or deny it.` : `${id} is a question: answer it.`,
     );
   }
-  return { ok: session.part(Questions).answer(id, answer) };
+  return { ok: session.service(Questions).answer(id, answer) };
 }
 
 export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
@@ -116,7 +116,7 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
   },
 
   "session.notices"({ run_id = "" }, { session }) {
-    const latest = session.state.notices.get(run_id)?.slice(-MOST_NOTICES) ?? [];
+    const latest = session.state.notices.get(run_id)?.slice(-MAX_NOTICES) ?? [];
     const notices = latest
       .map((ref) => session.read<"notice">(ref))
       // One about a task says why it has not begun.

@@ -11,7 +11,7 @@ import { isBusy } from "../../core/lifecycle/session-index.ts";
 import { existingDirectory } from "../../core/lifecycle/session-manager.ts";
 import type { Probe } from "../../core/session/backend.ts";
 import { Quotas } from "../../core/task/quotas.ts";
-import { barePlace } from "../../core/turn/instance-context.ts";
+import { bareEnv } from "../../core/turn/instance-context.ts";
 import type { Handlers, Request } from "../request.ts";
 
 type InPlace = ParsedParams<"subagents.list">;
@@ -33,7 +33,7 @@ async function roster(params: InPlace, request: Request, start: boolean): Promis
   const rows = [...setup.agents.values()].map(async (agent): Promise<RosterRow> => {
     const enabled = agent.enabled !== false;
     const probe: Probe = await (await services.backend(agent.kind)).probe(
-      barePlace(services, setup, agent, workdir, env),
+      bareEnv(services, setup, agent, workdir, env),
       start && enabled && !agent.basedOn,
     );
     const refused = probe.status !== "missing" && Quotas.problemOf(services, request.host.sessions.open, agent);

@@ -5,7 +5,7 @@ import { isoTime } from "../../../protocol/format/time.ts";
 import type { workMethods } from "../../../protocol/methods/work.ts";
 import type { Result } from "../../../protocol/methods.ts";
 import { cancel, cancelAll } from "../../core/session/cancel.ts";
-import { RecordKeeper } from "../../core/session/record-writer.ts";
+import { RecordWriter } from "../../core/session/record-writer.ts";
 import { errorOf, summarise, summaryOf, terminalOutputs, textOf } from "../../core/session/run-summary.ts";
 import type { Session } from "../../core/session/session.ts";
 import {
@@ -218,7 +218,7 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
     run: {
       run_id: run.id,
       status: run.status,
-      dir: session.part(RecordKeeper).pathOf(run),
+      dir: session.service(RecordWriter).pathOf(run),
       finalized: hasEnded(run),
       task_summary: run.facts.label,
       error: run.error,
@@ -275,13 +275,13 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
   }),
 
   "workflow.pause": onRun((session, run) => {
-    session.part(Kernel).pause(run);
+    session.service(Kernel).pause(run);
     return controlled(session, run);
   }),
 
   "workflow.resume": onRun((session, run) => {
     session.reloadSetup();
-    session.part(Kernel).resume(run);
+    session.service(Kernel).resume(run);
     return controlled(session, run);
   }),
 
@@ -292,6 +292,6 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
 
   "workflow.restart": onRun((session, run) => {
     session.reloadSetup();
-    return controlled(session, session.part(Kernel).restart(run));
+    return controlled(session, session.service(Kernel).restart(run));
   }),
 };

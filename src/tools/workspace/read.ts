@@ -7,12 +7,12 @@ import { cut } from "../../../protocol/format/text.ts";
 import type { Turn } from "../../core/session/backend.ts";
 import { isInside, readablePath } from "../../core/session/paths.ts";
 import { type Inspection, readGit, ripgrep } from "../../lib/ripgrep.ts";
-import { LONGEST_OUTPUT, workspaceTool } from "../tool.ts";
+import { MAX_OUTPUT, workspaceTool } from "../tool.ts";
 
 const LARGEST_READ = 256 * 1024 * 1024;
 const CUT_NOTE = /^\[cut at \d+ bytes\]$/;
 const MAX_MATCH_LENGTH = 500;
-const PAGE = LONGEST_OUTPUT - 200;
+const PAGE = MAX_OUTPUT - 200;
 
 const where = (turn: Turn): Inspection => ({
   cwd: turn.workdir,

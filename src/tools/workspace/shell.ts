@@ -8,7 +8,7 @@ import { awaitCommand, SHELL } from "../../lib/run-command.ts";
 import { workspaceTool } from "../tool.ts";
 import { withoutMasks } from "./file-view.ts";
 
-const MOST_REDIRECTS = 5;
+const MAX_REDIRECTS = 5;
 const FETCH_SECONDS = 30;
 const LARGEST_PAGE = 5 * 1024 * 1024;
 
@@ -60,7 +60,7 @@ const web_fetch = workspaceTool({
   async run(args, turn) {
     let url = new URL(args.url);
     let approvedOrigin = "";
-    for (let hop = 0; hop <= MOST_REDIRECTS && /^https?:$/.test(url.protocol); hop++) {
+    for (let hop = 0; hop <= MAX_REDIRECTS && /^https?:$/.test(url.protocol); hop++) {
       // Approval for one site doesn't cover wherever it sends us.
       if (url.origin !== approvedOrigin) {
         const decision = await turn.authorize({

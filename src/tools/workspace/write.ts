@@ -14,7 +14,7 @@ import * as z from "zod";
 import { optionalFlag, text } from "../../../protocol/common.ts";
 import type { ToolOutput, Turn } from "../../core/session/backend.ts";
 import { inWorkdir, isGuarded, isInside, realPath } from "../../core/session/paths.ts";
-import type { LiveTurn } from "../../core/turn/turn.ts";
+import type { RunningTurn } from "../../core/turn/turn.ts";
 import { unifiedDiff } from "../../lib/diff.ts";
 import { workspaceTool } from "../tool.ts";
 import { FileView } from "./file-view.ts";
@@ -60,7 +60,7 @@ function overwrite(file: string, before: string, after: string): void {
 }
 
 async function change(
-  turn: LiveTurn,
+  turn: RunningTurn,
   path: string,
   rewrite: (view: FileView, exists: boolean) => string,
 ): Promise<ToolOutput> {

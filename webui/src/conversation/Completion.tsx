@@ -3,7 +3,7 @@ import type { Result } from "../../../protocol/methods.ts";
 import { useQuery } from "../lib/query.ts";
 import { addressOf } from "../lib/route.ts";
 
-const MOST_CHOICES = 50;
+const MAX_CHOICES = 50;
 
 export interface Choice {
   /** The whole text once this is picked. */
@@ -41,7 +41,7 @@ export function useChoices(sessionId: string, text: string, commands: Command[])
     ...(wanted === "MODE" ? MODES.map((label) => ({ label, about: "" })) : []),
   ]
     .filter(({ label }) => label.startsWith(argument))
-    .slice(0, MOST_CHOICES)
+    .slice(0, MAX_CHOICES)
     .map((choice) => ({ ...choice, text: `/${name} ${choice.label} ` }));
 }
 

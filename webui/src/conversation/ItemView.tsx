@@ -11,8 +11,8 @@ import { Boundary, Notice } from "../ui/States.tsx";
 import { Status } from "../ui/Status.tsx";
 import type { Item, ToolCall } from "./items.ts";
 
-const LONGEST_SHOWN = 64_000;
-const LONGEST_PROMPT_SHOWN = 1500;
+const MAX_SHOWN = 64_000;
+const MAX_PROMPT_SHOWN = 1500;
 
 const RECEIPTS: Record<Receipt | "none", [typeof Check, string]> = {
   none: [Check, "accepted, not read yet"],
@@ -73,10 +73,10 @@ function Tool({ sessionId, call, live }: { sessionId: string; call: ToolCall; li
 
 function Reply({ text, clipped, live }: { text: string; clipped?: boolean; live: boolean }) {
   const [all, setAll] = useState(false);
-  if (text.length <= LONGEST_SHOWN) return <Markdown>{text}</Markdown>;
+  if (text.length <= MAX_SHOWN) return <Markdown>{text}</Markdown>;
   // The cut moves in steps, so that the text above the end stays where it is.
-  const step = LONGEST_SHOWN / 2;
-  const from = all && !live ? 0 : Math.ceil((text.length - LONGEST_SHOWN) / step) * step;
+  const step = MAX_SHOWN / 2;
+  const from = all && !live ? 0 : Math.ceil((text.length - MAX_SHOWN) / step) * step;
   return (
     <>
       {(from > 0 || clipped) && (
@@ -92,10 +92,10 @@ function Reply({ text, clipped, live }: { text: string; clipped?: boolean; live:
 
 function Prompt({ text }: { text: string }) {
   const [all, setAll] = useState(false);
-  const long = !all && text.length > LONGEST_PROMPT_SHOWN;
+  const long = !all && text.length > MAX_PROMPT_SHOWN;
   return (
     <div className="bubble">
-      <p className="verbatim">{long ? `${text.slice(0, LONGEST_PROMPT_SHOWN)}…` : text}</p>
+      <p className="verbatim">{long ? `${text.slice(0, MAX_PROMPT_SHOWN)}…` : text}</p>
       {long && <Button onClick={() => setAll(true)}>Show all</Button>}
     </div>
   );

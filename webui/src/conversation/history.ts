@@ -10,7 +10,7 @@ import { apply, type Conversation, type Item, itemsOf, prepend } from "./items.t
 
 const PAGE_ROWS = 150;
 /** While the reader is at the end, older items are let go. Scrolling up fetches them again. */
-const MOST_ITEMS = 600;
+const MAX_ITEMS = 600;
 
 /** A reply is parsed and laid out again each time, so the longer it gets, the less often it is drawn. */
 function redrawDelay(last: Item | undefined): number {
@@ -116,9 +116,9 @@ export class History {
     clearTimeout(this.#redraw);
     this.#redraw = undefined;
     const { items, running } = this.#conversation;
-    if (this.following && !shifted && items.length > MOST_ITEMS) {
+    if (this.following && !shifted && items.length > MAX_ITEMS) {
       // A prompt starts a row of history, so the next page ends just where this one begins.
-      const first = items.findLastIndex((item, i) => item.kind === "prompt" && i <= items.length - MOST_ITEMS / 2);
+      const first = items.findLastIndex((item, i) => item.kind === "prompt" && i <= items.length - MAX_ITEMS / 2);
       if (first > 0) {
         this.#before = items[first]?.seq;
         items.splice(0, first);

@@ -5,7 +5,7 @@ import type { SessionEvent } from "../../../protocol/events.ts";
 import type { TurnRow } from "../../../protocol/views.ts";
 
 /** Of one streaming reply. The record has all of it. */
-const MOST_KEPT = 1_000_000;
+const MAX_KEPT = 1_000_000;
 
 export interface ToolCall {
   turn: string;
@@ -85,7 +85,7 @@ function stream({ items }: Conversation, kind: "reply" | "thinking", turn: strin
   }
   const whole = last.text + text;
   items[at] =
-    whole.length > MOST_KEPT ? { ...last, text: whole.slice(-MOST_KEPT / 2), clipped: true } : { ...last, text: whole };
+    whole.length > MAX_KEPT ? { ...last, text: whole.slice(-MAX_KEPT / 2), clipped: true } : { ...last, text: whole };
 }
 
 function retract({ items }: Conversation, kind: "reply" | "thinking", turn: string, length: number): void {

@@ -9,7 +9,7 @@ import { createStore } from "./store.ts";
 const SHORTEST_GAP_MS = 120;
 /** A slow answer is asked for less often, so that watching takes a small share of the host's time. */
 const GAP_PER_ANSWER_TIME = 5;
-const LONGEST_GAP_MS = 2000;
+const MAX_GAP_MS = 2000;
 
 export interface QueryOptions {
   /** Ask again when this session has an event… */
@@ -70,7 +70,7 @@ export function useQuery<Name extends MethodName>(
           if (!stopped && !isDisconnection(error))
             startTransition(() => setState({ key, error: messageOf(error), errorKind: kindOf(error) }));
         }
-        const gap = Math.min((performance.now() - began) * GAP_PER_ANSWER_TIME, LONGEST_GAP_MS);
+        const gap = Math.min((performance.now() - began) * GAP_PER_ANSWER_TIME, MAX_GAP_MS);
         // A hidden tab's timers can be a minute late, and it still has to notice what waits.
         if (!document.hidden) await new Promise((resolve) => setTimeout(resolve, Math.max(gap, SHORTEST_GAP_MS)));
       }

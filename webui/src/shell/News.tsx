@@ -6,7 +6,7 @@ import { Button } from "../ui/Button.tsx";
 import { Notice } from "../ui/States.tsx";
 import { Age } from "../ui/Time.tsx";
 
-const MOST_SHOWN = 3;
+const MAX_SHOWN = 3;
 
 /** The latest notices that no conversation shows, such as a spent quota: the session's own, or with `runId` a run's. */
 export function News({ sessionId, runId }: { sessionId: string; runId?: string }) {
@@ -20,7 +20,7 @@ export function News({ sessionId, runId }: { sessionId: string; runId?: string }
   // Of those that say the same, the last counts.
   const latest = [...new Map(data?.notices.map((notice) => [notice.text, notice])).values()]
     .sort((a, b) => a.id - b.id)
-    .slice(-MOST_SHOWN);
+    .slice(-MAX_SHOWN);
   function dismiss(id: number) {
     const ids = [...dismissed.filter((each) => data?.notices.some((notice) => notice.id === each)), id];
     setDismissed(ids);

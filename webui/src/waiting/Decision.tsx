@@ -8,7 +8,7 @@ import { Status } from "../ui/Status.tsx";
 import { useWaiting } from "./waiting.tsx";
 
 /** More than this would bury the page. The next ones show as these are decided. */
-const MOST_SHOWN = 20;
+const MAX_SHOWN = 20;
 
 function TaskChoices({ id: task_id }: { id: string }) {
   const [message, setMessage] = useState("");
@@ -74,10 +74,10 @@ export function Decisions({ sessionId, workId }: { sessionId: string; workId?: s
   );
   return (
     <>
-      {here.slice(0, MOST_SHOWN).map((decision) => (
+      {here.slice(0, MAX_SHOWN).map((decision) => (
         <Decision key={decision.id} decision={decision} />
       ))}
-      {here.length > MOST_SHOWN && <small>{here.length - MOST_SHOWN} more wait behind these.</small>}
+      {here.length > MAX_SHOWN && <small>{here.length - MAX_SHOWN} more wait behind these.</small>}
     </>
   );
 }

@@ -9,7 +9,7 @@ import { type Query, refreshAll, useQuery } from "../lib/query.ts";
 import { navigate } from "../lib/route.ts";
 
 const POLL_MS = 2000;
-const MOST_FOLLOWED = 16;
+const MAX_FOLLOWED = 16;
 
 type Pending = Result<"approval.pending">;
 
@@ -39,7 +39,7 @@ function useBusySessionsWhileHidden(): void {
   const hidden = useSyncExternalStore(onVisibility, () => document.hidden);
   useEffect(() => {
     if (!hidden) return;
-    const following = call("session.list", { limit: MOST_FOLLOWED }).then(
+    const following = call("session.list", { limit: MAX_FOLLOWED }).then(
       ({ sessions }) => sessions.filter(({ running }) => running).map(({ id }) => listen(id, noteDecisions)),
       () => [],
     );

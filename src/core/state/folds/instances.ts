@@ -2,7 +2,7 @@ import { HANDOFF } from "../entries.ts";
 import { emptyTally, type Instance, instanceKey, type State } from "../state.ts";
 import { addItem, emptyInbox, removeItem } from "./inbox.ts";
 
-import { type Folds, known } from "./tree.ts";
+import { type Folds, mustExist } from "./tree.ts";
 
 export function ensureInstance(state: State, agent: string, handle: string, at: number): Instance {
   const key = instanceKey(agent, handle);
@@ -34,7 +34,7 @@ export const instanceFolds = {
   },
 
   "instance.set"(state, entry) {
-    const instance = known(state.instances.get(instanceKey(entry.agent, entry.handle)));
+    const instance = mustExist(state.instances.get(instanceKey(entry.agent, entry.handle)));
     if (entry.agentMode !== undefined) instance.agentMode = entry.agentMode ?? undefined;
     if (entry.model !== undefined) instance.model = entry.model ?? undefined;
   },
@@ -47,7 +47,7 @@ export const instanceFolds = {
   },
 
   memory(state, entry, ref) {
-    const instance = known(state.instances.get(entry.instance));
+    const instance = mustExist(state.instances.get(entry.instance));
     if (entry.replace) instance.memory = [];
     instance.memory.push(ref);
   },

@@ -2,7 +2,7 @@ import { hasEnded } from "../../../../protocol/enums.ts";
 import { emptyTally, nodeStatus, type Run } from "../state.ts";
 import { removeItem } from "./inbox.ts";
 
-import { addNode, adopt, type Folds, finish, known, open } from "./tree.ts";
+import { addNode, adopt, type Folds, finish, mustExist, open } from "./tree.ts";
 
 export const runFolds = {
   run(state, { facts, nodes, at }, ref) {
@@ -34,7 +34,7 @@ export const runFolds = {
   },
 
   "run.status"(state, entry, ref) {
-    const run = known(state.run(entry.run));
+    const run = mustExist(state.run(entry.run));
     run.status = entry.status;
     run.confirmed ||= entry.status === "running";
     if (entry.status === "interrupted") state.stuck.add(run);
@@ -58,16 +58,16 @@ export const runFolds = {
   },
 
   "run.nodes"(state, entry) {
-    const run = known(state.run(entry.run));
+    const run = mustExist(state.run(entry.run));
     for (const plan of entry.nodes) addNode(state, run, plan);
   },
 
   "run.value"(state, entry, ref) {
-    known(state.run(entry.run)).values.set(entry.key, ref);
+    mustExist(state.run(entry.run)).values.set(entry.key, ref);
   },
 
   "run.note"(state, { run: id, note }, ref) {
-    const run = known(state.run(id));
+    const run = mustExist(state.run(id));
     if (note.kind === "caveat") run.caveat = note.text;
     else if (note.kind === "agents") for (const { title } of note.phases) run.phases.add(title);
     else run.notes.push(ref);
@@ -77,11 +77,11 @@ export const runFolds = {
   },
 
   "run.node"(state, entry) {
-    known(state.run(entry.run)?.nodes.get(entry.node)).mark = { status: entry.status, error: entry.error };
+    mustExist(state.run(entry.run)?.nodes.get(entry.node)).mark = { status: entry.status, error: entry.error };
   },
 
   "run.ended"(state, entry, ref) {
-    const run = known(state.run(entry.run));
+    const run = mustExist(state.run(entry.run));
     run.status = entry.status;
     return finish(state, run, entry, ref);
   },

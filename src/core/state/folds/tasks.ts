@@ -2,7 +2,7 @@ import { HANDOFF, HOST } from "../entries.ts";
 import { emptyTally, instanceKey, openTree, type Task } from "../state.ts";
 import { addItem, emptyInbox, noteException } from "./inbox.ts";
 import { ensureInstance } from "./instances.ts";
-import { adopt, type Folds, finish, known, talliesOf } from "./tree.ts";
+import { adopt, type Folds, finish, mustExist, talliesOf } from "./tree.ts";
 import { endTurn } from "./turns.ts";
 
 export const taskFolds = {
@@ -53,7 +53,7 @@ export const taskFolds = {
   },
 
   "task.status"(state, entry, ref) {
-    const task = known(state.task(entry.task));
+    const task = mustExist(state.task(entry.task));
     task.status = entry.status;
     task.error = entry.error;
     if (entry.prompt !== undefined) task.prompt = ref;
@@ -67,12 +67,12 @@ export const taskFolds = {
   },
 
   verdict(state, { task: id, verdict, missing, malformed, at }) {
-    const task = known(state.task(id));
+    const task = mustExist(state.task(id));
     task.verdicts = [...(task.verdicts ?? []), { verdict, missing, malformed, at, turn: task.turns.length }];
   },
 
   "task.moved"(state, { task: id, agent, handle, cap, tools, options, at }) {
-    const task = known(state.task(id));
+    const task = mustExist(state.task(id));
     if (task.instance) state.instances.delete(task.instance.key);
     task.facts = { ...task.facts, agent, handle, cap, tools, options };
     task.instance = handle === undefined ? undefined : ensureInstance(state, agent, handle, at);
@@ -82,14 +82,14 @@ export const taskFolds = {
   },
 
   worktree(state, entry) {
-    const task = known(state.task(entry.task));
+    const task = mustExist(state.task(entry.task));
     // All its tasks share one object, that of the first.
     task.worktree = Object.assign(state.task(entry.tree.id)?.worktree ?? {}, entry.tree);
     if (task.instance) task.instance.worktree = task.worktree;
   },
 
   "task.ended"(state, entry, ref) {
-    const task = known(state.task(entry.task));
+    const task = mustExist(state.task(entry.task));
     const last = task.turns.at(-1);
     if (last?.status === "running") endTurn(state, last, entry.status, entry.at);
     // If damage took the entry with its output, an empty text must not pass for one.
@@ -107,7 +107,7 @@ export const taskFolds = {
   },
 
   cancel(state, entry) {
-    const root = known(state.work.get(entry.work));
+    const root = mustExist(state.work.get(entry.work));
     for (const work of openTree(root)) {
       work.cancelling ??= { reason: entry.reason, abandon: work === root && entry.abandon };
     }

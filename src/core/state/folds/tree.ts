@@ -8,7 +8,7 @@ export type Fold<Type extends EntryType> = (state: State, entry: EntryOf<Type>, 
 export type Folds = { [Type in EntryType]?: Fold<Type> };
 
 /** An entry that names something unknown lost its forerunner to damage, and counts as damaged too. */
-export function known<T>(found: T | undefined): T {
+export function mustExist<T>(found: T | undefined): T {
   if (found === undefined) throw new Error("The entry names something that the journal doesn't have.");
   return found;
 }

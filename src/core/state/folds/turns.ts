@@ -3,7 +3,7 @@ import { capsOver } from "../budgets.ts";
 import type { TurnEnd } from "../entries.ts";
 import { addSpent, inMainConversation, type State, type TurnRecord } from "../state.ts";
 import { carry, settleCarried } from "./inbox.ts";
-import { type Folds, known, talliesOf } from "./tree.ts";
+import { type Folds, mustExist, talliesOf } from "./tree.ts";
 
 export function endTurn(state: State, turn: TurnRecord, status: TurnEnd, at: number, workedMs = 0): void {
   turn.status = status;
@@ -19,14 +19,14 @@ export function endTurn(state: State, turn: TurnRecord, status: TurnEnd, at: num
 }
 
 function shownIn(state: State, turnId: string, ref: Ref): TurnRecord {
-  const turn = known(state.turns.get(turnId));
+  const turn = mustExist(state.turns.get(turnId));
   turn.entries.push(ref);
   return turn;
 }
 
 export const turnFolds = {
   turn(state, entry, ref) {
-    const task = known(state.task(entry.task));
+    const task = mustExist(state.task(entry.task));
     const turn: TurnRecord = {
       id: entry.id,
       task,
@@ -47,7 +47,7 @@ export const turnFolds = {
   },
 
   "turn.placed"(state, entry) {
-    known(state.turns.get(entry.turn)).placed = entry.placed;
+    mustExist(state.turns.get(entry.turn)).placed = entry.placed;
   },
 
   text(state, entry, ref) {
@@ -63,11 +63,11 @@ export const turnFolds = {
   },
 
   effect(state, entry) {
-    known(state.turns.get(entry.turn)).task.hadEffect = true;
+    mustExist(state.turns.get(entry.turn)).task.hadEffect = true;
   },
 
   usage(state, entry) {
-    const turn = known(state.turns.get(entry.turn));
+    const turn = mustExist(state.turns.get(entry.turn));
     turn.spent ??= {};
     for (const sum of [turn.spent, ...talliesOf(state, turn.task)]) addSpent(sum, entry);
     if (entry.unpriced) for (const { used } of capsOver(state, turn.task, "usd")) used.unpriced = entry.unpriced;
@@ -78,7 +78,7 @@ export const turnFolds = {
   },
 
   carried(state, entry) {
-    carry(state, known(state.turns.get(entry.turn)), entry.item);
+    carry(state, mustExist(state.turns.get(entry.turn)), entry.item);
   },
 
   steer(state, entry, ref) {
@@ -90,7 +90,7 @@ export const turnFolds = {
 
   receipt(state, entry, ref) {
     const { steers } = shownIn(state, entry.turn, ref).task;
-    known(steers?.findLast((steer) => steer.id === entry.steer)).receipt = entry.receipt;
+    mustExist(steers?.findLast((steer) => steer.id === entry.steer)).receipt = entry.receipt;
   },
 
   "turn.ended"(state, entry, ref) {

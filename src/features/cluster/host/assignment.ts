@@ -2,15 +2,15 @@
 import { readFile } from "node:fs/promises";
 import { basename, relative } from "node:path";
 import { commonTools } from "../../../config/tool-aliases.ts";
-import type { Agent, Seat } from "../../../core/session/backend.ts";
+import type { Agent, InstanceContext } from "../../../core/session/backend.ts";
 import { HANDOFF } from "../../../core/state/entries.ts";
 import { lineage, type Task } from "../../../core/state/state.ts";
-import type { LiveTurn } from "../../../core/turn/turn.ts";
+import type { RunningTurn } from "../../../core/turn/turn.ts";
 import { gitIn } from "../../workspaces/worktrees.ts";
-import type { Assignment, RemoteSeat } from "../transport/wire.ts";
+import type { Assignment, RemoteContext } from "../transport/wire.ts";
 
 /** The instance's memory on the host. The conversation itself is the worker's. */
-export interface Residence {
+export interface WorkerAffinity {
   worker: string;
   name: string;
   conversation: string;
@@ -19,11 +19,14 @@ export interface Residence {
   steerable?: boolean;
 }
 
-export function residenceOf(seat: Seat): Residence | undefined {
-  return (seat.recall().at(-1) as Residence | null | undefined) ?? undefined;
+export function affinityOf(instanceContext: InstanceContext): WorkerAffinity | undefined {
+  return (instanceContext.recall().at(-1) as WorkerAffinity | null | undefined) ?? undefined;
 }
 
-export function remoteSeat({ agent, mode, model, agentMode, tier }: Seat, conversation: string): RemoteSeat {
+export function remoteContext(
+  { agent, mode, model, agentMode, tier }: InstanceContext,
+  conversation: string,
+): RemoteContext {
   return { agent: agent.basedOn ?? agent.name, conversation, mode, model, agentMode, tier };
 }
 
@@ -33,7 +36,7 @@ function startedByModel(task: Task): boolean {
 }
 
 /** The parts of an assignment that come from the host's disk. */
-export async function baggageOf(turn: LiveTurn): Promise<Pick<Assignment, "media" | "checkout">> {
+export async function attachmentsOf(turn: RunningTurn): Promise<Pick<Assignment, "media" | "checkout">> {
   const tree = turn.task.worktree;
   const read = async (path: string) => ({ name: basename(path), base64: await readFile(path, "base64") });
   return {
@@ -45,7 +48,7 @@ export async function baggageOf(turn: LiveTurn): Promise<Pick<Assignment, "media
   };
 }
 
-export function assignmentOf(turn: LiveTurn, host: string, lease: string): Omit<Assignment, "media"> {
+export function assignmentOf(turn: RunningTurn, host: string, lease: string): Omit<Assignment, "media"> {
   const { agent, task } = turn;
   const { mcps = agent.mcps, mcpServers = {}, maxToolCalls, writable, sampling, anyAgent, exactModel } = turn.options;
   if (Object.keys(mcpServers).length)
@@ -54,7 +57,7 @@ export function assignmentOf(turn: LiveTurn, host: string, lease: string): Omit<
     );
   const tools = commonTools([turn.options.tools, (agent as Agent<"remote">).tools, task.facts.tools]);
   return {
-    ...remoteSeat(turn, residenceOf(turn)?.conversation ?? lease),
+    ...remoteContext(turn, affinityOf(turn)?.conversation ?? lease),
     anyAgent,
     host,
     lease,

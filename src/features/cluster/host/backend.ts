@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Mode } from "../../../../protocol/enums.ts";
 import { messageOf } from "../../../../protocol/errors.ts";
-import type { Backend, Menus, Place, Probe, Seat, Turn } from "../../../core/session/backend.ts";
+import type { AgentEnv, Backend, InstanceContext, Menus, Probe, Turn } from "../../../core/session/backend.ts";
 import { conversationOf } from "../../../core/turn/instance-context.ts";
-import type { LiveTurn } from "../../../core/turn/turn.ts";
+import type { RunningTurn } from "../../../core/turn/turn.ts";
 import { type Inquiry, SUBJECTS } from "../transport/wire.ts";
-import { type Residence, remoteSeat, residenceOf } from "./assignment.ts";
+import { affinityOf, remoteContext, type WorkerAffinity } from "./assignment.ts";
 import { Cluster, type ClusterHost } from "./cluster.ts";
 import { clusterStatus, noWorkers } from "./pools.ts";
 import { RemoteTurn } from "./remote-turn.ts";
@@ -22,7 +22,7 @@ export class RemoteBackend implements Backend<"remote"> {
   }
 
   async run(given: Turn): Promise<string> {
-    const turn = given as LiveTurn;
+    const turn = given as RunningTurn;
     const { turns } = this.#cluster;
     const remote = new RemoteTurn(this.#cluster, turn);
     turns.set(turn.record.id, remote);
@@ -35,19 +35,19 @@ export class RemoteBackend implements Backend<"remote"> {
   }
 
   /** If the worker is slow to say, a steer is still safe to take: at worst it becomes the agent's next prompt. */
-  async steerable(seat: Seat): Promise<boolean> {
-    const remote = this.#cluster.turns.get((seat as Partial<LiveTurn>).record?.id ?? "");
-    if (remote && residenceOf(seat)?.steerable === undefined)
+  async steerable(seat: InstanceContext): Promise<boolean> {
+    const remote = this.#cluster.turns.get((seat as Partial<RunningTurn>).record?.id ?? "");
+    if (remote && affinityOf(seat)?.steerable === undefined)
       await Promise.race([remote.introduced, sleep(QUICK_ANSWER_MS, undefined, { ref: false })]);
-    return residenceOf(seat)?.steerable ?? true;
+    return affinityOf(seat)?.steerable ?? true;
   }
 
   /** The worker keeps the mode that it was given, and its agent may be one that doesn't ask there. */
   exceedsMode(turn: Turn, before: Mode): boolean {
-    return Boolean((turn as LiveTurn).record.placed) && (before === "full" || turn.agentMode !== undefined);
+    return Boolean((turn as RunningTurn).record.placed) && (before === "full" || turn.agentMode !== undefined);
   }
 
-  async probe({ agent, config }: Place<"remote">, start: boolean): Promise<Probe> {
+  async probe({ agent, config }: AgentEnv<"remote">, start: boolean): Promise<Probe> {
     const cluster = this.#cluster;
     await cluster.introduced;
     const name = agent.basedOn ?? agent.name;
@@ -61,11 +61,11 @@ export class RemoteBackend implements Backend<"remote"> {
     return { ...probe, detail: `On ${worker.name}: ${probe.detail}` };
   }
 
-  async menus(seat: Seat<"remote">): Promise<Menus> {
-    const residence = residenceOf(seat);
-    const worker = residence?.worker ?? this.#cluster.workers.inPool(seat.agent.pool)[0]?.id;
+  async menus(seat: InstanceContext<"remote">): Promise<Menus> {
+    const affinity = affinityOf(seat);
+    const worker = affinity?.worker ?? this.#cluster.workers.inPool(seat.agent.pool)[0]?.id;
     if (!worker) throw new Error(noWorkers(this.#cluster, seat.agent.pool));
-    const inquiry = { about: "menus", seat: remoteSeat(seat, residence?.conversation ?? "menus") } as const;
+    const inquiry = { about: "menus", seat: remoteContext(seat, affinity?.conversation ?? "menus") } as const;
     return this.#inquire(worker, inquiry, seat.config.limits.agentStartSeconds);
   }
 
@@ -75,7 +75,7 @@ export class RemoteBackend implements Backend<"remote"> {
     const instance = session?.state.instances.get(own.slice(conversationOf(session, "").length));
     const [tree, note] = [instance?.worktree, instance?.memory.at(-1)];
     if (!tree || tree.state === "open" || note === undefined || !instance?.turns.some(({ placed }) => placed)) return;
-    const { worker, conversation } = (session?.read<"memory">(note).item ?? {}) as Partial<Residence>;
+    const { worker, conversation } = (session?.read<"memory">(note).item ?? {}) as Partial<WorkerAffinity>;
     if (worker && conversation) this.#cluster.post(worker, { type: "tidy", conversation });
   }
 

@@ -8,7 +8,7 @@ import { writeDurably } from "../../../../records/home.ts";
 import type { Environment } from "../../../config/environment.ts";
 import type { Services } from "../../../core/session/services.ts";
 import type { Session } from "../../../core/session/session.ts";
-import { Mail } from "../transport/channel.ts";
+import { Channel } from "../transport/channel.ts";
 import { addressOf, withFilesIn } from "../transport/connection.ts";
 import { Link } from "../transport/link.ts";
 import { type Beat, beat, claim, type Order, report, SUBJECTS } from "../transport/wire.ts";
@@ -36,7 +36,7 @@ export class Cluster {
   readonly turns = new Map<string, RemoteTurn>();
   readonly #host: ClusterHost;
   readonly #closing = new AbortController();
-  readonly #ready: Promise<{ link: Link; mail: Mail<Order> }>;
+  readonly #ready: Promise<{ link: Link; mail: Channel<Order> }>;
   /** Resolves once the first attempt to connect is over, and workers have had time to answer. */
   readonly introduced: Promise<void>;
   #link: Link | undefined;
@@ -87,7 +87,7 @@ export class Cluster {
     await this.#link?.close();
   }
 
-  async #connect(tried: () => void): Promise<{ link: Link; mail: Mail<Order> }> {
+  async #connect(tried: () => void): Promise<{ link: Link; mail: Channel<Order> }> {
     const { settings, env, services } = this.#host;
     const { signal } = this.#closing;
     let link: Link | undefined;
@@ -104,7 +104,7 @@ export class Cluster {
     if (signal.aborted) await link.close();
     signal.throwIfAborted();
     this.#link = link;
-    const mail = new Mail<Order>(link, this.id);
+    const mail = new Channel<Order>(link, this.id);
     link.serve(SUBJECTS.beat, beat, (heard) => this.#hear(heard));
     link.serve(SUBJECTS.claim(this.id), claim, ({ turn, worker, name }) => this.turns.get(turn)?.claim(worker, name));
     void mail.listen(report, (letter) => this.turns.get(letter.turn)?.hear(letter));
@@ -129,7 +129,7 @@ export class Cluster {
   }
 
   /** Silence counts only while this host could have heard: an outage of NATS, or its own, costs no worker its turns. */
-  async #watch(link: Link, mail: Mail<Order>): Promise<void> {
+  async #watch(link: Link, mail: Channel<Order>): Promise<void> {
     while (await this.#nextTick()) {
       if (!(await link.roundTrip())) continue;
       for (const { name } of this.workers.tick()) link.log.warn(`The worker ${name} was lost.`);

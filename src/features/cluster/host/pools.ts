@@ -28,7 +28,7 @@ class Told {
 
 /** Tells each run or lone task that waits for an empty pool, once each time that the pool is empty. */
 export function reportEmptyPools(cluster: Cluster, session: Session): void {
-  const { pools } = session.part(Told);
+  const { pools } = session.service(Told);
   for (const pool of pools.keys()) if (cluster.workers.slotsIn(pool)) pools.delete(pool);
   for (const { task, pool, placed } of remoteTasks(session)) {
     const run = task.parent?.is === "run" ? task.parent : undefined;

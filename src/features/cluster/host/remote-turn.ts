@@ -2,13 +2,13 @@ import { nanoid } from "nanoid";
 import { messageOf } from "../../../../protocol/errors.ts";
 import { CutOff } from "../../../core/session/backend.ts";
 import type { Placement } from "../../../core/state/entries.ts";
-import type { LiveTurn } from "../../../core/turn/turn.ts";
+import type { RunningTurn } from "../../../core/turn/turn.ts";
 import type { Git } from "../../../lib/git.ts";
-import { inTurn } from "../../workspaces/git.ts";
+import { withRepoLock } from "../../workspaces/git.ts";
 import { gitIn } from "../../workspaces/worktrees.ts";
 import { bundleName, fetchBundle, hasCommit, ship } from "../transport/bundles.ts";
-import type { Answer, Ask, Assignment, Ending, Happening, Order, Report } from "../transport/wire.ts";
-import { assignmentOf, baggageOf, residenceOf } from "./assignment.ts";
+import type { Answer, Ask, Assignment, Ending, Order, Report, WorkerEvent } from "../transport/wire.ts";
+import { affinityOf, assignmentOf, attachmentsOf } from "./assignment.ts";
 import type { Cluster } from "./cluster.ts";
 import { LOST_AFTER } from "./workers.ts";
 
@@ -17,7 +17,7 @@ import { LOST_AFTER } from "./workers.ts";
  * much of it has been heard: that is what fences off a late result, and what a restarted host goes on from.
  */
 export class RemoteTurn {
-  readonly turn: LiveTurn;
+  readonly turn: RunningTurn;
   /** Seconds since the worker last showed that it has the turn. */
   silence = 0;
   /** The pool whose queue it is in, until a worker claims it. */
@@ -32,7 +32,7 @@ export class RemoteTurn {
   #introduce = () => {};
   #state: "open" | "ending" | "over" = "open";
 
-  constructor(cluster: Cluster, turn: LiveTurn) {
+  constructor(cluster: Cluster, turn: RunningTurn) {
     this.#cluster = cluster;
     this.turn = turn;
     this.introduced = new Promise((resolve) => {
@@ -67,7 +67,7 @@ export class RemoteTurn {
 
   /** A worker has taken the offer. Until one is heard from, a later claim means that the earlier one came to nothing. */
   async claim(worker: string, name: string): Promise<Assignment | undefined> {
-    if (this.#state !== "open" || this.turn.stopped || this.placed?.seen || residenceOf(this.turn)) return undefined;
+    if (this.#state !== "open" || this.turn.stopped || this.placed?.seen || affinityOf(this.turn)) return undefined;
     this.offeredIn = undefined;
     return this.#assign(worker, name);
   }
@@ -82,11 +82,11 @@ export class RemoteTurn {
     this.silence = 0;
     let { seen } = placed;
     let ending: Ending | undefined;
-    for (const happening of happenings.slice(seen - from)) {
+    for (const workerEvent of happenings.slice(seen - from)) {
       // The ending never counts as seen: a host that dies before it is journaled must hear it again.
-      if (happening.type === "ended") ending = happening;
+      if (workerEvent.type === "ended") ending = workerEvent;
       else {
-        this.#apply(happening, placed);
+        this.#apply(workerEvent, placed);
         seen++;
       }
     }
@@ -102,16 +102,16 @@ export class RemoteTurn {
   async #place(): Promise<void> {
     const { turn } = this;
     const { workers } = this.#cluster;
-    const residence = residenceOf(turn);
-    if (residence) {
-      if ((await workers.find(residence.worker, turn.signal))?.state === "ready") {
-        return this.#sendTo(residence.worker, await this.#assign(residence.worker, residence.name));
+    const affinity = affinityOf(turn);
+    if (affinity) {
+      if ((await workers.find(affinity.worker, turn.signal))?.state === "ready") {
+        return this.#sendTo(affinity.worker, await this.#assign(affinity.worker, affinity.name));
       }
       turn.remember(null, { replace: true });
       // A first turn that runs again loses nothing by starting afresh.
-      if (residence.task !== turn.taskId || turn.task.output !== undefined) {
+      if (affinity.task !== turn.taskId || turn.task.output !== undefined) {
         throw new Error(
-          `This instance's context is gone with its worker, ${residence.name}, so nothing was sent. Send it again to start afresh.`,
+          `This instance's context is gone with its worker, ${affinity.name}, so nothing was sent. Send it again to start afresh.`,
         );
       }
     }
@@ -128,7 +128,7 @@ export class RemoteTurn {
     this.#asked.clear();
     this.#note({ worker, name, lease, seen: 0 });
     try {
-      const [baggage] = await Promise.all([baggageOf(this.turn), this.turn.session.journal.written()]);
+      const [baggage] = await Promise.all([attachmentsOf(this.turn), this.turn.session.journal.written()]);
       this.turn.signal.throwIfAborted();
       return { ...assignmentOf(this.turn, this.#cluster.id, lease), ...baggage };
     } catch (error) {
@@ -141,35 +141,34 @@ export class RemoteTurn {
     if (assignment) this.#cluster.post(worker, { type: "start", assignment });
   }
 
-  #apply(happening: Exclude<Happening, Ending>, { worker, name, lease }: Placement): void {
+  #apply(workerEvent: Exclude<WorkerEvent, Ending>, { worker, name, lease }: Placement): void {
     const { turn } = this;
-    if (happening.type === "began") {
-      if (!residenceOf(turn))
-        turn.remember({ worker, name, conversation: lease, task: turn.taskId }, { replace: true });
+    if (workerEvent.type === "began") {
+      if (!affinityOf(turn)) turn.remember({ worker, name, conversation: lease, task: turn.taskId }, { replace: true });
       // One that overtook its assignment found no job to go to.
       this.#passSteers();
-    } else if (happening.type === "steerable") {
-      const [residence, { steerable }] = [residenceOf(turn), happening];
-      if (residence?.steerable !== steerable) turn.remember({ ...residence, steerable }, { replace: true });
+    } else if (workerEvent.type === "steerable") {
+      const [affinity, { steerable }] = [affinityOf(turn), workerEvent];
+      if (affinity?.steerable !== steerable) turn.remember({ ...affinity, steerable }, { replace: true });
       this.#introduce();
-    } else if (happening.type === "tool") turn.toolStarted(happening.call, happening.name, happening.input);
-    else if (happening.type === "tool.ended") turn.toolEnded(happening.call, happening);
-    else if (happening.type === "usage") this.#account(happening.spent);
-    else if (happening.type === "model.call") turn.modelCalled(happening.call);
-    else if (happening.type === "ask") this.#answer(happening.id, happening.ask, worker, lease);
-    else if (happening.type === "receipt") {
-      const steer = turn.steers.find(({ id }) => id === happening.steer);
-      if (steer) turn.receipt(steer, happening.receipt);
-    } else if (happening.type === "notice" && happening.retry) {
-      turn.retrying(happening.retry.reason, turn.session.services.now() + happening.retry.ms);
-    } else turn[happening.type](happening.text);
+    } else if (workerEvent.type === "tool") turn.toolStarted(workerEvent.call, workerEvent.name, workerEvent.input);
+    else if (workerEvent.type === "tool.ended") turn.toolEnded(workerEvent.call, workerEvent);
+    else if (workerEvent.type === "usage") this.#account(workerEvent.spent);
+    else if (workerEvent.type === "model.call") turn.modelCalled(workerEvent.call);
+    else if (workerEvent.type === "ask") this.#answer(workerEvent.id, workerEvent.ask, worker, lease);
+    else if (workerEvent.type === "receipt") {
+      const steer = turn.steers.find(({ id }) => id === workerEvent.steer);
+      if (steer) turn.receipt(steer, workerEvent.receipt);
+    } else if (workerEvent.type === "notice" && workerEvent.retry) {
+      turn.retrying(workerEvent.retry.reason, turn.session.services.now() + workerEvent.retry.ms);
+    } else turn[workerEvent.type](workerEvent.text);
   }
 
   #passSteers(): void {
     for (const steer of this.turn.steers) this.#tell((lease) => ({ type: "steer", lease, steer }));
   }
 
-  #account(spent: Parameters<LiveTurn["spent"]>[0]): void {
+  #account(spent: Parameters<RunningTurn["spent"]>[0]): void {
     this.turn.spent(spent);
     try {
       this.turn.checkBudget();
@@ -227,7 +226,7 @@ export class RemoteTurn {
     const git = this.#git();
     if (!(await hasCommit(git, commit))) await fetchBundle(link, bundleName(commit, lease), git);
     // The worktree follows the worker's checkout, also where its agent rewrote history.
-    await inTurn(this.turn.task.worktree?.path ?? "", () => git.run("reset", "--quiet", "--keep", commit));
+    await withRepoLock(this.turn.task.worktree?.path ?? "", () => git.run("reset", "--quiet", "--keep", commit));
     link.discard(bundleName(commit, lease));
   }
 

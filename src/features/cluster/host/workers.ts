@@ -8,7 +8,7 @@ export const LOST_AFTER = 10;
 
 export type Worker = Beat & { silence: number };
 
-/** The workers that a host has heard from lately. Their slots are the sizes of its pools' gates. */
+/** The workers that a host has heard from lately. Their slots are the sizes of its pools' semaphores. */
 export class Workers {
   readonly #slots: Slots;
   readonly #byId = new Map<string, Worker>();

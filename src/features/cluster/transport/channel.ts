@@ -3,25 +3,25 @@ import type * as z from "zod";
 import { type Link, MAIL } from "./link.ts";
 import { SUBJECTS } from "./wire.ts";
 
-/** Letters that were read stay at least this long: a reader that crashes reads them again. */
+/** Messages that were read stay at least this long: a reader that crashes reads them again. */
 const KEPT_AFTER_READING_MS = 60_000;
 
-interface Bag<Out> {
+interface Batch<Out> {
   letters: Out[];
   stored: Promise<void>;
 }
 
-/** Letters between hosts and workers. They arrive in order, and wait in JetStream for a reader that is away. */
-export class Mail<Out> {
+/** Messages between hosts and workers. They arrive in order, and wait in JetStream for a reader that is away. */
+export class Channel<Out> {
   /** Nothing is known to be stuck on its way to this reader. */
   flowing = false;
   readonly #link: Link;
   readonly #subject: string;
-  /** By address: the letters that go when those before them are stored. */
-  readonly #filling = new Map<string, Bag<Out>>();
+  /** By address: the messages that go when those before them are stored. */
+  readonly #filling = new Map<string, Batch<Out>>();
   readonly #last = new Map<string, Promise<void>>();
   #read = 0;
-  /** By their ids: the bags that were opened and that NATS may still have, so that none is opened twice. */
+  /** By their ids: the batches that were opened and that NATS may still have, so that none is opened twice. */
   readonly #opened = new Map<string, { seq: number; object: string | undefined }>();
 
   constructor(link: Link, address: string) {
@@ -29,7 +29,7 @@ export class Mail<Out> {
     this.#subject = SUBJECTS.mail(address);
   }
 
-  /** Resolves once NATS has the letter, or the link has closed. */
+  /** Resolves once NATS has the message, or the link has closed. */
   post(address: string, letter: Out): Promise<void> {
     let bag = this.#filling.get(address);
     if (!bag) {
@@ -84,7 +84,7 @@ export class Mail<Out> {
     const link = this.#link;
     const { epoch } = link;
     this.flowing = false;
-    // A server that lost some of its disk uses numbers again, so only a bag's id says whether it is new.
+    // A server that lost some of its disk uses numbers again, so only a batch's id says whether it is new.
     this.#read = 0;
     const consumer = await link.streams.consumers.get(MAIL, { filter_subjects: this.#subject });
     const messages = await consumer.consume({ max_messages: 256 });

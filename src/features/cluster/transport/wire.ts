@@ -8,7 +8,7 @@ const PREFIX = "rookery.1";
 export const SUBJECTS = {
   /** Stored: offers, each of which one worker takes. */
   offers: (pool: string) => `${PREFIX}.offers.${pool}`,
-  /** Stored: letters for one host or one worker, in order. */
+  /** Stored: messages for one host or one worker, in order. */
   mail: (address: string) => `${PREFIX}.mail.${address}`,
   claim: (host: string) => `${PREFIX}.claim.${host}`,
   inquiry: (worker: string) => `${PREFIX}.inquiry.${worker}`,
@@ -39,7 +39,7 @@ const seat = z.object({
   agentMode: optionalText,
   tier: optionalText,
 });
-export type RemoteSeat = z.output<typeof seat>;
+export type RemoteContext = z.output<typeof seat>;
 
 /** Names and text only: what runs is for the worker's own config to say. */
 export const assignment = seat.extend({
@@ -55,7 +55,7 @@ export const assignment = seat.extend({
   earlier: optionalText,
   /** A person's own turn, which waits for no slot. */
   direct: flag,
-  /** A model asked for it, so an unconfined agent needs the user's leave. */
+  /** A model asked for it, so an unconfined agent needs the user's approval. */
   byModel: flag,
   options: z.object({
     systemPrompt: optionalText,
@@ -130,7 +130,7 @@ const ending = z.object({
 });
 export type Ending = z.output<typeof ending>;
 
-const happening = z.discriminatedUnion("type", [
+const workerEvent = z.discriminatedUnion("type", [
   z.object({ type: z.literal("began") }),
   z.object({ type: z.literal("steerable"), steerable: flag }),
   z.object({ type: z.enum(["text", "thinking"]), text }),
@@ -157,10 +157,10 @@ const happening = z.discriminatedUnion("type", [
   z.object({ type: z.literal("ask"), id: count, ask }),
   ending,
 ]);
-export type Happening = z.output<typeof happening>;
+export type WorkerEvent = z.output<typeof workerEvent>;
 
-/** `from` counts the lease's happenings before these, so that none is applied twice. */
-export const report = z.object({ turn: text, lease: token, from: count, happenings: z.array(happening) });
+/** `from` counts the lease's events before these, so that none is applied twice. */
+export const report = z.object({ turn: text, lease: token, from: count, happenings: z.array(workerEvent) });
 export type Report = z.output<typeof report>;
 
 export const beat = z.object({

@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { Git, type GitOptions } from "../../../lib/git.ts";
 import { createCheckout, deleteCheckout, isCheckedOut } from "../../workspaces/checkout.ts";
-import { checkSettled, inTurn, listed } from "../../workspaces/git.ts";
+import { checkSettled, listed, withRepoLock } from "../../workspaces/git.ts";
 import { snapshotCommit } from "../../workspaces/snapshot.ts";
 import { unsavedIn } from "../../workspaces/unsaved.ts";
 import { bundleName, fetchBundle, hasCommit, sendBundle } from "../transport/bundles.ts";
@@ -36,7 +36,7 @@ export class Checkouts {
     const format = commit.length > 40 ? "sha256" : "sha1";
     const directory = join(this.#root, `${format}.git`);
     const store = new Git(directory, this.#options);
-    await inTurn(directory, async () => {
+    await withRepoLock(directory, async () => {
       if (existsSync(join(directory, "HEAD"))) return;
       mkdirSync(directory, { recursive: true });
       await store.run("init", "--quiet", "--bare", `--object-format=${format}`);
@@ -45,7 +45,7 @@ export class Checkouts {
     });
     const recent = this.#recent.filter((each) => each.length === commit.length);
     const shipment = (await hasCommit(store, commit)) ? undefined : await request(recent);
-    await inTurn(directory, async () => {
+    await withRepoLock(directory, async () => {
       if (shipment && !(await hasCommit(store, commit))) {
         for (const cut of shipment.shallow) appendFileSync(join(directory, "shallow"), `${cut}\n`);
         await fetchBundle(this.#link, shipment.bundle, store);

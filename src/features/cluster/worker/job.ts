@@ -11,19 +11,19 @@ import { narrower } from "../../../core/state/modes.ts";
 import type { Task } from "../../../core/state/state.ts";
 import { startTask } from "../../../core/task/start-task.ts";
 import { steer } from "../../../core/turn/steering.ts";
-import { type LiveTurn, LiveTurns, type Overseer } from "../../../core/turn/turn.ts";
-import { inTurn } from "../../workspaces/git.ts";
+import { type RemoteAuthority, type RunningTurn, RunningTurns } from "../../../core/turn/turn.ts";
+import { withRepoLock } from "../../workspaces/git.ts";
 import type { Answer, Ask, Assignment, Ending, Order, Shipment } from "../transport/wire.ts";
 import type { Checkouts } from "./checkouts.ts";
 import type { Reporter } from "./reporter.ts";
-import { type Desk, Relay } from "./session-map.ts";
+import { Relay, type SessionMap } from "./session-map.ts";
 
 /** An answer that takes longer than this is waiting for a person, and the slot is better used meanwhile. */
 const PROMPT_ANSWER_MS = 500;
 
 export interface Workplace {
   name: string;
-  desk: Desk;
+  sessionMap: SessionMap;
   checkouts: Checkouts;
   /** A job has given its slot back. */
   freed(): void;
@@ -37,7 +37,7 @@ function recapOf(session: Session, latest: Task): string {
 }
 
 /** One lease: a host's turn, run as a task on the worker's engine. */
-export class Job implements Overseer {
+export class Job implements RemoteAuthority {
   readonly assignment: Assignment;
   /** It holds a slot, or is about to. */
   working = true;
@@ -65,7 +65,7 @@ export class Job implements Overseer {
     try {
       const request = async (has: string[]) => (await this.#need({ for: "commit", has })).shipment as Shipment;
       // In turn with the removal of the conversation's last checkout.
-      if (checkout) await inTurn(path, () => checkouts.open(path, checkout.commit, request));
+      if (checkout) await withRepoLock(path, () => checkouts.open(path, checkout.commit, request));
       const workdir = checkout && join(path, checkout.folder);
       if (workdir) mkdirSync(workdir, { recursive: true });
       ending = await this.#work(workdir);
@@ -97,7 +97,7 @@ export class Job implements Overseer {
   }
 
   /** The task's own host decides, under the narrower of its mode and this worker's ceiling. */
-  async authorize(turn: LiveTurn, action: Action): Promise<Decision> {
+  async authorize(turn: RunningTurn, action: Action): Promise<Decision> {
     if (turn.mode === "read-only") return { allowed: false, reason: "Not allowed: this task is read-only." };
     const diff = action.diff && turn.redact(action.diff);
     const asking = this.#reporter.ask({ for: "action", action: { ...action, diff }, ceiling: turn.mode });
@@ -134,18 +134,18 @@ export class Job implements Overseer {
   }
 
   async #work(workdir: string | undefined): Promise<Partial<Ending>> {
-    const { desk, name } = this.#place;
+    const { sessionMap, name } = this.#place;
     const { assignment } = this;
-    let session = desk.sessionFor(assignment, workdir);
-    const agent = desk.agentFor(session.setup, assignment);
-    await this.#obtainLeave(session, agent);
+    let session = sessionMap.sessionFor(assignment, workdir);
+    const agent = sessionMap.agentFor(session.setup, assignment);
+    await this.#obtainApproval(session, agent);
     if (this.#stopped) return { ...this.#stopped };
     // The leave may have taken so long that the engine put the session away as idle.
-    if (session.closed) session = desk.sessionFor(assignment, workdir);
+    if (session.closed) session = sessionMap.sessionFor(assignment, workdir);
     const task = this.#startTask(session, agent);
     this.#running = { session, task };
-    desk.record(assignment.conversation, task);
-    const { jobs } = session.part(Relay);
+    sessionMap.record(assignment.conversation, task);
+    const { jobs } = session.service(Relay);
     jobs.set(task.id, this);
     this.#reporter.mention({ type: "began" });
     if (assignment.anyAgent && agent.name !== assignment.agent && assignment.conversation === assignment.lease) {
@@ -164,7 +164,7 @@ export class Job implements Overseer {
   }
 
   /** The host has taken the agent to be one that asks before it acts. Of one that doesn't, it must know first. */
-  async #obtainLeave({ state }: Session, agent: Agent): Promise<void> {
+  async #obtainApproval({ state }: Session, agent: Agent): Promise<void> {
     const { mode, byModel } = this.assignment;
     if (agent.readOnly || narrower(narrower(mode, state.mode), agent.permissions) === "read-only") return;
     if (!agent.confined && byModel && mode !== "full") {
@@ -177,7 +177,7 @@ export class Job implements Overseer {
   #startTask(session: Session, agent: Agent): Task {
     const { conversation, mode, model, agentMode, tier, direct, options, prompt, preamble, steers, task } =
       this.assignment;
-    const before = this.#place.desk.latestIn(conversation);
+    const before = this.#place.sessionMap.latestIn(conversation);
     const handle = agent.stateful ? conversation : undefined;
     // To the host every remote agent has a conversation, so one that keeps none, or changes directory, is told it again.
     const recap = before && (!handle || before.session.id !== session.id) && recapOf(before.session, before.task);
@@ -212,7 +212,7 @@ export class Job implements Overseer {
   }
 
   #onTurn(): void {
-    const turn = this.#running?.session.part(LiveTurns).byTask.get(this.#running.task);
+    const turn = this.#running?.session.service(RunningTurns).byTask.get(this.#running.task);
     if (!turn) return;
     this.#steer([]);
     Promise.resolve(turn.instance ? turn.backend.steerable(turn) : false)
@@ -226,7 +226,7 @@ export class Job implements Overseer {
     for (const { id, text } of fresh)
       if (!this.#steers.has(id)) this.#steers.set(id, { text, given: inPrompt.some((each) => each.id === id) });
     const { session, task } = this.#running ?? {};
-    if (!session || !task?.instance || !session.part(LiveTurns).byTask.has(task)) return;
+    if (!session || !task?.instance || !session.service(RunningTurns).byTask.has(task)) return;
     for (const [id, pending] of this.#steers) {
       if (!pending.given)
         steer(session, task.instance.key, pending.text, { key: lease + id }).catch(session.background);

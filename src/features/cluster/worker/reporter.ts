@@ -1,16 +1,16 @@
-import type { Mail } from "../transport/channel.ts";
-import type { Answer, Ask, Assignment, Happening, Report } from "../transport/wire.ts";
+import type { Channel } from "../transport/channel.ts";
+import type { Answer, Ask, Assignment, Report, WorkerEvent } from "../transport/wire.ts";
 
 /** While NATS is away, streamed text past this is dropped. The reply itself comes whole at the end. */
-const MOST_TEXT_HELD = 8 * 1024 * 1024;
+const MAX_TEXT_HELD = 8 * 1024 * 1024;
 const LINGER_MS = 20;
 
 /** Tells the host what happens under one lease, and puts questions to it. */
 export class Reporter {
-  readonly #mail: Mail<Report>;
+  readonly #mail: Channel<Report>;
   readonly #assignment: Assignment;
   readonly #asks = new Map<number, { ask: Ask; resolve(answer: Answer): void }>();
-  #waiting: Happening[] = [];
+  #waiting: WorkerEvent[] = [];
   #textHeld = 0;
   #told = 0;
   #asked = 0;
@@ -18,22 +18,22 @@ export class Reporter {
   #lingering: NodeJS.Timeout | undefined;
   #refusal: Answer | undefined;
 
-  constructor(mail: Mail<Report>, assignment: Assignment) {
+  constructor(mail: Channel<Report>, assignment: Assignment) {
     this.#mail = mail;
     this.#assignment = assignment;
   }
 
   /** Resolves once NATS has all that was told so far. */
-  tell(happening: Happening): Promise<void> {
-    const isStream = happening.type === "text" || happening.type === "thinking";
-    if (!isStream || this.#textHeld < MOST_TEXT_HELD) this.#waiting.push(happening);
-    if (isStream) this.#textHeld += happening.text.length;
+  tell(workerEvent: WorkerEvent): Promise<void> {
+    const isStream = workerEvent.type === "text" || workerEvent.type === "thinking";
+    if (!isStream || this.#textHeld < MAX_TEXT_HELD) this.#waiting.push(workerEvent);
+    if (isStream) this.#textHeld += workerEvent.text.length;
     return this.#flush();
   }
 
-  /** For what can wait a moment for company, so that a quick turn is one letter. */
-  mention(happening: Happening): void {
-    this.#waiting.push(happening);
+  /** For what can wait a moment for company, so that a quick turn is one message. */
+  mention(workerEvent: WorkerEvent): void {
+    this.#waiting.push(workerEvent);
     this.#lingering ??= setTimeout(() => this.#flush(), LINGER_MS);
   }
 
@@ -68,7 +68,7 @@ export class Reporter {
 
   async #send(): Promise<void> {
     const { host, turn, lease } = this.#assignment;
-    // What happens in one go is one letter.
+    // What happens in one go is one message.
     await new Promise(setImmediate);
     while (this.#waiting.length) {
       const [happenings, from] = [this.#waiting, this.#told];

@@ -6,9 +6,9 @@ import { findAgent, type Setup, usableAgent } from "../../../core/session/servic
 import type { Session } from "../../../core/session/session.ts";
 import { narrower } from "../../../core/state/modes.ts";
 import type { Task } from "../../../core/state/state.ts";
-import { barePlace, conversationOf, SessionSeat } from "../../../core/turn/instance-context.ts";
-import { LiveTurns } from "../../../core/turn/turn.ts";
-import type { Assignment, Inquiry, RemoteSeat } from "../transport/wire.ts";
+import { bareEnv, conversationOf, SessionInstanceContext } from "../../../core/turn/instance-context.ts";
+import { RunningTurns } from "../../../core/turn/turn.ts";
+import type { Assignment, Inquiry, RemoteContext } from "../transport/wire.ts";
 import type { Engine } from "./engine.ts";
 import type { Job } from "./job.ts";
 import type { WorkerOptions } from "./worker.ts";
@@ -21,7 +21,7 @@ export class Relay {
   readonly jobs = new Map<string, Job>();
 
   constructor(session: Session) {
-    session.part(LiveTurns).overseer = ({ task }) => this.jobs.get(task.id);
+    session.service(RunningTurns).remoteAuthority = ({ task }) => this.jobs.get(task.id);
     session.observers.push((entry, work) => {
       const turn = "turn" in entry ? entry.turn : undefined;
       const id = work?.id ?? (turn ? session.state.turns.get(turn)?.task.id : "task" in entry && entry.task);
@@ -41,7 +41,7 @@ export class Relay {
 }
 
 /** Finds the engine's session, agent and instance for what a host names. */
-export class Desk {
+export class SessionMap {
   readonly #engine: Engine;
   readonly #options: WorkerOptions & { workdir: string };
   /** One for each of the hosts' sessions and directories, so that those at rest leave memory. */
@@ -85,7 +85,7 @@ export class Desk {
     if (session && task?.instance) await session.services.release(conversationOf(session, task.instance.key));
   }
 
-  agentFor(setup: Setup, { agent, anyAgent, conversation }: RemoteSeat): Agent {
+  agentFor(setup: Setup, { agent, anyAgent, conversation }: RemoteContext): Agent {
     const fallback = anyAgent && !findAgent(setup, agent) ? setup.host.name : agent;
     return usableAgent(setup, this.latestIn(conversation)?.task.facts.agent ?? fallback);
   }
@@ -103,16 +103,21 @@ export class Desk {
     const { setup } = this;
     const agent = usableAgent(setup, name);
     const backend = await services.backend(agent.kind);
-    return backend.probe(barePlace(services, setup, agent, this.#options.workdir, env), start);
+    return backend.probe(bareEnv(services, setup, agent, this.#options.workdir, env), start);
   }
 
-  async #menus(seat: RemoteSeat): Promise<Menus> {
+  async #menus(seat: RemoteContext): Promise<Menus> {
     const latest = this.latestIn(seat.conversation);
     if (!latest) throw new Error("A remote instance offers its modes and models once it has had a turn.");
     const { session, task } = latest;
     const agent = this.agentFor(session.setup, seat);
     const access = { cap: narrower(seat.mode, this.#options.permissions), depth: 0 };
     const backend = await session.services.backend(agent.kind);
-    return (await backend.menus?.(new SessionSeat(session, agent, task.instance, access))) ?? { modes: [], models: [] };
+    return (
+      (await backend.menus?.(new SessionInstanceContext(session, agent, task.instance, access))) ?? {
+        modes: [],
+        models: [],
+      }
+    );
   }
 }

@@ -11,8 +11,8 @@ import { plural } from "../../../../protocol/format/text.ts";
 import { parseArguments } from "../../../../protocol/validate.ts";
 import { withoutSecrets } from "../../../config/environment.ts";
 import { existingDirectory } from "../../../core/lifecycle/session-manager.ts";
-import { inTurn } from "../../workspaces/git.ts";
-import { Mail } from "../transport/channel.ts";
+import { withRepoLock } from "../../workspaces/git.ts";
+import { Channel } from "../transport/channel.ts";
 import { withFilesIn } from "../transport/connection.ts";
 import { Link } from "../transport/link.ts";
 import { type Assignment, BEAT_MS, type Beat, inquiry, order, type Report, SUBJECTS } from "../transport/wire.ts";
@@ -21,7 +21,7 @@ import { type Engine, startEngine } from "./engine.ts";
 import { Job, type Workplace } from "./job.ts";
 import { type Taker, takeOffers } from "./offers.ts";
 import { Reporter } from "./reporter.ts";
-import { Desk } from "./session-map.ts";
+import { SessionMap } from "./session-map.ts";
 
 /** After a second signal: long enough to cancel the turns, and to say so if NATS is there. */
 const LAST_WORDS_MS = 10_000;
@@ -56,12 +56,12 @@ export class Worker implements Taker, Workplace {
   /** New with each process, since its conversations end with it. */
   readonly id = nanoid(12);
   readonly name: string;
-  readonly desk: Desk;
+  readonly sessionMap: SessionMap;
   readonly checkouts: Checkouts;
   readonly ended: Promise<void>;
   readonly #options: WorkerOptions & { workdir: string };
   readonly #link: Link;
-  readonly #mail: Mail<Report>;
+  readonly #mail: Channel<Report>;
   readonly #say: Say;
   readonly #agents: string[];
   readonly #jobs = new Map<string, Job>();
@@ -100,9 +100,9 @@ export class Worker implements Taker, Workplace {
     this.#options = options;
     this.#link = link;
     this.#say = say;
-    this.#mail = new Mail(link, this.id);
-    this.desk = new Desk(engine, options);
-    const { setup } = this.desk;
+    this.#mail = new Channel(link, this.id);
+    this.sessionMap = new SessionMap(engine, options);
+    const { setup } = this.sessionMap;
     this.checkouts = new Checkouts(link, engine.services.home.file("checkouts"), {
       env: withoutSecrets(engine.env, setup.config),
       processes: engine.services.processes,
@@ -166,11 +166,11 @@ export class Worker implements Taker, Workplace {
   async #serve(): Promise<void> {
     const link = this.#link;
     link.serve(SUBJECTS.rollCall, z.unknown(), this.#beat);
-    link.serve(SUBJECTS.inquiry(this.id), inquiry, (asked) => this.desk.answer(asked));
+    link.serve(SUBJECTS.inquiry(this.id), inquiry, (asked) => this.sessionMap.answer(asked));
     link.onReconnect.push(this.#beat);
     void this.#mail.listen(order, (given) => {
       if (given.type === "start") this.#start(given.assignment);
-      else if (given.type === "tidy") this.#tidy(given.conversation);
+      else if (given.type === "tidy") this.#cleanUp(given.conversation);
       else this.#jobs.get(given.lease)?.obey(given);
     });
     void takeOffers(link, this.#options.pool, this, this.#leaving.signal);
@@ -200,10 +200,10 @@ export class Worker implements Taker, Workplace {
     });
   }
 
-  #tidy(conversation: string): void {
+  #cleanUp(conversation: string): void {
     const path = this.checkouts.pathOf(conversation);
-    const tidy = () => this.checkouts.remove(path).finally(() => this.desk.release(conversation));
-    inTurn(path, tidy).catch((error) => this.#say(`${path} is kept: ${messageOf(error)}`));
+    const cleanUp = () => this.checkouts.remove(path).finally(() => this.sessionMap.release(conversation));
+    withRepoLock(path, cleanUp).catch((error) => this.#say(`${path} is kept: ${messageOf(error)}`));
   }
 
   #cutOff(job: Job): void {

@@ -5,7 +5,7 @@ import { overLimit } from "../../../../protocol/errors.ts";
 import { suggest } from "../../../../protocol/format/text.ts";
 import { redact } from "../../../config/environment.ts";
 import { readUserFile } from "../../../config/trust.ts";
-import { readablePath, sessionReach } from "../../../core/session/paths.ts";
+import { readablePath, sessionScope } from "../../../core/session/paths.ts";
 import type { Session } from "../../../core/session/session.ts";
 import { binaryTypeOf } from "../../../lib/media-types.ts";
 import type { Content, Fields, Message } from "./flow.ts";
@@ -34,7 +34,7 @@ const readFiles: Builtin = (input, session) => {
   const paths = [value].flat();
   if (!paths.every((path) => typeof path === "string")) throw new Error(`"${name}" must be a path or a list of paths.`);
   const { messageBytes } = session.setup.config.limits;
-  const reach = sessionReach(session);
+  const reach = sessionScope(session);
   let bytes = 0;
   return paths.map((given) => {
     const file = readablePath(reach, given);

@@ -6,7 +6,7 @@ import { cancel } from "../../../core/session/cancel.ts";
 import { Questions } from "../../../core/session/questions.ts";
 import type { Session } from "../../../core/session/session.ts";
 import type { Action } from "../../../core/state/entries.ts";
-import { judge, modeOf } from "../../../core/state/modes.ts";
+import { evaluatePolicy, modeOf } from "../../../core/state/modes.ts";
 import { toolAction, toolName } from "../../../features/mcp-client/naming.ts";
 import { McpServers } from "../../../features/mcp-client/servers.ts";
 import { findJson } from "../../../lib/json-output.ts";
@@ -20,7 +20,7 @@ export async function listMcpTools(session: Session, name: string) {
   const failures: string[] = [];
   const lists = (named.length ? named : all).map(async (server): Promise<McpCallee[]> => {
     try {
-      return (await session.part(McpServers).tools({ name: server })).map(({ name: tool, inputSchema }) => {
+      return (await session.service(McpServers).tools({ name: server })).map(({ name: tool, inputSchema }) => {
         const takes = isRecord(inputSchema.properties) ? inputSchema.properties : {};
         return { kind: "mcp", name: toolName(server, tool), server, tool, takes };
       });
@@ -45,11 +45,11 @@ function argumentsFor({ takes }: McpCallee, params: Fields, prefilled: Fields = 
 
 async function authorize({ session, run }: RunContext, id: string, action: Action): Promise<void> {
   const { state, setup } = session;
-  const ruling = judge(action, modeOf(run.facts, state.mode), state.allowed, setup.config);
+  const ruling = evaluatePolicy(action, modeOf(run.facts, state.mode), state.allowed, setup.config);
   if (ruling === "deny") throw new Error(`This run is read-only, so it can't call ${action.subject}.`);
   if (ruling === "allow") return;
   const key = `${run.id}@${run.attemptStart}:${id}#approval`;
-  const { choice, text } = await session.part(Questions).ask({ work: run.id, key, action });
+  const { choice, text } = await session.service(Questions).ask({ work: run.id, key, action });
   if (choice === "allow" || choice === "allow_session") return;
   if (!choice) throw new Error(text ?? `Nobody approved ${action.subject}.`);
   if (choice === "deny_stop") await cancel(session, run, "The user denied an action and stopped the run.");
@@ -70,7 +70,7 @@ export async function prepareMcpCall(
   const args = argumentsFor(callee, params, prefilled);
   await authorize(context, id, toolAction(server, tool, args, secrets));
   return async (): Promise<unknown> => {
-    const { ok, text, structured } = await session.part(McpServers).call({ name: server }, tool, args, signal);
+    const { ok, text, structured } = await session.service(McpServers).call({ name: server }, tool, args, signal);
     if (!ok) throw new Error(redact(text, secrets));
     return JSON.parse(redact(JSON.stringify(structured ?? text), secrets));
   };

@@ -19,7 +19,7 @@ import type { Graph, GraphNode } from "./graph.ts";
 import { type Linked, Topology } from "./topology.ts";
 
 /** Past this many, the rest of a hopeless graph isn't worth the time. */
-const MOST_PROBLEMS = 100;
+const MAX_PROBLEMS = 100;
 
 const AGENT_FIELDS = Object.keys(workerFields).filter((field) => field !== "permissions") as (keyof WorkerFields)[];
 
@@ -102,7 +102,7 @@ export class GraphCheck {
 
   each<Given>(given: readonly Given[], check: (one: Given) => GraphNode): this {
     for (const one of given) {
-      if (this.problems.length > MOST_PROBLEMS) break;
+      if (this.problems.length > MAX_PROBLEMS) break;
       const node = check(one);
       const { id, agent, label, dependsOn, instance } = node;
       if (this.#remoteAt === this.#at && node.template.some((part) => typeof part !== "string" && part.path))

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { refusal } from "../../../../protocol/errors.ts";
 import { generatedStep } from "../../../../protocol/step-workflow.ts";
-import { check, type Problem, pathText, tidy } from "../../../../protocol/validate.ts";
+import { check, normalize, type Problem, pathText } from "../../../../protocol/validate.ts";
 import { textOf } from "../../../core/session/run-summary.ts";
 import { usableAgents } from "../../../core/session/services.ts";
 import { modeOf } from "../../../core/state/modes.ts";
@@ -14,8 +14,8 @@ import { planWithin } from "../../library/start.ts";
 import { planSubWorkflows } from "./check.ts";
 import type { Graph, GraphNode } from "./graph.ts";
 
-const MOST_GENERATIONS = 5;
-const MOST_IDS_SHOWN = 200;
+const MAX_GENERATIONS = 5;
+const MAX_IDS_SHOWN = 200;
 const KEY = "generated:";
 
 const batch = z.object({ spawn_steps: z.array(generatedStep) });
@@ -27,7 +27,7 @@ export function generatorBrief({ session, run }: RunContext, node: GraphNode): s
 {"spawn_steps": [{"id": "new-id", "agent": "NAME", "task": "all that it must know", "needs": ["other-id"]}], "rationale": "why"}
 An empty list adds nothing. New steps start after you, side by side unless one needs another. In a task, \${ID} is the output of a step that it needs.
 Agents: ${usable.map(({ name }) => name).join(", ")}.
-Ids that are taken: ${[...run.nodes.keys()].slice(0, MOST_IDS_SHOWN).join(", ")}.`;
+Ids that are taken: ${[...run.nodes.keys()].slice(0, MAX_IDS_SHOWN).join(", ")}.`;
 }
 
 function refuse(problems: readonly Problem[]): never {
@@ -75,11 +75,11 @@ export class Generators {
     const work = run.nodes.get(generator.id)?.work;
     const found = work && findJson(textOf(session, work));
     if (!found) refuse([{ path: [], message: 'it holds no JSON. It must be {"spawn_steps": [...]}.' }]);
-    const { value, problems } = check(batch, tidy(batch, found.value));
+    const { value, problems } = check(batch, normalize(batch, found.value));
     if (problems) refuse(problems);
     const generation = (generator.generation ?? 0) + 1;
-    if (value.spawn_steps.length && generation > MOST_GENERATIONS)
-      refuse([{ path: [], message: `generators nest ${MOST_GENERATIONS} deep at most.` }]);
+    if (value.spawn_steps.length && generation > MAX_GENERATIONS)
+      refuse([{ path: [], message: `generators nest ${MAX_GENERATIONS} deep at most.` }]);
     const steps = value.spawn_steps.map((step) => ({
       ...step,
       needs: [...new Set([generator.id, ...(step.needs ?? [])])],

@@ -7,8 +7,8 @@ import { Generators } from "./generators.ts";
 import type { Graph, GraphNode } from "./graph.ts";
 import { type Outcome, runNode } from "./run-node.ts";
 
-const MOST_NAMED = 10;
-const LONGEST_CAUSE = 1000;
+const MAX_NAMED = 10;
+const MAX_CAUSE = 1000;
 
 interface Place {
   node: GraphNode;
@@ -109,11 +109,11 @@ class Schedule {
 
   #finish(): void {
     const failed = this.#failed;
-    const named = failed.slice(0, MOST_NAMED).join(", ") + (failed.length > MOST_NAMED ? ", …" : "");
+    const named = failed.slice(0, MAX_NAMED).join(", ") + (failed.length > MAX_NAMED ? ", …" : "");
     // Whoever started it, a workflow around it too, may see no more than this.
     const first = this.#context.run.nodes.get(failed[0] ?? "");
     const cause =
-      first && `${failed.length > 1 ? `${first.plan.id}: ` : ""}${oneLine(errorOf(first) ?? "", LONGEST_CAUSE)}`;
+      first && `${failed.length > 1 ? `${first.plan.id}: ` : ""}${oneLine(errorOf(first) ?? "", MAX_CAUSE)}`;
     const error = `${plural(failed.length, "node")} did not complete: ${named}. ${cause}`.trimEnd();
     this.#end?.(failed.length && new Error(error));
   }

@@ -14,7 +14,7 @@ import type { Graph, GraphNode } from "./graph.ts";
 
 export type Outcome = "completed" | "failed" | "skipped";
 
-const LONGEST_SHOWN = 30_000;
+const MAX_SHOWN = 30_000;
 
 /** A saved workflow's instances are its own, so a second run doesn't inherit the first one's conversations. */
 function handleOf({ session, run }: RunContext, { agent, instance }: GraphNode): string | undefined {
@@ -72,8 +72,8 @@ async function passCheckpoint(context: RunContext, node: GraphNode, task: string
     };
   });
   const asked = node.checkpoint?.question ?? `Run the step "${node.id}" of "${run.facts.label}"?`;
-  const more = task.length - LONGEST_SHOWN;
-  const shown = more > 0 ? `${cut(task, LONGEST_SHOWN)}\n… and ${more} more characters` : task;
+  const more = task.length - MAX_SHOWN;
+  const shown = more > 0 ? `${cut(task, MAX_SHOWN)}\n… and ${more} more characters` : task;
   const question = `${asked}${offer ? GRANTS[offer] : ""}\n${node.agent} will be given:\n${shown.replace(/^/gm, "> ")}`;
   const withoutGrant = `Run it in ${mode} mode`;
   const answer = await context.ask(key, question, CONFIRM_CHOICES.toSpliced(1, 0, ...(offer ? [withoutGrant] : [])));

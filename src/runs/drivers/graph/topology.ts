@@ -6,8 +6,8 @@ export interface Linked {
 }
 
 /** Suggestions compare against every id, so only so many problems get one. */
-const MOST_SUGGESTIONS = 10;
-const MOST_IN_CYCLE = 12;
+const MAX_SUGGESTIONS = 10;
+const MAX_IN_CYCLE = 12;
 
 /** A graph's edges by index. Everything here is iterative and linear, since a chain can be 10,000 long. */
 export class Topology {
@@ -31,7 +31,7 @@ export class Topology {
       for (const id of dependsOn.length > 1 ? new Set(dependsOn) : dependsOn) {
         const parent = this.index.get(id);
         if (parent === undefined) {
-          const hint = this.problems.length < MOST_SUGGESTIONS ? ` ${suggest(id, this.index.keys())}` : "";
+          const hint = this.problems.length < MAX_SUGGESTIONS ? ` ${suggest(id, this.index.keys())}` : "";
           this.problems.push({ node: i, message: `it depends on "${id}", which is not in the graph.${hint}` });
         } else {
           parents.push(parent);
@@ -90,7 +90,7 @@ export class Topology {
       node = this.parents[node]?.find((parent) => waiting[parent]) ?? node;
     }
     const cycle = [...[...path.keys()].slice(path.get(node)), node].map((i) => this.#nodes[i]?.id);
-    const shown = cycle.length > MOST_IN_CYCLE ? [...cycle.slice(0, MOST_IN_CYCLE - 2), "…", cycle.at(-1)] : cycle;
+    const shown = cycle.length > MAX_IN_CYCLE ? [...cycle.slice(0, MAX_IN_CYCLE - 2), "…", cycle.at(-1)] : cycle;
     this.problems.push({ node, message: `its dependencies form a cycle: ${shown.join(" → ")}.` });
   }
 }

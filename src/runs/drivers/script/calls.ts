@@ -11,9 +11,9 @@ import type { NodePlan } from "../../../core/state/entries.ts";
 import { modeOf } from "../../../core/state/modes.ts";
 import type { Work } from "../../../core/state/state.ts";
 import { runCheck } from "../../../core/task/verify.ts";
-import { SessionSeat } from "../../../core/turn/instance-context.ts";
+import { SessionInstanceContext } from "../../../core/turn/instance-context.ts";
 import { findJson } from "../../../lib/json-output.ts";
-import { Gate, Hold } from "../../../lib/semaphore.ts";
+import { FairSemaphore, Permit } from "../../../lib/semaphore.ts";
 import { Waves } from "../../batched-start.ts";
 import type { RunContext } from "../../driver.ts";
 import { planWithin } from "../../library/start.ts";
@@ -62,9 +62,9 @@ export class Calls {
   readonly #context: RunContext;
   readonly #definition: ScriptDefinition;
   readonly #occurrences = new Map<string, number>();
-  readonly #commands = new Gate(() => COMMANDS_AT_A_TIME);
-  /** Each starts several gits, and no script needs leave for it. */
-  readonly #comparisons = new Gate(() => 1);
+  readonly #commands = new FairSemaphore(() => COMMANDS_AT_A_TIME);
+  /** Each starts several gits, and no script needs approval for it. */
+  readonly #comparisons = new FairSemaphore(() => 1);
   /** None in a replay, where every recorded outcome must be at hand before the first is told. */
   readonly #waves: Waves<[Call, Prepared]> | undefined;
   #reusable: Record<string, string> | undefined;
@@ -182,8 +182,13 @@ export class Calls {
     const { session, run, signal } = this.#context;
     const command = parsed(message, given);
     return this.#asLook(["runCheck", command], this.#commands, async () => {
-      const seat = new SessionSeat(session, { ...session.setup.host, permissions: undefined }, undefined, run.facts);
-      const { verdict, missing = "" } = await runCheck(seat, run, command, signal);
+      const instanceContext = new SessionInstanceContext(
+        session,
+        { ...session.setup.host, permissions: undefined },
+        undefined,
+        run.facts,
+      );
+      const { verdict, missing = "" } = await runCheck(instanceContext, run, command, signal);
       if (verdict === "unverified") throw new Error(missing);
       return { ok: verdict === "accomplished", output: missing };
     });
@@ -212,13 +217,13 @@ export class Calls {
   }
 
   /** A look at the workdir is taken anew if a resumed run had to redo a writer before it. */
-  #asLook(content: unknown, gate: Gate, look: () => Promise<unknown>): Prepared {
+  #asLook(content: unknown, gate: FairSemaphore, look: () => Promise<unknown>): Prepared {
     const { run } = this.#context;
     let key = this.#keyOf([content, this.#lastWriter]);
     while (run.values.has(`${key}+`) || this.#endedTheRun(key)) key += "+";
     const start = async () => {
       // It lines up ahead of `call`, which is what a pause holds back. A recorded one must be at hand at once.
-      const hold = new Hold(run.id);
+      const hold = new Permit(run.id);
       if (!run.values.has(key)) await hold.enter([gate]);
       const value = await this.#context.call(key, look).finally(() => hold.leave());
       const { place, at } = this.#recorded(`${key}:told`, null);

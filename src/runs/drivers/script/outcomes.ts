@@ -2,8 +2,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Ref } from "../../../../records/journal.ts";
 import type { Delivery } from "../../quickjs/messages.ts";
 
-const MOST_AT_A_TIME = 256;
-const LONGEST_BATCH = 4 * 1024 * 1024;
+const MAX_AT_A_TIME = 256;
+const MAX_BATCH = 4 * 1024 * 1024;
 
 export interface Outcome {
   /** The entry that recorded it. */
@@ -53,7 +53,7 @@ export class Outcomes {
     if (this.#failure) throw this.#failure.error;
     this.#ready.sort((a, b) => b.place - a.place);
     const batch: Delivery[] = [];
-    for (let size = 0; batch.length < (this.oneByOne ? 1 : MOST_AT_A_TIME) && size < LONGEST_BATCH; ) {
+    for (let size = 0; batch.length < (this.oneByOne ? 1 : MAX_AT_A_TIME) && size < MAX_BATCH; ) {
       const outcome = this.#ready.pop();
       if (!outcome) break;
       const delivery = { id: outcome.id, ...outcome.read() };

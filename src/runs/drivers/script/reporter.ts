@@ -7,7 +7,7 @@ import { summaryOf } from "../../../core/session/run-summary.ts";
 import type { RunContext } from "../../driver.ts";
 
 const COUNT_EVERY_MS = 500;
-const MOST_DROPS_SHOWN = 10;
+const MAX_DROPS_SHOWN = 10;
 
 export class Reporter {
   readonly #context: RunContext;
@@ -41,7 +41,7 @@ export class Reporter {
   }
 
   dropped(error: string): void {
-    if (this.#drops.push(error) <= MOST_DROPS_SHOWN) this.log(`An item became null: ${oneLine(error, 500)}`, true);
+    if (this.#drops.push(error) <= MAX_DROPS_SHOWN) this.log(`An item became null: ${oneLine(error, 500)}`, true);
   }
 
   count(): void {
@@ -61,7 +61,7 @@ export class Reporter {
       failed + cancelled ? `${failed + cancelled} of ${plural(total, "worker")} failed.` : "",
       first ? `${plural(this.#drops.length, "item")} threw and became null. The first: ${oneLine(first, 500)}` : "",
       unawaited ? `The script returned without waiting for ${plural(unawaited, "call")}.` : "",
-      ...inner.slice(0, MOST_DROPS_SHOWN).map((work) => `In "${work.facts.label}": ${work.caveat}`),
+      ...inner.slice(0, MAX_DROPS_SHOWN).map((work) => `In "${work.facts.label}": ${work.caveat}`),
     ]
       .filter(Boolean)
       .join(" ");

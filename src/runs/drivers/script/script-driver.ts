@@ -2,7 +2,7 @@ import { randomInt } from "node:crypto";
 import { budgetLeft } from "../../../core/state/budgets.ts";
 import type { Work } from "../../../core/state/state.ts";
 import { checkMessageSize } from "../../../core/task/start-task.ts";
-import { Gate, Hold } from "../../../lib/semaphore.ts";
+import { FairSemaphore, Permit } from "../../../lib/semaphore.ts";
 import type { Driver, RunContext } from "../../driver.ts";
 import { readScript } from "../../formats/script/source.ts";
 import { located, type ScriptStart } from "../../quickjs/messages.ts";
@@ -13,7 +13,7 @@ import { Reporter } from "./reporter.ts";
 
 /** Each script has a thread, so a fan-out of sub-workflows takes turns. */
 const SCRIPTS_IN_ONE_RUN = 16;
-const threadsOf = new WeakMap<Work, Gate>();
+const threadsOf = new WeakMap<Work, FairSemaphore>();
 
 async function startOf(context: RunContext, { args, reuse }: ScriptDefinition): Promise<ScriptStart> {
   const { session, run } = context;
@@ -24,7 +24,7 @@ async function startOf(context: RunContext, { args, reuse }: ScriptDefinition): 
   });
   const { fanOut, tasksPerRun } = session.setup.config.limits;
   // A refused call costs no task, so this is what ends a loop that catches its refusals.
-  return { ...beginning, args, fanOut, mostCalls: tasksPerRun + fanOut };
+  return { ...beginning, args, fanOut, maxCalls: tasksPerRun + fanOut };
 }
 
 async function play(context: RunContext, definition: ScriptDefinition): Promise<unknown> {
@@ -67,9 +67,9 @@ export const scriptDriver: Driver<ScriptDefinition> = {
     const { run } = context;
     // A restart is asked for in order to do everything anew.
     const definition = run.facts.attempt > 1 ? { ...stored, reuse: undefined } : stored;
-    const hold = new Hold(run.id);
+    const hold = new Permit(run.id);
     if (run.parent?.is === "run") {
-      const threads = threadsOf.getOrInsertComputed(run.parent, () => new Gate(() => SCRIPTS_IN_ONE_RUN));
+      const threads = threadsOf.getOrInsertComputed(run.parent, () => new FairSemaphore(() => SCRIPTS_IN_ONE_RUN));
       await hold.enter([threads]);
     }
     try {

@@ -4,7 +4,7 @@ import { refusal } from "../../../../protocol/errors.ts";
 import { type DagNode, dagNode } from "../../../../protocol/methods/delegation.ts";
 import { parseDataFile } from "../../../config/document.ts";
 import { checkDocument } from "../../../config/json-document.ts";
-import { tidied } from "../../../config/normalize-keys.ts";
+import { normalized } from "../../../config/normalize-keys.ts";
 import type { Session } from "../../../core/session/session.ts";
 import type { TaskOptions } from "../../../core/state/entries.ts";
 import { GraphCheck, type GraphRules } from "../../drivers/graph/check.ts";
@@ -22,7 +22,7 @@ const typedDag = z.strictObject({ nodes: z.array(dagNode).min(1, "must have at l
 
 /** Nodes as a person writes them, in YAML or JSON. */
 export async function parseDagNodes(file: string, text: string): Promise<DagNode[]> {
-  return checkDocument(typedDag, tidied(typedDag, await parseDataFile(file, text))).nodes;
+  return checkDocument(typedDag, normalized(typedDag, await parseDataFile(file, text))).nodes;
 }
 
 /** A node without an id is a lone spawn. */

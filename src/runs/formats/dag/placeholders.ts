@@ -4,14 +4,14 @@ import { messageOf, type Wording } from "../../../../protocol/errors.ts";
 import { nearest, suggest } from "../../../../protocol/format/text.ts";
 import type { DagNode } from "../../../../protocol/methods/delegation.ts";
 import { entryOf } from "../../../../protocol/objects.ts";
-import { type Reach, readablePath } from "../../../core/session/paths.ts";
+import { type FileScope, readablePath } from "../../../core/session/paths.ts";
 import type { Session } from "../../../core/session/session.ts";
 import type { Run } from "../../../core/state/state.ts";
 import { type Source, splitTemplate, type Template } from "../../template.ts";
 
 export interface PlaceholderScope {
   session: Session;
-  reach: Reach;
+  reach: FileScope;
   /** The ids of the graph that the template is in. */
   siblings: ReadonlyMap<string, unknown>;
   citeSibling(id: string): boolean;

@@ -1,7 +1,7 @@
 import { basename, dirname, join } from "node:path";
 import { suggest } from "../../../../protocol/format/text.ts";
 import { entryOf } from "../../../../protocol/objects.ts";
-import type { Spot } from "../../../config/diagnostics.ts";
+import type { Diagnostics } from "../../../config/diagnostics.ts";
 import { filesUnder, readUserFile } from "../../../config/trust.ts";
 import type { Session } from "../../../core/session/session.ts";
 import { BUILTINS } from "../../drivers/flow/builtin-functions.ts";
@@ -28,7 +28,7 @@ function functionFiles({ state, services }: Session): Map<string, FunctionFile> 
   );
 }
 
-function fileCallee(name: string, { path, inProject }: FunctionFile, spot: Spot, { services }: Session) {
+function fileCallee(name: string, { path, inProject }: FunctionFile, spot: Diagnostics, { services }: Session) {
   return spot.attempt((): Callee | undefined => {
     const source = readUserFile(path) ?? "";
     if (!inProject || services.trust.covers(path, source)) return { kind: "file", name, path, source };
@@ -40,7 +40,7 @@ function unknown(name: string, choices: Iterable<string>): string {
   return `there is no function "${name}". ${suggest(name, choices)} Your own go in .rookery/functions/NAME.js.`;
 }
 
-function findProcessor({ prefilled_params }: FunctionSyntax, spot: Spot, session: Session) {
+function findProcessor({ prefilled_params }: FunctionSyntax, spot: Diagnostics, session: Session) {
   const id = prefilled_params?.message_processor_id?.toString();
   if (id === undefined) return spot.problem(`${PROCESSOR} needs prefilled_params.message_processor_id.`);
   const files = functionFiles(session);
@@ -52,7 +52,7 @@ function findProcessor({ prefilled_params }: FunctionSyntax, spot: Spot, session
 /** Built in, then registered through the library, then a file, then an MCP tool. */
 export async function findFunction(
   node: FunctionSyntax,
-  spot: Spot,
+  spot: Diagnostics,
   { invocation }: Scope,
 ): Promise<Callee | undefined> {
   const { session } = invocation;

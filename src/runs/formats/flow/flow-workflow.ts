@@ -1,7 +1,7 @@
 import type { Mode } from "../../../../protocol/enums.ts";
 import { overLimit, RookeryError } from "../../../../protocol/errors.ts";
 import { isRecord } from "../../../../protocol/objects.ts";
-import { Spot } from "../../../config/diagnostics.ts";
+import { Diagnostics } from "../../../config/diagnostics.ts";
 import { checkDocument, type Document } from "../../../config/json-document.ts";
 import { widest } from "../../../core/state/modes.ts";
 import { type Fields, type Flow, type FlowNode, INPUT, type Message } from "../../drivers/flow/flow.ts";
@@ -64,7 +64,9 @@ export function flowWorkflow(file: WorkflowFile, document: Document): Workflow {
       const { input, variables } = argumentsOf(invocation);
       const needs: Needs = { agents: new Set(), notices: [] };
       const scope = { invocation, file, needs, variables, outerNodes: new Set<string>() };
-      const flow = await Spot.checking(document, needs.notices, (top) => readFlow(arium, top.at("arium"), scope));
+      const flow = await Diagnostics.checking(document, needs.notices, (top) =>
+        readFlow(arium, top.at("arium"), scope),
+      );
       const { depth } = invocation.session.setup.config.limits;
       if (depthOf(flow) > depth) throw overLimit("depth", depth, `${file.path} nests workflows ${depthOf(flow)} deep`);
       const modes = Object.entries(flow.nodes).map(([id, node]) => [id, widestMode(node, flow)]);

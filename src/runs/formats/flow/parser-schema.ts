@@ -1,4 +1,4 @@
-import type { Spot } from "../../../config/diagnostics.ts";
+import type { Diagnostics } from "../../../config/diagnostics.ts";
 import type { Fields } from "../../drivers/flow/flow.ts";
 import type { FieldSyntax } from "./syntax.ts";
 
@@ -12,7 +12,7 @@ function descriptionOf({ description, values, default_value_prompt }: FieldSynta
   return [description, ...meanings, default_value_prompt].filter(Boolean).join("\n") || undefined;
 }
 
-function shapeOf(field: FieldSyntax, spot: Spot): Fields {
+function shapeOf(field: FieldSyntax, spot: Diagnostics): Fields {
   const { type, values, fields, items } = field;
   const lacks = (key: string) => {
     spot.problem(`a field of type ${type} needs "${key}".`);
@@ -27,7 +27,7 @@ function shapeOf(field: FieldSyntax, spot: Spot): Fields {
 }
 
 /** A parser's fields as a JSON Schema. Any field may be null, so that a model needn't make up what it doesn't know. */
-export function objectSchema(fields: readonly FieldSyntax[], spot: Spot): Fields {
+export function objectSchema(fields: readonly FieldSyntax[], spot: Diagnostics): Fields {
   const properties = new Map<string, Fields>();
   fields.forEach((field, i) => {
     const { name = "" } = field;

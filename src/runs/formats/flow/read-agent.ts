@@ -1,6 +1,6 @@
 import type { Mode } from "../../../../protocol/enums.ts";
 import { entryOf } from "../../../../protocol/objects.ts";
-import { Spot } from "../../../config/diagnostics.ts";
+import { Diagnostics } from "../../../config/diagnostics.ts";
 import { parseYamlDocument } from "../../../config/document.ts";
 import { checkDocument, type Document } from "../../../config/json-document.ts";
 import { agentForModel, findAgent, type Setup, usableAgent } from "../../../core/session/services.ts";
@@ -28,7 +28,7 @@ function modelName({ provider = "", name, model_id }: ModelSyntax, setup: Setup)
 type Choice = Pick<AgentSyntax, "agent" | "model" | "settings" | "base_url">;
 
 /** The roster agent and model for an agent node or a router. */
-export async function workerFor(choice: Choice, atMost: Mode, options: TaskOptions, spot: Spot, scope: Scope) {
+export async function workerFor(choice: Choice, atMost: Mode, options: TaskOptions, spot: Diagnostics, scope: Scope) {
   const { setup } = scope.invocation.session;
   const named = choice.model && modelName(choice.model, setup);
   const { agent, model } = choice.agent
@@ -47,7 +47,7 @@ export async function workerFor(choice: Choice, atMost: Mode, options: TaskOptio
   return { agent, atMost, options: { ...options, model, sampling } } satisfies Worker;
 }
 
-function instructionsOf(agent: Omit<AgentSyntax, "name">, spot: Spot, scope: Scope): string | undefined {
+function instructionsOf(agent: Omit<AgentSyntax, "name">, spot: Diagnostics, scope: Scope): string | undefined {
   const [role, job] = (["role", agent.job === undefined ? "prompt" : "job"] as const).map(
     (key) => agent[key] && fillIn(agent[key], spot.at(key), scope).trim(),
   );
@@ -59,7 +59,7 @@ function instructionsOf(agent: Omit<AgentSyntax, "name">, spot: Spot, scope: Sco
 }
 
 /** An agent with a job has only the tools that it lists. One without is a roster agent, and keeps its own. */
-async function readDefinition(agent: AgentSyntax, spot: Spot, scope: Scope): Promise<Worker> {
+async function readDefinition(agent: AgentSyntax, spot: Diagnostics, scope: Scope): Promise<Worker> {
   const hasJob = Boolean(agent.job ?? agent.prompt);
   if (
     !hasJob &&
@@ -90,7 +90,7 @@ function openAgentFile(given: string, { file, invocation }: Scope): Promise<Docu
   return parseYamlDocument(path, text);
 }
 
-export async function readAgent(agent: AgentSyntax, spot: Spot, scope: Scope): Promise<Worker | undefined> {
+export async function readAgent(agent: AgentSyntax, spot: Diagnostics, scope: Scope): Promise<Worker | undefined> {
   const { name, yaml_config, yaml_file } = agent;
   if ([agent.job ?? agent.prompt, yaml_config, yaml_file].filter((way) => way !== undefined).length > 1) {
     return spot.problem("give only one of job, yaml_config and yaml_file.");
@@ -102,6 +102,8 @@ export async function readAgent(agent: AgentSyntax, spot: Spot, scope: Scope): P
       ? parseYamlDocument(scope.file.path, yaml_config ?? "", Number(at.place.split(":").at(-2)) + 1)
       : openAgentFile(yaml_file, scope));
     const defined = { ...checkDocument(agentFile, document).agent, ...agent, name };
-    return Spot.checking(document, scope.needs.notices, (top) => readDefinition(defined, top.at("agent"), scope));
+    return Diagnostics.checking(document, scope.needs.notices, (top) =>
+      readDefinition(defined, top.at("agent"), scope),
+    );
   });
 }

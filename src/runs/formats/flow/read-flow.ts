@@ -1,6 +1,6 @@
 // Turns a flow as it is written into the driver's input, with every check that can be made before it runs.
 
-import type { Spot } from "../../../config/diagnostics.ts";
+import type { Diagnostics } from "../../../config/diagnostics.ts";
 import { type Flow, type FlowNode, INPUT } from "../../drivers/flow/flow.ts";
 import { checkRunSize } from "../../run-context.ts";
 import { findFunction } from "./find-function.ts";
@@ -11,7 +11,7 @@ import type { Names, Scope } from "./scope.ts";
 import type { BodySyntax, SubSyntax } from "./syntax.ts";
 import { checkNode, type Declared, localName, wire } from "./wiring.ts";
 
-const MOST_STEPS = 35;
+const MAX_STEPS = 35;
 const BODY_KEYS = ["agents", "function_nodes", "routers", "iterators", "foreach_nodes", "ariums", "workflow"] as const;
 
 interface Declaration extends Declared {
@@ -19,7 +19,7 @@ interface Declaration extends Declared {
   read(): Promise<FlowNode | undefined> | FlowNode | undefined;
 }
 
-async function readSub(sub: SubSyntax, spot: Spot, scope: Scope, siblings: Names) {
+async function readSub(sub: SubSyntax, spot: Diagnostics, scope: Scope, siblings: Names) {
   const inherits = sub.inherit_variables ?? true;
   // `args.input` is the run's input, of which a sub-workflow gets only what is forwarded.
   const { [INPUT]: _input, ...shared } = scope.variables;
@@ -36,11 +36,16 @@ async function readSub(sub: SubSyntax, spot: Spot, scope: Scope, siblings: Names
   return { kind: "flow", flow: await readFlow({ ...sub, workflow: sub.workflow }, spot, inner) } satisfies FlowNode;
 }
 
-function declarationsOf(body: BodySyntax, top: Spot, scope: Scope, all: ReadonlyMap<string, Declared>): Declaration[] {
+function declarationsOf(
+  body: BodySyntax,
+  top: Diagnostics,
+  scope: Scope,
+  all: ReadonlyMap<string, Declared>,
+): Declaration[] {
   const under = <Item extends { name: string; input_filter?: string[] }>(
     key: keyof BodySyntax,
     items: Item[] | undefined,
-    read: (item: Item, spot: Spot) => ReturnType<Declaration["read"]>,
+    read: (item: Item, spot: Diagnostics) => ReturnType<Declaration["read"]>,
   ) =>
     (items ?? []).map((item, i) => {
       const spot = top.at(key, i);
@@ -71,7 +76,7 @@ function declarationsOf(body: BodySyntax, top: Spot, scope: Scope, all: Readonly
   ];
 }
 
-export async function readFlow(body: BodySyntax, spot: Spot, scope: Scope): Promise<Flow> {
+export async function readFlow(body: BodySyntax, spot: Diagnostics, scope: Scope): Promise<Flow> {
   const declared = new Map<string, Declaration>();
   for (const node of declarationsOf(body, spot, scope, declared)) {
     const at = node.spot.at("name");
@@ -106,7 +111,7 @@ export async function readFlow(body: BodySyntax, spot: Spot, scope: Scope): Prom
     end: workflow.end,
     edges,
     // The limit is there for cycles, so a flow always has room to visit each node once.
-    maxSteps: workflow.max_steps ?? Math.max(MOST_STEPS, nodes.size),
+    maxSteps: workflow.max_steps ?? Math.max(MAX_STEPS, nodes.size),
     variables: scope.variables,
   };
 }

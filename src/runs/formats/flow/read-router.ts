@@ -1,5 +1,5 @@
 import { suggest } from "../../../../protocol/format/text.ts";
-import type { Spot } from "../../../config/diagnostics.ts";
+import type { Diagnostics } from "../../../config/diagnostics.ts";
 import type { Edge, Router } from "../../drivers/flow/flow.ts";
 import { workerFor } from "./read-agent.ts";
 import { fillIn, type Scope } from "./scope.ts";
@@ -23,7 +23,7 @@ export interface ReadRouter {
   /** It may pick the node that has just run. */
   repeats: boolean;
   /** The nodes that it names, each with where it does. */
-  targets: [name: string, spot: Spot][];
+  targets: [name: string, spot: Diagnostics][];
 }
 
 function guidanceOf({ type, flow_pattern = [], settings }: RouterSyntax): string {
@@ -56,7 +56,11 @@ function optionsOf(router: RouterSyntax): Record<string, string> {
   return Object.fromEntries(entries);
 }
 
-export async function readRouter(syntax: RouterSyntax, spot: Spot, scope: Scope): Promise<ReadRouter | undefined> {
+export async function readRouter(
+  syntax: RouterSyntax,
+  spot: Diagnostics,
+  scope: Scope,
+): Promise<ReadRouter | undefined> {
   const { name, type, settings, input_filter: filter } = syntax;
   const key = TARGETS[type];
   const listed = Object.entries(syntax[key] ?? {});

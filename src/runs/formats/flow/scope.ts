@@ -3,7 +3,7 @@
 import type { Mode } from "../../../../protocol/enums.ts";
 import { nearest } from "../../../../protocol/format/text.ts";
 import { entryOf } from "../../../../protocol/objects.ts";
-import type { Spot } from "../../../config/diagnostics.ts";
+import type { Diagnostics } from "../../../config/diagnostics.ts";
 import { widest } from "../../../core/state/modes.ts";
 import { type Fields, INPUT } from "../../drivers/flow/flow.ts";
 import { asText } from "../../drivers/flow/memory.ts";
@@ -40,7 +40,7 @@ export function variablesIn(text: string): string[] {
 export const setItUnder = (sealedBy: string) =>
   `"${sealedBy}" has inherit_variables: false, so set it under its "variables".`;
 
-function reportMissing(name: string, spot: Spot, { variables, sealedBy, invocation }: Scope): void {
+function reportMissing(name: string, spot: Diagnostics, { variables, sealedBy, invocation }: Scope): void {
   const near = nearest(name, Object.keys(variables));
   const missing = `the variable <${name}> has no value.${near ? ` Did you mean <${near}>?` : ""}`;
   const aside = name === INPUT ? " Sub-workflows don't inherit this one, and an agent gets its input anyway." : "";
@@ -49,7 +49,7 @@ function reportMissing(name: string, spot: Spot, { variables, sealedBy, invocati
 }
 
 /** One pass, so a value is never scanned for variables itself. */
-export function fillIn(text: string, spot: Spot, scope: Scope): string {
+export function fillIn(text: string, spot: Diagnostics, scope: Scope): string {
   const names = new Set(variablesIn(text));
   for (const name of names) if (entryOf(scope.variables, name) === undefined) reportMissing(name, spot, scope);
   return text.replace(VARIABLE, (token, name: string) => {

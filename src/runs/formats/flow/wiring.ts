@@ -1,6 +1,6 @@
 // Checks how a flow's nodes are joined, and that each filter has something to select.
 import { suggest } from "../../../../protocol/format/text.ts";
-import type { Spot } from "../../../config/diagnostics.ts";
+import type { Diagnostics } from "../../../config/diagnostics.ts";
 import { type Edge, INPUT } from "../../drivers/flow/flow.ts";
 import { type ReadRouter, routedEdge } from "./read-router.ts";
 import type { Names } from "./scope.ts";
@@ -8,7 +8,7 @@ import type { WorkflowSyntax } from "./syntax.ts";
 
 /** A node or a router as it was declared. */
 export interface Declared {
-  spot: Spot;
+  spot: Diagnostics;
   filter?: string[];
 }
 
@@ -24,7 +24,7 @@ export interface Declarations {
 type Links = (name: string) => readonly string[];
 type Edges = ReadonlyMap<string, Edge>;
 
-export function checkNode(name: string, spot: Spot, nodes: ReadonlyMap<string, unknown>): boolean {
+export function checkNode(name: string, spot: Diagnostics, nodes: ReadonlyMap<string, unknown>): boolean {
   if (nodes.has(name)) return true;
   const local = localName(name);
   const fix = () =>
@@ -37,7 +37,7 @@ export function localName(reference: string): string {
   return reference.slice(reference.lastIndexOf("/") + 1).replace(/@[^@]*$/, "");
 }
 
-function readEdges({ edges, end }: WorkflowSyntax, spot: Spot, { nodes, routers }: Declarations): Edges {
+function readEdges({ edges, end }: WorkflowSyntax, spot: Diagnostics, { nodes, routers }: Declarations): Edges {
   const read = new Map<string, Edge>();
   const ends = new Set(end);
   edges.forEach(({ from, to: listed, router: routerName }, i) => {
@@ -131,7 +131,7 @@ function checkFilterOrder(
   }
 }
 
-export function wire(workflow: WorkflowSyntax, spot: Spot, declared: Declarations): Record<string, Edge> {
+export function wire(workflow: WorkflowSyntax, spot: Diagnostics, declared: Declarations): Record<string, Edge> {
   const { nodes, routers, iterated } = declared;
   const { start, end } = workflow;
   const known = [

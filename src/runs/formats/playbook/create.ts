@@ -11,14 +11,14 @@ import { cancel } from "../../../core/session/cancel.ts";
 import { agentForModel, usableAgent, usableAgents } from "../../../core/session/services.ts";
 import type { Session } from "../../../core/session/session.ts";
 import { startTask } from "../../../core/task/start-task.ts";
-import { type Caller, originFor, requireLeave } from "../../../core/turn/caller.ts";
+import { type Caller, originFor, requireApproval } from "../../../core/turn/caller.ts";
 import { waitFor } from "../../../core/turn/wait.ts";
 import { unifiedDiff } from "../../../lib/diff.ts";
 import { findJson } from "../../../lib/json-output.ts";
 import { listFiles, loadFile } from "../../library/library.ts";
 import { planLoaded } from "../../library/start.ts";
 
-const MOST_DRAFTS = 3;
+const MAX_DRAFTS = 3;
 const FENCE = "```";
 
 const DRAFT = {
@@ -66,8 +66,8 @@ async function draft(
     origin: { ...originFor(session, caller, "read-only"), replyTo: undefined },
     options: { model, schema: DRAFT },
   });
-  // No draft can be fetched later, so this outlasts the caller's patience.
-  await waitFor(session, { ...caller, patience: undefined }, task);
+  // No draft can be fetched later, so this outlasts the caller's timeout.
+  await waitFor(session, { ...caller, waitSignal: undefined }, task);
   if (!hasEnded(task)) await cancel(session, task, "It was interrupted.");
   const found = task.status === "completed" ? findJson(session.outputOf(task))?.value : undefined;
   if (!isRecord(found)) throw new RookeryError("turn_failed", `The playbook could not be drafted: ${task.error}`);
@@ -99,13 +99,13 @@ export async function createPlaybook(
       content = await draft(session, caller, name, workflow, feedback);
       const problem = await validate(content).then(() => undefined, messageOf);
       if (!problem) break;
-      if (drafts === MOST_DRAFTS)
+      if (drafts === MAX_DRAFTS)
         throw new RookeryError("config_validation_error", `No draft was valid, so nothing was saved. ${problem}`);
       feedback = `\n\nYour last draft became this file:\n${content}\nIt was refused. ${problem}`;
     }
   }
   const action = { kind: "edit", subject: path, description: `Save the playbook "${name}"`, guarded: true } as const;
-  await requireLeave(caller, { ...action, diff: unifiedDiff(path, "", content) });
+  await requireApproval(caller, { ...action, diff: unifiedDiff(path, "", content) });
   checkFree();
   mkdirSync(dirname(path), { recursive: true });
   writeDurably(path, content);

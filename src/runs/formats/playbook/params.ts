@@ -3,7 +3,7 @@ import type { McpServerRow } from "../../../../protocol/config.ts";
 import { oneLine, suggest } from "../../../../protocol/format/text.ts";
 import { isRecord } from "../../../../protocol/objects.ts";
 import type { Problem } from "../../../../protocol/validate.ts";
-import { type Reach, readablePath } from "../../../core/session/paths.ts";
+import { type FileScope, readablePath } from "../../../core/session/paths.ts";
 import type { Param, PlaybookSpec } from "./spec.ts";
 
 const REFERENCE = /\{\{\s*params\.(\w+)\s*\}\}|\$\{params\.(\w+)\}/g;
@@ -22,7 +22,7 @@ function* stringsIn(value: unknown, path: Problem["path"] = []): Generator<[stri
 }
 
 /** Numbers and booleans may come as text, as they do from a command line or a form. */
-function textOf({ type, enum: choices }: Param, value: unknown, reach?: Reach): string {
+function textOf({ type, enum: choices }: Param, value: unknown, reach?: FileScope): string {
   const given = typeof value === "object" ? JSON.stringify(value) : String(value);
   const isNumber = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(given);
   const fits = {
@@ -85,7 +85,7 @@ export function resolveParams(
   params: PlaybookSpec["params"],
   given: Record<string, unknown>,
   env: Record<string, string | undefined>,
-  reach: Reach,
+  reach: FileScope,
 ): Resolved {
   const values = new Map<string, string>();
   const gaps: string[] = [];

@@ -5,13 +5,13 @@ import { messageOf, RookeryError, refusal } from "../../../../protocol/errors.ts
 import { oneLine, suggest } from "../../../../protocol/format/text.ts";
 import { dagNode } from "../../../../protocol/methods/delegation.ts";
 import { isRecord } from "../../../../protocol/objects.ts";
-import { check, type Problem, pathText, tidy } from "../../../../protocol/validate.ts";
+import { check, normalize, type Problem, pathText } from "../../../../protocol/validate.ts";
 import { parseYamlDocument } from "../../../config/document.ts";
 import { isSecret } from "../../../config/environment.ts";
 import { readFrontmatter } from "../../../config/frontmatter.ts";
 import { checkDocument, type Document, refuseIn } from "../../../config/json-document.ts";
-import { camelCase, tidied } from "../../../config/normalize-keys.ts";
-import { sessionReach } from "../../../core/session/paths.ts";
+import { camelCase, normalized } from "../../../config/normalize-keys.ts";
+import { sessionScope } from "../../../core/session/paths.ts";
 import type { Session } from "../../../core/session/session.ts";
 import { planSubWorkflows } from "../../drivers/graph/check.ts";
 import type { Invocation, Workflow, WorkflowFile, WorkflowPlan } from "../../library/format.ts";
@@ -102,7 +102,7 @@ export class Playbook implements Workflow {
     if (!isRecord(args))
       throw new RookeryError("invalid_params", "A playbook's arguments are an object of its params.");
     const { fills = {}, ...params } = args;
-    const { values, gaps, problems } = resolveParams(this.spec.params, params, session.env, sessionReach(session));
+    const { values, gaps, problems } = resolveParams(this.spec.params, params, session.env, sessionScope(session));
     const nodes = this.#filled(fills, problems);
     if (problems.length) throw refusal("invalid_params", problems);
     return {
@@ -146,7 +146,7 @@ export class Playbook implements Workflow {
     const checked = checkDagNodes(session, whole, {
       access,
       checkOnly,
-      reach: sessionReach(session),
+      reach: sessionScope(session),
       fillParams: fill,
       verify: session.setup.config.models?.judge !== undefined,
       subWorkflows: await planSubWorkflows(nodes, true, (reference) => plan(reference, { checkOnly: true })),
@@ -169,7 +169,7 @@ export class Playbook implements Workflow {
     const byNode = new Map<string, object>();
     for (const [id, given] of Object.entries(isRecord(fills) ? fills : {})) {
       const node = nodes.get(id);
-      const { value, problems: wrong = [] } = check(dagNode.partial(), tidy(dagNode, given));
+      const { value, problems: wrong = [] } = check(dagNode.partial(), normalize(dagNode, given));
       if (!node) problems.push(`fills: there is no node "${oneLine(id)}". ${suggest(id, nodes.keys())}`);
       for (const { path, message } of wrong) problems.push(`${pathText(["fills", id, ...path])}: ${message}`);
       for (const field of node ? Object.keys(value ?? {}) : []) {
@@ -199,5 +199,5 @@ export async function parsePlaybook({ name, path, text }: WorkflowFile): Promise
   const second = lines.findIndex((line, i) => i > end && OPENING.test(line));
   if (second >= 0) throw wrong(second, "a playbook has one playbook-spec block, and this is a second.");
   const document = await parseYamlDocument(path, `${lines.slice(start + 1, end).join("\n")}\n`, start + 2);
-  return new Playbook(head.name ?? name, head.description, tidied(playbookSpec, document));
+  return new Playbook(head.name ?? name, head.description, normalized(playbookSpec, document));
 }

@@ -1,23 +1,23 @@
 import { oneLine } from "../../../../protocol/format/text.ts";
 import type { playbookTools } from "../../../../protocol/methods/playbooks.ts";
-import type { LiveTurn } from "../../../core/turn/turn.ts";
+import type { RunningTurn } from "../../../core/turn/turn.ts";
 import { callKey } from "../../../tools/call-key.ts";
 import type { HostTools } from "../../../tools/tool.ts";
 import { listPlaybooks, usePlaybook } from "./library.ts";
 
-const MOST_DESCRIBED = 20;
+const MAX_DESCRIBED = 20;
 
 /** The library as a model sees it. In a large one, those whose keywords are in the prompt are the ones described. */
-export async function playbookText({ session, prompt }: Pick<LiveTurn, "session" | "prompt">): Promise<string> {
+export async function playbookText({ session, prompt }: Pick<RunningTurn, "session" | "prompt">): Promise<string> {
   const usable = (await listPlaybooks(session)).filter(({ mode }) => mode);
   if (!usable.length) return "";
-  const said = usable.length > MOST_DESCRIBED ? prompt.toLowerCase() : "";
+  const said = usable.length > MAX_DESCRIBED ? prompt.toLowerCase() : "";
   const fits = ({ keywords = [] }: (typeof usable)[number]) =>
     Number(keywords.some((word) => said.includes(word.toLowerCase())));
   const lines = usable
     .sort((a, b) => fits(b) - fits(a))
     .map(({ name, description = "", keywords = [], params = {}, blanks = [] }, i) => {
-      if (i >= MOST_DESCRIBED) return `- ${name}`;
+      if (i >= MAX_DESCRIBED) return `- ${name}`;
       const asked = Object.entries(params)
         .filter(([, { type }]) => type !== "secret")
         .map(

@@ -7,7 +7,7 @@ import { messageOf, RookeryError } from "../../../../protocol/errors.ts";
 import { checkDocument, placeIn } from "../../../config/json-document.ts";
 import { CALL_NAMES, LOCATE } from "../../quickjs/messages.ts";
 
-const LONGEST_SCRIPT = 1024 * 1024;
+const MAX_SCRIPT = 1024 * 1024;
 const META = 'export const meta = { name: "…", description: "…" }';
 
 const jsonType = z.enum(["string", "number", "integer", "boolean", "array", "object", "null"]);
@@ -145,7 +145,7 @@ function bodyOf(source: string, tree: Program, exportAt: number): string {
 }
 
 export function readScript(file: string, given: string): Script {
-  if (given.length > LONGEST_SCRIPT)
+  if (given.length > MAX_SCRIPT)
     throw new RookeryError("limit_exceeded", `${file} is larger than 1 MiB. Pass data in \`args\`.`);
   // QuickJS counts only line feeds, and would take a #! line for code once it is wrapped.
   const source = given

@@ -6,7 +6,7 @@ import { packageFile } from "../../../../records/package-files.ts";
 import { listModels } from "../../../agents/models.ts";
 import { readUserFile } from "../../../config/trust.ts";
 import { usableAgents } from "../../../core/session/services.ts";
-import { requireLeave } from "../../../core/turn/caller.ts";
+import { requireApproval } from "../../../core/turn/caller.ts";
 import { unifiedDiff } from "../../../lib/diff.ts";
 import type { HostTools } from "../../../tools/tool.ts";
 import { findRun } from "../../../views/reports.ts";
@@ -43,7 +43,7 @@ export const scriptToolHandlers: HostTools<keyof typeof scriptTools> = {
       throw new RookeryError("invalid_params", `${path} exists. Pick another name, or set overwrite.`);
     // What is saved runs later by its name alone, so it is never a free edit.
     const action = { kind: "edit", subject: path, description: `Save the workflow "${name}"`, guarded: true } as const;
-    await requireLeave(caller, { ...action, diff: unifiedDiff(path, before ?? "", text) });
+    await requireApproval(caller, { ...action, diff: unifiedDiff(path, before ?? "", text) });
     if (readUserFile(path) !== before)
       throw new RookeryError("invalid_params", `${path} changed while the user was asked, so nothing was saved.`);
     mkdirSync(dirname(path), { recursive: true });

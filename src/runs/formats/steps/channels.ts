@@ -3,11 +3,11 @@ import * as z from "zod";
 import { text } from "../../../../protocol/common.ts";
 import { suggest } from "../../../../protocol/format/text.ts";
 import type { Run, Task } from "../../../core/state/state.ts";
-import type { LiveTurn } from "../../../core/turn/turn.ts";
+import type { RunningTurn } from "../../../core/turn/turn.ts";
 import { type WorkspaceTool, workspaceTool } from "../../../tools/tool.ts";
 
 const KEPT = 500;
-const LONGEST_PAYLOAD = 16_000;
+const MAX_PAYLOAD = 16_000;
 
 const publishing = z.object({ channel: text.min(1).max(200), payload: z.unknown().describe("Text, or any JSON.") });
 const receiving = z.object({ channel: text.optional().describe("Left out, all of them.") });
@@ -29,7 +29,7 @@ function published(run: Run, channel: string): number {
   return count;
 }
 
-export function channelTools({ session, task, options: { channels } }: LiveTurn): Record<string, WorkspaceTool> {
+export function channelTools({ session, task, options: { channels } }: RunningTurn): Record<string, WorkspaceTool> {
   const run = task.parent;
   if (!channels || run?.is !== "run") return {};
   const swarm_publish = workspaceTool({
@@ -38,8 +38,8 @@ export function channelTools({ session, task, options: { channels } }: LiveTurn)
     params: publishing,
     needs: "read-only",
     async run({ channel, payload }) {
-      if (JSON.stringify(payload).length > LONGEST_PAYLOAD)
-        throw new Error(`A payload is ${LONGEST_PAYLOAD} characters at most.`);
+      if (JSON.stringify(payload).length > MAX_PAYLOAD)
+        throw new Error(`A payload is ${MAX_PAYLOAD} characters at most.`);
       const value = { from: task.facts.node, payload };
       session.append({ type: "run.value", run: run.id, key: keyOf(channel, published(run, channel)), value });
       return "Published.";

@@ -4,7 +4,7 @@ import { oneLine, suggest } from "../../../../protocol/format/text.ts";
 import { isRecord } from "../../../../protocol/objects.ts";
 import { type Step, stepWorkflow } from "../../../../protocol/step-workflow.ts";
 import { checkDocument, type Document, refuseIn } from "../../../config/json-document.ts";
-import { tidied } from "../../../config/normalize-keys.ts";
+import { normalized } from "../../../config/normalize-keys.ts";
 import { type GraphCheck, planSubWorkflows } from "../../drivers/graph/check.ts";
 import type { GraphNode } from "../../drivers/graph/graph.ts";
 import type { Workflow, WorkflowArguments, WorkflowFile } from "../../library/format.ts";
@@ -47,7 +47,7 @@ function argsSchemaOf(steps: readonly Step[], read: ReadonlySet<string>) {
 }
 
 export function parseStepWorkflow(file: WorkflowFile): Workflow {
-  const document = tidied(stepWorkflow, file.document as Document);
+  const document = normalized(stepWorkflow, file.document as Document);
   const { name, description, steps, execution_mode, token_budget } = checkDocument(stepWorkflow, document);
   const read = argumentsRead(steps);
   const argsSchema = argsSchemaOf(steps, read);

@@ -12,7 +12,7 @@ import type { WorkflowArguments } from "../../library/format.ts";
 import { parseData, splitTemplate, type Template } from "../../template.ts";
 
 const TOKEN = /\$\{([\p{L}\p{N}_-]{1,128})(?:\.([^\s{}$]{1,512}))?\}/gu;
-const MOST_COMPARED = 50;
+const MAX_COMPARED = 50;
 
 export interface StepRules extends GraphRules {
   given: WorkflowArguments;
@@ -41,7 +41,7 @@ export function checkSteps(session: Session, steps: readonly Step[], rules: Step
       if (check.cite(field, name)) return { node: name, field: path };
       if (name === "input" && !path) return { given: name };
       if (name !== "args") {
-        const near = nearest(name, step.needs?.slice(0, MOST_COMPARED) ?? []);
+        const near = nearest(name, step.needs?.slice(0, MAX_COMPARED) ?? []);
         if (near) check.notices.add(`${step.id}: ${token} names no step, and stays as typed. Did you mean "${near}"?`);
         return undefined;
       }
@@ -56,7 +56,7 @@ export function checkSteps(session: Session, steps: readonly Step[], rules: Step
       if (check.cite("when", name) || name === "input" || name === "args") continue;
       check.report(
         "when",
-        `it reads "${oneLine(name)}", which is no step. ${suggest(name, needs.slice(0, MOST_COMPARED))}`,
+        `it reads "${oneLine(name)}", which is no step. ${suggest(name, needs.slice(0, MAX_COMPARED))}`,
       );
     }
   }

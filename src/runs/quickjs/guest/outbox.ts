@@ -1,9 +1,9 @@
 // Runs inside QuickJS. All that the guest has to tell the host waits here until the thread collects it.
 import { type Fault, lineIn, type Said } from "../messages.ts";
 
-const LONGEST_LINE = 2000;
-const LONGEST_ERROR = 16_000;
-const MOST_LINES = 5000;
+const MAX_LINE = 2000;
+const MAX_ERROR = 16_000;
+const MAX_LINES = 5000;
 const OUTSIDE =
   /^(?:'(?:require|process|fetch|Buffer|XMLHttpRequest|WebSocket|Deno|Bun|std|os|fs|__dirname|__filename|set(?:Timeout|Interval|Immediate))' is not defined|could not load module)/;
 
@@ -38,8 +38,8 @@ function show(value: unknown): string {
 }
 
 export function note(type: "phase" | "log" | "warning", ...values: unknown[]): void {
-  if (++lines <= MOST_LINES) say({ type, text: values.map(show).join(" ").slice(0, LONGEST_LINE) });
-  else if (lines === MOST_LINES + 1) say({ type: "warning", text: `Lines past ${MOST_LINES} are left out.` });
+  if (++lines <= MAX_LINES) say({ type, text: values.map(show).join(" ").slice(0, MAX_LINE) });
+  else if (lines === MAX_LINES + 1) say({ type: "warning", text: `Lines past ${MAX_LINES} are left out.` });
 }
 
 const reachesOutside = (error: unknown) => error instanceof ReferenceError && OUTSIDE.test(error.message);
@@ -50,13 +50,13 @@ export function isFatal(error: unknown): boolean {
 }
 
 export function faultOf(error: unknown): Fault {
-  if (!(error instanceof Error)) return { message: show(error).slice(0, LONGEST_ERROR) };
+  if (!(error instanceof Error)) return { message: show(error).slice(0, MAX_ERROR) };
   const message = reachesOutside(error)
     ? `${error.message}. The sandbox has no files, network, process, timers or imports.`
     : error.message === "stack overflow"
       ? "Stack overflow: the recursion is too deep."
       : `${error.name === "Error" ? "" : `${error.name}: `}${error.message}`;
-  return { message: message.slice(0, LONGEST_ERROR), line: lineIn(error.stack) };
+  return { message: message.slice(0, MAX_ERROR), line: lineIn(error.stack) };
 }
 
 const writes =

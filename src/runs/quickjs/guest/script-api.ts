@@ -49,9 +49,9 @@ export function installScriptApi(start: ScriptStart): (delivery: Delivery) => vo
   function call(name: CallName, first: unknown, second: unknown, line = lineIn(new Error().stack)): Promise<unknown> {
     const args = second === undefined ? [first] : [first, second];
     const id = ++calls;
-    if (id > start.mostCalls) {
-      const message = `The script made over ${start.mostCalls} calls, far more than limits.tasksPerRun allows.`;
-      if (id === start.mostCalls + 1) say({ type: "threw", message, line });
+    if (id > start.maxCalls) {
+      const message = `The script made over ${start.maxCalls} calls, far more than limits.tasksPerRun allows.`;
+      if (id === start.maxCalls + 1) say({ type: "threw", message, line });
       return new Promise(() => {});
     }
     sayCall(id, name, args, phase);

@@ -10,7 +10,7 @@ import { aboutCampaigns, BudgetBar, campaignHref } from "./shared.tsx";
 
 /** A budget is used up with no event to say so. */
 const BUDGET_REFRESH_MS = 10_000;
-const MOST_IN_CONVERSATION = 2;
+const MAX_IN_CONVERSATION = 2;
 
 const useCampaigns = (sessionId: string) =>
   useQuery("oncall.list", { session_id: sessionId }, { sessionId, on: aboutCampaigns, everyMs: BUDGET_REFRESH_MS });
@@ -39,7 +39,7 @@ function CampaignLink({ row }: { row: CampaignRow }) {
 
 export function OpenCampaigns({ sessionId }: { sessionId: string }) {
   const open = useCampaigns(sessionId).data?.campaigns.filter((row) => row.ended_at === undefined);
-  return open?.slice(0, MOST_IN_CONVERSATION).map((row) => <CampaignLink key={row.id} row={row} />);
+  return open?.slice(0, MAX_IN_CONVERSATION).map((row) => <CampaignLink key={row.id} row={row} />);
 }
 
 export function CampaignList({ sessionId }: { sessionId: string }) {

@@ -5,7 +5,7 @@ import { isDisconnection } from "../../lib/query.ts";
 import { Notice } from "../../ui/States.tsx";
 
 const FOLLOW_MS = 1500;
-const MOST_CHARACTERS = 100_000;
+const MAX_CHARACTERS = 100_000;
 const NEAR_END_PIXELS = 24;
 
 /** As a terminal would leave it: no colour codes, and a progress bar in its last state. */
@@ -32,10 +32,10 @@ export function LiveLog({ campaign, trial }: { campaign: string; trial: string }
         const log = document.hidden ? undefined : await call("oncall.logs", { campaign, trial, offset });
         if (stopped) return;
         if (log) {
-          setText((before) => ((offset === undefined ? "" : before) + log.text).slice(-MOST_CHARACTERS));
+          setText((before) => ((offset === undefined ? "" : before) + log.text).slice(-MAX_CHARACTERS));
           setProblem(undefined);
           if (log.ended) return;
-          next = log.size - log.offset > MOST_CHARACTERS ? undefined : log.offset;
+          next = log.size - log.offset > MAX_CHARACTERS ? undefined : log.offset;
         }
       } catch (error) {
         if (stopped) return;

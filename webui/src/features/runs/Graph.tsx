@@ -25,8 +25,8 @@ const SIZE = { width: 184, height: 56 };
 const FIT = { padding: "16px", maxZoom: 1, minZoom: 0.45 } as const;
 const GAPS = { nodesep: 14, ranksep: 44 };
 /** Beyond this, finding the fewest crossings would hold up the page. */
-const MOST_UNTANGLED = 300;
-const MOST_FITTED = 100;
+const MAX_UNTANGLED = 300;
+const MAX_FITTED = 100;
 
 /** On a phone, a chain fits only from top to bottom. */
 const narrow = matchMedia("(width < 760px)");
@@ -106,7 +106,7 @@ function place(shape: Shape, isNarrow: boolean): { positions: { x: number; y: nu
   const edges = shape.reduce((sum, [, after]) => sum + after.length, 0);
   // A script's workers declare no dependencies.
   if (!edges) return { positions: inColumns(shape, [...new Set(shape.map(([, , phase]) => phase))]), upright: false };
-  if (shape.length + edges > MOST_UNTANGLED) return { positions: inColumns(shape), upright: false };
+  if (shape.length + edges > MAX_UNTANGLED) return { positions: inColumns(shape), upright: false };
   // dagre keeps its nodes in plain objects, where an id such as "constructor" is already taken.
   const key = (id: string) => `#${id}`;
   const graph = new Layout().setGraph(isNarrow ? { rankdir: "TB", ...GAPS, ranksep: 24 } : { rankdir: "LR", ...GAPS });
@@ -133,7 +133,7 @@ function Viewport({ units }: { units: Unit[] }) {
   const { fitView, zoomIn, zoomOut } = useReactFlow();
   const room = useViewportStore(({ width, height }) => width * height);
   const fit = useEffectEvent(() => {
-    if (units.length <= MOST_FITTED) return fitView(FIT);
+    if (units.length <= MAX_FITTED) return fitView(FIT);
     // Too large to show whole, so it opens where the work has got to.
     const front = units.filter(({ members }) => members.some((node) => node.started_at && !hasEnded(node)));
     return fitView({ ...FIT, maxZoom: 0.7, nodes: front.length ? front : units.slice(0, 1) });
@@ -195,10 +195,10 @@ export function Graph({
         edges={useSteady(edges)}
         nodeTypes={NODE_TYPES}
         aria-label="The run's graph"
-        fitView={units.length <= MOST_FITTED}
+        fitView={units.length <= MAX_FITTED}
         fitViewOptions={FIT}
         minZoom={0.05}
-        onlyRenderVisibleElements={units.length > MOST_FITTED}
+        onlyRenderVisibleElements={units.length > MAX_FITTED}
         nodesDraggable={false}
         nodesConnectable={false}
         nodesFocusable={false}

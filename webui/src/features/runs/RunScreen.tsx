@@ -25,7 +25,7 @@ import { Timeline } from "./Timeline.tsx";
 const Graph = lazy(async () => ({ default: (await import("./Graph.tsx")).Graph }));
 
 const TABS = { graph: "Graph", timeline: "Timeline", result: "Result" };
-const MOST_OUTPUTS_SHOWN = 50;
+const MAX_OUTPUTS_SHOWN = 50;
 /** A wait can begin or end with no event of the run's. */
 const WAITS_POLL_MS = 3000;
 
@@ -72,7 +72,7 @@ function Outputs({ run, nodes }: { run: RunDetail["run"]; nodes: NodeFile[] }) {
         return (
           <Page>
             {joined ? (
-              outputs.slice(0, MOST_OUTPUTS_SHOWN).map(({ node, text }) => (
+              outputs.slice(0, MAX_OUTPUTS_SHOWN).map(({ node, text }) => (
                 <Section
                   key={node}
                   title={labels.get(node) ?? node}

@@ -1,6 +1,6 @@
 import type { NodeFile } from "../../../../protocol/views.ts";
 
-const MOST_UNFOLDED = 8;
+const MAX_UNFOLDED = 8;
 
 /** One box of the graph: a node, or a fold of many that play the same part. */
 export interface Unit {
@@ -45,7 +45,7 @@ export function foldGraph(nodes: NodeFile[]): Unit[] {
     partOf.set(node.node, part.number);
   }
   const boxes = [...parts.values()].flatMap(({ members }) =>
-    members.length > MOST_UNFOLDED
+    members.length > MAX_UNFOLDED
       ? [{ id: `*${members[0]?.node}`, members }]
       : members.map((node) => ({ id: node.node, members: [node] })),
   );

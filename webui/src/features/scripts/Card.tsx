@@ -13,8 +13,8 @@ import { fieldOf } from "../runs/cards.tsx";
 import { concerns, runHref } from "../runs/shared.tsx";
 import { Log, Phases } from "./Phases.tsx";
 
-const LONGEST_RESULT = 64_000;
-const LONGEST_ERROR = 1000;
+const MAX_RESULT = 64_000;
+const MAX_ERROR = 1000;
 
 const shortened = (text: string, most: number) =>
   text.length > most ? `${cut(text, most)}…\n\nOpen the run for the rest.` : text;
@@ -36,13 +36,13 @@ function Card({ progress, showsResult }: { progress: RunProgress; showsResult?: 
       <Phases {...progress} />
       <Log {...progress} />
       {caveat && <Notice tone="waiting">{caveat}</Notice>}
-      {error && <Notice tone="bad">{shortened(error, LONGEST_ERROR)}</Notice>}
+      {error && <Notice tone="bad">{shortened(error, MAX_ERROR)}</Notice>}
       {status === "completed" && (
         <Fold className="outcome" summary="Result" startOpen={showsResult}>
           {typeof result === "string" ? (
-            <Markdown>{shortened(result, LONGEST_RESULT)}</Markdown>
+            <Markdown>{shortened(result, MAX_RESULT)}</Markdown>
           ) : (
-            <Code>{shortened(JSON.stringify(result ?? null, null, 2), LONGEST_RESULT)}</Code>
+            <Code>{shortened(JSON.stringify(result ?? null, null, 2), MAX_RESULT)}</Code>
           )}
         </Fold>
       )}

@@ -21,7 +21,7 @@ interface Props {
   workflow: Definition;
 }
 
-const MOST_STEPS_SHOWN = 100;
+const MAX_STEPS_SHOWN = 100;
 
 function Untrusted({ path }: { path: string }) {
   const query = useQuery("trust.list", { workdir: useSession().cwd });
@@ -49,11 +49,11 @@ function Untrusted({ path }: { path: string }) {
 }
 
 function Steps({ nodes }: Pick<Result<"workflow.validate">, "nodes">) {
-  const more = nodes.length - MOST_STEPS_SHOWN;
+  const more = nodes.length - MAX_STEPS_SHOWN;
   return (
-    <Section title="Steps" about={more > 0 && `The first ${MOST_STEPS_SHOWN} of ${nodes.length}.`}>
+    <Section title="Steps" about={more > 0 && `The first ${MAX_STEPS_SHOWN} of ${nodes.length}.`}>
       <ul className="card list">
-        {nodes.slice(0, MOST_STEPS_SHOWN).map(({ id, label, agent, permissions, depends_on }) => (
+        {nodes.slice(0, MAX_STEPS_SHOWN).map(({ id, label, agent, permissions, depends_on }) => (
           <li key={id} className="line">
             <b className="clip">{label ?? id}</b>
             <small className="clip grow">{depends_on.length > 0 && `after ${depends_on.join(", ")}`}</small>
