@@ -9,9 +9,10 @@ import type { Mode } from "../../protocol/enums.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { Home } from "../../records/home.ts";
 import type { AgentType } from "../agents/agent-types.ts";
+import { readUserFile } from "../lib/files.ts";
 import { readFrontmatter } from "./frontmatter.ts";
 import { ownToolNames } from "./tool-aliases.ts";
-import { readUserFile, type Trust } from "./trust.ts";
+import type { Trust } from "./trust.ts";
 
 const PROFILES: Record<string, Mode> = {
   "read-only": "read-only",

@@ -1,6 +1,6 @@
 import { RookeryError, type Wording, worded } from "../../protocol/errors.ts";
 import type { Problem } from "../../protocol/validate.ts";
-import { type Document, refuseIn } from "./json-document.ts";
+import { type Document, refuseIn } from "./document.ts";
 
 const MAX_NOTICES = 20;
 

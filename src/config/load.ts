@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { type Config, type ConfigFile, configFile, DEFAULT_LIMITS } from "../../protocol/config.ts";
 import type { Home } from "../../records/home.ts";
-import { checkDocument, type Document, parseJsonDocument, refuseIn } from "./json-document.ts";
-import { readUserFile, type Trust } from "./trust.ts";
+import { readUserFile } from "../lib/files.ts";
+import { checkDocument, type Document, parseJsonDocument, refuseIn } from "./document.ts";
+import type { Trust } from "./trust.ts";
 
 export function checkConfig(document: Document): ConfigFile {
   const config = checkDocument(configFile, { ...document, value: document.value ?? {} });

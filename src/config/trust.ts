@@ -1,12 +1,8 @@
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { RookeryError } from "../../protocol/errors.ts";
 import type { Home } from "../../records/home.ts";
 import { Registry } from "../../records/registry.ts";
-import { isInside } from "../core/session/paths.ts";
-
-const LARGEST_FILE = 16 * 1024 * 1024;
+import { filesUnder, isInside, readUserFile } from "../lib/files.ts";
 
 /** Where a project can keep things that change what the host does. */
 const PROJECT_FOLDERS = [".rookery", ".carina/agents", ".carina/workflows", ".claude/workflows"];
@@ -15,24 +11,6 @@ export const needsTrust = (workdir: string, path: string) =>
   PROJECT_FOLDERS.some((folder) => isInside(join(workdir, folder), path));
 
 const sha256 = (content: string) => createHash("sha256").update(content).digest("hex");
-
-/** A file that a person wrote, without its byte order mark. Undefined if there is none. */
-export function readUserFile(path: string): string | undefined {
-  const stat = statSync(path, { throwIfNoEntry: false });
-  if (!stat?.isFile()) return undefined;
-  if (stat.size > LARGEST_FILE) throw new RookeryError("limit_exceeded", `${path} is larger than 16 MiB.`);
-  const text = new TextDecoder().decode(readFileSync(path));
-  if (text.includes("\0"))
-    throw new RookeryError("config_validation_error", `${path} is not UTF-8 text. Save it as UTF-8.`);
-  return text;
-}
-
-export function filesUnder(directory: string): string[] {
-  if (!statSync(directory, { throwIfNoEntry: false })?.isDirectory()) return [];
-  return readdirSync(directory, { withFileTypes: true })
-    .flatMap((entry) => (entry.isDirectory() ? filesUnder(join(directory, entry.name)) : [join(directory, entry.name)]))
-    .sort();
-}
 
 /** The project files that the user has agreed to, each for one exact content. */
 export class Trust {

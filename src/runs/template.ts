@@ -1,12 +1,12 @@
 // Templates are split once, when work is accepted. What is put into them later is never scanned.
 import { isRecord } from "../../protocol/objects.ts";
 import { redact } from "../config/environment.ts";
-import { readUserFile } from "../config/trust.ts";
 import { readablePath, sessionScope } from "../core/session/paths.ts";
 import { RecordWriter } from "../core/session/record-writer.ts";
 import { textOf } from "../core/session/run-summary.ts";
 import type { Session } from "../core/session/session.ts";
 import type { Run, Work } from "../core/state/state.ts";
+import { readUserFile } from "../lib/files.ts";
 import { dataOf, fieldOf } from "./drivers/graph/conditions.ts";
 import type { WorkflowArguments } from "./library/format.ts";
 

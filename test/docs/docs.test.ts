@@ -7,7 +7,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { DEFAULT_LIMITS } from "../../protocol/config.ts";
 import { createProgram } from "../../src/cli/program.ts";
-import { parseJsonDocument } from "../../src/config/json-document.ts";
+import { parseJsonDocument } from "../../src/config/document.ts";
 import { checkConfig } from "../../src/config/load.ts";
 import { commandsIn, page, pages } from "../support/docs.ts";
 import { gitRepo, ROOT, read, tempDir, writeFiles } from "../support/files.ts";

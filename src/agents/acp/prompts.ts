@@ -1,7 +1,7 @@
 import { pathToFileURL } from "node:url";
 import type { ContentBlock, InitializeResponse } from "@agentclientprotocol/sdk";
 import type { Turn } from "../../core/session/backend.ts";
-import { readAttachments } from "../attachments.ts";
+import { readAttachments } from "../../lib/media.ts";
 import { presetOf } from "../vendors/presets.ts";
 import type { AgentSession } from "./agent-session.ts";
 

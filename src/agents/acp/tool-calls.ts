@@ -3,9 +3,10 @@ import { resolve } from "node:path";
 import type { RequestPermissionRequest, RequestPermissionResponse, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { isRecord } from "../../../protocol/objects.ts";
 import type { Decision, Tool, ToolOutput, Turn } from "../../core/session/backend.ts";
-import { isGuarded, readablePath, realPath } from "../../core/session/paths.ts";
+import { isGuarded, readablePath } from "../../core/session/paths.ts";
 import type { Action } from "../../core/state/entries.ts";
 import { unifiedDiff } from "../../lib/diff.ts";
+import { realPath } from "../../lib/files.ts";
 import { SERVER_NAME } from "./tool-endpoint.ts";
 
 export function nameOf(call: ToolCallUpdate): string {

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { Turn } from "../../core/session/backend.ts";
-import { readAttachments } from "../attachments.ts";
+import { readAttachments } from "../../lib/media.ts";
 import { summarise } from "./compaction.ts";
 import { Conversation, estimateTokens, userText } from "./conversation.ts";
 import type { StoredMessage } from "./messages.ts";

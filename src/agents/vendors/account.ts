@@ -2,8 +2,8 @@
 import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import type { Environment } from "../../config/environment.ts";
-import { readUserFile } from "../../config/trust.ts";
 import type { AgentEnv } from "../../core/session/backend.ts";
+import { readUserFile } from "../../lib/files.ts";
 import type { Preset } from "./preset.ts";
 
 export const AWS_SECRETS = [

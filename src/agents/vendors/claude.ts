@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import type { Environment } from "../../config/environment.ts";
-import { readUserFile } from "../../config/trust.ts";
 import type { AgentEnv } from "../../core/session/backend.ts";
+import { readUserFile } from "../../lib/files.ts";
 import { AWS_SECRETS, isOn, readOwnFile, readOwnJson } from "./account.ts";
 import type { Preset } from "./preset.ts";
 

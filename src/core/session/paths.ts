@@ -1,11 +1,9 @@
-import { readlinkSync, realpathSync } from "node:fs";
-import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { relative, resolve, sep } from "node:path";
+import { isInside, realPath } from "../../lib/files.ts";
 import { HOST } from "../state/entries.ts";
 import type { Task } from "../state/state.ts";
 import { gitControlPaths } from "./git-control.ts";
 import type { Session } from "./session.ts";
-
-const MAX_LINKS = 40;
 
 /** Files and folders whose content decides what git, Rookery or an agent will run next. */
 const GUARDED_NAMES = new Set([
@@ -28,27 +26,6 @@ const GUARDED_NAMES = new Set([
   ".lefthook.yml",
   "lefthook-local.yml",
 ]);
-
-/** Where a path really leads, even if it, or the target of a link in it, doesn't exist yet. */
-export function realPath(path: string, links = 0): string {
-  try {
-    return realpathSync.native(path);
-  } catch (error) {
-    if (dirname(path) === path || links > MAX_LINKS) throw error;
-  }
-  const name = join(realPath(dirname(path), links), basename(path));
-  let target: string;
-  try {
-    target = readlinkSync(name);
-  } catch {
-    return name;
-  }
-  return realPath(resolve(dirname(name), target), links + 1);
-}
-
-export function isInside(directory: string, path: string): boolean {
-  return path === directory || path.startsWith(directory.endsWith(sep) ? directory : directory + sep);
-}
 
 /** The places that an agent's file tools reach. All paths in it are real. */
 export interface FileScope {

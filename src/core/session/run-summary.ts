@@ -1,3 +1,4 @@
+import type { PhaseCounts, RunNote } from "../../../protocol/progress.ts";
 import type { RunSummary } from "../../../protocol/views.ts";
 import { nodeStatus, type Run, type RunNode, type Work } from "../state/state.ts";
 import type { Session } from "./session.ts";
@@ -45,4 +46,24 @@ export function textOf(session: Session, work: Work): string {
   if (value !== undefined) return typeof value === "string" ? value : JSON.stringify(value, null, 2);
   const outputs = terminalOutputs(session, work);
   return outputs.map(({ node, text }) => (outputs.length > 1 ? `## ${node}\n\n${text}` : text)).join("\n\n");
+}
+
+export function notesOf(session: Session, run: Run, last = Infinity): RunNote[] {
+  return run.notes.slice(-last).map((ref) => session.read<"run.note">(ref).note);
+}
+
+export const emptyPhase = (title: string): PhaseCounts => ({ title, total: 0, running: 0, completed: 0, failed: 0 });
+
+/** Nodes outside any phase are counted under the title "". */
+export function phasesOf(run: Run): PhaseCounts[] {
+  const phases = new Map<string, PhaseCounts>();
+  const phase = (title: string) => phases.getOrInsertComputed(title, emptyPhase);
+  for (const title of run.phases) phase(title);
+  for (const node of run.nodes.values()) {
+    const counts = phase(node.plan.phase ?? "");
+    const status = nodeStatus(node);
+    counts.total++;
+    if (status === "running" || status === "completed" || status === "failed") counts[status]++;
+  }
+  return [...phases.values()].sort((a, b) => Number(a.title !== "") - Number(b.title !== ""));
 }

@@ -1,8 +1,8 @@
 // Tool calls of a model outside the host. It has no turn in which to wait for the user, so the call waits for it.
 import { once } from "node:events";
 import type { Mode } from "../../../protocol/enums.ts";
-import { askUser } from "../../core/session/approvals.ts";
 import type { Decision } from "../../core/session/backend.ts";
+import { askUser } from "../../core/session/questions.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { Action } from "../../core/state/entries.ts";
 import { evaluatePolicy, narrower } from "../../core/state/modes.ts";

@@ -1,7 +1,6 @@
 import { RookeryError } from "../../../protocol/errors.ts";
 import type { ResearchDepth } from "../../../protocol/methods/research.ts";
 import type { Agent } from "../../core/session/backend.ts";
-import { isInside } from "../../core/session/paths.ts";
 import { agentForModel, usableAgent } from "../../core/session/services.ts";
 import type { Session } from "../../core/session/session.ts";
 import { unenforceable } from "../../core/state/budgets.ts";
@@ -11,6 +10,7 @@ import type { Task } from "../../core/state/state.ts";
 import { startTask } from "../../core/task/start-task.ts";
 import { originFor } from "../../core/turn/caller.ts";
 import { waitFor } from "../../core/turn/wait.ts";
+import { isInside } from "../../lib/files.ts";
 import { callKey, reachOf } from "../../tools/call-key.ts";
 import type { HostTools, ToolContext } from "../../tools/tool.ts";
 import { readingTools } from "../../tools/workspace/read.ts";

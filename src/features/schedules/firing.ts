@@ -1,7 +1,6 @@
 // Starts one firing's task or run.
 import { hash } from "node:crypto";
 import { RookeryError } from "../../../protocol/errors.ts";
-import { readUserFile } from "../../config/trust.ts";
 import { quote } from "../../core/inbox/inbox.ts";
 import { changedAccounts } from "../../core/session/accounts.ts";
 import { usableAgent } from "../../core/session/services.ts";
@@ -11,6 +10,7 @@ import { modeOf } from "../../core/state/modes.ts";
 import type { Work } from "../../core/state/state.ts";
 import { startTask } from "../../core/task/start-task.ts";
 import { type Caller, USER } from "../../core/turn/caller.ts";
+import { readUserFile } from "../../lib/files.ts";
 import type { WorkflowPlan } from "../../runs/library/format.ts";
 import { findWorkflow } from "../../runs/library/library.ts";
 import { planFor, startPlanned } from "../../runs/library/start.ts";

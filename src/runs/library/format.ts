@@ -1,6 +1,6 @@
 // A workflow format is a parser that yields a driver's input. It has no scheduler of its own.
 import type { Mode } from "../../../protocol/enums.ts";
-import type { Document } from "../../config/json-document.ts";
+import type { Document } from "../../config/document.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { Access } from "../../core/state/entries.ts";
 import type { RunPlan } from "../driver.ts";

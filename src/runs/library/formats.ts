@@ -1,5 +1,5 @@
 import { isRecord } from "../../../protocol/objects.ts";
-import type { Document } from "../../config/json-document.ts";
+import type { Document } from "../../config/document.ts";
 import { parsePlaybook } from "../formats/playbook/playbook.ts";
 import type { Format, WorkflowFile } from "./format.ts";
 

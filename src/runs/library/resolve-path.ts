@@ -1,8 +1,8 @@
 import { dirname, resolve } from "node:path";
 import { RookeryError } from "../../../protocol/errors.ts";
-import { needsTrust, readUserFile } from "../../config/trust.ts";
-import { isInside, realPath } from "../../core/session/paths.ts";
+import { needsTrust } from "../../config/trust.ts";
 import type { Session } from "../../core/session/session.ts";
+import { isInside, readUserFile, realPath } from "../../lib/files.ts";
 
 export interface Referrer {
   /** The file that holds the reference, which a path is relative to. */

@@ -1,6 +1,6 @@
 import type { scriptMethods } from "../../../protocol/methods/scripts.ts";
 import type { RunProgress } from "../../../protocol/progress.ts";
-import { notesOf, phasesOf } from "../../core/session/run-progress.ts";
+import { notesOf, phasesOf } from "../../core/session/run-summary.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { Run } from "../../core/state/state.ts";
 import type { Handlers } from "../../server/request.ts";

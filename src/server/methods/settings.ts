@@ -5,7 +5,7 @@ import { writeDurably } from "../../../records/home.ts";
 import { routeModel } from "../../agents/models.ts";
 import { buildSetup } from "../../agents/roster.ts";
 import { parseConfig } from "../../config/load.ts";
-import { readUserFile } from "../../config/trust.ts";
+import { readUserFile } from "../../lib/files.ts";
 import { setJsonValue } from "../../lib/json-edit.ts";
 import type { Handlers, HostParts } from "../request.ts";
 import { slashCommands } from "../slash.ts";

@@ -5,7 +5,8 @@ import * as z from "zod";
 import { optionalFlag, optionalText, positive, revision, text } from "../../../protocol/common.ts";
 import { cut } from "../../../protocol/format/text.ts";
 import type { Turn } from "../../core/session/backend.ts";
-import { isInside, readablePath } from "../../core/session/paths.ts";
+import { readablePath } from "../../core/session/paths.ts";
+import { isInside } from "../../lib/files.ts";
 import { type Inspection, readGit, ripgrep } from "../../lib/ripgrep.ts";
 import { MAX_OUTPUT, workspaceTool } from "../tool.ts";
 

@@ -13,9 +13,10 @@ import { dirname, join, relative, resolve } from "node:path";
 import * as z from "zod";
 import { optionalFlag, text } from "../../../protocol/common.ts";
 import type { ToolOutput, Turn } from "../../core/session/backend.ts";
-import { inWorkdir, isGuarded, isInside, realPath } from "../../core/session/paths.ts";
+import { inWorkdir, isGuarded } from "../../core/session/paths.ts";
 import type { RunningTurn } from "../../core/turn/turn.ts";
 import { unifiedDiff } from "../../lib/diff.ts";
+import { isInside, realPath } from "../../lib/files.ts";
 import { workspaceTool } from "../tool.ts";
 import { FileView } from "./file-view.ts";
 

@@ -4,10 +4,10 @@ import { relative } from "node:path";
 import { overLimit } from "../../../../protocol/errors.ts";
 import { suggest } from "../../../../protocol/format/text.ts";
 import { redact } from "../../../config/environment.ts";
-import { readUserFile } from "../../../config/trust.ts";
 import { readablePath, sessionScope } from "../../../core/session/paths.ts";
 import type { Session } from "../../../core/session/session.ts";
-import { binaryTypeOf } from "../../../lib/media-types.ts";
+import { readUserFile } from "../../../lib/files.ts";
+import { binaryTypeOf } from "../../../lib/media.ts";
 import type { Content, Fields, Message } from "./flow.ts";
 import { dataOf, fieldAt } from "./memory.ts";
 

@@ -2,8 +2,7 @@
 
 import { oneLine, plural } from "../../../../protocol/format/text.ts";
 import type { RunNote } from "../../../../protocol/progress.ts";
-import { emptyPhase, notesOf, phasesOf } from "../../../core/session/run-progress.ts";
-import { summaryOf } from "../../../core/session/run-summary.ts";
+import { emptyPhase, notesOf, phasesOf, summaryOf } from "../../../core/session/run-summary.ts";
 import type { RunContext } from "../../driver.ts";
 
 const COUNT_EVERY_MS = 500;

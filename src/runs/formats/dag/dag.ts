@@ -2,9 +2,8 @@
 import * as z from "zod";
 import { refusal } from "../../../../protocol/errors.ts";
 import { type DagNode, dagNode } from "../../../../protocol/methods/delegation.ts";
-import { parseDataFile } from "../../../config/document.ts";
-import { checkDocument } from "../../../config/json-document.ts";
-import { normalized } from "../../../config/normalize-keys.ts";
+import { checkDocument, normalized } from "../../../config/document.ts";
+import { parseDataFile } from "../../../config/yaml.ts";
 import type { Session } from "../../../core/session/session.ts";
 import type { TaskOptions } from "../../../core/state/entries.ts";
 import { GraphCheck, type GraphRules } from "../../drivers/graph/check.ts";

@@ -2,7 +2,7 @@ import type { Mode } from "../../../../protocol/enums.ts";
 import { overLimit, RookeryError } from "../../../../protocol/errors.ts";
 import { isRecord } from "../../../../protocol/objects.ts";
 import { Diagnostics } from "../../../config/diagnostics.ts";
-import { checkDocument, type Document } from "../../../config/json-document.ts";
+import { checkDocument, type Document } from "../../../config/document.ts";
 import { widest } from "../../../core/state/modes.ts";
 import { type Fields, type Flow, type FlowNode, INPUT, type Message } from "../../drivers/flow/flow.ts";
 import { flowPlan } from "../../drivers/flow/outline.ts";

@@ -1,8 +1,8 @@
 import type { Mode } from "../../../../protocol/enums.ts";
 import { entryOf } from "../../../../protocol/objects.ts";
 import { Diagnostics } from "../../../config/diagnostics.ts";
-import { parseYamlDocument } from "../../../config/document.ts";
-import { checkDocument, type Document } from "../../../config/json-document.ts";
+import { checkDocument, type Document } from "../../../config/document.ts";
+import { parseYamlDocument } from "../../../config/yaml.ts";
 import { agentForModel, findAgent, type Setup, usableAgent } from "../../../core/session/services.ts";
 import type { TaskOptions } from "../../../core/state/entries.ts";
 import { checkConfinement } from "../../../core/turn/caller.ts";

@@ -4,7 +4,7 @@ import { full } from "acorn-walk";
 import * as z from "zod";
 import { optionalText, text } from "../../../../protocol/common.ts";
 import { messageOf, RookeryError } from "../../../../protocol/errors.ts";
-import { checkDocument, placeIn } from "../../../config/json-document.ts";
+import { checkDocument, placeIn } from "../../../config/document.ts";
 import { CALL_NAMES, LOCATE } from "../../quickjs/messages.ts";
 
 const MAX_SCRIPT = 1024 * 1024;
