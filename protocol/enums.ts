@@ -55,8 +55,8 @@ export function isStuck({ status }: { status?: string }): boolean {
   return status === "interrupted" || status === "exception";
 }
 
-/** A roster row that is wanted, and can't be used as it is. */
-export function needsMending({ enabled, probe_status }: { enabled: boolean; probe_status: string }): boolean {
+/** A roster entry that is wanted, and can't be used as it is. */
+export function needsFixing({ enabled, probe_status }: { enabled: boolean; probe_status: string }): boolean {
   return enabled && (probe_status === "missing" || probe_status === "attention");
 }
 

@@ -57,7 +57,7 @@ export function worded(message: Wording, problemsSoFar: number): string {
   return typeof message === "string" ? message : problemsSoFar < MAX_PROBLEMS_SHOWN ? message() : "";
 }
 
-/** One error for all problems, so that the caller can mend them in one go. */
+/** One error for all problems, so that the caller can fix them in one go. */
 export function refusal(kind: ErrorName, problems: readonly string[]): RookeryError {
   // A problem often quotes the input, which can be of any length.
   const shown = problems.slice(0, MAX_PROBLEMS_SHOWN).map((problem) => problem.replace(/\S+/g, shortened));

@@ -11,14 +11,14 @@ export interface Problem {
 export type Checked<T> = { value: T; problems?: undefined } | { value?: undefined; problems: Problem[] };
 
 const MAX_KEYS_EXPLAINED = 20;
-export const DEEPEST = 200;
-export const TOO_DEEP = `it is nested more than ${DEEPEST} levels deep.`;
+export const MAX_DEPTH = 200;
+export const TOO_DEEP = `it is nested more than ${MAX_DEPTH} levels deep.`;
 /** Of a file. They are counted as it is read, since a parser takes seconds over all that fits in one. */
 export const MAX_VALUES = 200_000;
 export const TOO_MANY = `it has more than ${MAX_VALUES} keys, values and list items. Split it into smaller files.`;
 
 /** Code that walks a value calls itself at each level, so depth is bounded where a value comes in. */
-export function isTooDeep(value: unknown, room = DEEPEST): boolean {
+export function isTooDeep(value: unknown, room = MAX_DEPTH): boolean {
   if (typeof value !== "object" || value === null) return false;
   if (room === 0) return true;
   for (const each of Array.isArray(value) ? value : Object.values(value)) if (isTooDeep(each, room - 1)) return true;

@@ -8,7 +8,7 @@ export interface Line {
 export const NEWLINE = 10;
 const NUL = 0;
 export const FIRST_READ = 4096;
-const LARGEST_READ = 1024 * 1024;
+const MAX_READ_BYTES = 1024 * 1024;
 
 /** Fills the start of a buffer from a place in a file, and says how many bytes it got. */
 type ReadAt = (buffer: Buffer, length: number, position: number) => number;
@@ -35,6 +35,6 @@ export function* readLines(read: ReadAt, from: number, to: number, lent?: Buffer
     }
     if (start === 0 && chunk.length < size) return;
     position += start;
-    if (start === 0 || size < LARGEST_READ) size *= 8;
+    if (start === 0 || size < MAX_READ_BYTES) size *= 8;
   }
 }

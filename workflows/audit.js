@@ -25,7 +25,7 @@ export const meta = {
 /** The number of skeptics for each finding, and the most rounds. */
 const EFFORT = { quick: 1, normal: 2, deep: 3 }[args.depth];
 const SEVERITIES = ["critical", "high", "medium", "low"];
-const MOST_FILES_LISTED = 500;
+const MAX_FILES_LISTED = 500;
 
 /** Skeptics that were asked the same thing would make the same mistake. */
 const ATTACKS = [
@@ -61,10 +61,10 @@ async function describeScope() {
   if (args.target.trim().toLowerCase() !== "the diff") return `The code to audit: ${args.target}`;
   const { base, since, files } = await changes({ base: args.base });
   if (!files.length) throw new Error(`There is nothing to audit: no file differs from ${base}.`);
-  const unlisted = files.length - MOST_FILES_LISTED;
+  const unlisted = files.length - MAX_FILES_LISTED;
   return paragraphs(
     `The code to audit is what changed since commit ${since}. Diff against that revision, and read untracked files whole. Only faults that these changes cause or expose count.`,
-    bullets(files.slice(0, MOST_FILES_LISTED).map(({ path, status }) => `${path} (${status})`)),
+    bullets(files.slice(0, MAX_FILES_LISTED).map(({ path, status }) => `${path} (${status})`)),
     unlisted > 0 && `${unlisted} more files changed. The diff and the status of the repository list them.`,
   );
 }

@@ -5,7 +5,7 @@ export const meta = {
   args: { command: { type: "string", default: "npx tsc --noEmit" } },
 };
 
-const MOST_ROUNDS = 10;
+const MAX_ROUNDS = 10;
 const reports = new Set();
 let fruitless = 0;
 
@@ -16,7 +16,7 @@ for (let round = 1; ; round++) {
   const report = output.replace(/[\d.]+ ?m?s\b/g, "");
   fruitless = reports.has(report) ? fruitless + 1 : 0;
   reports.add(report);
-  if (fruitless === 2 || round > MOST_ROUNDS) throw new Error(`Gave up after ${round - 1} rounds. ${output}`);
+  if (fruitless === 2 || round > MAX_ROUNDS) throw new Error(`Gave up after ${round - 1} rounds. ${output}`);
   phase(`Round ${round}`);
   await agent(`Fix the cause of these errors. Don't silence them or change the check.\n\n${output}`, {
     label: `Fix, round ${round}`,

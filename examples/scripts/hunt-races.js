@@ -10,7 +10,7 @@ const ANGLES = [
   "start-up and shutdown",
   "retries and timeouts",
 ];
-const MOST_ROUNDS = 8;
+const MAX_ROUNDS = 8;
 const SUSPECTS = {
   type: "array",
   items: {
@@ -26,7 +26,7 @@ const seen = new Map();
 let quietRounds = 0;
 let rounds = 0;
 
-while (quietRounds < 2 && rounds < MOST_ROUNDS) {
+while (quietRounds < 2 && rounds < MAX_ROUNDS) {
   phase(`Round ${++rounds}`);
   const known = [...seen.keys()];
   const hunts = await pipeline(ANGLES, (angle) =>

@@ -1,4 +1,4 @@
-// An agent type is a prompt and a mode. It has no backend of its own, and runs on another row's.
+// An agent type is a prompt and a mode. It has no backend of its own, and runs on another entry's.
 import type { AgentRow } from "../../protocol/config.ts";
 import type { Mode } from "../../protocol/enums.ts";
 import { narrower } from "../core/state/modes.ts";
@@ -11,7 +11,7 @@ export interface AgentType {
   permissions?: Mode;
   /** What it asks for in a workflow, if that isn't `permissions`. */
   requests?: Mode;
-  /** A model, or the row whose backend to run on. */
+  /** A model, or the entry whose backend to run on. */
   model?: string;
   tools?: string[];
   mcps?: string[];
@@ -71,7 +71,7 @@ export const SHIPPED_TYPES: AgentType[] = [
 ];
 
 export function rowOfType({ name, description, ...type }: AgentType, base: AgentRow): AgentRow {
-  const row = {
+  const entry = {
     ...base,
     name,
     description,
@@ -81,6 +81,6 @@ export function rowOfType({ name, description, ...type }: AgentType, base: Agent
     mcps: type.mcps ?? base.mcps,
     timeout: type.timeout ?? base.timeout,
   };
-  if ((row.kind !== "builtin" && row.kind !== "remote") || !type.tools) return row;
-  return { ...row, tools: type.tools.filter((tool) => row.tools?.includes(tool) ?? true) };
+  if ((entry.kind !== "builtin" && entry.kind !== "remote") || !type.tools) return entry;
+  return { ...entry, tools: type.tools.filter((tool) => entry.tools?.includes(tool) ?? true) };
 }

@@ -23,6 +23,6 @@ export function findProgram(command: string, env: Environment, cwd: string): str
 export function missingProgram({ agent, env, workdir }: AgentEnv<"acp" | "cli">): Probe | undefined {
   if (!agent.unavailable && findProgram(agent.command, { ...env, ...agent.env }, workdir)) return undefined;
   const detail =
-    agent.unavailable ?? `"${agent.command}" was not found. Install it, or give its full path as the row's command.`;
+    agent.unavailable ?? `"${agent.command}" was not found. Install it, or give its full path as the agent's command.`;
   return { status: "missing", detail, steerable: false };
 }

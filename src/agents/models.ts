@@ -89,21 +89,21 @@ export function routeModel(name: string, config: Config, env: Environment): Rout
   const family = Object.keys(KNOWN).find((each) => KNOWN[each]?.family?.test(meant));
   const id = family && !meant.includes("/") ? `${family}/${meant}` : meant;
   const [, provider = "", model = ""] = /^([^/]+)\/(.+)$/.exec(id) ?? [];
-  const row = entryOf(config.providers, provider);
+  const entry = entryOf(config.providers, provider);
   const known = entryOf(KNOWN, provider);
-  if (!row && !known) {
+  if (!entry && !known) {
     const providers = new Set([...Object.keys(config.providers ?? {}), ...Object.keys(KNOWN)]);
     return {
       problem: `The model "${name}" is not PROVIDER/MODEL with a known provider. ${suggest(provider, providers)}`,
     };
   }
-  const api = row?.api ?? known?.api ?? "openai-compatible";
+  const api = entry?.api ?? known?.api ?? "openai-compatible";
   const usual = known ?? entryOf(KNOWN, api);
-  const baseUrl = row?.baseUrl ?? (env[known?.baseUrlEnv ?? ""] || usual?.baseUrl);
+  const baseUrl = entry?.baseUrl ?? (env[known?.baseUrlEnv ?? ""] || usual?.baseUrl);
   if (!baseUrl) return { problem: `providers.${provider} needs a baseUrl.` };
-  const keyEnvs = row?.apiKeyEnv ? [row.apiKeyEnv] : (known?.keyEnvs ?? []);
+  const keyEnvs = entry?.apiKeyEnv ? [entry.apiKeyEnv] : (known?.keyEnvs ?? []);
   const apiKey = keyEnvs.map((variable) => env[variable]).find(Boolean);
-  if (!apiKey && keyEnvs.length && (row?.apiKeyEnv || !row?.baseUrl))
+  if (!apiKey && keyEnvs.length && (entry?.apiKeyEnv || !entry?.baseUrl))
     return { problem: `The model "${id}" needs ${keyEnvs[0]} to be set.` };
   const route: ModelRoute = {
     id,
@@ -113,8 +113,8 @@ export function routeModel(name: string, config: Config, env: Environment): Rout
     baseUrl: withVersion(baseUrl, usual?.baseUrl),
     apiKey,
     vendor: known?.keyEnvs.length ? provider : undefined,
-    contextWindow: row?.contextWindow ?? usual?.contextWindow ?? DEFAULT_CONTEXT_WINDOW,
-    windowIsSet: row?.contextWindow !== undefined,
+    contextWindow: entry?.contextWindow ?? usual?.contextWindow ?? DEFAULT_CONTEXT_WINDOW,
+    windowIsSet: entry?.contextWindow !== undefined,
   };
   return { route };
 }
@@ -130,7 +130,7 @@ function defaultModel(config: Config, env: Environment): string | undefined {
   return config.models?.default ?? modelsWithKeys(config, env)[0];
 }
 
-/** The model of a builtin row: its own, or else the default. */
+/** The model of a builtin entry: its own, or else the default. */
 export function routeFor(model: string | undefined, config: Config, env: Environment): Routed {
   const name = model ?? defaultModel(config, env);
   return name ? routeModel(name, config, env) : { problem: `No model is connected. ${HOW_TO_CONNECT}` };
@@ -145,7 +145,7 @@ export function listModels(config: Config, env: Environment) {
   }));
   const names = [
     ...roles.map(({ model }) => model),
-    ...(config.agents ?? []).map((row) => (row.kind === "builtin" ? row.model : undefined)),
+    ...(config.agents ?? []).map((entry) => (entry.kind === "builtin" ? entry.model : undefined)),
     ...Object.values(config.models?.aliases ?? {}),
     ...Object.keys(config.models?.prices ?? {}),
     ...modelsWithKeys(config, env),

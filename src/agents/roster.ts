@@ -14,7 +14,7 @@ import { presetOf } from "./vendors/presets.ts";
 
 const GENERAL = "general";
 
-/** Names that other hosts' prompts and files use. A row of the same name comes first. */
+/** Names that other hosts' prompts and files use. An entry of the same name comes first. */
 const ALIASES = new Map([
   ...["general-purpose", "raven", "Raven", "Raven-General", "Raven-Code"].map((name) => [name, GENERAL] as const),
   ...["scout", "explore", "Explore"].map((name) => [name, "explorer"] as const),
@@ -32,15 +32,15 @@ function surveyorRow(home: Home): AgentRow & Pick<Agent, "metered"> {
   };
 }
 
-function withTraits(row: AgentRow, home: Home, config: Config, env: Environment): Agent {
-  if (row.pool) return remoteAgent(row, row.pool, config);
-  if (row.kind === "acp") return acpAgent(row, home, config, env);
-  if (row.kind !== "builtin")
-    return { ...row, stateful: row.kind === "cli" && row.resumeArgs !== undefined, confined: false };
-  const { problem } = routeFor(row.model, config, env);
+function withTraits(entry: AgentRow, home: Home, config: Config, env: Environment): Agent {
+  if (entry.pool) return remoteAgent(entry, entry.pool, config);
+  if (entry.kind === "acp") return acpAgent(entry, home, config, env);
+  if (entry.kind !== "builtin")
+    return { ...entry, stateful: entry.kind === "cli" && entry.resumeArgs !== undefined, confined: false };
+  const { problem } = routeFor(entry.model, config, env);
   return {
-    ...row,
-    permissions: row.readOnly ? "read-only" : row.permissions,
+    ...entry,
+    permissions: entry.readOnly ? "read-only" : entry.permissions,
     stateful: true,
     confined: true,
     mediated: true,
@@ -50,34 +50,34 @@ function withTraits(row: AgentRow, home: Home, config: Config, env: Environment)
 }
 
 export function buildSetup(home: Home, config: Config, env: Environment, notices: string[], types: AgentType[]): Setup {
-  const rows = new Map((config.agents ?? []).map((row) => [row.name, row]));
-  for (const row of discoverAgents(home, env)) if (!rows.has(row.name)) rows.set(row.name, row);
+  const entries = new Map((config.agents ?? []).map((entry) => [entry.name, entry]));
+  for (const entry of discoverAgents(home, env)) if (!entries.has(entry.name)) entries.set(entry.name, entry);
   const chosen =
     config.defaultAgent === undefined
-      ? firstVendor([...rows.values()], home, config, env)
-      : rows.get(config.defaultAgent);
+      ? firstVendor([...entries.values()], home, config, env)
+      : entries.get(config.defaultAgent);
   if (config.defaultAgent !== undefined && config.defaultAgent !== GENERAL && !chosen) {
     throw new RookeryError(
       "config_validation_error",
-      `defaultAgent: "${config.defaultAgent}" is not one of the config's agents. ${suggest(config.defaultAgent, [GENERAL, ...rows.keys()])}`,
+      `defaultAgent: "${config.defaultAgent}" is not one of the config's agents. ${suggest(config.defaultAgent, [GENERAL, ...entries.keys()])}`,
     );
   }
-  // With no default model, a builtin row that names its own is the only model there is.
-  const base = chosen ?? (routeFor(undefined, config, env).route ? undefined : [...rows.values()].find(hasOwnModel));
+  // With no default model, a builtin entry that names its own is the only model there is.
+  const base = chosen ?? (routeFor(undefined, config, env).route ? undefined : [...entries.values()].find(hasOwnModel));
   const description = "A general agent for any task, on the default agent's backend.";
   const general: AgentRow = chosen
     ? { ...chosen, name: GENERAL, description }
     : { name: GENERAL, kind: "builtin", model: base?.model, description };
-  for (const row of [general, surveyorRow(home)]) if (!rows.has(row.name)) rows.set(row.name, row);
-  const agents = new Map([...rows].map(([name, row]) => [name, withTraits(row, home, config, env)]));
-  if (chosen && rows.get(GENERAL) === general) Object.assign(agents.get(GENERAL) as Agent, { basedOn: chosen.name });
+  for (const entry of [general, surveyorRow(home)]) if (!entries.has(entry.name)) entries.set(entry.name, entry);
+  const agents = new Map([...entries].map(([name, entry]) => [name, withTraits(entry, home, config, env)]));
+  if (chosen && entries.get(GENERAL) === general) Object.assign(agents.get(GENERAL) as Agent, { basedOn: chosen.name });
   for (const type of [...SHIPPED_TYPES, ...types]) {
     if (config.agents?.some(({ name }) => name === type.name)) continue;
-    const named = rows.get(type.model ?? "");
-    const on = named ?? chosen ?? (rows.get(GENERAL) as AgentRow);
-    const row = rowOfType(named ? { ...type, model: undefined } : type, on);
-    agents.set(row.name, {
-      ...withTraits(row, home, config, env),
+    const named = entries.get(type.model ?? "");
+    const on = named ?? chosen ?? (entries.get(GENERAL) as AgentRow);
+    const entry = rowOfType(named ? { ...type, model: undefined } : type, on);
+    agents.set(entry.name, {
+      ...withTraits(entry, home, config, env),
       basedOn: on.name,
       requests: type.requests ?? type.permissions,
     });
@@ -99,17 +99,17 @@ export function buildSetup(home: Home, config: Config, env: Environment, notices
 }
 
 /** For someone with a vendor's login and no model key. One that lacks its adapter says so when it is used. */
-function firstVendor(rows: AgentRow[], home: Home, config: Config, env: Environment): AgentRow | undefined {
+function firstVendor(entries: AgentRow[], home: Home, config: Config, env: Environment): AgentRow | undefined {
   if (
     config.models?.default ||
     routeFor(undefined, config, env).route ||
-    rows.some((row) => hasOwnModel(row) || row.name === GENERAL)
+    entries.some((entry) => hasOwnModel(entry) || entry.name === GENERAL)
   )
     return undefined;
-  const vendors = rows.filter((row) => presetOf(row) && row.enabled !== false);
-  return vendors.find((row) => !withTraits(row, home, config, env).unavailable) ?? vendors[0];
+  const vendors = entries.filter((entry) => presetOf(entry) && entry.enabled !== false);
+  return vendors.find((entry) => !withTraits(entry, home, config, env).unavailable) ?? vendors[0];
 }
 
-function hasOwnModel(row: AgentRow): boolean {
-  return row.kind === "builtin" && row.model !== undefined && row.enabled !== false;
+function hasOwnModel(entry: AgentRow): boolean {
+  return entry.kind === "builtin" && entry.model !== undefined && entry.enabled !== false;
 }

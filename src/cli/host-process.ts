@@ -26,7 +26,7 @@ export function useOwnHome(): void {
   const home = process.env.ROOKERY_HOME;
   const url = home && existsSync(join(home, "serve.json")) ? readServeFile(home).url : undefined;
   if (!home || url === process.env.ROOKERY_URL) {
-    const fix = 'Give its row "env": {"ROOKERY_HOME": DIRECTORY}.';
+    const fix = 'Give its config entry "env": {"ROOKERY_HOME": DIRECTORY}.';
     throw new RookeryError("forbidden", `As another Rookery's agent, this one needs a home of its own. ${fix}`);
   }
   for (const name of ["ROOKERY_TOKEN", "ROOKERY_URL", "ROOKERY_SESSION"]) delete process.env[name];

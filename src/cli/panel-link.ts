@@ -2,14 +2,14 @@ import type { Call } from "../../protocol/methods.ts";
 import { readServeFile, resolveHome } from "../../protocol/serve-file.ts";
 import { progress } from "./output.ts";
 
-export interface Place {
+export interface PanelPage {
   directory: string;
   /** Left out: the directory's latest session, or else the start page. */
   sessionId?: string;
 }
 
 /** An address that signs one browser in. The nonce is in the fragment, which a browser sends to no server. */
-export async function panelLink(call: Call, { directory, sessionId }: Place): Promise<string> {
+export async function panelLink(call: Call, { directory, sessionId }: PanelPage): Promise<string> {
   const session =
     sessionId ?? (await call("session.list", { workdir: directory, own: true, limit: 1 })).sessions[0]?.id;
   const query = new URLSearchParams({ ...(!session && { directory }), ...(await call("panel.nonce")) });
@@ -18,9 +18,9 @@ export async function panelLink(call: Call, { directory, sessionId }: Place): Pr
 }
 
 /** Uses a link of its own, so that the one that was printed still works. */
-export async function openPanel(call: Call, place: Place): Promise<void> {
+export async function openPanel(call: Call, page: PanelPage): Promise<void> {
   const { default: open } = await import("open");
   const app = process.env.BROWSER ? { name: process.env.BROWSER } : undefined;
   const failed = () => progress("No browser could be opened. Open the address yourself.", "yellow");
-  await open(await panelLink(call, place), { app }).then((child) => child.on("error", failed), failed);
+  await open(await panelLink(call, page), { app }).then((child) => child.on("error", failed), failed);
 }

@@ -40,7 +40,7 @@ const frontmatter = z.object({
   tool_names: names,
   mcps: names,
   timeout: timeLimit.optional(),
-  /** Carina's `primary` or `subagent`. It is listed so that it isn't taken for a slip of `model`. */
+  /** Carina's `primary` or `subagent`. It is listed so that it isn't taken for a typo of `model`. */
   mode: z.enum(["primary", "subagent", "all"], { error: "is not the permission mode. Use `permissions`." }).optional(),
 });
 
@@ -68,7 +68,7 @@ function markdownIn(folder: string): string[] {
   return files.sort().map((name) => join(folder, name));
 }
 
-/** A later one replaces an earlier one of its name. A file that can't be used costs only a notice. */
+/** A later type replaces an earlier one with the same name. An invalid file is skipped, with a notice. */
 export function loadMarkdownAgents(home: Home, trust: Trust, workdir: string | undefined, notices: string[]) {
   const own = [join(homedir(), ".carina", "agents"), home.file("agents")];
   const project = workdir ? [join(workdir, ".carina", "agents"), join(workdir, ".rookery", "agents")] : [];

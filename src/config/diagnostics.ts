@@ -10,7 +10,7 @@ interface Findings {
   notices: string[];
 }
 
-/** A place in a file that is being checked. Problems are gathered, so that all can be mended in one go. */
+/** Collects the problems at one location in a file, so that all are reported together. */
 export class Diagnostics {
   readonly #findings: Findings;
   readonly #path: Problem["path"];
@@ -28,7 +28,7 @@ export class Diagnostics {
   }
 
   /** `file:line:column` */
-  get place(): string {
+  get location(): string {
     return this.#findings.document.locate(this.#path);
   }
 
@@ -43,10 +43,10 @@ export class Diagnostics {
 
   notice(message: string): void {
     const { notices } = this.#findings;
-    if (notices.length < MAX_NOTICES) notices.push(`${this.place}: ${message}`);
+    if (notices.length < MAX_NOTICES) notices.push(`${this.location}: ${message}`);
   }
 
-  /** A refusal from `step` becomes a problem here. That no model is connected is no fault of the file's. */
+  /** A refusal from `step` becomes a problem here. A missing model connection is not the file's fault. */
   async attempt<Value>(step: () => Value | Promise<Value>): Promise<Value | undefined> {
     try {
       return await step();

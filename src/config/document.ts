@@ -31,7 +31,7 @@ export interface Document {
   locate(path: Problem["path"]): string;
 }
 
-export function placeIn(file: string, text: string, offset: number, firstLine = 1): string {
+export function locationIn(file: string, text: string, offset: number, firstLine = 1): string {
   const before = text.slice(0, offset).split(/\r\n?|\n/);
   return `${file}:${before.length + firstLine - 1}:${(before.at(-1)?.length ?? 0) + 1}`;
 }
@@ -39,7 +39,7 @@ export function placeIn(file: string, text: string, offset: number, firstLine = 
 /** JSON as people write it, with comments and trailing commas. */
 export function parseJsonDocument(file: string, text: string): Document {
   const errors: ParseError[] = [];
-  const tooMuch = (cause: string) => refusal("config_validation_error", [`${placeIn(file, text, 0)}: ${cause}`]);
+  const tooMuch = (cause: string) => refusal("config_validation_error", [`${locationIn(file, text, 0)}: ${cause}`]);
   let values = 0;
   const count = () => {
     if (++values > MAX_VALUES) throw tooMuch(TOO_MANY);
@@ -59,7 +59,7 @@ export function parseJsonDocument(file: string, text: string): Document {
     const cause = printParseErrorCode(error.error)
       .replace(/\B[A-Z]/g, " $&")
       .toLowerCase();
-    throw refusal("config_validation_error", [`${placeIn(file, text, error.offset)}: not valid JSON: ${cause}.`]);
+    throw refusal("config_validation_error", [`${locationIn(file, text, error.offset)}: not valid JSON: ${cause}.`]);
   }
   return {
     value,
@@ -67,7 +67,7 @@ export function parseJsonDocument(file: string, text: string): Document {
       const steps = path as (string | number)[];
       const node =
         steps.map((_, i) => tree && findNodeAtLocation(tree, steps.slice(0, i + 1))).findLast(Boolean) ?? tree;
-      return placeIn(file, text, (node?.parent?.type === "property" ? node.parent : node)?.offset ?? 0);
+      return locationIn(file, text, (node?.parent?.type === "property" ? node.parent : node)?.offset ?? 0);
     },
   };
 }

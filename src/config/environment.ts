@@ -40,10 +40,10 @@ export function formsOf(value: string): string[] {
 }
 
 export function secretValues(env: Environment, config: Config): string[] {
-  const rows = [...(config.agents ?? []), ...Object.values(config.mcpServers ?? {})].flatMap((row) =>
-    "env" in row ? Object.entries(row.env ?? {}) : [],
+  const entries = [...(config.agents ?? []), ...Object.values(config.mcpServers ?? {})].flatMap((entry) =>
+    "env" in entry ? Object.entries(entry.env ?? {}) : [],
   );
-  return [...Object.entries(env), ...rows].flatMap(([name, value = ""]) =>
+  return [...Object.entries(env), ...entries].flatMap(([name, value = ""]) =>
     // A value that is a path says where a secret is kept, and is none itself.
     isSecret(name, config) && value.length >= MIN_SECRET_LENGTH && !value.startsWith("/") ? formsOf(value) : [],
   );
@@ -96,7 +96,7 @@ export function possibleSecretAtEnd(text: string, secrets: readonly Secret[]): n
   return longest;
 }
 
-/** Says whose account at which address an environment's model calls go to, without holding any of it. */
+/** Fingerprints the keys and addresses that an environment's model calls use, without storing them. */
 export function accountsOf(env: Environment, config: Config, salt: string): Record<string, string> {
   const named = Object.values(config.providers ?? {}).map(({ apiKeyEnv }) => apiKeyEnv);
   const variables = Object.entries(env).filter(

@@ -17,7 +17,7 @@ export function checkConfig(document: Document): ConfigFile {
 export const parseConfig = (file: string, text: string) => checkConfig(parseJsonDocument(file, text));
 
 function merge(under: ConfigFile, over: ConfigFile): ConfigFile {
-  const replaced = new Set(over.agents?.map((row) => row.name));
+  const replaced = new Set(over.agents?.map((entry) => entry.name));
   return {
     ...under,
     ...over,
@@ -31,7 +31,7 @@ function merge(under: ConfigFile, over: ConfigFile): ConfigFile {
     mcpServers: { ...under.mcpServers, ...over.mcpServers },
     allow: { ...under.allow, ...over.allow },
     limits: { ...under.limits, ...over.limits },
-    agents: [...(under.agents ?? []).filter((row) => !replaced.has(row.name)), ...(over.agents ?? [])],
+    agents: [...(under.agents ?? []).filter((entry) => !replaced.has(entry.name)), ...(over.agents ?? [])],
   };
 }
 

@@ -7,7 +7,7 @@ const TEMPLATE_FILE = /[._-](example|sample|template|dist)\b/i;
 
 /** Words that mark a secret in such a file, though they are too common to go by in the environment. */
 const CREDENTIAL_NAME = /(^|_)(PASS|PASSPHRASE|PWD?|AUTH|SALT|DSN|WEBHOOK(_URL)?)$/i;
-/** `TOKEN_TTL` is about a secret, and is none. */
+/** `TOKEN_TTL` describes a secret, and is not one. */
 const SETTING_NAME =
   /_(FILE|PATH|DIR|UR[LI]|HOST|PORT|NAME|USER(NAME)?|TTL|LENGTH|TYPE|ALGORITHM|HEADER|PREFIX|ENABLED|EXPIR[A-Z]*(_IN)?|TIMEOUT)$/i;
 const NO_SECRET = /^(true|false|null|none|\$\{\w+\}|\$[A-Z_]+|[~.]*\/[a-z\d_./-]+|[[{|>]-?|\{".*)$/;

@@ -13,14 +13,14 @@ import {
 } from "yaml";
 import { messageOf, refusal } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/format/text.ts";
-import { DEEPEST, isTooDeep, MAX_VALUES, TOO_DEEP, TOO_MANY } from "../../protocol/validate.ts";
-import { type Document, parseJsonDocument, placeIn } from "./document.ts";
+import { isTooDeep, MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY } from "../../protocol/validate.ts";
+import { type Document, locationIn, parseJsonDocument } from "./document.ts";
 
 /** The library's own check compares each key with all before it. */
 function repeatedKey(document: YamlDocument): Scalar | undefined {
   let repeated: Scalar | undefined;
   visit(document, {
-    Map(_place, { items }) {
+    Map(_key, { items }) {
       const seen = new Set<unknown>();
       const keys = items.map(({ key }) => key).filter((key) => isScalar(key));
       repeated ??= keys.find(({ value }) => seen.has(value) || !seen.add(value));
@@ -52,7 +52,7 @@ function* boundedTokens(text: string, wrong: Wrong): Generator<CST.Token> {
   for (const lexeme of text.length > MAX_VALUES ? lexemesOf(text, wrong) : new Lexer().lex(text)) {
     yield* parser.next(lexeme);
     // The stack also holds the document, and the scalar being read.
-    if (parser.stack.length > DEEPEST + 2) throw wrong(parser.offset, TOO_DEEP);
+    if (parser.stack.length > MAX_DEPTH + 2) throw wrong(parser.offset, TOO_DEEP);
   }
   yield* parser.end();
 }
@@ -87,10 +87,10 @@ export function parseYaml(text: string, wrong: Wrong) {
 
 /** `firstLine` is for YAML that stands inside another file, such as frontmatter or a fenced block. */
 export async function parseYamlDocument(file: string, text: string, firstLine = 1): Promise<Document> {
-  const place = (offset = 0) => placeIn(file, text, offset, firstLine);
+  const position = (offset = 0) => locationIn(file, text, offset, firstLine);
   // A lone CR ends a line in YAML, but not for this parser.
   const { tree, value } = parseYaml(text.replace(/\r(?!\n)/g, "\n"), (offset, cause) =>
-    refusal("config_validation_error", [`${place(offset)}: ${cause}`]),
+    refusal("config_validation_error", [`${position(offset)}: ${cause}`]),
   );
   return {
     value,
@@ -105,7 +105,7 @@ export async function parseYamlDocument(file: string, text: string, firstLine = 
         const start = pair?.key ?? node;
         if (isNode(start)) offset = start.range?.[0];
       }
-      return place(offset);
+      return position(offset);
     },
   };
 }
@@ -113,13 +113,13 @@ export async function parseYamlDocument(file: string, text: string, firstLine = 
 /** Parsing can cost more than a run, and a workflow that is a node of another is read again at each call. */
 const recent: { file: string; text: string; document: Document }[] = [];
 const MAX_KEPT = 16;
-const LARGEST_KEPT = 256 * 1024;
+const MAX_KEPT_BYTES = 256 * 1024;
 
 /** The document may be shared, so it must not be changed. */
 export async function parseDataFile(file: string, text: string): Promise<Document> {
   const kept = recent.find((each) => each.file === file && each.text === text);
   if (kept) return kept.document;
   const document = /\.jsonc?$/i.test(file) ? parseJsonDocument(file, text) : await parseYamlDocument(file, text);
-  if (text.length <= LARGEST_KEPT && recent.push({ file, text, document }) > MAX_KEPT) recent.shift();
+  if (text.length <= MAX_KEPT_BYTES && recent.push({ file, text, document }) > MAX_KEPT) recent.shift();
   return document;
 }

@@ -47,7 +47,7 @@ export function toolServer(instructions: string, tools: (forListing: boolean) =>
       const { ok, text } = await tool.call(params.arguments ?? {}, mcpReq.signal, progress);
       return { isError: !ok, content: [{ type: "text", text }] };
     } catch (error) {
-      // As a result and not a protocol error, so that the model reads it and can mend its call.
+      // As a result and not a protocol error, so that the model reads it and can fix its call.
       return { isError: true, content: [{ type: "text", text: messageOf(error) }] };
     }
   });

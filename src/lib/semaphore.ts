@@ -1,6 +1,6 @@
 import type { Waiting } from "../../protocol/views.ts";
 
-/** A first-in, first-out line with O(1) steps, which Array's shift is not. */
+/** A first-in, first-out queue with O(1) steps, which Array's shift is not. */
 class Queue<T> {
   #items: (T | undefined)[] = [];
   #head = 0;
@@ -25,21 +25,20 @@ class Queue<T> {
 }
 
 interface Request {
-  hold: Permit;
-  gates: readonly FairSemaphore[];
+  permit: Permit;
+  semaphores: readonly FairSemaphore[];
   done: (() => void) | undefined;
 }
 
 /**
- * Anything that only so many turns may be inside at once: a lane, the host's slots, one agent's share,
- * a run (none while it is paused). Waiters are served group by group in rotation, so runs share fairly.
+ * A counting semaphore whose limit may change. Waiters are served group by group in rotation, so groups share fairly.
  */
 export class FairSemaphore {
   inside = 0;
-  /** What it means to stand in line here. */
+  /** The reason to show for whoever waits on it. */
   readonly waiting: () => Waiting;
   readonly #limit: () => number;
-  readonly #lines = new Map<string, Queue<Request>>();
+  readonly #queues = new Map<string, Queue<Request>>();
   readonly #rotation = new Queue<string>();
 
   constructor(limit: () => number, waiting: (limit: number) => Waiting = () => ({ reason: "slot" })) {
@@ -52,35 +51,35 @@ export class FairSemaphore {
   }
 
   park(request: Request): void {
-    const { group } = request.hold;
-    let line = this.#lines.get(group);
-    if (!line) {
-      line = new Queue();
-      this.#lines.set(group, line);
+    const { group } = request.permit;
+    let queue = this.#queues.get(group);
+    if (!queue) {
+      queue = new Queue();
+      this.#queues.set(group, queue);
       this.#rotation.push(group);
     }
-    line.push(request);
+    queue.push(request);
   }
 
   /** Lets waiters in while there is room. Call it when the limit has risen. */
   admit(): void {
     while (!this.#rotation.empty && this.hasRoom) {
       const group = this.#rotation.shift() as string;
-      const line = this.#lines.get(group) as Queue<Request>;
-      const request = line.shift() as Request;
-      if (line.empty) this.#lines.delete(group);
+      const queue = this.#queues.get(group) as Queue<Request>;
+      const request = queue.shift() as Request;
+      if (queue.empty) this.#queues.delete(group);
       else this.#rotation.push(group);
-      if (request.done && request.hold.enterOrPark(request)) request.done();
+      if (request.done && request.permit.enterOrPark(request)) request.done();
     }
   }
 }
 
-const isFull = (gate: FairSemaphore) => !gate.hasRoom;
+const isFull = (semaphore: FairSemaphore) => !semaphore.hasRoom;
 
-/** One turn's permits in semaphores. It enters a set all at once or not at all, so waiting never blocks others. */
+/** One holder's permits. It enters a set all at once or not at all, so waiting never blocks others. */
 export class Permit {
   group: string;
-  /** The semaphore whose queue it stands in. */
+  /** The semaphore that it waits on. */
   blockedBy: FairSemaphore | undefined;
   #held: readonly FairSemaphore[] = [];
   #request: Request | undefined;
@@ -90,9 +89,9 @@ export class Permit {
   }
 
   /** Returns nothing if there was room at once. The promise also resolves on `withdraw`. */
-  enter(gates: readonly FairSemaphore[]): Promise<void> | undefined {
-    if (!gates.length) return undefined;
-    const request: Request = { hold: this, gates, done: undefined };
+  enter(semaphores: readonly FairSemaphore[]): Promise<void> | undefined {
+    if (!semaphores.length) return undefined;
+    const request: Request = { permit: this, semaphores, done: undefined };
     if (this.enterOrPark(request)) return undefined;
     this.#request = request;
     return new Promise((resolve) => {
@@ -101,20 +100,20 @@ export class Permit {
   }
 
   enterOrPark(request: Request): boolean {
-    const full = request.gates.find(isFull);
+    const full = request.semaphores.find(isFull);
     this.blockedBy = full;
     if (full) {
       full.park(request);
       return false;
     }
-    this.seize(request.gates);
+    this.seize(request.semaphores);
     return true;
   }
 
-  /** Enters whether or not there is room, for a turn that is running already. */
-  seize(gates: readonly FairSemaphore[]): void {
-    for (const gate of gates) gate.inside++;
-    this.#held = this.#held.length ? [...this.#held, ...gates] : gates;
+  /** Enters whether or not there is room, for work that is running already. */
+  seize(semaphores: readonly FairSemaphore[]): void {
+    for (const semaphore of semaphores) semaphore.inside++;
+    this.#held = this.#held.length ? [...this.#held, ...semaphores] : semaphores;
   }
 
   withdraw(): void {
@@ -126,11 +125,11 @@ export class Permit {
   }
 
   /** Leaves these semaphores, or all. The widest is served first, or a narrow one's waiters would jump its queue. */
-  leave(gates?: readonly FairSemaphore[]): void {
+  leave(semaphores?: readonly FairSemaphore[]): void {
     this.withdraw();
-    const left = gates ? this.#held.filter((gate) => gates.includes(gate)) : this.#held;
-    this.#held = gates ? this.#held.filter((gate) => !gates.includes(gate)) : [];
-    for (const gate of left) gate.inside--;
+    const left = semaphores ? this.#held.filter((semaphore) => semaphores.includes(semaphore)) : this.#held;
+    this.#held = semaphores ? this.#held.filter((semaphore) => !semaphores.includes(semaphore)) : [];
+    for (const semaphore of left) semaphore.inside--;
     for (let i = left.length; i--; ) left[i]?.admit();
   }
 }

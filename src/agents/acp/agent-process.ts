@@ -67,22 +67,22 @@ export class AgentProcess {
   #onLoginNews: (loggedOut: boolean) => void = () => {};
   #diagnostics = "";
 
-  constructor(place: AgentEnv<"acp">, env: Record<string, string>) {
-    const { name, basedOn, command, args = [] } = place.agent;
-    const preset = presetOf(place.agent);
-    const added = needsRestraint(place) ? preset?.restrain?.(place) : undefined;
+  constructor(agentEnv: AgentEnv<"acp">, env: Record<string, string>) {
+    const { name, basedOn, command, args = [] } = agentEnv.agent;
+    const preset = presetOf(agentEnv.agent);
+    const added = needsRestraint(agentEnv) ? preset?.restrain?.(agentEnv) : undefined;
     const kept = Object.entries(env).filter(([variable]) => !preset?.unsetEnv?.includes(variable));
     this.sessionMeta = added?.sessionMeta ?? preset?.sessionMeta;
     this.loggedOut = new Promise((resolve) => {
       this.#onLoginNews = resolve;
     });
-    const { messageBytes, agentStartSeconds } = place.config.limits;
+    const { messageBytes, agentStartSeconds } = agentEnv.config.limits;
     this.#name = basedOn ?? name;
-    this.#log = place.log;
+    this.#log = agentEnv.log;
     this.#startSeconds = agentStartSeconds;
-    this.#secrets = secretValues(place.env, place.config);
-    this.#owned = place.processes.start(command, [...args, ...(added?.args ?? [])], {
-      cwd: place.workdir,
+    this.#secrets = secretValues(agentEnv.env, agentEnv.config);
+    this.#owned = agentEnv.processes.start(command, [...args, ...(added?.args ?? [])], {
+      cwd: agentEnv.workdir,
       env: { ...Object.fromEntries(kept), ...preset?.env?.(env), ...added?.env },
     });
     const { child } = this.#owned;
@@ -94,7 +94,7 @@ export class AgentProcess {
       broken: (error) => void this.kill(this.#explain(`was stopped: ${error.message}`)),
     });
     this.#connection = this.#connect(stream);
-    this.gone = this.#watchExit(place);
+    this.gone = this.#watchExit(agentEnv);
     this.ready = this.starting("initialize", {
       protocolVersion: PROTOCOL_VERSION,
       clientCapabilities: {},
@@ -201,7 +201,7 @@ export class AgentProcess {
     return true;
   }
 
-  async #watchExit(place: AgentEnv<"acp">): Promise<void> {
+  async #watchExit(agentEnv: AgentEnv<"acp">): Promise<void> {
     const { child } = this.#owned;
     const closed = new Promise((resolve) => child.once("close", resolve));
     try {
@@ -212,10 +212,10 @@ export class AgentProcess {
       this.#fail(this.#explain(`exited ${signal ? `on ${signal}` : `with code ${code}`}.`));
     } catch (error) {
       const missing = (error as NodeJS.ErrnoException).code === "ENOENT";
-      const { command } = place.agent;
+      const { command } = agentEnv.agent;
       this.#fail(
         missing
-          ? new NotInstalled(`"${this.#name}" can't start: "${command}" was not found, or ${place.workdir} is gone.`)
+          ? new NotInstalled(`"${this.#name}" can't start: "${command}" was not found, or ${agentEnv.workdir} is gone.`)
           : this.#explain(`can't start: ${messageOf(error)}`),
       );
     }

@@ -101,31 +101,31 @@ export class AcpBackend implements Backend<"acp"> {
     };
   }
 
-  async probe(place: AgentEnv<"acp">, start: boolean): Promise<Probe> {
-    const probe = await this.#look(place, start);
-    const preset = presetOf(place.agent);
-    // Rows that share a program, and so a look at it, may differ in their keys.
+  async probe(agentEnv: AgentEnv<"acp">, start: boolean): Promise<Probe> {
+    const probe = await this.#look(agentEnv, start);
+    const preset = presetOf(agentEnv.agent);
+    // Entries that share a program, and so a look at it, may differ in their keys.
     return preset && probe.status === "ready"
-      ? { ...probe, detail: `${probe.detail} Its work is billed to ${payerOf(place, preset)}.` }
+      ? { ...probe, detail: `${probe.detail} Its work is billed to ${payerOf(agentEnv, preset)}.` }
       : probe;
   }
 
-  async #look(place: AgentEnv<"acp">, start: boolean): Promise<Probe> {
-    const missing = missingProgram(place);
+  async #look(agentEnv: AgentEnv<"acp">, start: boolean): Promise<Probe> {
+    const missing = missingProgram(agentEnv);
     if (missing) return missing;
     if (!start)
       return (
-        this.#known.get(commandLine(place)) ?? {
+        this.#known.get(commandLine(agentEnv)) ?? {
           status: "unknown",
           detail: "Found, but not started yet.",
           steerable: false,
         }
       );
-    const pooled = this.#pool.pick(place);
-    // Rows that run on one agent are probed together, and one look serves them all.
-    pooled.examined ??= pooled.use(() => examine(pooled.process, place, true)).finally(() => pooled.retire());
+    const pooled = this.#pool.pick(agentEnv);
+    // Entries that run on one agent are probed together, and one look serves them all.
+    pooled.examined ??= pooled.use(() => examine(pooled.process, agentEnv, true)).finally(() => pooled.retire());
     const probe = await pooled.examined;
-    this.#known.set(commandLine(place), probe);
+    this.#known.set(commandLine(agentEnv), probe);
     if (!pooled.users) await pooled.process.shutDown();
     return probe;
   }
@@ -218,9 +218,9 @@ export class AcpBackend implements Backend<"acp"> {
     return attached;
   }
 
-  #adopt(place: AgentEnv<"acp">, pooled: Pooled): void {
+  #adopt(agentEnv: AgentEnv<"acp">, pooled: Pooled): void {
     pooled.adopted = true;
-    void examine(pooled.process, place, false).then((probe) => this.#known.set(commandLine(place), probe));
+    void examine(pooled.process, agentEnv, false).then((probe) => this.#known.set(commandLine(agentEnv), probe));
     pooled.process.gone.finally(() => {
       for (const [conversation, last] of this.#lastOn) if (last === pooled) this.#lastOn.delete(conversation);
       for (const [conversation, attached] of this.#attached)

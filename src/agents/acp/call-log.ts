@@ -149,7 +149,7 @@ export class CallLog {
     this.#turn.toolEnded(id, { ...output, text: [...notes.filter(Boolean), text].join("\n") });
   }
 
-  /** The journal keeps only the start, and the whole of an outside agent's is nowhere else. Says where it went. */
+  /** The journal keeps only the start, and the whole of an external agent's is nowhere else. Says where it went. */
   #store(what: string, content: string): string {
     try {
       const directory = join(this.#turn.recordDir, "outputs");

@@ -64,6 +64,6 @@ export function isWithin(agentMode: string, { agent, mode }: AgentEnv): boolean 
   );
 }
 
-export function modesWithin(menu: Menu | undefined, place: AgentEnv): Menu["choices"] {
-  return menu?.choices.filter(({ id }) => isWithin(id, place)) ?? [];
+export function modesWithin(menu: Menu | undefined, agentEnv: AgentEnv): Menu["choices"] {
+  return menu?.choices.filter(({ id }) => isWithin(id, agentEnv)) ?? [];
 }

@@ -23,18 +23,18 @@ export async function sampleOffer(process: AgentProcess, { workdir }: AgentEnv):
 }
 
 /** Most agents say that they are logged out only when a session is opened, which `thorough` does. */
-export async function examine(process: AgentProcess, place: AgentEnv<"acp">, thorough: boolean): Promise<Probe> {
-  const preset = presetOf(place.agent);
+export async function examine(process: AgentProcess, agentEnv: AgentEnv<"acp">, thorough: boolean): Promise<Probe> {
+  const preset = presetOf(agentEnv.agent);
   let steerable = false;
   try {
     const greeting = await process.ready;
     steerable = Boolean(dialectOf(greeting, preset));
     const { name = "It", version = "" } = greeting.agentInfo ?? {};
     if (preset && isOlder(version, preset.npm.version)) {
-      const detail = `Outdated: ${preset.title} answers as version ${version || "unknown"}, and Rookery is tested with ${preset.npm.version}. Run \`rookery agents add ${place.agent.preset}\`.`;
+      const detail = `Outdated: ${preset.title} answers as version ${version || "unknown"}, and Rookery is tested with ${preset.npm.version}. Run \`rookery agents add ${agentEnv.agent.preset}\`.`;
       return { status: "attention", detail, steerable };
     }
-    if (thorough) await sampleOffer(process, place);
+    if (thorough) await sampleOffer(process, agentEnv);
     if (
       thorough &&
       preset?.announcesLogin &&

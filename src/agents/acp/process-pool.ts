@@ -35,13 +35,13 @@ export class Pooled {
   #idle: NodeJS.Timeout | undefined;
   #spent = false;
 
-  constructor(place: AgentEnv<"acp">, env: Record<string, string>, owner: string | undefined, onIdle: () => void) {
-    this.process = new AgentProcess(place, env);
-    this.launch = launchOf(place);
-    this.restrained = needsRestraint(place);
-    this.workdir = place.workdir;
+  constructor(agentEnv: AgentEnv<"acp">, env: Record<string, string>, owner: string | undefined, onIdle: () => void) {
+    this.process = new AgentProcess(agentEnv, env);
+    this.launch = launchOf(agentEnv);
+    this.restrained = needsRestraint(agentEnv);
+    this.workdir = agentEnv.workdir;
     this.owner = owner;
-    this.#idleMs = place.config.limits.agentIdleSeconds * 1000;
+    this.#idleMs = agentEnv.config.limits.agentIdleSeconds * 1000;
     this.#onIdle = onIdle;
     // The timer would keep an ended process in memory until it fired.
     this.process.gone.finally(() => clearTimeout(this.#idle));
@@ -106,25 +106,25 @@ export class Pool {
   readonly #processes = new Map<Pooled, string>();
   #closed = false;
 
-  pick(place: AgentEnv<"acp">, { owner, avoid }: { owner?: string; avoid?: Pooled } = {}): Pooled {
+  pick(agentEnv: AgentEnv<"acp">, { owner, avoid }: { owner?: string; avoid?: Pooled } = {}): Pooled {
     if (this.#closed) throw new Error("The host is stopping.");
-    const env = launchEnv(place, presetOf(place.agent));
-    const key = JSON.stringify([launchOf(place), place.mode, env, owner]);
+    const env = launchEnv(agentEnv, presetOf(agentEnv.agent));
+    const key = JSON.stringify([launchOf(agentEnv), agentEnv.mode, env, owner]);
     for (const [pooled, its] of this.#processes) {
       const hasRoom = !pooled.process.failure && !pooled.retired && pooled.users < TURNS_PER_PROCESS;
       if (its === key && hasRoom && pooled !== avoid) return pooled;
     }
-    const pooled = new Pooled(place, env, owner, () => this.#closeSurplus());
+    const pooled = new Pooled(agentEnv, env, owner, () => this.#closeSurplus());
     this.#processes.set(pooled, key);
     pooled.process.gone.finally(() => this.#processes.delete(pooled));
     return pooled;
   }
 
   /** Has an agent start while the host gets its turn ready. */
-  warm(place: AgentEnv<"acp">): void {
-    const launch = launchOf(place);
+  warm(agentEnv: AgentEnv<"acp">): void {
+    const launch = launchOf(agentEnv);
     if ([...this.#processes.keys()].some((pooled) => pooled.launch === launch)) return;
-    const pooled = this.pick(place);
+    const pooled = this.pick(agentEnv);
     // It takes no turn's place while it starts, and counts as idle if no turn has come by then.
     pooled.process.ready.then(() => pooled.greeting()).catch(() => {});
   }

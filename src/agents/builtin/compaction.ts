@@ -4,7 +4,7 @@ import type { StoredMessage } from "./messages.ts";
 import { ContextOverflow, type Model } from "./model.ts";
 
 const MAX_TOOL_TEXT = 2000;
-const SMALLEST_EXCERPT = 2000;
+const MIN_EXCERPT = 2000;
 
 const INSTRUCTIONS = `You are given the transcript of an agent's conversation, which has grown too long. Write the notes from which that agent will carry on, as it will see nothing else of it.
 Keep: what was asked and every correction, in the asker's words where they matter; decisions and their reasons; what was found, changed and still to be done; exact paths, names and ids.
@@ -36,7 +36,7 @@ export async function summarise(model: Model, messages: readonly StoredMessage[]
       if (!notes) throw new Error("The context is full, and the model gave no summary of it.");
       return notes;
     } catch (error) {
-      if (!(error instanceof ContextOverflow) || room < SMALLEST_EXCERPT) throw error;
+      if (!(error instanceof ContextOverflow) || room < MIN_EXCERPT) throw error;
     }
   }
 }

@@ -43,9 +43,9 @@ export function circumstances(turn: Turn<"builtin">): Record<string, string> {
 }
 
 export function systemPrompt(turn: Turn<"builtin">, edits: boolean): string {
-  const { instructions, ...place } = circumstances(turn);
+  const { instructions, ...setting } = circumstances(turn);
   const role = turn.isHost ? HOST_ROLE : WORKER_ROLE;
-  return [agentPrompt(turn), instructions, role, edits && CODING, SHARED, Object.values(place).join(" ")]
+  return [agentPrompt(turn), instructions, role, edits && CODING, SHARED, Object.values(setting).join(" ")]
     .filter(Boolean)
     .join("\n\n");
 }

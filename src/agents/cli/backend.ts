@@ -34,7 +34,7 @@ function fill(turn: Turn<"cli">, template: string[], prompt: string, agentId: st
     },
     model() {
       if (turn.model) return turn.model;
-      throw new Error(`The args of "${turn.agent.name}" have {model}, and neither its row nor the task names one.`);
+      throw new Error(`The args of "${turn.agent.name}" have {model}, and neither its config nor the task names one.`);
     },
   };
   return template.map((arg, i) => {
@@ -104,8 +104,8 @@ async function execute(turn: Turn<"cli">, args: string[], input: string): Promis
 export const cliBackend: Backend<"cli"> = {
   cancelGraceMs: 4000,
   steerable: () => false,
-  probe: async (place) =>
-    missingProgram(place) ?? { status: "ready", detail: "The command is there.", steerable: false },
+  probe: async (agentEnv) =>
+    missingProgram(agentEnv) ?? { status: "ready", detail: "The command is there.", steerable: false },
 
   async run(turn) {
     const { name, args = [], resumeArgs, outputPattern, sessionIdPattern } = turn.agent;

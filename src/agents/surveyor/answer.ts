@@ -28,7 +28,7 @@ export interface Job {
 /** The request was nothing that it can do, which is a failure and not an answer. */
 export class NotUnderstood extends Error {}
 
-const place = ({ path, line }: Finding) => (line ? `${path}:${line}` : path);
+const locationOf = ({ path, line }: Finding) => (line ? `${path}:${line}` : path);
 
 async function watch(job: Job): Promise<string> {
   const snapshot = async () => new Map((await listFiles(job.where)).map(({ path, changedAt }) => [path, changedAt]));
@@ -54,7 +54,7 @@ function present(surveys: Survey[], { scope, top = DEFAULT_TOP }: Request, memor
     const all = findings.filter(inScope);
     const lines = all
       .slice(0, top)
-      .map((finding) => `${memory.findings.push(finding)}. \`${place(finding)}\` ${finding.note}`);
+      .map((finding) => `${memory.findings.push(finding)}. \`${locationOf(finding)}\` ${finding.note}`);
     const count = all.length > top ? `${top} of ${all.length}` : String(all.length || "none");
     return [`${title}${scope ? ` in ${scope}` : ""} (${count})${lines.length ? ":" : "."}`, ...lines].join("\n");
   });
@@ -68,7 +68,7 @@ async function report(request: Request, job: Job, memory: Memory): Promise<strin
         `My last report had ${plural(memory.findings.length, "finding")}, so there is no number ${request.expand}.`,
       );
     return [
-      `Finding ${request.expand} of my last report was \`${place(finding)}\`. ${excerpt(finding, job.where.cwd)}`,
+      `Finding ${request.expand} of my last report was \`${locationOf(finding)}\`. ${excerpt(finding, job.where.cwd)}`,
     ];
   }
   if (request.recall)

@@ -15,7 +15,7 @@ export interface Survey {
   findings: Finding[];
 }
 
-const LARGEST_SHOWN_FILE = 4 * 1024 * 1024;
+const MAX_SHOWN_FILE_BYTES = 4 * 1024 * 1024;
 
 const size = (bytes: number) =>
   bytes < 1000 ? `${bytes} B` : bytes < 1e6 ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
@@ -115,7 +115,7 @@ export async function digest(text: string, where: Inspection): Promise<Survey> {
 
 export function excerpt({ path, line = 1 }: Finding, cwd: string): string {
   const stat = lstatSync(join(cwd, path), { throwIfNoEntry: false });
-  if (!stat?.isFile() || stat.size > LARGEST_SHOWN_FILE) return "It is not a file that I can show.";
+  if (!stat?.isFile() || stat.size > MAX_SHOWN_FILE_BYTES) return "It is not a file that I can show.";
   const text = readFileSync(join(cwd, path), "utf8");
   if (text.includes("\0")) return `It is a binary file of ${size(stat.size)}.`;
   const lines = text.trimEnd().split(/\r?\n/);

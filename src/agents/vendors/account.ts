@@ -32,7 +32,7 @@ export function readOwnFile(...path: string[]): string {
 
 export const readOwnJson = (...path: string[]) => parse(readOwnFile(...path));
 
-/** The secrets that an agent gets without its row asking. A key would overrule a login, so it stands in only for none. */
+/** The secrets that an agent gets without its entry asking. A key would overrule a login, so it stands in only for none. */
 export function defaultSecrets(preset: Preset, env: Environment): string[] {
   const cloud = preset.cloud?.(env);
   const withheld = preset.apiKeys.some((name) => env[name]) && (cloud || preset.isLoggedIn(env));
@@ -40,24 +40,24 @@ export function defaultSecrets(preset: Preset, env: Environment): string[] {
 }
 
 /** What an agent is started with. */
-export function launchEnv(place: AgentEnv<"acp">, preset: Preset | undefined): Record<string, string> {
-  const { agent } = place;
-  const env = place.childEnv(agent.passEnv, true);
+export function launchEnv(agentEnv: AgentEnv<"acp">, preset: Preset | undefined): Record<string, string> {
+  const { agent } = agentEnv;
+  const env = agentEnv.childEnv(agent.passEnv, true);
   const credentials = [...(preset?.apiKeys ?? []), ...(preset?.gatewayTokens ?? [])];
   const hasKey = credentials.some((name) => env[name] || agent.env?.[name]);
   // The address belongs to the key that was withheld, and the login must not be sent there.
-  if (preset?.baseUrl && !hasKey && preset.apiKeys.some((name) => place.env[name])) delete env[preset.baseUrl];
+  if (preset?.baseUrl && !hasKey && preset.apiKeys.some((name) => agentEnv.env[name])) delete env[preset.baseUrl];
   return { ...env, ...agent.env };
 }
 
 /** Who pays, as far as the agent's environment and files tell. */
-export function payerOf(place: AgentEnv<"acp">, preset: Preset): string {
-  const env = launchEnv(place, preset);
+export function payerOf(agentEnv: AgentEnv<"acp">, preset: Preset): string {
+  const env = launchEnv(agentEnv, preset);
   const cloud = preset.cloud?.(env);
   if (cloud) return `your ${cloud.name} account`;
   const key = [...(preset.gatewayTokens ?? []), ...preset.apiKeys].find((name) => env[name]);
   if (key) return `the account of ${key}`;
   if (!preset.isLoggedIn(env)) return "the account in its own settings";
-  const withheld = preset.apiKeys.find((name) => place.env[name]);
-  return `your ${preset.title} login${withheld ? `, not ${withheld} (its row's passEnv can ask for that)` : ""}`;
+  const withheld = preset.apiKeys.find((name) => agentEnv.env[name]);
+  return `your ${preset.title} login${withheld ? `, not ${withheld} (passEnv in its config can ask for that)` : ""}`;
 }

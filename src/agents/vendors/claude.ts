@@ -70,8 +70,8 @@ export const claude: Preset = {
   unsetEnv: ["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT"],
   startMode: { asking: "default" },
   modes: { default: "read-only", plan: "read-only", dontAsk: "read-only", acceptEdits: "edit" },
-  restrain(place) {
-    const permissions = { deny: rulesOf(place, "deny"), ask: rulesOf(place, "ask"), disableAutoMode: "disable" };
+  restrain(agentEnv) {
+    const permissions = { deny: rulesOf(agentEnv, "deny"), ask: rulesOf(agentEnv, "ask"), disableAutoMode: "disable" };
     const managedSettings = {
       allowManagedPermissionRulesOnly: true,
       permissions,

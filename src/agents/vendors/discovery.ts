@@ -22,7 +22,7 @@ function locate(home: Home, name: PresetName, env: Environment): string | undefi
   );
 }
 
-/** A row for each known agent on PATH, the presets first. One that lacks its adapter is there to say so. */
+/** An entry for each known agent on PATH, the presets first. One that lacks its adapter is there to say so. */
 export function discoverAgents(home: Home, env: Environment): AcpRow[] {
   const presets = (Object.keys(PRESETS) as PresetName[]).flatMap((name): AcpRow[] => {
     const { title, command, args, adapts } = PRESETS[name];
@@ -36,21 +36,21 @@ export function discoverAgents(home: Home, env: Environment): AcpRow[] {
   return [...presets, ...others];
 }
 
-export function acpAgent(row: AcpRow, home: Home, config: Config, env: Environment): Agent<"acp"> {
-  const name = presetNameOf(row);
-  if (!name) return { ...row, stateful: true, confined: false };
+export function acpAgent(entry: AcpRow, home: Home, config: Config, env: Environment): Agent<"acp"> {
+  const name = presetNameOf(entry);
+  if (!name) return { ...entry, stateful: true, confined: false };
   const preset = PRESETS[name];
-  const command = row.command === preset.command ? locate(home, name, { ...env, ...row.env }) : row.command;
+  const command = entry.command === preset.command ? locate(home, name, { ...env, ...entry.env }) : entry.command;
   const lacking = preset.adapts ? `${preset.title} needs its ACP adapter.` : `${preset.title} is not installed.`;
   return {
-    ...row,
+    ...entry,
     preset: name,
-    command: command ?? row.command,
-    args: row.args ?? preset.args,
-    passEnv: [...defaultSecrets(preset, { ...env, ...row.env }), ...(row.passEnv ?? [])],
-    permissions: row.readOnly ? "read-only" : row.permissions,
-    concurrency: row.concurrency ?? config.limits.vendorConcurrency,
-    usage: row.usage ?? "turn",
+    command: command ?? entry.command,
+    args: entry.args ?? preset.args,
+    passEnv: [...defaultSecrets(preset, { ...env, ...entry.env }), ...(entry.passEnv ?? [])],
+    permissions: entry.readOnly ? "read-only" : entry.permissions,
+    concurrency: entry.concurrency ?? config.limits.vendorConcurrency,
+    usage: entry.usage ?? "turn",
     stateful: true,
     confined: true,
     unavailable: command ? undefined : `${lacking} Run \`rookery agents add ${name}\`.`,

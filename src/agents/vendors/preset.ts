@@ -45,7 +45,7 @@ export interface Preset {
   /** What each of its sessions is opened with, in every mode. */
   sessionMeta?: Record<string, unknown>;
   /** Below `full`: keeps allow-lists in its own settings from skipping the question. */
-  restrain?(place: AgentEnv): Additions;
+  restrain?(agentEnv: AgentEnv): Additions;
   /** A way of steering that it doesn't advertise. */
   steering?: "second-prompt" | "drain";
   /** All sessions of a process see each one's MCP servers, and so its credential. */

@@ -128,16 +128,17 @@ export const LAUNCH_COMMANDS: Record<string, [command: string, ...args: string[]
   "raven-acp": ["raven", "acp"],
 };
 
-/** The preset that a row names, or else the one whose command it runs. */
-export function presetNameOf(row: AgentRow): PresetName | undefined {
-  if (row.kind !== "acp") return undefined;
+/** The preset that an entry names, or else the one whose command it runs. */
+export function presetNameOf(entry: AgentRow): PresetName | undefined {
+  if (entry.kind !== "acp") return undefined;
   return (
-    row.preset ?? (Object.keys(PRESETS) as PresetName[]).find((name) => PRESETS[name].command === basename(row.command))
+    entry.preset ??
+    (Object.keys(PRESETS) as PresetName[]).find((name) => PRESETS[name].command === basename(entry.command))
   );
 }
 
-export function presetOf(row: AgentRow): Preset | undefined {
-  const name = presetNameOf(row);
+export function presetOf(entry: AgentRow): Preset | undefined {
+  const name = presetNameOf(entry);
   return name && PRESETS[name];
 }
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { needsMending } from "../../../protocol/enums.ts";
+import { needsFixing } from "../../../protocol/enums.ts";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { plural } from "../../../protocol/format/text.ts";
 import { readServeFile, resolveHome, type ServeFile } from "../../../protocol/serve-file.ts";
@@ -26,16 +26,16 @@ function parsePort(text: string): number {
 
 async function announce(flags: ServeFlags, { call }: Pick<Host, "call">): Promise<void> {
   const { url, pid, version } = readServeFile(resolveHome());
-  const place = { directory: process.cwd() };
-  const panel = await panelLink(call, place);
+  const page = { directory: process.cwd() };
+  const panel = await panelLink(call, page);
   result(flags.json, { url, panel, pid, version }, panel);
   // A script that starts a host wants no window.
-  if (flags.open && (process.stdout.isTTY || process.env.BROWSER)) await openPanel(call, place);
+  if (flags.open && (process.stdout.isTTY || process.env.BROWSER)) await openPanel(call, page);
 }
 
 async function sayWhatWasFound({ call }: Host): Promise<void> {
   const { rows } = await call("subagents.list");
-  const usable = rows.filter((row) => row.enabled && !needsMending(row));
+  const usable = rows.filter((row) => row.enabled && !needsFixing(row));
   const main = rows.find((row) => row.default);
   progress(`Agents: ${usable.map(({ name }) => name).join(", ")}.`);
   if (main) progress(`The main conversation runs on ${main.name}${main.model ? ` (${main.model})` : ""}.`);

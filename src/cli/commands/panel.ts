@@ -5,10 +5,10 @@ import { RookeryError } from "../../../protocol/errors.ts";
 import { nearest } from "../../../protocol/format/text.ts";
 import { action, type Context, environment, ownSession } from "../context.ts";
 import { result } from "../output.ts";
-import { openPanel, type Place, panelLink } from "../panel-link.ts";
+import { openPanel, type PanelPage, panelLink } from "../panel-link.ts";
 
-async function printLink({ client, flags }: Context, place: Place): Promise<void> {
-  const panel = await panelLink(client.call, place);
+async function printLink({ client, flags }: Context, page: PanelPage): Promise<void> {
+  const panel = await panelLink(client.call, page);
   result(flags.json, { panel }, panel);
 }
 

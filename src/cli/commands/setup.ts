@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { createInterface } from "node:readline/promises";
 import type { Command } from "commander";
 import type { PresetName } from "../../../protocol/config.ts";
-import { needsMending } from "../../../protocol/enums.ts";
+import { needsFixing } from "../../../protocol/enums.ts";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { plural } from "../../../protocol/format/text.ts";
 import { VERSION } from "../../../protocol/version.ts";
@@ -33,7 +33,7 @@ function printRoster(rows: RosterRow[]): void {
       row.model ?? row.description,
     ]),
   );
-  for (const detail of new Set(rows.filter(needsMending).map((row) => row.probe_detail))) {
+  for (const detail of new Set(rows.filter(needsFixing).map((row) => row.probe_detail))) {
     print(
       `\n${rows
         .filter((row) => row.probe_detail === detail)
@@ -140,9 +140,9 @@ async function doctor(context: Context<Flags & { call?: boolean }>): Promise<num
       `Rookery ${VERSION} on Node ${process.version}\nHost ${server_version}, pid ${status.pid}, home ${status.home}\n${sizesText(report.sizes)}\n`,
     );
     if (rows.length) printRoster(rows);
-    // An outside agent's detail says which account pays.
-    const outside = rows.filter((row) => row.kind === "acp" && row.probe_status === "ready");
-    for (const [detail, same] of Map.groupBy(outside, (row) => row.probe_detail))
+    // An external agent's detail says which account pays.
+    const external = rows.filter((row) => row.kind === "acp" && row.probe_status === "ready");
+    for (const [detail, same] of Map.groupBy(external, (row) => row.probe_detail))
       print(`\n${same.map(({ name }) => name).join(", ")}: ${detail}`);
     if (models?.length) {
       print("");
@@ -157,7 +157,7 @@ async function doctor(context: Context<Flags & { call?: boolean }>): Promise<num
     }
     for (const problem of problems) print(`\n${problem}`);
   });
-  return problems.size || rows.some((row) => needsMending(row) && row.kind !== "builtin") ? EXIT.failed : EXIT.ok;
+  return problems.size || rows.some((row) => needsFixing(row) && row.kind !== "builtin") ? EXIT.failed : EXIT.ok;
 }
 
 export function addSetupCommands(program: Command): void {

@@ -8,11 +8,11 @@ import type { Processes } from "../../lib/processes.ts";
 import type { Action, ModelCall, Spent, TaskOptions } from "../state/entries.ts";
 import type { FileScope } from "./paths.ts";
 
-/** A roster row, with what the host has to know before it loads the backend. */
+/** An agent's config, with what the host has to know before it loads the backend. */
 export type Agent<Kind extends AgentRow["kind"] = AgentRow["kind"]> = AgentRow & {
   kind: Kind;
   stateful: boolean;
-  /** For an agent type: the row whose backend, login and concurrency it shares. */
+  /** For an agent type: the agent whose backend, login and concurrency it shares. */
   basedOn?: string;
   /** For an agent type: the mode that it asks for in a workflow whose step names none. */
   requests?: Mode;
@@ -22,7 +22,7 @@ export type Agent<Kind extends AgentRow["kind"] = AgentRow["kind"]> = AgentRow &
   mediated?: boolean;
   /** All that it uses is counted as it works, so every budget can be enforced on it. */
   metered?: boolean;
-  /** Why it can't be used now, and how to mend that. */
+  /** Why it can't be used now, and how to fix that. */
   unavailable?: string;
 };
 
@@ -40,7 +40,7 @@ export interface AgentEnv<Kind extends AgentRow["kind"] = AgentRow["kind"]> {
   childEnv(pass: readonly string[] | undefined, shared: boolean): Record<string, string>;
 }
 
-/** An agent's place in one conversation. */
+/** An agent in one conversation. */
 export interface InstanceContext<Kind extends AgentRow["kind"] = AgentRow["kind"]> extends AgentEnv<Kind> {
   /** Unique in the host, and the same for all turns of an instance. */
   readonly conversation: string;
@@ -145,7 +145,7 @@ export interface Backend<Kind extends AgentRow["kind"] = AgentRow["kind"]> {
   readonly cancelGraceMs: number;
   steerable(instanceContext: InstanceContext<Kind>): boolean | Promise<boolean>;
   /** With `start`, may launch the agent to find out. */
-  probe(place: AgentEnv<Kind>, start: boolean): Promise<Probe>;
+  probe(agentEnv: AgentEnv<Kind>, start: boolean): Promise<Probe>;
   /** Whether a running turn, whose mode has just narrowed from `before`, may go on to do unasked what it now must not. */
   exceedsMode?(turn: Turn<Kind>, before: Mode): boolean;
   menus?(instanceContext: InstanceContext<Kind>): Promise<Menus>;

@@ -4,14 +4,14 @@ import type { Session } from "./session.ts";
 export type Consequences = Pick<EntryBodies["feature"], "standing" | "message" | "alert">;
 export type Stamp = Pick<EntryOf<"feature">, "id" | "at" | "seq">;
 
-/** One feature's share of a journal: things that are a pure fold over their changes. */
+/** One feature's items, such as schedules. Each is a pure fold over its changes in the journal. */
 export class FeatureStore<Thing, Change> {
   readonly things = new Map<string, Thing>();
   readonly #session: Session;
   readonly #feature: string;
   readonly #fold: (thing: Thing | undefined, change: Change, stamp: Stamp) => Thing | undefined;
 
-  /** `fold` returns the thing as it now stands, or nothing if there is no such thing any more. */
+  /** `fold` returns the updated item, or nothing if it was deleted. */
   constructor(
     session: Session,
     feature: string,

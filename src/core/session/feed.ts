@@ -25,7 +25,7 @@ function* stored(session: Session, from: Ref, to: Ref): Generator<FeedItem> {
 }
 
 /**
- * One reader's place in a session. There is no queue behind it: catching up and keeping up both read the
+ * One reader's position in a session. There is no queue behind it: catching up and keeping up both read the
  * journal, so a slow reader costs no memory and misses nothing.
  */
 export class Feed {
@@ -40,7 +40,7 @@ export class Feed {
     this.#ref = afterSeq >= now ? session.journal.size : session.journal.seek(afterSeq);
   }
 
-  /** Waits for news, and returns it once it is safe to tell. Throws when the session has closed. */
+  /** Waits for new entries, and returns them once clients may see them. Throws when the session has closed. */
   async next(): Promise<Iterable<FeedItem>> {
     const session = this.#session;
     const { journal } = session;

@@ -27,7 +27,7 @@ const GUARDED_NAMES = new Set([
   "lefthook-local.yml",
 ]);
 
-/** The places that an agent's file tools reach. All paths in it are real. */
+/** What an agent's file tools may access. All its paths have their links resolved. */
 export interface FileScope {
   workdir: string;
   /** Off limits even when it lies in the workdir, apart from `records`. */
@@ -35,7 +35,7 @@ export interface FileScope {
   records: readonly string[];
 }
 
-/** For what is read in a session's name, and not in a turn's. */
+/** For reads that belong to a session and to no turn. */
 export function sessionScope({ state, services }: Session, records: readonly string[] = []): FileScope {
   return { workdir: state.workdir, home: services.home.root, records };
 }
@@ -45,22 +45,24 @@ export function inWorkdir({ workdir, home }: FileScope, real: string): boolean {
 }
 
 /** Resolves a path that an agent or a template wants to read, or throws. */
-export function readablePath(reach: FileScope, path: string): string {
-  const real = realPath(resolve(reach.workdir, path));
-  if (inWorkdir(reach, real) || reach.records.some((record) => isInside(record, real))) return real;
-  throw new Error(`${path} is outside the working directory (${reach.workdir}) and the records that may be read here.`);
+export function readablePath(fileScope: FileScope, path: string): string {
+  const real = realPath(resolve(fileScope.workdir, path));
+  if (inWorkdir(fileScope, real) || fileScope.records.some((record) => isInside(record, real))) return real;
+  throw new Error(
+    `${path} is outside the working directory (${fileScope.workdir}) and the records that may be read here.`,
+  );
 }
 
-export function isGuarded(reach: FileScope, path: string): boolean {
-  const given = resolve(reach.workdir, path);
+export function isGuarded(fileScope: FileScope, path: string): boolean {
+  const given = resolve(fileScope.workdir, path);
   const real = realPath(given);
   // Both spellings count: `.claude` may itself be a link to a folder with a harmless name.
-  const parts = [real, given].flatMap((spelling) => relative(reach.workdir, spelling).split(sep));
-  if (!inWorkdir(reach, real) || parts.some((part) => GUARDED_NAMES.has(part.toLowerCase()))) return true;
-  return gitControlPaths(reach.workdir).some((control) => isInside(realPath(control), real));
+  const parts = [real, given].flatMap((spelling) => relative(fileScope.workdir, spelling).split(sep));
+  if (!inWorkdir(fileScope, real) || parts.some((part) => GUARDED_NAMES.has(part.toLowerCase()))) return true;
+  return gitControlPaths(fileScope.workdir).some((control) => isInside(realPath(control), real));
 }
 
-/** The host reads all of a session's records. Any other instance reads its own, its children's and those passed to it. */
+/** The main agent reads all records. Any other instance reads its own, its children's and those passed to it. */
 export function recordsOf(session: Session, current: Task): string[] {
   if (current.facts.handle === HOST) return [session.recordsDir];
   const tasks = new Set(current.instance?.turns.map(({ task }) => task) ?? [current]);

@@ -4,17 +4,17 @@ import type { Agent } from "./backend.ts";
 
 class Resizable {
   #size = 0;
-  readonly gate: FairSemaphore;
+  readonly semaphore: FairSemaphore;
 
   constructor(waiting: (size: number) => Waiting) {
-    this.gate = new FairSemaphore(() => this.#size, waiting);
+    this.semaphore = new FairSemaphore(() => this.#size, waiting);
   }
 
   resize(size: number): FairSemaphore {
     const grew = size > this.#size;
     this.#size = size;
-    if (grew) this.gate.admit();
-    return this.gate;
+    if (grew) this.semaphore.admit();
+    return this.semaphore;
   }
 }
 
@@ -43,13 +43,13 @@ export class Slots {
 
   /** The semaphores that a working task of this agent holds, narrowest first. */
   gatesFor({ name: own, basedOn: name = own, concurrency, pool }: Agent): FairSemaphore[] {
-    const { gate } = pool ? this.#pool(pool) : this.#all;
-    if (!concurrency) return [gate];
+    const { semaphore } = pool ? this.#pool(pool) : this.#all;
+    if (!concurrency) return [semaphore];
     const share = this.#byAgent.getOrInsertComputed(
       name,
       () => new Resizable(slotUnder(`the concurrency of "${name}"`)),
     );
-    return [share.resize(concurrency), gate];
+    return [share.resize(concurrency), semaphore];
   }
 
   #pool(name: string): Resizable {

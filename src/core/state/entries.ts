@@ -6,9 +6,9 @@ import type { ApprovalChoice, Mode, Receipt, RunStatus } from "../../../protocol
 import type { RunNote } from "../../../protocol/progress.ts";
 import { HOST_HANDLE } from "../../../protocol/target.ts";
 
-/** The host agent's handle, key and inbox address. */
+/** The main agent's handle, key and inbox address. */
 export const HOST = HOST_HANDLE;
-/** The inbox that wakes nobody. Its items go with the user's next turn to the host. */
+/** The inbox that wakes nobody. Its items go with the user's next turn to the main agent. */
 export const HANDOFF = "@handoff";
 
 export interface Access {
@@ -24,7 +24,7 @@ export interface Access {
 export interface Origin extends Access {
   /** The task or run that can't end before this does, and whose cancel reaches it. */
   parent?: string;
-  /** For work with no parent: the host turn whose budget and mode it follows from. */
+  /** For work with no parent: the main agent's turn whose budget and mode it follows from. */
   sponsor?: string;
   /** The inbox that gets the outcome: an instance's key, a task's id, or HANDOFF. */
   replyTo?: string;
@@ -111,7 +111,7 @@ export interface Verdict {
 
 export interface TaskFacts extends Origin {
   id: string;
-  /** `chat`: a person's turn. `wake`: an inbox's. `command`: a slash command. `node`: a run's worker. */
+  /** `chat`: a person's turn. `wake`: an inbox's. `command`: a slash command. `node`: a run's task. */
   kind: "chat" | "wake" | "command" | "spawn" | "node";
   agent: string;
   handle?: string;
@@ -200,7 +200,7 @@ export interface ModelCall extends Spent {
   retracts?: { text: number; thinking: number };
 }
 
-/** An inbox item that is no ended work: a wake-up, a report. */
+/** An inbox item other than a task's outcome, such as a wake-up or a report. */
 export interface Message {
   /** The inbox, as for `replyTo`. */
   to: string;
@@ -240,7 +240,7 @@ export interface EntryBodies {
     client?: string;
     /** The ids of grants that the user takes back. */
     revoke?: string[];
-    /** Marks of the model keys and addresses in its client's environment. */
+    /** Fingerprints of the model keys and addresses in its client's environment. */
     accounts?: Record<string, string>;
   };
   instance: { agent: string; handle: string; cap?: Mode };
@@ -262,7 +262,7 @@ export interface EntryBodies {
     adds?: boolean;
   };
   verdict: { task: string } & Verdict;
-  /** A task goes to its agent's `fallback`. The rest is what it keeps of its former agent: that row's limits and role. */
+  /** A task goes to its agent's `fallback`. The other fields carry over its former agent's limits and role. */
   "task.moved": { task: string; agent: string; handle?: string; options: TaskOptions } & Pick<Access, "cap" | "tools">;
   /** The worktree that a task works in, as it now stands. */
   worktree: { task: string; tree: Worktree };
@@ -313,7 +313,7 @@ export interface EntryBodies {
     feature: string;
     id: string;
     change: unknown;
-    /** From here on it does, or does not, keep its session open and the host up. */
+    /** Whether it keeps its session open and the host running, from this entry on. */
     standing?: boolean;
     /** Part of the entry, so that no crash can fall between a change and the news of it. */
     message?: Message;

@@ -7,7 +7,7 @@ import { runFolds } from "./folds/runs.ts";
 import { taskFolds } from "./folds/tasks.ts";
 import { type Fold, type Folds, mustExist } from "./folds/tree.ts";
 import { turnFolds } from "./folds/turns.ts";
-import { isWider, standingPermit } from "./modes.ts";
+import { isWider, sessionGrant } from "./modes.ts";
 import type { State, Work } from "./state.ts";
 
 const folds: Required<Folds> = {
@@ -40,7 +40,7 @@ const folds: Required<Folds> = {
     const question = mustExist(state.questions.get(entry.question));
     state.questions.delete(question.id);
     if (question.key && !entry.expired) state.answers.set(question.key, ref);
-    if (question.action && entry.choice === "allow_session") state.allowed.add(standingPermit(question.action));
+    if (question.action && entry.choice === "allow_session") state.allowed.add(sessionGrant(question.action));
     return state.work.get(question.work);
   },
 
@@ -56,7 +56,7 @@ const folds: Required<Folds> = {
   },
 };
 
-/** Applies one entry. Returns the work whose standing it changed, if any. */
+/** Applies one entry. Returns the work whose status it changed, if any. */
 export function fold(state: State, entry: Entry, ref: Ref): Work | undefined {
   const changed = (folds[entry.type] as Fold<EntryType>)(state, entry, ref) ?? undefined;
   state.createdAt ||= entry.at;

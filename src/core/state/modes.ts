@@ -20,7 +20,7 @@ export function modeOf(access: Access, sessionMode: Mode): Mode {
 }
 
 /** What `allow_session` on this action covers: all edits in the workdir, or that exact thing. */
-export function standingPermit(action: Action): string {
+export function sessionGrant(action: Action): string {
   return action.kind === "edit" && !action.guarded ? "edit" : `${action.kind}:${action.subject}`;
 }
 
@@ -39,5 +39,5 @@ export function evaluatePolicy(
   if (mode === "full") return "allow";
   if (mode === "read-only") return "deny";
   if (mode === "edit" && action.kind === "edit" && !action.guarded) return "allow";
-  return permits.has(standingPermit(action)) || configAllows(action, config.allow) ? "allow" : "ask";
+  return permits.has(sessionGrant(action)) || configAllows(action, config.allow) ? "allow" : "ask";
 }

@@ -122,7 +122,7 @@ export interface Run extends WorkState {
   nodes: Map<string, RunNode>;
   /** Its nodes and those of its sub-runs. */
   size: number;
-  /** It has been let run, which a run that waits for a confirmation, or was refused one, has not. */
+  /** False while it waits for a confirmation, or if that was refused. */
   confirmed: boolean;
   /** The entry that started it, or that last resumed it after it had ended. */
   attemptStart: Ref;
@@ -188,7 +188,7 @@ export class State {
   /** Open work that waits for someone's decision. */
   readonly stuck = new Set<Work>();
   readonly turns = new Map<string, TurnRecord>();
-  /** Turns of the main conversation: the host's, and slash commands. */
+  /** Turns of the main conversation: the main agent's, and slash commands. */
   readonly conversation: TurnRecord[] = [];
   readonly keys = new Map<string, Work>();
   readonly steerKeys = new Map<string, { id: string; turn: TurnRecord }>();
@@ -205,7 +205,7 @@ export class State {
   readonly notices = new Map<string, Ref[]>();
   /** Each feature's entries, oldest first. */
   readonly features = new Map<string, Ref[]>();
-  /** The ids of features' things that go on without any open work. */
+  /** The ids of schedules, campaigns and the like that stay active with no open work. */
   readonly standing = new Set<string>();
 
   task(id: string): Task | undefined {

@@ -12,10 +12,10 @@ import { RunningTurns } from "../turn/turn.ts";
 
 /** When the provider doesn't say. Asking again costs nothing while the quota is spent. */
 const USUAL_PAUSE_MS = 15 * 60_000;
-const SHORTEST_PAUSE_MS = 1000;
+const MIN_PAUSE_MS = 1000;
 const MAX_PAUSE_MS = 6 * 3600_000;
 
-/** Agents that run on one row share its quota. */
+/** Agent types share the quota of the agent that they run on. */
 const loginOf = ({ basedOn, name }: Agent) => basedOn ?? name;
 
 /** A reviewer that goes to a fallback is still a reviewer, and still read-only. Only its model stays behind. */
@@ -81,7 +81,7 @@ export class Quotas {
     if (!this.#usedTools(turn)) session.append({ type: "task.status", task: turn.task.id, status: "queued" });
     if (this.#paused.has(loginOf(agent))) return;
     const now = session.services.now();
-    const pauseMs = Math.max(waitMs ?? USUAL_PAUSE_MS, SHORTEST_PAUSE_MS);
+    const pauseMs = Math.max(waitMs ?? USUAL_PAUSE_MS, MIN_PAUSE_MS);
     const until = Math.round(now + pauseMs);
     const alarm = session.services.timers.alarm(() => this.resume(agent));
     alarm.set(now + Math.min(pauseMs, MAX_PAUSE_MS));
@@ -132,7 +132,7 @@ export class Quotas {
     session.append({ type: "notice", task: task.id, text: `${error} The task goes to "${agent.fallback}".` });
   }
 
-  /** On a worker. To the task's own host its turn is still on, and has to say why nothing happens. */
+  /** On a worker: the task's host still sees a running turn, so it is told why nothing happens. */
   #tellHost(task: Task, { why }: Pause): void {
     const retry = { reason: why.detail, until: why.until };
     if (!this.#session.closed) this.#session.append({ type: "notice", task: task.id, text: waitingText(why), retry });

@@ -6,7 +6,7 @@ import { type Instance, lineage, type Run, type Task, type Work } from "../state
 
 /** The semaphores of one turn, narrowest first. */
 export interface TurnSemaphores {
-  /** Delegated tasks line up here first, so that one waiting for a slot leaves the lane free for direct turns. */
+  /** Delegated tasks queue here first, so that one waiting for a slot leaves the lane free for direct turns. */
   line: readonly FairSemaphore[];
   all: readonly FairSemaphore[];
   /** The part that a turn gives back while it waits for a child or a person. */
@@ -22,7 +22,7 @@ const NO_GATES: TurnSemaphores = { line: [], all: [], slots: [] };
 
 /** Knows which semaphores each of a session's turns must pass. */
 export class Scheduler {
-  /** Of each task that is in line or in a turn. */
+  /** Of each task that is queued or in a turn. */
   readonly holds = new Map<Task, Permit>();
   readonly #session: Session;
   readonly #lanes = new Map<Instance, { line: FairSemaphore; lane: FairSemaphore }>();
@@ -33,7 +33,7 @@ export class Scheduler {
     slotUnder("limits.concurrency"),
   );
   /** A run's tasks come one after another, and most have the same semaphores. */
-  #latest: { parent: Work | undefined; agent: Agent; gates: TurnSemaphores } | undefined;
+  #latest: { parent: Work | undefined; agent: Agent; semaphores: TurnSemaphores } | undefined;
 
   constructor(session: Session) {
     this.#session = session;
@@ -49,7 +49,7 @@ export class Scheduler {
   }
 
   gatesFor(task: Task, agent: Agent): TurnSemaphores {
-    // A person's turns, and the host's, never queue behind a run.
+    // A person's turns, and the main agent's, never queue behind a run.
     const shared = task.facts.depth === 0 ? NO_GATES : this.#sharedSemaphores(task.parent, agent);
     if (!task.instance) return shared;
     const { line, lane } = this.#laneOf(task.instance);
@@ -58,14 +58,14 @@ export class Scheduler {
 
   #sharedSemaphores(parent: Work | undefined, agent: Agent): TurnSemaphores {
     const latest = this.#latest;
-    if (latest && latest.parent === parent && latest.agent === agent) return latest.gates;
+    if (latest && latest.parent === parent && latest.agent === agent) return latest.semaphores;
     const runs = lineage(parent).flatMap((work) => (work.is === "run" ? this.#gatesOf(work) : []));
     const slots = runs.flatMap(({ share }) => share ?? []);
     if (!agent.pool) slots.push(this.#share);
     slots.push(...this.#session.services.slots.gatesFor(agent));
-    const gates = { line: [], all: [...runs.map(({ admission }) => admission), ...slots], slots };
-    this.#latest = { parent, agent, gates };
-    return gates;
+    const semaphores = { line: [], all: [...runs.map(({ admission }) => admission), ...slots], slots };
+    this.#latest = { parent, agent, semaphores };
+    return semaphores;
   }
 
   #laneOf(instance: Instance) {
@@ -73,18 +73,18 @@ export class Scheduler {
   }
 
   #gatesOf(run: Run) {
-    let gates = this.#runs.get(run);
-    if (!gates) {
+    let semaphores = this.#runs.get(run);
+    if (!semaphores) {
       const { concurrency } = run.facts;
-      gates = {
+      semaphores = {
         admission: new FairSemaphore(
           () => (run.status === "running" ? Infinity : 0),
           () => ({ reason: "pause", detail: run.id }),
         ),
         share: concurrency ? new FairSemaphore(() => concurrency, slotUnder("its run's concurrency")) : undefined,
       };
-      this.#runs.set(run, gates);
+      this.#runs.set(run, semaphores);
     }
-    return gates;
+    return semaphores;
   }
 }

@@ -44,17 +44,17 @@ function reasonInTurn(session: Session, turn: RunningTurn): Waiting | undefined 
 }
 
 function ofTask(session: Session, task: Task): Waiting | undefined {
-  const hold = session.service(Scheduler).holds.get(task);
-  const atGate = hold?.blockedBy?.waiting();
+  const permit = session.service(Scheduler).holds.get(task);
+  const atSemaphore = permit?.blockedBy?.waiting();
   if (task.status === "queued") {
-    const inLine = session.service(Quotas).waitingOf(task) ?? atGate;
-    // A pause is what holds it, whichever line it stands in.
-    if (inLine) return heldByRun(session, task.parent) ?? inLine;
+    const queued = session.service(Quotas).waitingOf(task) ?? atSemaphore;
+    // A pause is the reason, whichever queue it is in.
+    if (queued) return heldByRun(session, task.parent) ?? queued;
     return isIsolated(task) ? { reason: "worktree" } : undefined;
   }
   const turn = session.service(RunningTurns).byTask.get(task);
   const idle = turn ? reasonInTurn(session, turn) : task.children?.size ? forChildren(task.children) : undefined;
-  return forUser(session, task) ?? idle ?? atGate;
+  return forUser(session, task) ?? idle ?? atSemaphore;
 }
 
 function ofUnstarted(session: Session, { run, plan }: RunNode): Waiting | undefined {

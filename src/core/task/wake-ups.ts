@@ -70,7 +70,7 @@ export class WakeUpScheduler {
           `This host's ${changed} is not what the session had. Send it from a shell that has the right one.`,
         );
       }
-      // A wake-up has no more than the turns that it follows from.
+      // A wake-up gets no wider permissions than the turns that caused it.
       const sponsors = unread(session, address).flatMap(
         ({ about }) => ("is" in about && (about.is === "letter" ? about : lineage(about).at(-1))?.sponsor) || [],
       );

@@ -6,7 +6,7 @@ import { isWider, modeOf } from "../state/modes.ts";
 import { type RunningTurn, RunningTurns } from "./turn.ts";
 
 /** A turn that asks before it acts follows its narrower mode by itself. Any other has to be cut off. */
-function hold(turn: RunningTurn, before: Mode): void {
+function enforce(turn: RunningTurn, before: Mode): void {
   const { agent, mode, backend } = turn;
   if (!isWider(before, mode) || agent.readOnly) return;
   if ((!agent.confined && mode === "read-only") || backend.exceedsMode?.(turn, before)) {
@@ -20,7 +20,7 @@ export function changeAccess(session: Session, change: Pick<EntryBodies["session
   const { state } = session;
   const turns = [...session.service(RunningTurns).byTask.values()].map((turn) => [turn, turn.mode] as const);
   session.append({ type: "session", ...change });
-  for (const [turn, before] of turns) hold(turn, before);
+  for (const [turn, before] of turns) enforce(turn, before);
   for (const { id, action, work } of state.questions.values())
     if (action && modeOf(state.work.get(work)?.facts ?? {}, state.mode) === "read-only")
       session

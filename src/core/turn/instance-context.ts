@@ -11,7 +11,7 @@ export function conversationOf(session: Session, instanceKey: string): string {
   return `${session.id}/${instanceKey}`;
 }
 
-/** A place outside any session, for asking whether an agent is there at all. */
+/** An environment with no session, for probing whether an agent is available. */
 export function bareEnv(
   services: Services,
   { config }: Setup,

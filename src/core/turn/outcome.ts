@@ -1,4 +1,4 @@
-// How a turn ends. Returned is not accomplished: an empty or oversized reply is a failure.
+// How a turn ends. An empty or oversized reply is a failure.
 import { messageOf, overLimit } from "../../../protocol/errors.ts";
 import { cut } from "../../../protocol/format/text.ts";
 import { redact } from "../../config/environment.ts";
@@ -54,7 +54,7 @@ export function recordTurnEnd(session: Session, turn: TurnRecord, outcome: TurnO
 /** The steers that a cut-off left for the turn which takes the work up. */
 export function steersOwed(session: Session, { task, placed }: TurnRecord): PendingSteer[] {
   if (!placed && task.turns.at(-2)?.status !== "interrupted") return [];
-  // Only `read` proves that a steer is in the conversation; an outside agent may have lost one that it accepted.
+  // Only `read` proves that a steer is in the conversation; an external agent may have lost one that it accepted.
   const owed = task.steers?.filter(({ receipt }) => (placed ? !receipt : receipt !== "read")) ?? [];
   return owed.map(({ id, ref }) => ({ id, text: session.read<"steer">(ref).text }));
 }

@@ -1,4 +1,4 @@
-// Usage for an outside agent that reported none, so that a cap on tokens still holds.
+// Usage for an external agent that reported none, so that a cap on tokens still holds.
 import type { Agent } from "../session/backend.ts";
 import type { Session } from "../session/session.ts";
 import { capsOver } from "../state/budgets.ts";

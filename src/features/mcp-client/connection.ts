@@ -76,8 +76,8 @@ export class McpConnection {
   readonly #callMs: number;
   #stderr = "";
 
-  private constructor(row: McpServerRow) {
-    this.#callMs = (row.timeout ?? CALL_SECONDS) * 1000;
+  private constructor(entry: McpServerRow) {
+    this.#callMs = (entry.timeout ?? CALL_SECONDS) * 1000;
     this.#client.onclose = () => {
       this.closed = true;
     };
@@ -87,11 +87,11 @@ export class McpConnection {
   }
 
   /** `row` has its variables filled in. */
-  static async open(session: Session, row: McpServerRow, workdir: string): Promise<McpConnection> {
-    const connection = new McpConnection(row);
+  static async open(session: Session, entry: McpServerRow, workdir: string): Promise<McpConnection> {
+    const connection = new McpConnection(entry);
     const timeout = session.setup.config.limits.agentStartSeconds * 1000;
     try {
-      const transport = connection.#transport(session, row, workdir);
+      const transport = connection.#transport(session, entry, workdir);
       // The SDK calls a handler that is already there before its own.
       transport.onmessage = mendToolList;
       await connection.#client.connect(transport, { timeout });
@@ -133,17 +133,17 @@ export class McpConnection {
     this.tools = (await this.#client.listTools(undefined, { timeout })).tools;
   }
 
-  #transport(session: Session, row: McpServerRow, cwd: string): Transport {
-    if (row.url !== undefined) {
-      const Kind = row.type === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
-      return new Kind(new URL(row.url), {
-        requestInit: { headers: row.headers },
-        fetch: fetchFor(row.url, session.env),
+  #transport(session: Session, entry: McpServerRow, cwd: string): Transport {
+    if (entry.url !== undefined) {
+      const Kind = entry.type === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
+      return new Kind(new URL(entry.url), {
+        requestInit: { headers: entry.headers },
+        fetch: fetchFor(entry.url, session.env),
       });
     }
     const { config } = session.setup;
-    const env = { ...withoutSecrets(session.env, config, row.passEnv), ...row.env };
-    const owned = session.services.processes.start(row.command ?? "", row.args ?? [], { cwd, env });
+    const env = { ...withoutSecrets(session.env, config, entry.passEnv), ...entry.env };
+    const owned = session.services.processes.start(entry.command ?? "", entry.args ?? [], { cwd, env });
     owned.child.stderr.setEncoding("utf8").on("data", (text) => {
       this.#stderr = (this.#stderr + text).slice(-STDERR_KEPT);
     });

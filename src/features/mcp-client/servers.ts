@@ -21,14 +21,14 @@ interface Held {
 }
 
 /** Fills in `${NAME}` and `${NAME:-default}`, so that a secret need be in no file and no journal. */
-function withVariables(row: McpServerRow, env: Environment): McpServerRow {
+function withVariables(entry: McpServerRow, env: Environment): McpServerRow {
   const fill = (text: string) =>
     text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (_, name: string, fallback?: string) => {
       const value = env[name] || fallback;
       if (value === undefined) throw new Error(`it needs ${name} to be set.`);
       return value;
     });
-  return JSON.parse(JSON.stringify(row), (_key, value) => (typeof value === "string" ? fill(value) : value));
+  return JSON.parse(JSON.stringify(entry), (_key, value) => (typeof value === "string" ? fill(value) : value));
 }
 
 /** A session's connections to MCP servers: opened on first use, shared by its tasks, closed when idle. */
@@ -60,26 +60,26 @@ export class McpServers {
 
   async #use<T>({ name, row: given, workdir }: McpServer, work: (connection: McpConnection) => Promise<T>): Promise<T> {
     const { setup, state, env } = this.#session;
-    const { rows } = this;
-    const row = given ?? entryOf(rows, name);
-    if (!row)
+    const { rows: entries } = this;
+    const entry = given ?? entryOf(entries, name);
+    if (!entry)
       throw new RookeryError(
         "config_validation_error",
-        `There is no MCP server "${name}". ${suggest(name, Object.keys(rows))}`,
+        `There is no MCP server "${name}". ${suggest(name, Object.keys(entries))}`,
       );
     try {
-      return await this.#holding(withVariables(row, env), workdir ?? state.workdir, work);
+      return await this.#holding(withVariables(entry, env), workdir ?? state.workdir, work);
     } catch (error) {
       throw new Error(redact(`The MCP server "${name}" failed: ${messageOf(error)}`, setup.secrets));
     }
   }
 
-  async #holding<T>(row: McpServerRow, workdir: string, work: (connection: McpConnection) => Promise<T>): Promise<T> {
+  async #holding<T>(entry: McpServerRow, workdir: string, work: (connection: McpConnection) => Promise<T>): Promise<T> {
     const session = this.#session;
     if (session.closed) throw session.closed;
-    const key = JSON.stringify([row, row.url ? "" : workdir]);
+    const key = JSON.stringify([entry, entry.url ? "" : workdir]);
     const held: Held = this.#held.get(key) ?? {
-      opening: import("./connection.ts").then(({ McpConnection }) => McpConnection.open(session, row, workdir)),
+      opening: import("./connection.ts").then(({ McpConnection }) => McpConnection.open(session, entry, workdir)),
       users: 0,
     };
     const isNew = !this.#held.has(key);
@@ -92,7 +92,7 @@ export class McpServers {
       const connection = await held.opening;
       if (connection.closed && !isNew) {
         drop();
-        return await this.#holding(row, workdir, work);
+        return await this.#holding(entry, workdir, work);
       }
       const result = await work(connection);
       idleMs = session.setup.config.limits.agentIdleSeconds * 1000;

@@ -1,4 +1,4 @@
-// The SDK refuses a server's whole list over one tool that breaks the specification, so the list is mended first.
+// The SDK refuses a server's whole list over one tool that breaks the specification, so the list is fixed first.
 import type { JSONRPCMessage } from "@modelcontextprotocol/client";
 import * as z from "zod";
 

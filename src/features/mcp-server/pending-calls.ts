@@ -64,7 +64,7 @@ export class OutsideCalls {
     const hasEnded = await Promise.race([call.result.then(ended, ended), once(call, "waits").then(() => false)]);
     clearTimeout(grace);
     if (!hasEnded) {
-      this.#hold(call);
+      this.#keep(call);
       const question = open();
       const next = `${question ? "Tell the user. This call goes ahead once they approve." : "This call is still at work."} ${AGAIN}`;
       return JSON.stringify({ needs_user: question && [askLine(this.#session, question)], next });
@@ -72,7 +72,7 @@ export class OutsideCalls {
     return call.result.finally(() => this.#held.delete(call));
   }
 
-  #hold(call: Call): void {
+  #keep(call: Call): void {
     if (this.#held.has(call)) return;
     this.#held.add(call);
     const dropLater = () => setTimeout(() => this.#held.delete(call), RESULT_KEPT_MS).unref();
@@ -93,7 +93,7 @@ export class OutsideCalls {
       if (ruling === "allow") return { allowed: true };
       const answer = askUser(session, undefined, action);
       call.question = [...session.state.questions.keys()].at(-1);
-      this.#hold(call);
+      this.#keep(call);
       call.dispatchEvent(new Event("waits"));
       return (await answer) ?? { allowed: true };
     };

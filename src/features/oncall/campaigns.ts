@@ -18,7 +18,7 @@ import {
 } from "./campaign.ts";
 import { checkConfigs, checkDeclaration } from "./declaration.ts";
 import type { Machines } from "./machines.ts";
-import { place } from "./provision.ts";
+import { provision } from "./provision.ts";
 import { campaignRow, isSpent } from "./report.ts";
 import { CampaignSupervisor } from "./supervisor.ts";
 
@@ -49,12 +49,12 @@ export function findTrial(campaign: Campaign, id: string | undefined): Trial {
 export class Campaigns {
   machines!: Machines;
   readonly #session: Session;
-  readonly #ledger: FeatureStore<Campaign, Change>;
+  readonly #store: FeatureStore<Campaign, Change>;
   readonly #supervisors = new Map<Campaign, CampaignSupervisor>();
 
   constructor(session: Session) {
     this.#session = session;
-    this.#ledger = new FeatureStore(session, "campaign", foldCampaign);
+    this.#store = new FeatureStore(session, "campaign", foldCampaign);
   }
 
   /** Picks up the open campaigns, however long the host was away. */
@@ -83,12 +83,12 @@ export class Campaigns {
   }
 
   get all(): Campaign[] {
-    return [...this.#ledger.things.values()];
+    return [...this.#store.things.values()];
   }
 
   /** By its id, whole or without the session's, or else the latest of that name. */
   find(name: string): Campaign {
-    const { things } = this.#ledger;
+    const { things } = this.#store;
     const named = () => this.all.findLast(({ plan }) => plan.campaign === name);
     const campaign = things.get(name) ?? named() ?? things.get(`${this.#session.id}-${name}`);
     if (campaign) return campaign;
@@ -114,10 +114,10 @@ export class Campaigns {
     const id = session.newId("c");
     const named = { ...plan, campaign: plan.campaign || id.slice(session.id.length + 1) };
     this.check(named);
-    const paths = await place(session, this.machines, id, named);
+    const paths = await provision(session, this.machines, id, named);
     this.check(named);
     const facts = { plan: named, ...paths, ...owner, sweep: sweep && true };
-    this.#ledger.record(id, { is: "declared", facts }, { standing: true });
+    this.#store.record(id, { is: "declared", facts }, { standing: true });
     const campaign = this.find(id);
     const supervisor = this.#keep(campaign);
     if (sweep) await this.submit(campaign, { configs: sweep });
@@ -188,7 +188,7 @@ export class Campaigns {
   #keep(campaign: Campaign): CampaignSupervisor {
     const supervisor = new CampaignSupervisor(
       this.#session,
-      this.#ledger,
+      this.#store,
       campaign,
       this.machines.watch(campaign.plan.connection),
     );

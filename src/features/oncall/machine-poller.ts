@@ -9,7 +9,7 @@ import { asValue } from "./readings.ts";
 import { OVER_BUDGET } from "./report.ts";
 import { exported, line, said } from "./ssh.ts";
 
-const SHORTEST_POLL_MS = 500;
+const MIN_POLL_MS = 500;
 const MAX_POLL_MS = 15_000;
 const FIRST_READING_MS = 2000;
 const CHECK_SECONDS = 60;
@@ -37,7 +37,7 @@ export interface Watched {
   polled(problem: string | undefined): void;
 }
 
-interface Reach {
+interface MachineConnection {
   machine(): Machine;
   run(lines: readonly string[], seconds?: number): Promise<Buffer>;
 }
@@ -75,7 +75,7 @@ function sightingOf([began, ended, cause, code]: string[], trial: Trial, skew: n
 export class MachineWatch {
   readonly watched = new Set<Watched>();
   readonly #services: Services;
-  readonly #reach: Reach;
+  readonly #connection: MachineConnection;
   readonly #pollAlarm: Alarm;
   readonly #readingAlarm: Alarm;
   readonly #lastRead = new WeakMap<Trial, number>();
@@ -86,9 +86,9 @@ export class MachineWatch {
   #reachable: boolean | undefined;
   #files: FSWatcher | undefined;
 
-  constructor(services: Services, reach: Reach) {
+  constructor(services: Services, connection: MachineConnection) {
     this.#services = services;
-    this.#reach = reach;
+    this.#connection = connection;
     this.#pollAlarm = services.timers.alarm(() => void this.poll());
     this.#readingAlarm = services.timers.alarm(() => void this.#measure());
   }
@@ -127,15 +127,15 @@ export class MachineWatch {
     const queues = new Set(jobs.map(({ owner }) => owner.campaign.queue));
     const doomed = jobs.filter(({ trial }) => trial.doomed);
     const logs = jobs.flatMap(({ trial, dir }) => (trial.status === "running" ? [`${dir}/log`] : []));
-    const place = ({ owner, trial }: Job) =>
+    const positionOf = ({ owner, trial }: Job) =>
       `${trial.submittedAt}-${owner.campaign.id}-${trial.id.slice(1).padStart(4, "0")}`;
     return [
       'read_clock; echo "@ now $now"',
       ...jobs.flatMap(({ trial, dir }) => (trial.placed ? [] : [line("enqueue", dir, exported(trial.config))])),
       // The last first, so that no waiting trial starts in a slot that a killed one has freed.
       ...doomed.reverse().map(({ dir }) => line("stop", dir)),
-      ...jobs.map((job) => line("look", job.dir, job.owner.campaign.queue, place(job))),
-      ...[...queues].map((queue) => line("serve", queue, this.#reach.machine().max_jobs)),
+      ...jobs.map((job) => line("look", job.dir, job.owner.campaign.queue, positionOf(job))),
+      ...[...queues].map((queue) => line("serve", queue, this.#connection.machine().max_jobs)),
       logs.length ? `${line("wc", "-c", ...logs)} 2>/dev/null` : "",
     ];
   }
@@ -151,7 +151,7 @@ export class MachineWatch {
       const script = this.#script(jobs);
       // A job that the journal could lose would be a job that nobody watches.
       await Promise.all([...owners].map(({ session }) => session.journal.synced()));
-      answer = (await this.#reach.run(script)).toString();
+      answer = (await this.#connection.run(script)).toString();
     } catch (error) {
       problem = messageOf(error);
     }
@@ -162,7 +162,7 @@ export class MachineWatch {
       const now = this.#services.now();
       if (this.#reachable !== !problem) this.#lastNews = now;
       this.#reachable = !problem;
-      const pause = Math.min(MAX_POLL_MS, Math.max(SHORTEST_POLL_MS, (now - this.#lastNews) / 2));
+      const pause = Math.min(MAX_POLL_MS, Math.max(MIN_POLL_MS, (now - this.#lastNews) / 2));
       this.#pollAlarm.set(this.watched.size ? now + pause : undefined);
       this.#planReadings();
     }
@@ -190,7 +190,7 @@ export class MachineWatch {
 
   /** A local supervisor touches a file when its job starts or ends, so that needn't wait for a poll. */
   #listen([job]: Job[]): void {
-    if (this.#files || !job || this.#reach.machine().ssh) return;
+    if (this.#files || !job || this.#connection.machine().ssh) return;
     try {
       this.#files = watch(job.owner.campaign.queue, (_event, name) => name === "changed" && void this.poll());
       this.#files.on("error", () => {}).unref();
@@ -221,13 +221,15 @@ export class MachineWatch {
 
   async #measure(): Promise<void> {
     const now = this.#services.now();
-    const jobs = this.#readingsDue().flatMap(({ job, at }) => (at < now + SHORTEST_POLL_MS ? [job] : []));
+    const jobs = this.#readingsDue().flatMap(({ job, at }) => (at < now + MIN_POLL_MS ? [job] : []));
     const count = jobs.reduce((sum, { owner }) => sum + (owner.campaign.plan.readings?.length ?? 0), 0);
     for (const { trial } of jobs) this.#lastRead.set(trial, now);
     this.#measuring = true;
     try {
       const script = [line("measure", ...jobs.map(({ dir }) => dir))];
-      const readings = readingsIn(count ? String(await this.#reach.run(script, (count + 1) * READING_SECONDS)) : "");
+      const readings = readingsIn(
+        count ? String(await this.#connection.run(script, (count + 1) * READING_SECONDS)) : "",
+      );
       for (const { owner, trial, name } of jobs) {
         const values = readings.get(name);
         if (values && trial.status === "running" && this.watched.has(owner)) owner.read(trial, values);

@@ -100,11 +100,11 @@ export class Machines {
   }
 
   watch(id: string): MachineWatch {
-    const reach = {
+    const connection = {
       machine: () => this.get(id),
       run: (lines: readonly string[], seconds?: number) => this.run(id, lines, seconds),
     };
-    const watch = this.#watches.getOrInsertComputed(id, () => new MachineWatch(this.#services, reach));
+    const watch = this.#watches.getOrInsertComputed(id, () => new MachineWatch(this.#services, connection));
     return watch;
   }
 

@@ -30,7 +30,7 @@ function storeEnvironment(session: Session, id: string): string {
 }
 
 /** Makes a campaign's directory on its machine, with all that is needed there to run its trials. */
-export async function place(
+export async function provision(
   session: Session,
   machines: Machines,
   id: string,

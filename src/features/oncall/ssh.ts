@@ -8,7 +8,7 @@ import type { Machine } from "../../../protocol/methods/oncall.ts";
 import { packageFile } from "../../../records/package-files.ts";
 
 const TIMEOUT_SECONDS = 60;
-const LARGEST_ANSWER = 64 * 1024 * 1024;
+const MAX_ANSWER_BYTES = 64 * 1024 * 1024;
 const END = "\n@ end\n";
 
 /** Nothing can prompt. A job must not hold on to a forwarded agent or port, or it would die or hang with them. */
@@ -85,7 +85,7 @@ export function runOn(machine: Machine, lines: readonly string[], options: Shell
     signal.addEventListener("abort", abort);
     child.stdout.on("data", (chunk: Buffer) => {
       size += chunk.length;
-      if (size > LARGEST_ANSWER) fail("its answer is too long.");
+      if (size > MAX_ANSWER_BYTES) fail("its answer is too long.");
       else chunks.push(chunk);
     });
     child.stderr.setEncoding("utf8").on("data", (chunk: string) => {

@@ -22,11 +22,11 @@ import { budgetView, isSpent, MET, OVER_BUDGET, reportText, trialView, verdict }
 
 const NEARLY_SPENT = 0.8;
 const STALL_SECONDS = 2 * 3600;
-const SHORTEST_STALL_SECONDS = 60;
+const MIN_STALL_SECONDS = 60;
 /** The machine enforces the budget. The host follows, for trials that still wait behind other campaigns'. */
 const BUDGET_GRACE_MS = 2000;
 /** How long an agent that did not take its last wake-up, or is talking with the user, has to go on. */
-const PATIENCE_MS = 10 * 60_000;
+const REMINDER_MS = 10 * 60_000;
 
 export function storeReport(session: Session, campaign: Campaign, text: string): string {
   const directory = session.recordDir(campaign.id);
@@ -39,18 +39,18 @@ export class CampaignSupervisor implements Watched {
   readonly session: Session;
   readonly campaign: Campaign;
   readonly watch: MachineWatch;
-  readonly #ledger: FeatureStore<Campaign, Change>;
+  readonly #store: FeatureStore<Campaign, Change>;
   readonly #alarm: Alarm;
   readonly #signsOfLife = new WeakMap<Trial, { at: number; bytes?: number }>();
   #asking: string | undefined;
   /** The machine has answered since this host started, so the trials' times can be believed. */
   #informed = false;
 
-  constructor(session: Session, ledger: FeatureStore<Campaign, Change>, campaign: Campaign, watch: MachineWatch) {
+  constructor(session: Session, store: FeatureStore<Campaign, Change>, campaign: Campaign, watch: MachineWatch) {
     this.session = session;
     this.campaign = campaign;
     this.watch = watch;
-    this.#ledger = ledger;
+    this.#store = store;
     this.#alarm = session.services.timers.alarm(() => this.review());
     watch.watched.add(this);
   }
@@ -64,7 +64,7 @@ export class CampaignSupervisor implements Watched {
   }
 
   record(change: Change, consequences?: Consequences): void {
-    this.#ledger.record(this.campaign.id, change, consequences);
+    this.#store.record(this.campaign.id, change, consequences);
   }
 
   release(): void {
@@ -182,7 +182,7 @@ export class CampaignSupervisor implements Watched {
     for (const trial of openTrials(this.campaign)) {
       const signs = this.#signsOfLife.get(trial);
       const quiet = (this.#now - (signs?.at ?? Infinity)) / 1000;
-      const expected = trial.eta ? Math.max(SHORTEST_STALL_SECONDS, trial.eta * 2) : STALL_SECONDS;
+      const expected = trial.eta ? Math.max(MIN_STALL_SECONDS, trial.eta * 2) : STALL_SECONDS;
       const limit = plan.stall_seconds ?? expected;
       const topic = `stall ${trial.id} ${signs?.bytes} ${JSON.stringify(trial.readings)}`;
       if (quiet < limit || told.has(topic)) continue;
@@ -272,12 +272,12 @@ export class CampaignSupervisor implements Watched {
     const { latest } = agent;
     const heard =
       !session.state.inboxes.has(agent.key) && latest?.facts.kind === "wake" && latest.status === "completed";
-    const until = heard ? 0 : Math.max(agent.updatedAt, campaign.updatedAt) + PATIENCE_MS;
+    const until = heard ? 0 : Math.max(agent.updatedAt, campaign.updatedAt) + REMINDER_MS;
     if (until > this.#now) return until;
     const topic = `idle ${campaign.rounds} ${campaign.looks}`;
     if (!spent && !campaign.told.has(topic)) {
       this.#tellOnce(topic, () => this.#wake("nothing runs and no look is due. Call ops_submit or ops_finish"));
-      return this.#now + PATIENCE_MS;
+      return this.#now + REMINDER_MS;
     }
     const { outcome, reason } = verdict(campaign);
     this.end({

@@ -24,12 +24,12 @@ const RESTLESS_MS = 60_000;
 const MAX_PATHS_LISTED = 50;
 
 /** Fires one schedule. It decides from the state alone, so a restart is nothing special. */
-export class Ticker {
+export class ScheduleRunner {
   readonly schedule: Schedule;
   /** Why its path can't be watched. */
   problem: string | undefined;
   readonly #session: Session;
-  readonly #ledger: FeatureStore<Schedule, Change>;
+  readonly #store: FeatureStore<Schedule, Change>;
   readonly #alarm: Alarm;
   readonly #scanAlarm: Alarm;
   #starting: Promise<void> | undefined;
@@ -40,10 +40,10 @@ export class Ticker {
   /** The latest firing that held up the next, by its count. */
   #overran: number | undefined;
 
-  constructor(session: Session, ledger: FeatureStore<Schedule, Change>, schedule: Schedule) {
+  constructor(session: Session, store: FeatureStore<Schedule, Change>, schedule: Schedule) {
     this.schedule = schedule;
     this.#session = session;
-    this.#ledger = ledger;
+    this.#store = store;
     this.#alarm = session.services.timers.alarm(() => this.review());
     this.#scanAlarm = session.services.timers.alarm(() => this.#scan());
   }
@@ -64,11 +64,11 @@ export class Ticker {
 
   get #isOver(): boolean {
     const { id, ended } = this.schedule;
-    return Boolean(this.#session.closed) || ended !== undefined || !this.#ledger.things.has(id);
+    return Boolean(this.#session.closed) || ended !== undefined || !this.#store.things.has(id);
   }
 
   record(change: Change, consequences?: Consequences): void {
-    this.#ledger.record(this.schedule.id, change, consequences);
+    this.#store.record(this.schedule.id, change, consequences);
   }
 
   /** Catches up with all that happened while nothing watched. */

@@ -8,7 +8,7 @@ import type { Session } from "../../core/session/session.ts";
 import { modeOf } from "../../core/state/modes.ts";
 import { instanceKey } from "../../core/state/state.ts";
 import { freeHandle } from "../../core/task/start-task.ts";
-import { Ticker } from "./runner.ts";
+import { ScheduleRunner } from "./runner.ts";
 import {
   type Change,
   type Firing,
@@ -26,36 +26,36 @@ const MAX_WAITING_CALLS = 20;
 /** A session's automations and loops, and all that can be asked of them. */
 export class Schedules {
   readonly #session: Session;
-  readonly #ledger: FeatureStore<Schedule, Change>;
-  readonly #tickers = new Map<string, Ticker>();
+  readonly #store: FeatureStore<Schedule, Change>;
+  readonly #runners = new Map<string, ScheduleRunner>();
 
   constructor(session: Session) {
     this.#session = session;
-    this.#ledger = new FeatureStore(session, "schedule", foldSchedule);
+    this.#store = new FeatureStore(session, "schedule", foldSchedule);
   }
 
   /** Picks up the schedules, however long the host was away. */
   attach(): void {
     const session = this.#session;
-    session.onClose(() => this.#tickers.forEach((ticker) => void ticker.release()));
+    session.onClose(() => this.#runners.forEach((runner) => void runner.release()));
     this.#narrow();
     session.observers.push((entry, work) => {
       if (entry.type === "session") this.#narrow();
-      if (!this.#tickers.size) return;
+      if (!this.#runners.size) return;
       const run = entry.type === "run.ended" && work?.is === "run" ? work : undefined;
       const isFiring = work?.facts.key?.startsWith("schedule:") && entry.type !== "task";
       if (!run && !isFiring && entry.type !== "instance.forgot") return;
       // Not inside an append, whose other observers have yet to hear of it.
       Promise.resolve()
         .then(() => {
-          for (const ticker of this.#tickers.values()) {
-            if (run) ticker.runEnded(run);
-            ticker.review();
+          for (const runner of this.#runners.values()) {
+            if (run) runner.runEnded(run);
+            runner.review();
           }
         })
         .catch(session.background);
     });
-    for (const schedule of this.#standing) this.#ticker(schedule).start();
+    for (const schedule of this.#standing) this.#runner(schedule).start();
   }
 
   /** Narrowing the session's mode takes the grant from each schedule that was made before. */
@@ -64,7 +64,7 @@ export class Schedules {
   }
 
   get all(): Schedule[] {
-    return [...this.#ledger.things.values()];
+    return [...this.#store.things.values()];
   }
 
   get #standing(): Schedule[] {
@@ -72,7 +72,7 @@ export class Schedules {
   }
 
   get(id: string | undefined): Schedule | undefined {
-    return this.#ledger.things.get(id ?? "");
+    return this.#store.things.get(id ?? "");
   }
 
   /** By its id, whole or without the session's, or else the latest of that name. */
@@ -109,27 +109,27 @@ export class Schedules {
     const agent = job.is === "prompt" ? findAgent(session.setup, job.agent) : undefined;
     const handle = agent?.stateful && freeHandle(session, agent, id, `automation-${id.split("-")[1]}`);
     const placed = handle ? { ...facts, job: { ...job, handle } } : facts;
-    this.#ledger.record(id, { is: "created", facts: placed, mark: this.#markNow(facts) }, { standing: true });
+    this.#store.record(id, { is: "created", facts: placed, mark: this.#markNow(facts) }, { standing: true });
     const schedule = this.find(id);
-    this.#ticker(schedule).start();
+    this.#runner(schedule).start();
     return schedule;
   }
 
   setPaused(schedule: Schedule, paused: boolean): void {
-    const ticker = this.open(schedule);
+    const runner = this.open(schedule);
     if (schedule.paused === paused) {
-      if (!paused && schedule.held && schedule.events.length) ticker.fire().catch(this.#session.background);
+      if (!paused && schedule.held && schedule.events.length) runner.fire().catch(this.#session.background);
       return;
     }
-    ticker.record(paused ? { is: "paused" } : { is: "resumed", mark: this.#markNow(schedule) });
-    ticker.start();
+    runner.record(paused ? { is: "paused" } : { is: "resumed", mark: this.#markNow(schedule) });
+    runner.start();
   }
 
   async fire(schedule: Schedule): Promise<FiringView> {
-    const ticker = this.open(schedule);
-    const { underWay } = ticker;
+    const runner = this.open(schedule);
+    const { underWay } = runner;
     if (underWay) throw new RookeryError("turn_in_progress", `Its last firing, ${underWay.id}, is ${underWay.status}.`);
-    await ticker.fire();
+    await runner.fire();
     const [firing] = schedule.firings;
     if (firing?.work) return this.#firingView(firing);
     throw new RookeryError("config_validation_error", firing?.error ?? "It was deleted.");
@@ -137,37 +137,37 @@ export class Schedules {
 
   /** A webhook's call. Once this returns it is stored, and the next firing is told of it. */
   called(schedule: Schedule, body: string): void {
-    const ticker = this.open(schedule);
+    const runner = this.open(schedule);
     if (schedule.paused) throw new RookeryError("turn_in_progress", "It is paused.");
     if (schedule.events.length >= MAX_WAITING_CALLS) {
-      // Whatever kept them from firing may have been mended since.
-      if (schedule.held) ticker.fire().catch(this.#session.background);
+      // Whatever kept them from firing may have been fixed since.
+      if (schedule.held) runner.fire().catch(this.#session.background);
       throw new RookeryError("limit_exceeded", `${MAX_WAITING_CALLS} calls wait for the next firing.`);
     }
-    ticker.record({ is: "noticed", event: redact(body, this.#session.setup.secrets) || "A call with no body." });
-    ticker.review();
+    runner.record({ is: "noticed", event: redact(body, this.#session.setup.secrets) || "A call with no body." });
+    runner.review();
   }
 
   delete(schedule: Schedule): { id: string; running?: string } {
     const { id } = schedule;
-    const ticker = this.#ticker(schedule);
-    ticker.record({ is: "deleted" }, { standing: false });
-    ticker.release();
-    this.#tickers.delete(id);
-    return { id, running: ticker.underWay?.id };
+    const runner = this.#runner(schedule);
+    runner.record({ is: "deleted" }, { standing: false });
+    runner.release();
+    this.#runners.delete(id);
+    return { id, running: runner.underWay?.id };
   }
 
-  open(schedule: Schedule): Ticker {
+  open(schedule: Schedule): ScheduleRunner {
     if (!this.get(schedule.id)) throw new RookeryError("not_found", "It was deleted.");
-    if (schedule.ended === undefined) return this.#ticker(schedule);
+    if (schedule.ended === undefined) return this.#runner(schedule);
     throw new RookeryError("invalid_params", `This loop has ended. ${schedule.ended}`);
   }
 
   view(schedule: Schedule): ScheduleView {
     const { id, job, trigger, ended, paused } = schedule;
     const { state } = this.#session;
-    const ticker = this.#tickers.get(id);
-    const last = ticker?.underWay;
+    const runner = this.#runners.get(id);
+    const last = runner?.underWay;
     const held = last && state.stuck.has(last) ? `It waits for your decision on ${last.id}.` : undefined;
     return {
       id,
@@ -181,7 +181,7 @@ export class Schedules {
       trigger: trigger.is,
       when: trigger.text,
       status: ended !== undefined ? "ended" : paused ? "paused" : "active",
-      reason: ended ?? held ?? ticker?.problem ?? ticker?.heldUp,
+      reason: ended ?? held ?? runner?.problem ?? runner?.heldUp,
       next_at: ended !== undefined || paused ? undefined : nextTime(schedule),
       count: schedule.count,
       max_iterations: job.is === "loop" ? job.most : undefined,
@@ -206,11 +206,11 @@ export class Schedules {
     }
   }
 
-  #ticker(schedule: Schedule): Ticker {
-    const ticker = this.#tickers.getOrInsertComputed(
+  #runner(schedule: Schedule): ScheduleRunner {
+    const runner = this.#runners.getOrInsertComputed(
       schedule.id,
-      () => new Ticker(this.#session, this.#ledger, schedule),
+      () => new ScheduleRunner(this.#session, this.#store, schedule),
     );
-    return ticker;
+    return runner;
   }
 }

@@ -6,7 +6,7 @@ import { DURATION_HINT, parseDuration } from "../../../protocol/format/time.ts";
 import type { AutomationRequest } from "../../../protocol/methods/schedules.ts";
 import { nextMatch } from "./calendar.ts";
 
-const SHORTEST_SECONDS = 60;
+const MIN_SECONDS = 60;
 const MAX_SECONDS = 366 * 86_400;
 /** The library would also take seconds, years, and anything with a colon as a date. */
 const CRON = /^(@\w+|[^\s:]+(\s+[^\s:]+){4})$/;
@@ -26,7 +26,7 @@ export type Trigger = { text: string } & (
 export function readInterval(every: string, problems: string[]): Trigger {
   const seconds = parseDuration(every);
   if (seconds === undefined) problems.push(`every: "${oneLine(every)}" is no interval: ${DURATION_HINT}.`);
-  else if (seconds < SHORTEST_SECONDS || seconds > MAX_SECONDS) problems.push("every: must be from 1m to 366d.");
+  else if (seconds < MIN_SECONDS || seconds > MAX_SECONDS) problems.push("every: must be from 1m to 366d.");
   return { is: "every", seconds: seconds ?? 0, text: `every ${every.trim()}` };
 }
 

@@ -8,7 +8,7 @@ import { isSameToken } from "../../server/credentials.ts";
 import { bearerOf, type Exchange, type Route, sendJson } from "../../server/routes.ts";
 import { Schedules } from "./schedules.ts";
 
-const LARGEST_BODY = 64 * 1024;
+const MAX_BODY_BYTES = 64 * 1024;
 const STATUSES: Partial<Record<ErrorName, number>> = { not_found: 404, turn_in_progress: 409, limit_exceeded: 429 };
 
 /** Derived from the user's token, so that it is stored nowhere. Its form is one that gets redacted. */
@@ -32,11 +32,11 @@ async function handle({ request, response, host, credentials, captures: [id = ""
   let size = 0;
   for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
     size += chunk.length;
-    if (size > LARGEST_BODY) break;
+    if (size > MAX_BODY_BYTES) break;
     chunks.push(chunk);
   }
   request.resume();
-  if (size > LARGEST_BODY) return refuse(413, `A body has ${LARGEST_BODY} bytes at most.`);
+  if (size > MAX_BODY_BYTES) return refuse(413, `A body has ${MAX_BODY_BYTES} bytes at most.`);
   try {
     const session = host.sessions.find(sessionIdOf(id));
     const schedule = session?.service(Schedules).get(id);

@@ -9,7 +9,7 @@ import { addSpent } from "../../core/state/state.ts";
 
 const MAX_CONTENT = 32_000;
 
-/** An outside agent may give a call only a title, which can hold the command or the path. */
+/** An external agent may give a call only a title, which can hold the command or the path. */
 const TOOL_NAME = /^[A-Za-z_][\w-]{0,63}$/;
 
 const FINISH_REASONS: Record<string, string> = { "tool-calls": "tool_call", "content-filter": "content_filter" };

@@ -38,8 +38,8 @@ function release(worker: Worker): void {
 
 async function onThread(request: JobRequest, signal?: AbortSignal): Promise<JobReply> {
   // Jobs with one pattern or schema share a turn, so a fan-out with a slow one doesn't starve the rest.
-  const hold = new Permit(JSON.stringify(request.args[0]));
-  await hold.enter([threads]);
+  const permit = new Permit(JSON.stringify(request.args[0]));
+  await permit.enter([threads]);
   try {
     signal?.throwIfAborted();
     const worker = takeThread();
@@ -53,7 +53,7 @@ async function onThread(request: JobRequest, signal?: AbortSignal): Promise<JobR
       throw error;
     }
   } finally {
-    hold.leave();
+    permit.leave();
   }
 }
 

@@ -22,7 +22,7 @@ declare const WebAssembly: {
 
 const PAGES_PER_MEGABYTE = 16;
 /** The build of QuickJS starts with this much. */
-const LEAST_MEGABYTES = 16;
+const MIN_MEGABYTES = 16;
 const STACK_BYTES = 512 * 1024;
 const JOBS_AT_A_TIME = 100;
 
@@ -95,8 +95,8 @@ export class Machine {
 
   static async create(megabytes: number): Promise<Machine> {
     const wasmMemory = new CappedMemory({
-      initial: LEAST_MEGABYTES * PAGES_PER_MEGABYTE,
-      maximum: Math.min(Math.max(megabytes, LEAST_MEGABYTES), 2048) * PAGES_PER_MEGABYTE,
+      initial: MIN_MEGABYTES * PAGES_PER_MEGABYTE,
+      maximum: Math.min(Math.max(megabytes, MIN_MEGABYTES), 2048) * PAGES_PER_MEGABYTE,
     });
     // The variant's types describe its CommonJS build.
     const custom = newVariant(variant as unknown as QuickJSSyncVariant, { wasmModule, wasmMemory });

@@ -9,8 +9,8 @@ const threads = new FairSemaphore(() => Math.max(2, availableParallelism()));
 /** Calls the default export of an untrusted module, with JSON in and out. `log` hears its console. */
 export async function runFunction(code: Untrusted, input: unknown, log?: (line: string) => void): Promise<unknown> {
   const sandbox = new Sandbox("module", code);
-  const hold = new Permit(code.file);
-  await hold.enter([threads]);
+  const permit = new Permit(code.file);
+  await permit.enter([threads]);
   try {
     for (const said of await sandbox.send([{ input }])) {
       if (said.type === "returned") return said.value;
@@ -20,6 +20,6 @@ export async function runFunction(code: Untrusted, input: unknown, log?: (line: 
     throw new Error(located(code.file, { message: NEVER_SETTLES }));
   } finally {
     sandbox.close();
-    hold.leave();
+    permit.leave();
   }
 }

@@ -135,7 +135,7 @@ export function apply(conversation: Conversation, { type, payload, seq }: Sessio
     case "tool.start": {
       const key = toolKey(turn, payload.tool_call_id);
       const call = { name: payload.name, arguments: JSON.stringify(payload.arguments) ?? "" };
-      // An outside agent may fill in a call after it has begun.
+      // An external agent may fill in a call after it has begun.
       const begun = items.findLast((item) => item.key === key);
       if (begun?.kind === "tool" && begun.result === undefined) change(items, key, call);
       else add({ kind: "tool", ...call }, key);

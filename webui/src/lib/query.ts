@@ -6,7 +6,7 @@ import { call, onReconnect } from "./connection.ts";
 import { listen } from "./events.ts";
 import { createStore } from "./store.ts";
 
-const SHORTEST_GAP_MS = 120;
+const MIN_GAP_MS = 120;
 /** A slow answer is asked for less often, so that watching takes a small share of the host's time. */
 const GAP_PER_ANSWER_TIME = 5;
 const MAX_GAP_MS = 2000;
@@ -72,7 +72,7 @@ export function useQuery<Name extends MethodName>(
         }
         const gap = Math.min((performance.now() - began) * GAP_PER_ANSWER_TIME, MAX_GAP_MS);
         // A hidden tab's timers can be a minute late, and it still has to notice what waits.
-        if (!document.hidden) await new Promise((resolve) => setTimeout(resolve, Math.max(gap, SHORTEST_GAP_MS)));
+        if (!document.hidden) await new Promise((resolve) => setTimeout(resolve, Math.max(gap, MIN_GAP_MS)));
       }
       asking = false;
     }

@@ -1,5 +1,5 @@
 import { Plus, Radar } from "lucide-react";
-import { needsMending } from "../../../protocol/enums.ts";
+import { needsFixing } from "../../../protocol/enums.ts";
 import type { RosterRow } from "../../../protocol/views.ts";
 import { Fix, presetIn } from "../agents/Fix.tsx";
 import { call } from "../lib/connection.ts";
@@ -40,10 +40,10 @@ async function survey(directory: string, existing: string | undefined): Promise<
 }
 
 function Found({ rows }: { rows: RosterRow[] }) {
-  const found = rows.filter((row) => row.enabled && !needsMending(row));
+  const found = rows.filter((row) => row.enabled && !needsFixing(row));
   const offers = new Set(
     rows
-      .filter(needsMending)
+      .filter(needsFixing)
       .map((row) => row.probe_detail)
       .filter(presetIn),
   );

@@ -21,7 +21,7 @@ export function ensureInstance(state: State, agent: string, handle: string, at: 
     };
     state.instances.set(key, instance);
   }
-  // Only the host can change its agent, and one agent's notes mean nothing to another.
+  // Only the main instance can change its agent, and one agent's notes mean nothing to another.
   if (instance.agent !== agent) Object.assign(instance, { agent, memory: [] });
   return instance;
 }

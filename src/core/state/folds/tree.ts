@@ -7,7 +7,7 @@ import { deliverOutcome } from "./inbox.ts";
 export type Fold<Type extends EntryType> = (state: State, entry: EntryOf<Type>, ref: Ref) => Work | undefined | void;
 export type Folds = { [Type in EntryType]?: Fold<Type> };
 
-/** An entry that names something unknown lost its forerunner to damage, and counts as damaged too. */
+/** An unknown id means that an earlier entry was damaged, so this entry counts as damaged too. */
 export function mustExist<T>(found: T | undefined): T {
   if (found === undefined) throw new Error("The entry names something that the journal doesn't have.");
   return found;

@@ -35,11 +35,11 @@ export class RemoteBackend implements Backend<"remote"> {
   }
 
   /** If the worker is slow to say, a steer is still safe to take: at worst it becomes the agent's next prompt. */
-  async steerable(seat: InstanceContext): Promise<boolean> {
-    const remote = this.#cluster.turns.get((seat as Partial<RunningTurn>).record?.id ?? "");
-    if (remote && affinityOf(seat)?.steerable === undefined)
+  async steerable(context: InstanceContext): Promise<boolean> {
+    const remote = this.#cluster.turns.get((context as Partial<RunningTurn>).record?.id ?? "");
+    if (remote && affinityOf(context)?.steerable === undefined)
       await Promise.race([remote.introduced, sleep(QUICK_ANSWER_MS, undefined, { ref: false })]);
-    return affinityOf(seat)?.steerable ?? true;
+    return affinityOf(context)?.steerable ?? true;
   }
 
   /** The worker keeps the mode that it was given, and its agent may be one that doesn't ask there. */
@@ -61,12 +61,12 @@ export class RemoteBackend implements Backend<"remote"> {
     return { ...probe, detail: `On ${worker.name}: ${probe.detail}` };
   }
 
-  async menus(seat: InstanceContext<"remote">): Promise<Menus> {
-    const affinity = affinityOf(seat);
-    const worker = affinity?.worker ?? this.#cluster.workers.inPool(seat.agent.pool)[0]?.id;
-    if (!worker) throw new Error(noWorkers(this.#cluster, seat.agent.pool));
-    const inquiry = { about: "menus", seat: remoteContext(seat, affinity?.conversation ?? "menus") } as const;
-    return this.#inquire(worker, inquiry, seat.config.limits.agentStartSeconds);
+  async menus(context: InstanceContext<"remote">): Promise<Menus> {
+    const affinity = affinityOf(context);
+    const worker = affinity?.worker ?? this.#cluster.workers.inPool(context.agent.pool)[0]?.id;
+    if (!worker) throw new Error(noWorkers(this.#cluster, context.agent.pool));
+    const inquiry = { about: "menus", seat: remoteContext(context, affinity?.conversation ?? "menus") } as const;
+    return this.#inquire(worker, inquiry, context.config.limits.agentStartSeconds);
   }
 
   /** The journal says whose checkout can go, since a merge may come long after the turn, or under another host. */

@@ -36,7 +36,7 @@ export class Cluster {
   readonly turns = new Map<string, RemoteTurn>();
   readonly #host: ClusterHost;
   readonly #closing = new AbortController();
-  readonly #ready: Promise<{ link: Link; mail: Channel<Order> }>;
+  readonly #ready: Promise<{ link: Link; channel: Channel<Order> }>;
   /** Resolves once the first attempt to connect is over, and workers have had time to answer. */
   readonly introduced: Promise<void>;
   #link: Link | undefined;
@@ -70,7 +70,7 @@ export class Cluster {
   }
 
   post(worker: string, order: Order): void {
-    this.#ready.then(({ mail }) => mail.post(worker, order)).catch(() => {});
+    this.#ready.then(({ channel }) => channel.post(worker, order)).catch(() => {});
   }
 
   offer(remote: RemoteTurn): void {
@@ -87,7 +87,7 @@ export class Cluster {
     await this.#link?.close();
   }
 
-  async #connect(tried: () => void): Promise<{ link: Link; mail: Channel<Order> }> {
+  async #connect(tried: () => void): Promise<{ link: Link; channel: Channel<Order> }> {
     const { settings, env, services } = this.#host;
     const { signal } = this.#closing;
     let link: Link | undefined;
@@ -104,18 +104,18 @@ export class Cluster {
     if (signal.aborted) await link.close();
     signal.throwIfAborted();
     this.#link = link;
-    const mail = new Channel<Order>(link, this.id);
+    const channel = new Channel<Order>(link, this.id);
     link.serve(SUBJECTS.beat, beat, (heard) => this.#hear(heard));
     link.serve(SUBJECTS.claim(this.id), claim, ({ turn, worker, name }) => this.turns.get(turn)?.claim(worker, name));
-    void mail.listen(report, (letter) => this.turns.get(letter.turn)?.hear(letter));
+    void channel.listen(report, (message) => this.turns.get(message.turn)?.hear(message));
     link.announce(SUBJECTS.rollCall, {});
     link.onReconnect.push(() => {
       // A server that kept the first offer drops this one, by its id.
       for (const remote of this.turns.values()) if (remote.offeredIn) this.offer(remote);
     });
-    void this.#watch(link, mail);
+    void this.#watch(link, channel);
     tried();
-    return { link, mail };
+    return { link, channel: channel };
   }
 
   #hear(heard: Beat): void {
@@ -129,11 +129,11 @@ export class Cluster {
   }
 
   /** Silence counts only while this host could have heard: an outage of NATS, or its own, costs no worker its turns. */
-  async #watch(link: Link, mail: Channel<Order>): Promise<void> {
+  async #watch(link: Link, channel: Channel<Order>): Promise<void> {
     while (await this.#nextTick()) {
       if (!(await link.roundTrip())) continue;
       for (const { name } of this.workers.tick()) link.log.warn(`The worker ${name} was lost.`);
-      if (mail.flowing) for (const remote of this.turns.values()) remote.tick();
+      if (channel.flowing) for (const remote of this.turns.values()) remote.tick();
     }
   }
 

@@ -72,7 +72,7 @@ export class RemoteTurn {
     return this.#assign(worker, name);
   }
 
-  hear({ lease, from, happenings }: Report): void {
+  hear({ lease, from, happenings: events }: Report): void {
     const { placed, turn } = this;
     if (lease !== placed?.lease || this.#state !== "open" || turn.session.closed) return;
     if (from > placed.seen) {
@@ -82,7 +82,7 @@ export class RemoteTurn {
     this.silence = 0;
     let { seen } = placed;
     let ending: Ending | undefined;
-    for (const workerEvent of happenings.slice(seen - from)) {
+    for (const workerEvent of events.slice(seen - from)) {
       // The ending never counts as seen: a host that dies before it is journaled must hear it again.
       if (workerEvent.type === "ended") ending = workerEvent;
       else {
@@ -128,9 +128,9 @@ export class RemoteTurn {
     this.#asked.clear();
     this.#note({ worker, name, lease, seen: 0 });
     try {
-      const [baggage] = await Promise.all([attachmentsOf(this.turn), this.turn.session.journal.written()]);
+      const [attachments] = await Promise.all([attachmentsOf(this.turn), this.turn.session.journal.written()]);
       this.turn.signal.throwIfAborted();
-      return { ...assignmentOf(this.turn, this.#cluster.id, lease), ...baggage };
+      return { ...assignmentOf(this.turn, this.#cluster.id, lease), ...attachments };
     } catch (error) {
       this.#reject(error);
       return undefined;

@@ -1,13 +1,13 @@
 import { nanoid } from "nanoid";
 import type * as z from "zod";
-import { type Link, MAIL } from "./link.ts";
+import { CHANNEL_STREAM, type Link } from "./link.ts";
 import { SUBJECTS } from "./wire.ts";
 
 /** Messages that were read stay at least this long: a reader that crashes reads them again. */
 const KEPT_AFTER_READING_MS = 60_000;
 
 interface Batch<Out> {
-  letters: Out[];
+  contents: Out[];
   stored: Promise<void>;
 }
 
@@ -30,41 +30,41 @@ export class Channel<Out> {
   }
 
   /** Resolves once NATS has the message, or the link has closed. */
-  post(address: string, letter: Out): Promise<void> {
-    let bag = this.#filling.get(address);
-    if (!bag) {
-      const letters: Out[] = [];
+  post(address: string, message: Out): Promise<void> {
+    let batch = this.#filling.get(address);
+    if (!batch) {
+      const contents: Out[] = [];
       const stored: Promise<void> = Promise.resolve(this.#last.get(address))
-        .then(() => this.#send(address, letters))
+        .then(() => this.#send(address, contents))
         .catch(this.#link.background)
         .then(() => {
           if (this.#last.get(address) === stored) this.#last.delete(address);
         });
-      bag = { letters, stored };
-      this.#filling.set(address, bag);
+      batch = { contents, stored };
+      this.#filling.set(address, batch);
       this.#last.set(address, stored);
     }
-    bag.letters.push(letter);
-    return bag.stored;
+    batch.contents.push(message);
+    return batch.stored;
   }
 
   /** Reads until the link closes. */
-  async listen<Schema extends z.ZodType>(schema: Schema, receive: (letter: z.output<Schema>) => void): Promise<void> {
+  async listen<Schema extends z.ZodType>(schema: Schema, receive: (message: z.output<Schema>) => void): Promise<void> {
     const link = this.#link;
     let readEarlier = 0;
-    const tidier = setInterval(() => {
+    const purger = setInterval(() => {
       this.#discard(Math.min(readEarlier, this.#read)).catch(link.background);
       readEarlier = this.#read;
     }, KEPT_AFTER_READING_MS).unref();
-    const open = (letter: unknown) => {
+    const open = (message: unknown) => {
       try {
-        receive(schema.parse(letter));
+        receive(schema.parse(message));
       } catch (error) {
         link.background(error);
       }
     };
     while (!link.closed) await link.persist(() => this.#consume(open)).catch(link.background);
-    clearInterval(tidier);
+    clearInterval(purger);
   }
 
   /** For a reader that will never be back. */
@@ -72,21 +72,21 @@ export class Channel<Out> {
     return this.#discard(this.#read);
   }
 
-  async #send(address: string, letters: Out[]): Promise<void> {
+  async #send(address: string, contents: Out[]): Promise<void> {
     this.#filling.delete(address);
     const link = this.#link;
-    const data = await link.pack(letters);
+    const data = await link.pack(contents);
     const msgID = nanoid();
     await link.persist(() => link.streams.publish(SUBJECTS.mail(address), data, { msgID }));
   }
 
-  async #consume(open: (letter: unknown) => void): Promise<void> {
+  async #consume(open: (message: unknown) => void): Promise<void> {
     const link = this.#link;
     const { epoch } = link;
     this.flowing = false;
     // A server that lost some of its disk uses numbers again, so only a batch's id says whether it is new.
     this.#read = 0;
-    const consumer = await link.streams.consumers.get(MAIL, { filter_subjects: this.#subject });
+    const consumer = await link.streams.consumers.get(CHANNEL_STREAM, { filter_subjects: this.#subject });
     const messages = await consumer.consume({ max_messages: 256 });
     const stop = () => messages.stop();
     if (epoch.aborted) return stop();
@@ -111,7 +111,7 @@ export class Channel<Out> {
 
   async #discard(upTo: number): Promise<void> {
     if (!upTo || this.#link.problem) return;
-    await this.#link.manager.streams.purge(MAIL, { filter: this.#subject, seq: upTo + 1 });
+    await this.#link.manager.streams.purge(CHANNEL_STREAM, { filter: this.#subject, seq: upTo + 1 });
     for (const [id, { seq, object }] of this.#opened) {
       if (seq > upTo) continue;
       this.#link.discard(object);

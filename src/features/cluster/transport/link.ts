@@ -21,7 +21,7 @@ import { addressOf, hangUp, optionsOf } from "./connection.ts";
 import { SUBJECTS } from "./wire.ts";
 
 export const OFFERS = "ROOKERY_1_OFFERS";
-export const MAIL = "ROOKERY_1_MAIL";
+export const CHANNEL_STREAM = "ROOKERY_1_MAIL";
 const BUCKET = "ROOKERY_1_LARGE";
 
 /** How long NATS keeps what nobody came for. */
@@ -178,7 +178,7 @@ export class Link {
   async #provision(): Promise<void> {
     const streams = [
       { name: OFFERS, subjects: [SUBJECTS.offers("*")], retention: RetentionPolicy.Workqueue },
-      { name: MAIL, subjects: [SUBJECTS.mail("*")] },
+      { name: CHANNEL_STREAM, subjects: [SUBJECTS.mail("*")] },
     ];
     for (const stream of streams) {
       await this.manager.streams.add({ ...stream, max_age: KEPT_NS }).catch((error) => {

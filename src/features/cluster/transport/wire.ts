@@ -29,7 +29,7 @@ export const offer = z.object({ host: token, turn: text });
 export const claim = z.object({ turn: text, worker: token, name: text });
 
 /** A conversation with one of the worker's agents. */
-const seat = z.object({
+const context = z.object({
   agent: text,
   /** If the worker has no such agent, its default one will do. */
   anyAgent: optionalFlag,
@@ -39,10 +39,10 @@ const seat = z.object({
   agentMode: optionalText,
   tier: optionalText,
 });
-export type RemoteContext = z.output<typeof seat>;
+export type RemoteContext = z.output<typeof context>;
 
 /** Names and text only: what runs is for the worker's own config to say. */
-export const assignment = seat.extend({
+export const assignment = context.extend({
   ...offer.shape,
   lease: token,
   task: text,
@@ -178,6 +178,6 @@ export type Beat = z.output<typeof beat>;
 
 export const inquiry = z.discriminatedUnion("about", [
   z.object({ about: z.literal("probe"), agent: text, start: flag }),
-  z.object({ about: z.literal("menus"), seat }),
+  z.object({ about: z.literal("menus"), seat: context }),
 ]);
 export type Inquiry = z.output<typeof inquiry>;

@@ -15,7 +15,7 @@ export interface Engine extends Omit<HostParts, "shutDown"> {
   close(): Promise<void>;
 }
 
-/** One config can serve host and workers alike: a row that the host sends to a pool is run here. */
+/** One config can serve host and workers alike: an entry that the host sends to a pool is run here. */
 function asLocal(config: Config): Config {
   const agents = config.agents?.flatMap((row) => (row.kind === "remote" ? [] : [{ ...row, pool: undefined }]));
   const isRemote = config.agents?.some(({ name, kind }) => name === config.defaultAgent && kind === "remote");
@@ -25,9 +25,9 @@ function asLocal(config: Config): Config {
 /** A killed worker's place is taken by the next one, which then ends the processes that it left. */
 function takePlace(root: string) {
   for (let number = 1; ; number++) {
-    const place = new Home(join(root, "workers", String(number)));
+    const workerHome = new Home(join(root, "workers", String(number)));
     try {
-      return { number, lock: lockHome(place), state: place.file("state") };
+      return { number, lock: lockHome(workerHome), state: workerHome.file("state") };
     } catch (error) {
       if (!(error instanceof RookeryError && error.kind === "forbidden")) throw error;
     }

@@ -42,7 +42,7 @@ export class Job implements RemoteAuthority {
   /** It holds a slot, or is about to. */
   working = true;
   overBudget: string | undefined;
-  readonly #place: Workplace;
+  readonly #worker: Workplace;
   readonly #reporter: Reporter;
   /** By the host's id: whether it has been given to the turn. */
   readonly #steers = new Map<string, { text: string; given: boolean }>();
@@ -50,8 +50,8 @@ export class Job implements RemoteAuthority {
   #running: { session: Session; task: Task } | undefined;
   #stopped: Partial<Ending> | undefined;
 
-  constructor(place: Workplace, assignment: Assignment, reporter: Reporter) {
-    this.#place = place;
+  constructor(worker: Workplace, assignment: Assignment, reporter: Reporter) {
+    this.#worker = worker;
     this.assignment = assignment;
     this.#reporter = reporter;
   }
@@ -59,7 +59,7 @@ export class Job implements RemoteAuthority {
   /** Resolves once NATS has its ending. */
   async run(): Promise<void> {
     const { conversation, checkout, lease, label } = this.assignment;
-    const { checkouts, name } = this.#place;
+    const { checkouts, name } = this.#worker;
     const path = checkouts.pathOf(conversation);
     let ending: Partial<Ending> = {};
     try {
@@ -134,7 +134,7 @@ export class Job implements RemoteAuthority {
   }
 
   async #work(workdir: string | undefined): Promise<Partial<Ending>> {
-    const { sessionMap, name } = this.#place;
+    const { sessionMap, name } = this.#worker;
     const { assignment } = this;
     let session = sessionMap.sessionFor(assignment, workdir);
     const agent = sessionMap.agentFor(session.setup, assignment);
@@ -177,7 +177,7 @@ export class Job implements RemoteAuthority {
   #startTask(session: Session, agent: Agent): Task {
     const { conversation, mode, model, agentMode, tier, direct, options, prompt, preamble, steers, task } =
       this.assignment;
-    const before = this.#place.sessionMap.latestIn(conversation);
+    const before = this.#worker.sessionMap.latestIn(conversation);
     const handle = agent.stateful ? conversation : undefined;
     // To the host every remote agent has a conversation, so one that keeps none, or changes directory, is told it again.
     const recap = before && (!handle || before.session.id !== session.id) && recapOf(before.session, before.task);
@@ -242,6 +242,6 @@ export class Job implements RemoteAuthority {
 
   #rest(): void {
     this.working = false;
-    this.#place.freed();
+    this.#worker.freed();
   }
 }

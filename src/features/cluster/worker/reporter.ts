@@ -7,7 +7,7 @@ const LINGER_MS = 20;
 
 /** Tells the host what happens under one lease, and puts questions to it. */
 export class Reporter {
-  readonly #mail: Channel<Report>;
+  readonly #channel: Channel<Report>;
   readonly #assignment: Assignment;
   readonly #asks = new Map<number, { ask: Ask; resolve(answer: Answer): void }>();
   #waiting: WorkerEvent[] = [];
@@ -18,8 +18,8 @@ export class Reporter {
   #lingering: NodeJS.Timeout | undefined;
   #refusal: Answer | undefined;
 
-  constructor(mail: Channel<Report>, assignment: Assignment) {
-    this.#mail = mail;
+  constructor(channel: Channel<Report>, assignment: Assignment) {
+    this.#channel = channel;
     this.#assignment = assignment;
   }
 
@@ -71,11 +71,11 @@ export class Reporter {
     // What happens in one go is one message.
     await new Promise(setImmediate);
     while (this.#waiting.length) {
-      const [happenings, from] = [this.#waiting, this.#told];
+      const [events, from] = [this.#waiting, this.#told];
       this.#waiting = [];
       this.#textHeld = 0;
-      this.#told += happenings.length;
-      await this.#mail.post(host, { turn, lease, from, happenings });
+      this.#told += events.length;
+      await this.#channel.post(host, { turn, lease, from, happenings: events });
     }
     this.#sending = undefined;
   }

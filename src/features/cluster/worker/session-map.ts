@@ -106,12 +106,12 @@ export class SessionMap {
     return backend.probe(bareEnv(services, setup, agent, this.#options.workdir, env), start);
   }
 
-  async #menus(seat: RemoteContext): Promise<Menus> {
-    const latest = this.latestIn(seat.conversation);
+  async #menus(context: RemoteContext): Promise<Menus> {
+    const latest = this.latestIn(context.conversation);
     if (!latest) throw new Error("A remote instance offers its modes and models once it has had a turn.");
     const { session, task } = latest;
-    const agent = this.agentFor(session.setup, seat);
-    const access = { cap: narrower(seat.mode, this.#options.permissions), depth: 0 };
+    const agent = this.agentFor(session.setup, context);
+    const access = { cap: narrower(context.mode, this.#options.permissions), depth: 0 };
     const backend = await session.services.backend(agent.kind);
     return (
       (await backend.menus?.(new SessionInstanceContext(session, agent, task.instance, access))) ?? {

@@ -61,7 +61,7 @@ export class Worker implements Taker, Workplace {
   readonly ended: Promise<void>;
   readonly #options: WorkerOptions & { workdir: string };
   readonly #link: Link;
-  readonly #mail: Channel<Report>;
+  readonly #channel: Channel<Report>;
   readonly #say: Say;
   readonly #agents: string[];
   readonly #jobs = new Map<string, Job>();
@@ -100,7 +100,7 @@ export class Worker implements Taker, Workplace {
     this.#options = options;
     this.#link = link;
     this.#say = say;
-    this.#mail = new Channel(link, this.id);
+    this.#channel = new Channel(link, this.id);
     this.sessionMap = new SessionMap(engine, options);
     const { setup } = this.sessionMap;
     this.checkouts = new Checkouts(link, engine.services.home.file("checkouts"), {
@@ -168,7 +168,7 @@ export class Worker implements Taker, Workplace {
     link.serve(SUBJECTS.rollCall, z.unknown(), this.#beat);
     link.serve(SUBJECTS.inquiry(this.id), inquiry, (asked) => this.sessionMap.answer(asked));
     link.onReconnect.push(this.#beat);
-    void this.#mail.listen(order, (given) => {
+    void this.#channel.listen(order, (given) => {
       if (given.type === "start") this.#start(given.assignment);
       else if (given.type === "tidy") this.#cleanUp(given.conversation);
       else this.#jobs.get(given.lease)?.obey(given);
@@ -181,17 +181,17 @@ export class Worker implements Taker, Workplace {
     clearInterval(heart);
     this.#state = "left";
     this.#beat();
-    const tidying = this.#mail
+    const cleaning = this.#channel
       .discardAll()
       .catch(link.background)
       .then(() => link.roundTrip());
-    await Promise.race([tidying, sleep(BEAT_MS, undefined, { ref: false })]);
+    await Promise.race([cleaning, sleep(BEAT_MS, undefined, { ref: false })]);
     await link.close();
   }
 
   #start(assignment: Assignment): void {
     if (this.#state === "left" || this.#jobs.has(assignment.lease)) return;
-    const job = new Job(this, assignment, new Reporter(this.#mail, assignment));
+    const job = new Job(this, assignment, new Reporter(this.#channel, assignment));
     this.#jobs.set(assignment.lease, job);
     if (this.#hurried) this.#cutOff(job);
     void job.run().then(() => {

@@ -34,18 +34,18 @@ const readFiles: Builtin = (input, session) => {
   const paths = [value].flat();
   if (!paths.every((path) => typeof path === "string")) throw new Error(`"${name}" must be a path or a list of paths.`);
   const { messageBytes } = session.setup.config.limits;
-  const reach = sessionScope(session);
+  const fileScope = sessionScope(session);
   let bytes = 0;
   return paths.map((given) => {
-    const file = readablePath(reach, given);
+    const file = readablePath(fileScope, given);
     const stat = statSync(file, { throwIfNoEntry: false });
-    if (!stat?.isFile()) throw new Error(`There is no file ${given} in ${reach.workdir}.`);
+    if (!stat?.isFile()) throw new Error(`There is no file ${given} in ${fileScope.workdir}.`);
     bytes += stat.size;
     if (bytes > messageBytes) throw overLimit("messageBytes", messageBytes, "The files are too large");
     session.secrets.addFile(file);
     const type = binaryTypeOf(file);
     return type
-      ? { value: { file: relative(reach.workdir, file), type }, file }
+      ? { value: { file: relative(fileScope.workdir, file), type }, file }
       : { value: redact(readUserFile(file) ?? "", session.setup.secrets) };
   });
 };

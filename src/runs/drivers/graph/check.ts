@@ -208,10 +208,10 @@ export class GraphCheck {
   #resolve(name: string, { model: wanted, pool, instance }: Assignment): { agent: Agent; type: Agent; model?: string } {
     const { setup } = this.#session;
     // A saved workflow's instances are its own, so they live nowhere yet.
-    const place = { pool, handle: this.#rules.accessFor ? instance : undefined };
+    const placement = { pool, handle: this.#rules.accessFor ? instance : undefined };
     if (pool !== undefined) {
       const isExcused = this.#rules.checkOnly && !setup.config.cluster;
-      const agent = isExcused ? remoteAgent({ name }, pool, setup.config) : agentFor(this.#session, name, place);
+      const agent = isExcused ? remoteAgent({ name }, pool, setup.config) : agentFor(this.#session, name, placement);
       if (isExcused) this.notices.add(`It can't run here yet. ${agent.unavailable}`);
       return { agent, type: agent, model: wanted };
     }
@@ -223,7 +223,7 @@ export class GraphCheck {
     const found = findAgent(setup, chosen);
     const isExcused = this.#rules.checkOnly && found?.unavailable;
     if (isExcused) this.notices.add(`It can't run here yet. ${found.unavailable}`);
-    const agent = isExcused ? found : agentFor(this.#session, named ? chosen : name, place);
+    const agent = isExcused ? found : agentFor(this.#session, named ? chosen : name, placement);
     return { agent, type: named?.basedOn && named.name !== agent.name ? named : agent, model };
   }
 

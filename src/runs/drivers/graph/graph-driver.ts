@@ -10,11 +10,11 @@ import { type Outcome, runNode } from "./run-node.ts";
 const MAX_NAMED = 10;
 const MAX_CAUSE = 1000;
 
-interface Place {
+interface Vertex {
   node: GraphNode;
   /** Its dependencies that have yet to complete. */
   waiting: number;
-  dependents: Place[];
+  dependents: Vertex[];
   outcome?: Outcome;
 }
 
@@ -23,10 +23,10 @@ class Schedule {
   readonly #context: RunContext;
   readonly #graph: Graph;
   readonly #generators: Generators;
-  readonly #waves: Waves<Place>;
-  readonly #places = new Map<string, Place>();
+  readonly #waves: Waves<Vertex>;
+  readonly #vertices = new Map<string, Vertex>();
   readonly #failed: string[] = [];
-  #ready: Place[] = [];
+  #ready: Vertex[] = [];
   #running = 0;
   #end: ((error?: unknown) => void) | undefined;
 
@@ -34,7 +34,7 @@ class Schedule {
     this.#context = context;
     this.#graph = graph;
     this.#generators = new Generators(context, graph);
-    this.#waves = new Waves(context.signal, (place) => this.#end && this.#run(place).catch(this.#end));
+    this.#waves = new Waves(context.signal, (vertex) => this.#end && this.#run(vertex).catch(this.#end));
   }
 
   async run(): Promise<void> {
@@ -50,18 +50,18 @@ class Schedule {
   }
 
   #add(nodes: readonly GraphNode[]): void {
-    const added = nodes.map((node): Place => ({ node, waiting: 0, dependents: [] }));
-    for (const place of added) this.#places.set(place.node.id, place);
-    const dead = new Set<Place>();
-    for (const place of added) {
-      for (const id of place.node.dependsOn ?? []) {
-        const parent = this.#places.get(id) as Place;
+    const added = nodes.map((node): Vertex => ({ node, waiting: 0, dependents: [] }));
+    for (const vertex of added) this.#vertices.set(vertex.node.id, vertex);
+    const dead = new Set<Vertex>();
+    for (const vertex of added) {
+      for (const id of vertex.node.dependsOn ?? []) {
+        const parent = this.#vertices.get(id) as Vertex;
         if (parent.outcome === "completed") continue;
         if (parent.outcome) dead.add(parent);
-        parent.dependents.push(place);
-        place.waiting++;
+        parent.dependents.push(vertex);
+        vertex.waiting++;
       }
-      if (!place.waiting) this.#ready.push(place);
+      if (!vertex.waiting) this.#ready.push(vertex);
     }
     for (const parent of dead) this.#skipDependents(parent);
   }
@@ -75,8 +75,8 @@ class Schedule {
     if (!this.#running) this.#finish();
   }
 
-  async #run(place: Place): Promise<void> {
-    const { node } = place;
+  async #run(vertex: Vertex): Promise<void> {
+    const { node } = vertex;
     let outcome: Outcome = "failed";
     try {
       const ran = await runNode(this.#context, this.#graph, node);
@@ -85,16 +85,16 @@ class Schedule {
     } catch (error) {
       this.#context.mark(node.id, "failed", messageOf(error));
     }
-    place.outcome = outcome;
+    vertex.outcome = outcome;
     this.#running--;
     if (outcome === "failed") this.#failed.push(node.id);
-    if (outcome !== "completed") this.#skipDependents(place);
-    else for (const dependent of place.dependents) if (--dependent.waiting === 0) this.#ready.push(dependent);
+    if (outcome !== "completed") this.#skipDependents(vertex);
+    else for (const dependent of vertex.dependents) if (--dependent.waiting === 0) this.#ready.push(dependent);
     if (outcome === "failed" && node.failFast) this.#finish();
     else this.#advance();
   }
 
-  #skipDependents(cause: Place): void {
+  #skipDependents(cause: Vertex): void {
     const reason = `It depends on ${cause.node.id}, which ${cause.outcome === "skipped" ? "was skipped" : "did not complete"}.`;
     const queue = [cause];
     for (const { dependents } of queue) {

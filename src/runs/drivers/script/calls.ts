@@ -211,35 +211,35 @@ export class Calls {
         const { value, error } = outcomeOf(work);
         return { value, error, at: work.endedAt, input, output };
       };
-      return { place: work.end ?? 0, read };
+      return { position: work.end ?? 0, read };
     };
     return { key, node: Object.assign(plan, { id: key, internal: true }), start };
   }
 
   /** A look at the workdir is taken anew if a resumed run had to redo a writer before it. */
-  #asLook(content: unknown, gate: FairSemaphore, look: () => Promise<unknown>): Prepared {
+  #asLook(content: unknown, semaphore: FairSemaphore, look: () => Promise<unknown>): Prepared {
     const { run } = this.#context;
     let key = this.#keyOf([content, this.#lastWriter]);
     while (run.values.has(`${key}+`) || this.#endedTheRun(key)) key += "+";
     const start = async () => {
       // It lines up ahead of `call`, which is what a pause holds back. A recorded one must be at hand at once.
-      const hold = new Permit(run.id);
-      if (!run.values.has(key)) await hold.enter([gate]);
-      const value = await this.#context.call(key, look).finally(() => hold.leave());
-      const { place, at } = this.#recorded(`${key}:told`, null);
-      return { place, read: () => ({ value, at }) };
+      const permit = new Permit(run.id);
+      if (!run.values.has(key)) await permit.enter([semaphore]);
+      const value = await this.#context.call(key, look).finally(() => permit.leave());
+      const { position, at } = this.#recorded(`${key}:told`, null);
+      return { position, read: () => ({ value, at }) };
     };
     return { key, start };
   }
 
-  /** A check that failed before the run was resumed, and that no worker followed. It may have been mended by hand. */
+  /** A check that failed before the run was resumed, and that no worker followed. It may have been fixed by hand. */
   #endedTheRun(key: string): boolean {
     const { session, run } = this.#context;
-    const place = run.values.get(key) ?? Infinity;
-    if (place > run.attemptStart) return false;
-    const { value } = session.read<"run.value">(place);
+    const position = run.values.get(key) ?? Infinity;
+    if (position > run.attemptStart) return false;
+    const { value } = session.read<"run.value">(position);
     return (
-      isRecord(value) && value.ok === false && [...run.nodes.values()].every(({ work }) => !work || work.ref < place)
+      isRecord(value) && value.ok === false && [...run.nodes.values()].every(({ work }) => !work || work.ref < position)
     );
   }
 
@@ -247,10 +247,10 @@ export class Calls {
   #refuse(key: string, error: string, fatal: boolean): Outcome {
     const { run, signal } = this.#context;
     signal.throwIfAborted();
-    const { place, value } = this.#recorded(`${key}:refused@${run.attemptStart}`, fatal ? { fatal: error } : error);
+    const { position, value } = this.#recorded(`${key}:refused@${run.attemptStart}`, fatal ? { fatal: error } : error);
     if (run.nodes.has(key)) this.#context.mark(key, "failed", error);
     return {
-      place,
+      position,
       read: () => (isRecord(value) ? { error: String(value.fatal), fatal: true } : { error: String(value) }),
     };
   }
@@ -259,7 +259,7 @@ export class Calls {
   #recorded(key: string, value: unknown) {
     const { session, run } = this.#context;
     if (!run.values.has(key)) session.append({ type: "run.value", run: run.id, key, value });
-    const place = run.values.get(key) ?? 0;
-    return { ...session.read<"run.value">(place), place };
+    const position = run.values.get(key) ?? 0;
+    return { ...session.read<"run.value">(position), position };
   }
 }

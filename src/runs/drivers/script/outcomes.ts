@@ -7,7 +7,7 @@ const MAX_BATCH = 4 * 1024 * 1024;
 
 export interface Outcome {
   /** The entry that recorded it. */
-  place: Ref;
+  position: Ref;
   read(): Omit<Delivery, "id">;
 }
 
@@ -34,8 +34,8 @@ export class Outcomes {
   expect(id: number, outcome: Promise<Outcome>): void {
     this.owed++;
     outcome.then(
-      ({ place, read }) => {
-        this.#ready.push({ id, place, read });
+      ({ position, read }) => {
+        this.#ready.push({ id, position, read });
         this.#wake();
       },
       (error) => this.#fail(error),
@@ -51,7 +51,7 @@ export class Outcomes {
     // All that the journal has by now gets here within this turn of the event loop.
     await nextTurn();
     if (this.#failure) throw this.#failure.error;
-    this.#ready.sort((a, b) => b.place - a.place);
+    this.#ready.sort((a, b) => b.position - a.position);
     const batch: Delivery[] = [];
     for (let size = 0; batch.length < (this.oneByOne ? 1 : MAX_AT_A_TIME) && size < MAX_BATCH; ) {
       const outcome = this.#ready.pop();

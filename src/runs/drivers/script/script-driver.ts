@@ -67,16 +67,16 @@ export const scriptDriver: Driver<ScriptDefinition> = {
     const { run } = context;
     // A restart is asked for in order to do everything anew.
     const definition = run.facts.attempt > 1 ? { ...stored, reuse: undefined } : stored;
-    const hold = new Permit(run.id);
+    const permit = new Permit(run.id);
     if (run.parent?.is === "run") {
       const threads = threadsOf.getOrInsertComputed(run.parent, () => new FairSemaphore(() => SCRIPTS_IN_ONE_RUN));
-      await hold.enter([threads]);
+      await permit.enter([threads]);
     }
     try {
       context.signal.throwIfAborted();
       return await play(context, definition);
     } finally {
-      hold.leave();
+      permit.leave();
     }
   },
 };

@@ -56,15 +56,16 @@ export function modeWanted(call: AgentCall, definition: ScriptDefinition): Mode 
   return call.agentType === BUILDER || call.agent === BUILDER ? "full" : undefined;
 }
 
-/** The row that does the work, and its model. An agent type on another vendor's row brings its prompt along. */
+/** The entry that does the work, and its model. An agent type on another vendor's entry brings its prompt along. */
 export function workerFor({ session }: RunContext, call: AgentCall, definition: ScriptDefinition) {
   const { setup, state } = session;
   const named = call.agent ?? call.agentType ?? "general";
-  const row = findAgent(setup, named);
-  const hasOwnModel = row?.name !== "general" && (!row?.basedOn || row.model !== findAgent(setup, row.basedOn)?.model);
+  const entry = findAgent(setup, named);
+  const hasOwnModel =
+    entry?.name !== "general" && (!entry?.basedOn || entry.model !== findAgent(setup, entry.basedOn)?.model);
   // A worker may not have the models that this host goes by.
   const usual =
-    call.pool || row?.pool ? undefined : (setup.config.models?.workflow ?? state.instances.get(HOST)?.model);
+    call.pool || entry?.pool ? undefined : (setup.config.models?.workflow ?? state.instances.get(HOST)?.model);
   const fallback = definition.model ?? usual;
   const { agent, model } = agentForModel(setup, call.model ?? (hasOwnModel ? undefined : fallback), named);
   const type = call.agentType === undefined || call.agentType === agent ? undefined : findAgent(setup, call.agentType);
@@ -94,7 +95,7 @@ export function workerRequest(
 ): WorkerRequest {
   const earlier = session.state.instances.get(instanceKey(name, call.conversationId ?? ""));
   const pool = call.pool ?? earlier?.latest?.facts.options?.pool;
-  // A type needn't be usable when another row does its work, but a slip in its name is still an error.
+  // A type needn't be usable when another entry does its work, but a slip in its name is still an error.
   for (const named of [call.agentType, pool ? undefined : name]) checkKnown(session, named);
   const agent = agentFor(session, name, { pool: call.pool, handle: call.conversationId });
   const runMode = modeOf(run.facts, session.state.mode);

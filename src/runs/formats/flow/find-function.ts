@@ -28,11 +28,11 @@ function functionFiles({ state, services }: Session): Map<string, FunctionFile> 
   );
 }
 
-function fileCallee(name: string, { path, inProject }: FunctionFile, spot: Diagnostics, { services }: Session) {
-  return spot.attempt((): Callee | undefined => {
+function fileCallee(name: string, { path, inProject }: FunctionFile, diagnostics: Diagnostics, { services }: Session) {
+  return diagnostics.attempt((): Callee | undefined => {
     const source = readUserFile(path) ?? "";
     if (!inProject || services.trust.covers(path, source)) return { kind: "file", name, path, source };
-    return spot.problem(`${path} is not trusted yet. Read it and run \`rookery trust\`.`);
+    return diagnostics.problem(`${path} is not trusted yet. Read it and run \`rookery trust\`.`);
   });
 }
 
@@ -40,28 +40,28 @@ function unknown(name: string, choices: Iterable<string>): string {
   return `there is no function "${name}". ${suggest(name, choices)} Your own go in .rookery/functions/NAME.js.`;
 }
 
-function findProcessor({ prefilled_params }: FunctionSyntax, spot: Diagnostics, session: Session) {
+function findProcessor({ prefilled_params }: FunctionSyntax, diagnostics: Diagnostics, session: Session) {
   const id = prefilled_params?.message_processor_id?.toString();
-  if (id === undefined) return spot.problem(`${PROCESSOR} needs prefilled_params.message_processor_id.`);
+  if (id === undefined) return diagnostics.problem(`${PROCESSOR} needs prefilled_params.message_processor_id.`);
   const files = functionFiles(session);
   const file = files.get(id);
-  const at = spot.at("prefilled_params", "message_processor_id");
+  const at = diagnostics.at("prefilled_params", "message_processor_id");
   return file ? fileCallee(id, file, at, session) : at.problem(unknown(id, files.keys()));
 }
 
 /** Built in, then registered through the library, then a file, then an MCP tool. */
 export async function findFunction(
   node: FunctionSyntax,
-  spot: Diagnostics,
+  diagnostics: Diagnostics,
   { invocation }: Scope,
 ): Promise<Callee | undefined> {
   const { session } = invocation;
   const { function_name: name } = node;
   const { functions = {} } = session.setup.config;
-  if (name === PROCESSOR) return findProcessor(node, spot, session);
+  if (name === PROCESSOR) return findProcessor(node, diagnostics, session);
   if (entryOf(BUILTINS, name)) return { kind: "builtin", name };
   if (entryOf(functions, name)) return { kind: "library", name };
-  const at = spot.at("function_name");
+  const at = diagnostics.at("function_name");
   const files = functionFiles(session);
   const file = files.get(name);
   if (file) return fileCallee(name, file, at, session);

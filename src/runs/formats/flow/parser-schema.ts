@@ -12,28 +12,28 @@ function descriptionOf({ description, values, default_value_prompt }: FieldSynta
   return [description, ...meanings, default_value_prompt].filter(Boolean).join("\n") || undefined;
 }
 
-function shapeOf(field: FieldSyntax, spot: Diagnostics): Fields {
+function shapeOf(field: FieldSyntax, diagnostics: Diagnostics): Fields {
   const { type, values, fields, items } = field;
   const lacks = (key: string) => {
-    spot.problem(`a field of type ${type} needs "${key}".`);
+    diagnostics.problem(`a field of type ${type} needs "${key}".`);
     return {};
   };
   if (type === "enum" || type === "literal")
     return values ? { enum: values.map(({ value }) => value) } : lacks("values");
-  if (type === "object") return fields ? objectSchema(fields, spot.at("fields")) : lacks("fields");
+  if (type === "object") return fields ? objectSchema(fields, diagnostics.at("fields")) : lacks("fields");
   if (type !== "array") return { type: JSON_TYPES[type] };
   if (!items) return lacks("items");
-  return { type, items: { ...shapeOf(items, spot.at("items")), description: descriptionOf(items) } };
+  return { type, items: { ...shapeOf(items, diagnostics.at("items")), description: descriptionOf(items) } };
 }
 
 /** A parser's fields as a JSON Schema. Any field may be null, so that a model needn't make up what it doesn't know. */
-export function objectSchema(fields: readonly FieldSyntax[], spot: Diagnostics): Fields {
+export function objectSchema(fields: readonly FieldSyntax[], diagnostics: Diagnostics): Fields {
   const properties = new Map<string, Fields>();
   fields.forEach((field, i) => {
     const { name = "" } = field;
-    if (!name) spot.at(i).problem("a field needs a name.");
-    else if (properties.has(name)) spot.at(i, "name").problem(`the field "${name}" is listed twice.`);
-    const shape = shapeOf(field, spot.at(i));
+    if (!name) diagnostics.at(i).problem("a field needs a name.");
+    else if (properties.has(name)) diagnostics.at(i, "name").problem(`the field "${name}" is listed twice.`);
+    const shape = shapeOf(field, diagnostics.at(i));
     const orNull = Array.isArray(shape.enum) ? { enum: [...shape.enum, null] } : { type: [shape.type, "null"] };
     properties.set(name, { ...shape, ...orNull, description: descriptionOf(field) });
   });

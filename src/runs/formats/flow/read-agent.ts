@@ -28,7 +28,13 @@ function modelName({ provider = "", name, model_id }: ModelSyntax, setup: Setup)
 type Choice = Pick<AgentSyntax, "agent" | "model" | "settings" | "base_url">;
 
 /** The roster agent and model for an agent node or a router. */
-export async function workerFor(choice: Choice, atMost: Mode, options: TaskOptions, spot: Diagnostics, scope: Scope) {
+export async function workerFor(
+  choice: Choice,
+  atMost: Mode,
+  options: TaskOptions,
+  diagnostics: Diagnostics,
+  scope: Scope,
+) {
   const { setup } = scope.invocation.session;
   const named = choice.model && modelName(choice.model, setup);
   const { agent, model } = choice.agent
@@ -36,20 +42,20 @@ export async function workerFor(choice: Choice, atMost: Mode, options: TaskOptio
     : agentForModel(setup, named ?? "workflow");
   // A file can be checked, and saved, on a machine that has no model.
   const lack = scope.invocation.checkOnly && findAgent(setup, agent)?.unavailable;
-  if (!lack) await spot.attempt(() => checkConfinement(usableAgent(setup, agent), atMost));
+  if (!lack) await diagnostics.attempt(() => checkConfinement(usableAgent(setup, agent), atMost));
   else if (!scope.needs.agents.has(agent)) scope.needs.notices.push(`"${agent}" can't run yet. ${lack}`);
   scope.needs.agents.add(agent);
   if (choice.base_url || choice.model?.base_url || choice.model?.api_key) {
-    spot.notice("base_url and api_key are not applied. Addresses and keys come from providers in config.json.");
+    diagnostics.notice("base_url and api_key are not applied. Addresses and keys come from providers in config.json.");
   }
   const { temperature, max_tokens: maxOutputTokens } = { ...choice.model, ...choice.settings };
   const sampling = (temperature ?? maxOutputTokens) === undefined ? undefined : { temperature, maxOutputTokens };
   return { agent, atMost, options: { ...options, model, sampling } } satisfies Worker;
 }
 
-function instructionsOf(agent: Omit<AgentSyntax, "name">, spot: Diagnostics, scope: Scope): string | undefined {
+function instructionsOf(agent: Omit<AgentSyntax, "name">, diagnostics: Diagnostics, scope: Scope): string | undefined {
   const [role, job] = (["role", agent.job === undefined ? "prompt" : "job"] as const).map(
-    (key) => agent[key] && fillIn(agent[key], spot.at(key), scope).trim(),
+    (key) => agent[key] && fillIn(agent[key], diagnostics.at(key), scope).trim(),
   );
   const examples = (agent.examples ?? []).map(
     ({ input, output }) => `Example input:\n${input}\nExample output:\n${asText(output)}`,
@@ -59,7 +65,7 @@ function instructionsOf(agent: Omit<AgentSyntax, "name">, spot: Diagnostics, sco
 }
 
 /** An agent with a job has only the tools that it lists. One without is a roster agent, and keeps its own. */
-async function readDefinition(agent: AgentSyntax, spot: Diagnostics, scope: Scope): Promise<Worker> {
+async function readDefinition(agent: AgentSyntax, diagnostics: Diagnostics, scope: Scope): Promise<Worker> {
   const hasJob = Boolean(agent.job ?? agent.prompt);
   if (
     !hasJob &&
@@ -67,22 +73,22 @@ async function readDefinition(agent: AgentSyntax, spot: Diagnostics, scope: Scop
     !findAgent(scope.invocation.session.setup, agent.name) &&
     (agent.model || agent.role)
   ) {
-    spot.problem(`the agent "${agent.name}" needs a job.`);
+    diagnostics.problem(`the agent "${agent.name}" needs a job.`);
     return { agent: agent.name };
   }
   const tools = agent.tools?.map(({ name }) => name) ?? (hasJob && !agent.agent ? [] : undefined);
   agent.tools?.forEach((tool, i) => {
-    if (Object.keys(tool).length > 1) spot.at("tools", i).notice("only a tool's name is applied.");
+    if (Object.keys(tool).length > 1) diagnostics.at("tools", i).notice("only a tool's name is applied.");
   });
   askForGrant(scope.needs, agent.permissions);
   const atMost = agent.permissions ?? (tools?.some((tool) => CHANGING_TOOL.test(tool)) ? "ask" : "read-only");
   const options = {
-    systemPrompt: instructionsOf(agent, spot, scope),
+    systemPrompt: instructionsOf(agent, diagnostics, scope),
     tools,
-    schema: agent.parser && objectSchema(agent.parser.fields, spot.at("parser", "fields")),
+    schema: agent.parser && objectSchema(agent.parser.fields, diagnostics.at("parser", "fields")),
   };
   const choice = hasJob ? agent : { ...agent, agent: agent.agent ?? agent.name };
-  return workerFor(choice, atMost, options, spot, scope);
+  return workerFor(choice, atMost, options, diagnostics, scope);
 }
 
 function openAgentFile(given: string, { file, invocation }: Scope): Promise<Document> {
@@ -90,16 +96,20 @@ function openAgentFile(given: string, { file, invocation }: Scope): Promise<Docu
   return parseYamlDocument(path, text);
 }
 
-export async function readAgent(agent: AgentSyntax, spot: Diagnostics, scope: Scope): Promise<Worker | undefined> {
+export async function readAgent(
+  agent: AgentSyntax,
+  diagnostics: Diagnostics,
+  scope: Scope,
+): Promise<Worker | undefined> {
   const { name, yaml_config, yaml_file } = agent;
   if ([agent.job ?? agent.prompt, yaml_config, yaml_file].filter((way) => way !== undefined).length > 1) {
-    return spot.problem("give only one of job, yaml_config and yaml_file.");
+    return diagnostics.problem("give only one of job, yaml_config and yaml_file.");
   }
-  if (yaml_config === undefined && yaml_file === undefined) return readDefinition(agent, spot, scope);
-  const at = spot.at(yaml_file === undefined ? "yaml_config" : "yaml_file");
+  if (yaml_config === undefined && yaml_file === undefined) return readDefinition(agent, diagnostics, scope);
+  const at = diagnostics.at(yaml_file === undefined ? "yaml_config" : "yaml_file");
   return at.attempt(async () => {
     const document = await (yaml_file === undefined
-      ? parseYamlDocument(scope.file.path, yaml_config ?? "", Number(at.place.split(":").at(-2)) + 1)
+      ? parseYamlDocument(scope.file.path, yaml_config ?? "", Number(at.location.split(":").at(-2)) + 1)
       : openAgentFile(yaml_file, scope));
     const defined = { ...checkDocument(agentFile, document).agent, ...agent, name };
     return Diagnostics.checking(document, scope.needs.notices, (top) =>

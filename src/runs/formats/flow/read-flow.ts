@@ -19,21 +19,25 @@ interface Declaration extends Declared {
   read(): Promise<FlowNode | undefined> | FlowNode | undefined;
 }
 
-async function readSub(sub: SubSyntax, spot: Diagnostics, scope: Scope, siblings: Names) {
+async function readSub(sub: SubSyntax, diagnostics: Diagnostics, scope: Scope, siblings: Names) {
   const inherits = sub.inherit_variables ?? true;
   // `args.input` is the run's input, of which a sub-workflow gets only what is forwarded.
   const { [INPUT]: _input, ...shared } = scope.variables;
   const variables = { ...(inherits && shared), ...sub.variables };
   const sealedBy = inherits ? scope.sealedBy : sub.name;
   if (!BODY_KEYS.some((key) => sub[key])) {
-    const at = spot.at(sub.yaml_file ? "yaml_file" : "name");
+    const at = diagnostics.at(sub.yaml_file ? "yaml_file" : "name");
     return at.attempt(() => readReference(sub.yaml_file ?? sub.name, variables, sub.variables, { ...scope, sealedBy }));
   }
-  if (sub.yaml_file) return spot.problem("give either yaml_file or a body, not both.");
-  if (!sub.workflow) return spot.problem(`the sub-workflow "${sub.name}" needs a "workflow" with its start and end.`);
+  if (sub.yaml_file) return diagnostics.problem("give either yaml_file or a body, not both.");
+  if (!sub.workflow)
+    return diagnostics.problem(`the sub-workflow "${sub.name}" needs a "workflow" with its start and end.`);
   const outerNodes = { has: (name: string) => siblings.has(name) || scope.outerNodes.has(name) };
   const inner = { ...scope, variables, outerNodes, sealedBy };
-  return { kind: "flow", flow: await readFlow({ ...sub, workflow: sub.workflow }, spot, inner) } satisfies FlowNode;
+  return {
+    kind: "flow",
+    flow: await readFlow({ ...sub, workflow: sub.workflow }, diagnostics, inner),
+  } satisfies FlowNode;
 }
 
 function declarationsOf(
@@ -45,41 +49,41 @@ function declarationsOf(
   const under = <Item extends { name: string; input_filter?: string[] }>(
     key: keyof BodySyntax,
     items: Item[] | undefined,
-    read: (item: Item, spot: Diagnostics) => ReturnType<Declaration["read"]>,
+    read: (item: Item, diagnostics: Diagnostics) => ReturnType<Declaration["read"]>,
   ) =>
     (items ?? []).map((item, i) => {
-      const spot = top.at(key, i);
+      const diagnostics = top.at(key, i);
       const name = key === "ariums" ? localName(item.name) : item.name;
-      return { name, spot, filter: item.input_filter, read: () => read(item, spot) };
+      return { name, diagnostics, filter: item.input_filter, read: () => read(item, diagnostics) };
     });
   const iteratorNames = new Set([...(body.iterators ?? []), ...(body.foreach_nodes ?? [])].map(({ name }) => name));
   const iterators = (key: "iterators" | "foreach_nodes") =>
-    under(key, body[key], ({ execute_node: each, forward_all_results = false }, spot) => {
-      const at = spot.at("execute_node");
+    under(key, body[key], ({ execute_node: each, forward_all_results = false }, diagnostics) => {
+      const at = diagnostics.at("execute_node");
       if (iteratorNames.has(each)) {
         return at.problem("an iterator can't run an iterator. Put that one in a sub-workflow.");
       }
       return checkNode(each, at, all) ? { kind: "iterator", each, keepAll: forward_all_results } : undefined;
     });
   return [
-    ...under("agents", body.agents, async (agent, spot) => {
-      const worker = await readAgent(agent, spot, scope);
+    ...under("agents", body.agents, async (agent, diagnostics) => {
+      const worker = await readAgent(agent, diagnostics, scope);
       return worker && { kind: "agent", worker };
     }),
-    ...under("function_nodes", body.function_nodes, async (node, spot) => {
-      const callee = await findFunction(node, spot, scope);
+    ...under("function_nodes", body.function_nodes, async (node, diagnostics) => {
+      const callee = await findFunction(node, diagnostics, scope);
       return callee && { kind: "function", callee, prefilled: node.prefilled_params };
     }),
-    ...under("ariums", body.ariums, (sub, spot) => readSub(sub, spot, scope, all)),
+    ...under("ariums", body.ariums, (sub, diagnostics) => readSub(sub, diagnostics, scope, all)),
     ...iterators("iterators"),
     ...iterators("foreach_nodes"),
   ];
 }
 
-export async function readFlow(body: BodySyntax, spot: Diagnostics, scope: Scope): Promise<Flow> {
+export async function readFlow(body: BodySyntax, diagnostics: Diagnostics, scope: Scope): Promise<Flow> {
   const declared = new Map<string, Declaration>();
-  for (const node of declarationsOf(body, spot, scope, declared)) {
-    const at = node.spot.at("name");
+  for (const node of declarationsOf(body, diagnostics, scope, declared)) {
+    const at = node.diagnostics.at("name");
     if (declared.has(node.name)) at.problem(`there are two nodes called "${node.name}".`);
     else if (node.name === INPUT) at.problem(`"${INPUT}" is what the flow is given, so a node can't be called that.`);
     else if (node.name.includes("#")) at.problem('a name can\'t have "#" in it.');
@@ -93,13 +97,17 @@ export async function readFlow(body: BodySyntax, spot: Diagnostics, scope: Scope
   }
   const routers = new Map<string, Declared & { read?: ReadRouter }>();
   for (const [i, router] of (body.routers ?? []).entries()) {
-    const at = spot.at("routers", i);
+    const at = diagnostics.at("routers", i);
     if (routers.has(router.name)) at.at("name").problem(`there are two routers called "${router.name}".`);
-    routers.set(router.name, { spot: at, filter: router.input_filter, read: await readRouter(router, at, scope) });
+    routers.set(router.name, {
+      diagnostics: at,
+      filter: router.input_filter,
+      read: await readRouter(router, at, scope),
+    });
   }
   const iterated = new Set([...nodes.values()].flatMap((node) => (node.kind === "iterator" ? node.each : [])));
   const { workflow } = body;
-  const edges = wire(workflow, spot.at("workflow"), {
+  const edges = wire(workflow, diagnostics.at("workflow"), {
     nodes: declared,
     routers,
     iterated,

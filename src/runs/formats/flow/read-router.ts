@@ -23,7 +23,7 @@ export interface ReadRouter {
   /** It may pick the node that has just run. */
   repeats: boolean;
   /** The nodes that it names, each with where it does. */
-  targets: [name: string, spot: Diagnostics][];
+  targets: [name: string, diagnostics: Diagnostics][];
 }
 
 function guidanceOf({ type, flow_pattern = [], settings }: RouterSyntax): string {
@@ -58,26 +58,33 @@ function optionsOf(router: RouterSyntax): Record<string, string> {
 
 export async function readRouter(
   syntax: RouterSyntax,
-  spot: Diagnostics,
+  diagnostics: Diagnostics,
   scope: Scope,
 ): Promise<ReadRouter | undefined> {
   const { name, type, settings, input_filter: filter } = syntax;
   const key = TARGETS[type];
   const listed = Object.entries(syntax[key] ?? {});
-  if (!listed.length) return spot.problem(`a ${type} router needs "${key}".`);
+  if (!listed.length) return diagnostics.problem(`a ${type} router needs "${key}".`);
   const byValue = type === "field_match" || type === "reflection";
-  const targets: ReadRouter["targets"] = listed.map(([label, value]) => [byValue ? value : label, spot.at(key, label)]);
+  const targets: ReadRouter["targets"] = listed.map(([label, value]) => [
+    byValue ? value : label,
+    diagnostics.at(key, label),
+  ]);
   if (type === "field_match") {
     const { field, routes = {}, default: otherwise } = syntax;
-    if (!field) return spot.problem('a field_match router needs "field".');
-    if (otherwise) targets.push([otherwise, spot.at("default")]);
+    if (!field) return diagnostics.problem('a field_match router needs "field".');
+    if (otherwise) targets.push([otherwise, diagnostics.at("default")]);
     return { router: { kind: "field", name, filter, field, routes, otherwise }, repeats: false, targets };
   }
-  const about = settings?.context_description && fillIn(settings.context_description, spot.at("settings"), scope);
+  const about =
+    settings?.context_description && fillIn(settings.context_description, diagnostics.at("settings"), scope);
   const systemPrompt = [ROLE, about, guidanceOf(syntax)].filter(Boolean).join("\n\n");
-  const worker = await workerFor(syntax, "read-only", { systemPrompt, tools: [] }, spot, scope);
+  const worker = await workerFor(syntax, "read-only", { systemPrompt, tools: [] }, diagnostics, scope);
   const options = Object.fromEntries(
-    Object.entries(optionsOf(syntax)).map(([target, text]) => [target, fillIn(text, spot.at(key, target), scope)]),
+    Object.entries(optionsOf(syntax)).map(([target, text]) => [
+      target,
+      fillIn(text, diagnostics.at(key, target), scope),
+    ]),
   );
   const window = type === "conversation_analysis" ? (settings?.analysis_depth ?? ANALYSIS_DEPTH) : undefined;
   return {
@@ -93,11 +100,13 @@ export function routedEdge(from: string, to: string[], { router, repeats, target
     const choices = repeats && !to.includes(from) ? [...to, from] : to;
     return choices.length > 1 ? { to: choices, router } : { to };
   }
-  for (const [target, spot] of targets) {
+  for (const [target, diagnostics] of targets) {
     if (target === "end" && !to.includes(target)) {
-      spot.problem('"end" is no node. To stop here, route to a passthrough function node that is in workflow.end.');
+      diagnostics.problem(
+        '"end" is no node. To stop here, route to a passthrough function node that is in workflow.end.',
+      );
     } else if (!to.includes(target)) {
-      spot.problem(`"${target}" is not a target of the edge from "${from}". ${suggest(target, to)}`);
+      diagnostics.problem(`"${target}" is not a target of the edge from "${from}". ${suggest(target, to)}`);
     }
   }
   return { to, router };

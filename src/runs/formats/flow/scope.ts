@@ -40,18 +40,18 @@ export function variablesIn(text: string): string[] {
 export const setItUnder = (sealedBy: string) =>
   `"${sealedBy}" has inherit_variables: false, so set it under its "variables".`;
 
-function reportMissing(name: string, spot: Diagnostics, { variables, sealedBy, invocation }: Scope): void {
+function reportMissing(name: string, diagnostics: Diagnostics, { variables, sealedBy, invocation }: Scope): void {
   const near = nearest(name, Object.keys(variables));
   const missing = `the variable <${name}> has no value.${near ? ` Did you mean <${near}>?` : ""}`;
   const aside = name === INPUT ? " Sub-workflows don't inherit this one, and an agent gets its input anyway." : "";
-  if (sealedBy) spot.problem(`${missing} ${setItUnder(sealedBy)}`);
-  else spot[invocation.checkOnly ? "notice" : "problem"](`${missing} Give it with --var ${name}=VALUE.${aside}`);
+  if (sealedBy) diagnostics.problem(`${missing} ${setItUnder(sealedBy)}`);
+  else diagnostics[invocation.checkOnly ? "notice" : "problem"](`${missing} Give it with --var ${name}=VALUE.${aside}`);
 }
 
 /** One pass, so a value is never scanned for variables itself. */
-export function fillIn(text: string, spot: Diagnostics, scope: Scope): string {
+export function fillIn(text: string, diagnostics: Diagnostics, scope: Scope): string {
   const names = new Set(variablesIn(text));
-  for (const name of names) if (entryOf(scope.variables, name) === undefined) reportMissing(name, spot, scope);
+  for (const name of names) if (entryOf(scope.variables, name) === undefined) reportMissing(name, diagnostics, scope);
   return text.replace(VARIABLE, (token, name: string) => {
     const value = names.has(name) ? entryOf(scope.variables, name) : undefined;
     return value === undefined ? token : asText(value);

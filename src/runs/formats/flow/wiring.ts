@@ -8,7 +8,7 @@ import type { WorkflowSyntax } from "./syntax.ts";
 
 /** A node or a router as it was declared. */
 export interface Declared {
-  spot: Diagnostics;
+  diagnostics: Diagnostics;
   filter?: string[];
 }
 
@@ -24,12 +24,12 @@ export interface Declarations {
 type Links = (name: string) => readonly string[];
 type Edges = ReadonlyMap<string, Edge>;
 
-export function checkNode(name: string, spot: Diagnostics, nodes: ReadonlyMap<string, unknown>): boolean {
+export function checkNode(name: string, diagnostics: Diagnostics, nodes: ReadonlyMap<string, unknown>): boolean {
   if (nodes.has(name)) return true;
   const local = localName(name);
   const fix = () =>
     nodes.has(local) ? `A reference goes by its last part here: write "${local}".` : suggest(name, nodes.keys());
-  return spot.problem(() => `there is no node "${name}". ${fix()}`) ?? false;
+  return diagnostics.problem(() => `there is no node "${name}". ${fix()}`) ?? false;
 }
 
 /** `claims/photo-review@2` is the node `photo-review`. */
@@ -37,11 +37,11 @@ export function localName(reference: string): string {
   return reference.slice(reference.lastIndexOf("/") + 1).replace(/@[^@]*$/, "");
 }
 
-function readEdges({ edges, end }: WorkflowSyntax, spot: Diagnostics, { nodes, routers }: Declarations): Edges {
+function readEdges({ edges, end }: WorkflowSyntax, diagnostics: Diagnostics, { nodes, routers }: Declarations): Edges {
   const read = new Map<string, Edge>();
   const ends = new Set(end);
   edges.forEach(({ from, to: listed, router: routerName }, i) => {
-    const at = spot.at("edges", i);
+    const at = diagnostics.at("edges", i);
     const isKnown = checkNode(from, at.at("from"), nodes);
     const real = listed.filter(
       (name, j) => (name !== "end" || nodes.has(name)) && checkNode(name, at.at("to", j), nodes),
@@ -64,18 +64,18 @@ function readEdges({ edges, end }: WorkflowSyntax, spot: Diagnostics, { nodes, r
 }
 
 /** The nodes that can be reached from `starts`, going on from none for which `stops` holds. */
-function reach(starts: Iterable<string>, next: Links, stops?: (name: string) => boolean) {
+function reachableFrom(starts: Iterable<string>, next: Links, stops?: (name: string) => boolean) {
   const seen = new Set(starts);
   for (const name of seen) if (!stops?.(name)) for (const target of next(name)) seen.add(target);
   return seen;
 }
 
-function checkFilterNames({ filter, spot }: Declared, { nodes, outerNodes }: Declarations): boolean {
+function checkFilterNames({ filter, diagnostics }: Declared, { nodes, outerNodes }: Declarations): boolean {
   if (filter?.length === 0)
-    spot.at("input_filter").problem("an empty filter selects nothing. Leave it out to select everything.");
+    diagnostics.at("input_filter").problem("an empty filter selects nothing. Leave it out to select everything.");
   const unknown = (filter ?? []).filter((name, i) => {
     if (name === INPUT || nodes.has(name)) return false;
-    const at = spot.at("input_filter", i);
+    const at = diagnostics.at("input_filter", i);
     const rule = `Inside a sub-workflow, what the parent forwarded is "${INPUT}": write input_filter: [${INPUT}].`;
     if (outerNodes.has(name)) at.problem(`"${name}" is a node of the parent, so here it selects nothing. ${rule}`);
     else if (nodes.has(localName(name))) checkNode(name, at, nodes);
@@ -110,36 +110,36 @@ function plainOrder(reached: Iterable<string>, start: string, before: Links, aft
 
 function checkFilterOrder(
   name: string,
-  { filter = [], spot }: Declared,
+  { filter = [], diagnostics }: Declared,
   start: string,
   before: Links,
   after: Links,
 ): void {
   const wanted = new Set(filter);
-  const earlier = reach(before(name), before);
+  const earlier = reachableFrom(before(name), before);
   const never = filter.filter((tag) => tag !== INPUT && !earlier.has(tag));
-  const at = spot.at("input_filter");
+  const at = diagnostics.at("input_filter");
   for (const tag of never) at.problem(`"${tag}" never runs before "${name}", so it selects nothing.`);
   if (never.length || wanted.has(INPUT)) return;
-  const first = reach([start], after, (each) => each === name);
+  const first = reachableFrom([start], after, (each) => each === name);
   if (!filter.some((tag) => tag !== name && first.has(tag))) {
     at.problem(
       `this selects nothing the first time that "${name}" runs. Add "${INPUT}" or a node that runs before it.`,
     );
-  } else if (reach([start], after, (each) => wanted.has(each)).has(name)) {
+  } else if (reachableFrom([start], after, (each) => wanted.has(each)).has(name)) {
     at.notice(`there is a way to "${name}" on which this selects nothing, and the run would fail there.`);
   }
 }
 
-export function wire(workflow: WorkflowSyntax, spot: Diagnostics, declared: Declarations): Record<string, Edge> {
+export function wire(workflow: WorkflowSyntax, diagnostics: Diagnostics, declared: Declarations): Record<string, Edge> {
   const { nodes, routers, iterated } = declared;
   const { start, end } = workflow;
   const known = [
-    checkNode(start, spot.at("start"), nodes),
-    ...end.map((name, i) => checkNode(name, spot.at("end", i), nodes)),
+    checkNode(start, diagnostics.at("start"), nodes),
+    ...end.map((name, i) => checkNode(name, diagnostics.at("end", i), nodes)),
   ];
-  if (!end.length) spot.at("end").problem("name at least one end node.");
-  const edges = readEdges(workflow, spot, declared);
+  if (!end.length) diagnostics.at("end").problem("name at least one end node.");
+  const edges = readEdges(workflow, diagnostics, declared);
   for (const router of routers.values()) {
     checkFilterNames(router, declared);
     if (router.read?.router.kind === "model") for (const [name, at] of router.read.targets) checkNode(name, at, nodes);
@@ -152,20 +152,22 @@ export function wire(workflow: WorkflowSyntax, spot: Diagnostics, declared: Decl
   if (!isWhole) return {};
 
   const after = (name: string) => edges.get(name)?.to ?? [];
-  const reached = reach([start], after);
+  const reached = reachableFrom([start], after);
   const parents = new Map([...reached].map((name) => [name, [] as string[]]));
   for (const name of reached) for (const target of after(name)) parents.get(target)?.push(name);
   const before = (name: string) => parents.get(name) ?? [];
   const ends = new Set(end);
   const stranded = [...reached].filter((name) => !ends.has(name) && !edges.has(name));
   for (const name of stranded) {
-    nodes.get(name)?.spot.problem(`nothing follows "${name}". Give it an edge to a node, or add it to workflow.end.`);
+    nodes
+      .get(name)
+      ?.diagnostics.problem(`nothing follows "${name}". Give it an edge to a node, or add it to workflow.end.`);
   }
   if (!stranded.length && end.length && !end.some((name) => reached.has(name))) {
-    spot.at("end").problem(`no end node can be reached from "${start}".`);
+    diagnostics.at("end").problem(`no end node can be reached from "${start}".`);
   }
   for (const [name, node] of nodes)
-    if (!reached.has(name) && !iterated.has(name)) node.spot.notice(`"${name}" is never reached.`);
+    if (!reached.has(name) && !iterated.has(name)) node.diagnostics.notice(`"${name}" is never reached.`);
   const precedes = plainOrder(reached, start, before, after);
   for (const [name, node] of filtered) {
     const isPlain = node.filter?.every((tag) => tag === INPUT || precedes(tag, name));

@@ -22,7 +22,7 @@ function* stringsIn(value: unknown, path: Problem["path"] = []): Generator<[stri
 }
 
 /** Numbers and booleans may come as text, as they do from a command line or a form. */
-function textOf({ type, enum: choices }: Param, value: unknown, reach?: FileScope): string {
+function textOf({ type, enum: choices }: Param, value: unknown, fileScope?: FileScope): string {
   const given = typeof value === "object" ? JSON.stringify(value) : String(value);
   const isNumber = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(given);
   const fits = {
@@ -38,7 +38,7 @@ function textOf({ type, enum: choices }: Param, value: unknown, reach?: FileScop
         : `It must be ${type === "integer" ? "an" : "a"} ${type}.`;
     throw new Error(`"${oneLine(given, 40)}" is not valid. ${hint}`);
   }
-  if (type === "path" && reach) readablePath(reach, given);
+  if (type === "path" && fileScope) readablePath(fileScope, given);
   return given;
 }
 
@@ -85,7 +85,7 @@ export function resolveParams(
   params: PlaybookSpec["params"],
   given: Record<string, unknown>,
   env: Record<string, string | undefined>,
-  reach: FileScope,
+  fileScope: FileScope,
 ): Resolved {
   const values = new Map<string, string>();
   const gaps: string[] = [];
@@ -107,7 +107,7 @@ export function resolveParams(
       else values.set(name, "");
     } else {
       try {
-        values.set(name, textOf(param, value, reach));
+        values.set(name, textOf(param, value, fileScope));
       } catch (error) {
         problems.push(`params.${name}: ${(error as Error).message}`);
       }

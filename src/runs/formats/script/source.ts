@@ -4,7 +4,7 @@ import { full } from "acorn-walk";
 import * as z from "zod";
 import { optionalText, text } from "../../../../protocol/common.ts";
 import { messageOf, RookeryError } from "../../../../protocol/errors.ts";
-import { checkDocument, placeIn } from "../../../config/document.ts";
+import { checkDocument, locationIn } from "../../../config/document.ts";
 import { CALL_NAMES, LOCATE } from "../../quickjs/messages.ts";
 
 const MAX_SCRIPT = 1024 * 1024;
@@ -153,12 +153,12 @@ export function readScript(file: string, given: string): Script {
     .replace(/\r\n?/g, "\n")
     .replace(/^#!/, "//");
   const refuse: Refuse = (offset, cause) => {
-    throw new RookeryError("config_validation_error", `${placeIn(file, source, offset)}: ${cause}`);
+    throw new RookeryError("config_validation_error", `${locationIn(file, source, offset)}: ${cause}`);
   };
   try {
     const tree = parse(source, { ecmaVersion: "latest", sourceType: "module", allowReturnOutsideFunction: true });
     const { exportAt, value } = findMeta(tree, refuse);
-    const locate = () => `${placeIn(file, source, value.start)}: meta`;
+    const locate = () => `${locationIn(file, source, value.start)}: meta`;
     const meta = checkDocument(metaSchema, { value: literalValue(value, refuse), locate });
     const body = bodyOf(source, tree, exportAt);
     return { meta, code: `(async function () { "use strict"; ${body}\n})`, mentions: mentionsIn(tree) };

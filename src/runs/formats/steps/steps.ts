@@ -31,7 +31,7 @@ export function argumentsRead(steps: readonly Step[]): Set<string> {
 export function checkSteps(session: Session, steps: readonly Step[], rules: StepRules): GraphCheck {
   const links = steps.map(({ id, needs }) => ({ id, dependsOn: needs }));
   const check = new GraphCheck(session, links, rules, { agent: "agent", needs: "needs" });
-  // To give an outside agent a tool can take a process, so steps publish only where one could be listening.
+  // To give an external agent a tool can take a process, so steps publish only where one could be listening.
   const mayBeRead = rules.known || steps.some(({ consumes_channel, kind }) => consumes_channel?.length || kind);
 
   /** Any other `${…}`, such as a shell variable, stays as typed. */

@@ -1,6 +1,6 @@
 import { Stethoscope } from "lucide-react";
 import { useState } from "react";
-import { needsMending } from "../../../../protocol/enums.ts";
+import { needsFixing } from "../../../../protocol/enums.ts";
 import type { RosterRow } from "../../../../protocol/views.ts";
 import { Fix, presetIn } from "../../agents/Fix.tsx";
 import { call } from "../../lib/connection.ts";
@@ -43,8 +43,8 @@ function Agent({ row }: { row: RosterRow }) {
 }
 
 function Agents({ rows }: { rows: RosterRow[] }) {
-  const usable = rows.filter((row) => !needsMending(row));
-  const fixes = new Set(rows.filter(needsMending).map((row) => row.probe_detail));
+  const usable = rows.filter((row) => !needsFixing(row));
+  const fixes = new Set(rows.filter(needsFixing).map((row) => row.probe_detail));
   const list = (some: RosterRow[]) => some.map((row) => <Agent key={row.name} row={row} />);
   return (
     <>
@@ -54,7 +54,7 @@ function Agents({ rows }: { rows: RosterRow[] }) {
           <li>
             <Fix detail={fix} />
           </li>
-          {list(rows.filter((row) => needsMending(row) && row.probe_detail === fix))}
+          {list(rows.filter((row) => needsFixing(row) && row.probe_detail === fix))}
         </ul>
       ))}
     </>
