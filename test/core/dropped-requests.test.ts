@@ -2,7 +2,7 @@ import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { embedded, scripted } from "../support/hosts.ts";
 
-const COMMAND = fileURLToPath(new URL("support/command-agent.mjs", import.meta.url));
+const COMMAND = fileURLToPath(new URL("../support/command-agent.mjs", import.meta.url));
 const target = { agent: "agent", handle: "one" };
 const args = [COMMAND, "{prompt}", "{agent_id}"];
 const cli = { name: "agent", kind: "cli", command: process.execPath, readOnly: true, args };

@@ -153,7 +153,7 @@ test("a stale index.lock is named, and hides no change", async () => {
   const s = await isolating(gitRepo(), { host: served });
   const run = (...args) => rookery([...args, "--session", s.id], { home: s.home, cwd: s.workdir });
   const spawned = await run("spawn", "sh", "--worktree", 'echo b >b; touch "$(git rev-parse --git-dir)/index.lock"');
-  expect(spawned.stderr).toMatch(/1 file changed.*index\.lock/s);
+  expect(spawned.stderr).toMatch(/index\.lock.*1 file changed/s);
   expect(await run("merge")).toMatchObject({
     stdout: expect.stringContaining("1 file changed"),
     stderr: expect.stringContaining("index.lock"),
