@@ -1,4 +1,4 @@
-// An agent type is a prompt and a mode. It has no backend of its own, and runs on another entry's.
+// An agent type is a prompt and a mode. It has no backend of its own, and runs on another agent's.
 import type { AgentRow } from "../../protocol/config.ts";
 import type { Mode } from "../../protocol/enums.ts";
 import { narrower } from "../core/state/modes.ts";
@@ -11,7 +11,7 @@ export interface AgentType {
   permissions?: Mode;
   /** What it asks for in a workflow, if that isn't `permissions`. */
   requests?: Mode;
-  /** A model, or the entry whose backend to run on. */
+  /** A model, or the agent whose backend to run on. */
   model?: string;
   tools?: string[];
   mcps?: string[];

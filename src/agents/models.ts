@@ -130,7 +130,7 @@ function defaultModel(config: Config, env: Environment): string | undefined {
   return config.models?.default ?? modelsWithKeys(config, env)[0];
 }
 
-/** The model of a builtin entry: its own, or else the default. */
+/** The model of a builtin agent: its own, or else the default. */
 export function routeFor(model: string | undefined, config: Config, env: Environment): Routed {
   const name = model ?? defaultModel(config, env);
   return name ? routeModel(name, config, env) : { problem: `No model is connected. ${HOW_TO_CONNECT}` };

@@ -1,8 +1,8 @@
-/** So many start at a stretch. Between waves sockets get their turn, and quick tasks end and free their memory. */
+/** The size of a batch. Between batches sockets are served, and quick tasks end and free their memory. */
 const WAVE = 64;
 
 /** Starts things in the order in which they were added, until `signal` aborts. */
-export class Waves<Item> {
+export class BatchedStart<Item> {
   readonly #start: (item: Item) => void;
   readonly #signal: AbortSignal;
   #line: Item[] = [];

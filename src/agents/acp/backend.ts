@@ -19,7 +19,7 @@ interface Attached {
   pooled: Pooled;
   session: Promise<AgentSession>;
   opened?: AgentSession;
-  /** Unset for a conversation that has no tools, such as a run's worker. */
+  /** Unset for a conversation that has no tools, such as a run's task. */
   grant: Grant | undefined;
   busy: boolean;
 }
@@ -104,7 +104,7 @@ export class AcpBackend implements Backend<"acp"> {
   async probe(agentEnv: AgentEnv<"acp">, start: boolean): Promise<Probe> {
     const probe = await this.#look(agentEnv, start);
     const preset = presetOf(agentEnv.agent);
-    // Entries that share a program, and so a look at it, may differ in their keys.
+    // Agents that share a program, and so its probe, may differ in their keys.
     return preset && probe.status === "ready"
       ? { ...probe, detail: `${probe.detail} Its work is billed to ${payerOf(agentEnv, preset)}.` }
       : probe;
@@ -122,7 +122,7 @@ export class AcpBackend implements Backend<"acp"> {
         }
       );
     const pooled = this.#pool.pick(agentEnv);
-    // Entries that run on one agent are probed together, and one look serves them all.
+    // Agent types that run on one agent share one probe.
     pooled.examined ??= pooled.use(() => examine(pooled.process, agentEnv, true)).finally(() => pooled.retire());
     const probe = await pooled.examined;
     this.#known.set(commandLine(agentEnv), probe);

@@ -96,7 +96,7 @@ export class Pooled {
   }
 }
 
-/** What a conversation can't keep its process across a change of. */
+/** A conversation needs a new process if any of this changes. */
 export function launchOf({ agent, workdir }: AgentEnv<"acp">): string {
   return JSON.stringify([agent.basedOn ?? agent.name, agent.command, agent.args, agent.env, workdir]);
 }

@@ -32,7 +32,7 @@ export function readOwnFile(...path: string[]): string {
 
 export const readOwnJson = (...path: string[]) => parse(readOwnFile(...path));
 
-/** The secrets that an agent gets without its entry asking. A key would overrule a login, so it stands in only for none. */
+/** The secrets that an agent gets by default. A key would override a login, so it is passed only without one. */
 export function defaultSecrets(preset: Preset, env: Environment): string[] {
   const cloud = preset.cloud?.(env);
   const withheld = preset.apiKeys.some((name) => env[name]) && (cloud || preset.isLoggedIn(env));

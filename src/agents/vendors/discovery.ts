@@ -22,7 +22,7 @@ function locate(home: Home, name: PresetName, env: Environment): string | undefi
   );
 }
 
-/** An entry for each known agent on PATH, the presets first. One that lacks its adapter is there to say so. */
+/** A config entry for each known agent on PATH, the presets first. One that lacks its adapter is there to say so. */
 export function discoverAgents(home: Home, env: Environment): AcpRow[] {
   const presets = (Object.keys(PRESETS) as PresetName[]).flatMap((name): AcpRow[] => {
     const { title, command, args, adapts } = PRESETS[name];

@@ -128,7 +128,7 @@ export const LAUNCH_COMMANDS: Record<string, [command: string, ...args: string[]
   "raven-acp": ["raven", "acp"],
 };
 
-/** The preset that an entry names, or else the one whose command it runs. */
+/** The preset that an agent's config names, or else the one whose command it runs. */
 export function presetNameOf(entry: AgentRow): PresetName | undefined {
   if (entry.kind !== "acp") return undefined;
   return (

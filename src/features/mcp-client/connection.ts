@@ -86,7 +86,7 @@ export class McpConnection {
     );
   }
 
-  /** `row` has its variables filled in. */
+  /** `entry` has its variables filled in. */
   static async open(session: Session, entry: McpServerRow, workdir: string): Promise<McpConnection> {
     const connection = new McpConnection(entry);
     const timeout = session.setup.config.limits.agentStartSeconds * 1000;

@@ -53,7 +53,7 @@ export class McpServers {
     return this.#use(server, async ({ tools }) => tools);
   }
 
-  /** The caller has seen to permission. */
+  /** The caller has already checked permission. */
   call(server: McpServer, tool: string, input: Record<string, unknown>, signal?: AbortSignal): Promise<McpResult> {
     return this.#use(server, (connection) => connection.call(tool, input, signal));
   }

@@ -1,4 +1,4 @@
-// Tool calls of a model outside the host. It has no turn in which to wait for the user, so the call waits for it.
+// Tool calls from an MCP client. It has no turn that could wait for the user, so the call stays pending.
 import { once } from "node:events";
 import type { Mode } from "../../../protocol/enums.ts";
 import type { Decision } from "../../core/session/backend.ts";

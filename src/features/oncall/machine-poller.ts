@@ -13,7 +13,7 @@ const MIN_POLL_MS = 500;
 const MAX_POLL_MS = 15_000;
 const FIRST_READING_MS = 2000;
 const CHECK_SECONDS = 60;
-/** `machine.sh` gives a reading 30. */
+/** `machine.sh` allows each reading 30 seconds. */
 const READING_SECONDS = 32;
 
 const KILLED: Record<string, string> = {
@@ -26,7 +26,7 @@ const FAILED: Record<string, string> = {
   survived: "some of its processes could not be killed",
 };
 
-/** A campaign, as the watch on its machine sees it. */
+/** A campaign, as its machine's poller sees it. */
 export interface Watched {
   readonly session: Session;
   readonly campaign: Campaign;
@@ -72,7 +72,7 @@ function sightingOf([began, ended, cause, code]: string[], trial: Trial, skew: n
 }
 
 /** One request serves all of a machine's jobs, however many campaigns they are in. No model takes part. */
-export class MachineWatch {
+export class MachinePoller {
   readonly watched = new Set<Watched>();
   readonly #services: Services;
   readonly #connection: MachineConnection;

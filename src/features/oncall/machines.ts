@@ -8,7 +8,7 @@ import type { Machine } from "../../../protocol/methods/oncall.ts";
 import { Registry } from "../../../records/registry.ts";
 import { type Environment, withoutSecrets } from "../../config/environment.ts";
 import type { Services } from "../../core/session/services.ts";
-import { MachineWatch } from "./machine-poller.ts";
+import { MachinePoller } from "./machine-poller.ts";
 import { line, runOn, said } from "./ssh.ts";
 
 const LOCAL = "local";
@@ -19,12 +19,12 @@ export function fromHome(path: string): string {
   return path.startsWith("/") ? line(path) : `"$HOME"/${line(path.replace(/^~(\/|$)/, ""))}`;
 }
 
-/** The host's machines, and one watch on each that is in use. */
+/** The host's machines, and one poller for each that is in use. */
 export class Machines {
   readonly #services: Services;
   readonly #env: Record<string, string>;
   readonly #rows: Registry<Machine>;
-  readonly #watches = new Map<string, MachineWatch>();
+  readonly #watches = new Map<string, MachinePoller>();
   readonly #closing = new AbortController();
 
   constructor(services: Services, env: Environment, report: (notice: string) => void) {
@@ -99,16 +99,16 @@ export class Machines {
     }
   }
 
-  watch(id: string): MachineWatch {
+  watch(id: string): MachinePoller {
     const connection = {
       machine: () => this.get(id),
       run: (lines: readonly string[], seconds?: number) => this.run(id, lines, seconds),
     };
-    const watch = this.#watches.getOrInsertComputed(id, () => new MachineWatch(this.#services, connection));
+    const watch = this.#watches.getOrInsertComputed(id, () => new MachinePoller(this.#services, connection));
     return watch;
   }
 
-  /** Hangs up. Jobs go on. */
+  /** Closes the connections. Jobs keep running. */
   close(): void {
     this.#closing.abort();
   }

@@ -133,7 +133,7 @@ function shortfall(campaign: Campaign): string | undefined {
   return `No trial that succeeded gave a number for ${plan.metric}. A reading's errors are kept beside the trial's log.`;
 }
 
-/** How a campaign ends when nobody is there to say. */
+/** A campaign's outcome when no agent or user gives one. */
 export function verdict(campaign: Campaign): Ending {
   const trials = [...campaign.trials.values()];
   if (campaign.told.has(MET)) return { outcome: "done", reason: "The condition was met." };

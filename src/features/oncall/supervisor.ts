@@ -15,7 +15,7 @@ import { WakeUpScheduler } from "../../core/task/wake-ups.ts";
 import type { Alarm } from "../../lib/timers.ts";
 import { type Campaign, type Change, type Ending, openTrials, type Sighting, type Trial } from "./campaign.ts";
 import { budgetOf } from "./declaration.ts";
-import type { MachineWatch, Watched } from "./machine-poller.ts";
+import type { MachinePoller, Watched } from "./machine-poller.ts";
 import { environmentFile } from "./provision.ts";
 import { meets } from "./readings.ts";
 import { budgetView, isSpent, MET, OVER_BUDGET, reportText, trialView, verdict } from "./report.ts";
@@ -38,7 +38,7 @@ export function storeReport(session: Session, campaign: Campaign, text: string):
 export class CampaignSupervisor implements Watched {
   readonly session: Session;
   readonly campaign: Campaign;
-  readonly watch: MachineWatch;
+  readonly watch: MachinePoller;
   readonly #store: FeatureStore<Campaign, Change>;
   readonly #alarm: Alarm;
   readonly #signsOfLife = new WeakMap<Trial, { at: number; bytes?: number }>();
@@ -46,7 +46,7 @@ export class CampaignSupervisor implements Watched {
   /** The machine has answered since this host started, so the trials' times can be believed. */
   #informed = false;
 
-  constructor(session: Session, store: FeatureStore<Campaign, Change>, campaign: Campaign, watch: MachineWatch) {
+  constructor(session: Session, store: FeatureStore<Campaign, Change>, campaign: Campaign, watch: MachinePoller) {
     this.session = session;
     this.campaign = campaign;
     this.watch = watch;
@@ -75,7 +75,7 @@ export class CampaignSupervisor implements Watched {
   sighted(trial: Trial, seen: Sighting): void {
     const sighting = { ...seen, readings: seen.readings && this.#withoutSecrets(seen.readings) };
     const after = { ...trial, ...sighting, readings: sighting.readings ?? trial.readings };
-    // Whoever had it killed needs no telling.
+    // Whoever killed it already knows.
     const isNews = !isOpen(sighting) && !(trial.doomed && sighting.status === "killed");
     const others = () => openTrials(this.campaign).length - 1;
     const news = isNews ? this.#wake(`${trial.id} has ended, and ${others()} more are open`, after) : undefined;

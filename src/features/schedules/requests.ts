@@ -1,4 +1,4 @@
-// From what a user or a model asked for to a schedule's facts. All that can be checked before it first fires is.
+// Turns a user's or a model's request into a schedule, and checks all it can before the first firing.
 import { messageOf, RookeryError, refusal } from "../../../protocol/errors.ts";
 import { oneLine } from "../../../protocol/format/text.ts";
 import type { AutomationRequest, LoopRequest } from "../../../protocol/methods/schedules.ts";

@@ -19,7 +19,7 @@ import { differences, type Snapshot, snapshot } from "./watched-path.ts";
 const SCAN_MS = 2000;
 /** A large folder is looked at less often, so that watching takes about a hundredth of the host's time. */
 const PAUSE_PER_SCAN_TIME = 100;
-/** A path that never stands still fires after this long all the same. */
+/** A path that keeps changing fires after this long anyway. */
 const RESTLESS_MS = 60_000;
 const MAX_PATHS_LISTED = 50;
 

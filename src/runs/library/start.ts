@@ -115,7 +115,7 @@ export async function startPlanned(
   await grantUnconfined(caller, new Set(agents));
   const origin = { sponsor: options.sponsor, ...originFor(session, caller, options.permissions) };
   const mode = modeOf(origin, session.state.mode);
-  // A mode that the starter named is their last word.
+  // If the starter named a mode, no wider one is offered.
   const grant = plan.grant && !options.permissions && isWider(plan.grant, mode) ? plan.grant : undefined;
   if (grant && mode === "read-only") {
     throw new RookeryError(

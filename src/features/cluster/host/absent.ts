@@ -1,6 +1,6 @@
 import type { Backend } from "../../../core/session/backend.ts";
 
-/** Stands where the cluster would, on a host that has none, so that nothing of NATS is loaded. */
+/** Replaces the cluster on a host that has none configured, so that the NATS client is never loaded. */
 export const absentBackend: Backend<"remote"> = {
   cancelGraceMs: 0,
   steerable: () => false,

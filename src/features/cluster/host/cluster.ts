@@ -27,7 +27,7 @@ export interface ClusterHost {
   sessions: { readonly open: Session[] };
 }
 
-/** A host's presence among the workers: who is there, and which turns are out. */
+/** The host's side of the cluster: which workers are online, and which turns they are running. */
 export class Cluster {
   /** The same across restarts, so that results find it. */
   readonly id: string;

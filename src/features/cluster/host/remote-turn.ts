@@ -145,7 +145,7 @@ export class RemoteTurn {
     const { turn } = this;
     if (workerEvent.type === "began") {
       if (!affinityOf(turn)) turn.remember({ worker, name, conversation: lease, task: turn.taskId }, { replace: true });
-      // One that overtook its assignment found no job to go to.
+      // A steer that arrived before its assignment had no job to go to.
       this.#passSteers();
     } else if (workerEvent.type === "steerable") {
       const [affinity, { steerable }] = [affinityOf(turn), workerEvent];

@@ -1,4 +1,4 @@
-// How the cluster's settings become a way in to NATS.
+// Turns the cluster's settings into NATS connection options.
 import { readFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import { homedir } from "node:os";

@@ -24,7 +24,7 @@ export const OFFERS = "ROOKERY_1_OFFERS";
 export const CHANNEL_STREAM = "ROOKERY_1_MAIL";
 const BUCKET = "ROOKERY_1_LARGE";
 
-/** How long NATS keeps what nobody came for. */
+/** How long NATS keeps unread messages. */
 export const KEPT_NS = nanos(7 * 86_400_000);
 const RETRY_MS = 250;
 const ROOM_FOR_HEADERS = 1024;
@@ -130,7 +130,7 @@ export class Link {
     if (object) this.objects.delete(object).catch(() => {});
   }
 
-  /** Hears a subject that is not stored. What `handle` returns goes to an asker. */
+  /** Subscribes to a subject that is not stored. What `handle` returns is the reply to a request. */
   serve<Schema extends z.ZodType>(subject: string, schema: Schema, handle: (value: z.output<Schema>) => unknown): void {
     const callback = async (data: Uint8Array, respond?: (reply: Uint8Array) => void) => {
       const reply = await handle(schema.parse((await this.unpack(data)).value));

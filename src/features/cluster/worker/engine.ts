@@ -22,7 +22,7 @@ function asLocal(config: Config): Config {
   return { ...config, agents, defaultAgent: isRemote ? undefined : config.defaultAgent };
 }
 
-/** A killed worker's place is taken by the next one, which then ends the processes that it left. */
+/** The next worker reuses a killed worker's directory, and ends the processes that it left. */
 function takePlace(root: string) {
   for (let number = 1; ; number++) {
     const workerHome = new Home(join(root, "workers", String(number)));

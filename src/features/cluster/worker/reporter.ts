@@ -31,7 +31,7 @@ export class Reporter {
     return this.#flush();
   }
 
-  /** For what can wait a moment for company, so that a quick turn is one message. */
+  /** For events that can wait briefly to be batched, so that a quick turn is one message. */
   mention(workerEvent: WorkerEvent): void {
     this.#waiting.push(workerEvent);
     this.#lingering ??= setTimeout(() => this.#flush(), LINGER_MS);

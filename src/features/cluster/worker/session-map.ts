@@ -44,7 +44,7 @@ export class Relay {
 export class SessionMap {
   readonly #engine: Engine;
   readonly #options: WorkerOptions & { workdir: string };
-  /** One for each of the hosts' sessions and directories, so that those at rest leave memory. */
+  /** One for each of the hosts' sessions and directories, so that idle ones are unloaded. */
   readonly #sessions = new Map<string, string>();
   /** The latest task of each conversation. */
   readonly #conversations = new Map<string, string>();

@@ -56,7 +56,7 @@ async function authorize({ session, run }: RunContext, id: string, action: Actio
   throw new Error(`The user denied ${action.subject}.${text ? ` They said: ${text}` : ""}`);
 }
 
-/** Gets leave for the call, and returns it. */
+/** Gets approval for the call, and returns it. */
 export async function prepareMcpCall(
   context: RunContext,
   id: string,

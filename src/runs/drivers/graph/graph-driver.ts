@@ -1,7 +1,7 @@
 import { messageOf } from "../../../../protocol/errors.ts";
 import { oneLine, plural } from "../../../../protocol/format/text.ts";
 import { errorOf } from "../../../core/session/run-summary.ts";
-import { Waves } from "../../batched-start.ts";
+import { BatchedStart } from "../../batched-start.ts";
 import type { Driver, RunContext } from "../../driver.ts";
 import { Generators } from "./generators.ts";
 import type { Graph, GraphNode } from "./graph.ts";
@@ -23,7 +23,7 @@ class Schedule {
   readonly #context: RunContext;
   readonly #graph: Graph;
   readonly #generators: Generators;
-  readonly #waves: Waves<Vertex>;
+  readonly #waves: BatchedStart<Vertex>;
   readonly #vertices = new Map<string, Vertex>();
   readonly #failed: string[] = [];
   #ready: Vertex[] = [];
@@ -34,7 +34,7 @@ class Schedule {
     this.#context = context;
     this.#graph = graph;
     this.#generators = new Generators(context, graph);
-    this.#waves = new Waves(context.signal, (vertex) => this.#end && this.#run(vertex).catch(this.#end));
+    this.#waves = new BatchedStart(context.signal, (vertex) => this.#end && this.#run(vertex).catch(this.#end));
   }
 
   async run(): Promise<void> {

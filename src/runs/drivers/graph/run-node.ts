@@ -64,7 +64,7 @@ async function passCheckpoint(context: RunContext, node: GraphNode, task: string
   } = await context.call(key, () => {
     const mode = modeOf(run.facts, session.state.mode);
     const wanted = node.checkpoint?.mode ?? mode;
-    // A mode that the starter named is their last word.
+    // If the starter named a mode, no wider one is offered.
     return {
       mode,
       offer: !run.facts.cap && isWider(wanted, mode) ? wanted : undefined,

@@ -1,4 +1,4 @@
-// Turns a script's calls into the kernel's effects. A call's key is its content and occurrence, not its position.
+// Turns a script's calls into the run's effects. A call's key is its content and occurrence, not its position.
 import { hash } from "node:crypto";
 import * as z from "zod";
 import { message, revision, text } from "../../../../protocol/common.ts";
@@ -14,7 +14,7 @@ import { runCheck } from "../../../core/task/verify.ts";
 import { SessionInstanceContext } from "../../../core/turn/instance-context.ts";
 import { findJson } from "../../../lib/json-output.ts";
 import { FairSemaphore, Permit } from "../../../lib/semaphore.ts";
-import { Waves } from "../../batched-start.ts";
+import { BatchedStart } from "../../batched-start.ts";
 import type { RunContext } from "../../driver.ts";
 import { planWithin } from "../../library/start.ts";
 import type { Delivery, Said } from "../../quickjs/messages.ts";
@@ -38,7 +38,7 @@ interface Prepared {
   start(): Promise<Outcome>;
 }
 
-/** A call that is a node of the run: a worker or a sub-workflow. */
+/** A call that is a node of the run: a task or a sub-workflow. */
 interface NodeCall {
   content: unknown;
   plan: Omit<NodePlan, "id">;
@@ -63,10 +63,10 @@ export class Calls {
   readonly #definition: ScriptDefinition;
   readonly #occurrences = new Map<string, number>();
   readonly #commands = new FairSemaphore(() => COMMANDS_AT_A_TIME);
-  /** Each starts several gits, and no script needs approval for it. */
+  /** Each starts several git processes, and no script needs approval for it. */
   readonly #comparisons = new FairSemaphore(() => 1);
   /** None in a replay, where every recorded outcome must be at hand before the first is told. */
-  readonly #waves: Waves<[Call, Prepared]> | undefined;
+  readonly #waves: BatchedStart<[Call, Prepared]> | undefined;
   #reusable: Record<string, string> | undefined;
   /** The last work that may have changed files, of those whose outcome the script has had. */
   #lastWriter = "";
@@ -77,7 +77,7 @@ export class Calls {
     this.#reusable = definition.reuse?.outcomes;
     this.outcomes = new Outcomes(context.signal);
     this.outcomes.oneByOne = Boolean(this.#reusable) || context.run.values.size > 1 || context.run.nodes.size > 0;
-    if (!this.outcomes.oneByOne) this.#waves = new Waves(context.signal, this.#begin);
+    if (!this.outcomes.oneByOne) this.#waves = new BatchedStart(context.signal, this.#begin);
   }
 
   /** Calls whose outcome the script has not had. */
@@ -222,7 +222,7 @@ export class Calls {
     let key = this.#keyOf([content, this.#lastWriter]);
     while (run.values.has(`${key}+`) || this.#endedTheRun(key)) key += "+";
     const start = async () => {
-      // It lines up ahead of `call`, which is what a pause holds back. A recorded one must be at hand at once.
+      // It queues ahead of `call`, which is what a pause holds back. A recorded one must be at hand at once.
       const permit = new Permit(run.id);
       if (!run.values.has(key)) await permit.enter([semaphore]);
       const value = await this.#context.call(key, look).finally(() => permit.leave());
@@ -232,7 +232,7 @@ export class Calls {
     return { key, start };
   }
 
-  /** A check that failed before the run was resumed, and that no worker followed. It may have been fixed by hand. */
+  /** A check that failed before the run was resumed, and that no task followed. It may have been fixed by hand. */
   #endedTheRun(key: string): boolean {
     const { session, run } = this.#context;
     const position = run.values.get(key) ?? Infinity;
@@ -255,7 +255,7 @@ export class Calls {
     };
   }
 
-  /** Unlike the kernel's `call`, this waits for nothing, so no other outcome can be told in between. */
+  /** Unlike `RunContext.call`, this waits for nothing, so no other outcome can be told in between. */
   #recorded(key: string, value: unknown) {
     const { session, run } = this.#context;
     if (!run.values.has(key)) session.append({ type: "run.value", run: run.id, key, value });

@@ -4,7 +4,7 @@ export interface ScriptDefinition {
   /** As its author wrote it. */
   text: string;
   args?: unknown;
-  /** For workers that name none. */
+  /** For tasks that name none. */
   model?: string;
   allowedTools?: string[];
   /** The agents that whoever started it was shown. */

@@ -49,21 +49,21 @@ export function modeForTools(names: readonly string[] = []): Mode | undefined {
   return tools.includes("edit_file") || tools.includes("write_file") ? "edit" : undefined;
 }
 
-/** Undefined for a read-only worker. */
+/** Undefined for a read-only task. */
 export function modeWanted(call: AgentCall, definition: ScriptDefinition): Mode | undefined {
   const tools = call.allowedTools ?? definition.allowedTools;
   if (tools) return modeForTools(tools);
   return call.agentType === BUILDER || call.agent === BUILDER ? "full" : undefined;
 }
 
-/** The entry that does the work, and its model. An agent type on another vendor's entry brings its prompt along. */
+/** The agent that does the work, and its model. An agent type run on another vendor's agent brings its prompt along. */
 export function workerFor({ session }: RunContext, call: AgentCall, definition: ScriptDefinition) {
   const { setup, state } = session;
   const named = call.agent ?? call.agentType ?? "general";
   const entry = findAgent(setup, named);
   const hasOwnModel =
     entry?.name !== "general" && (!entry?.basedOn || entry.model !== findAgent(setup, entry.basedOn)?.model);
-  // A worker may not have the models that this host goes by.
+  // A remote worker may not have the models that this host goes by.
   const usual =
     call.pool || entry?.pool ? undefined : (setup.config.models?.workflow ?? state.instances.get(HOST)?.model);
   const fallback = definition.model ?? usual;
@@ -76,7 +76,7 @@ function handleFrom(label: string | undefined): string | undefined {
   return label?.slice(0, 200).toLowerCase().match(/\w+/g)?.join("-").slice(0, 40);
 }
 
-/** A slip in the script and no fault of one item, so `parallel` and `pipeline` don't turn it into null. */
+/** A mistake in the script and no fault of one item, so `parallel` and `pipeline` don't turn it into null. */
 export class UnknownAgent extends Error {}
 
 function checkKnown({ setup }: RunContext["session"], name: string | undefined): void {
@@ -95,7 +95,7 @@ export function workerRequest(
 ): WorkerRequest {
   const earlier = session.state.instances.get(instanceKey(name, call.conversationId ?? ""));
   const pool = call.pool ?? earlier?.latest?.facts.options?.pool;
-  // A type needn't be usable when another entry does its work, but a slip in its name is still an error.
+  // A type needn't be usable when another agent does its work, but a typo in its name is still an error.
   for (const named of [call.agentType, pool ? undefined : name]) checkKnown(session, named);
   const agent = agentFor(session, name, { pool: call.pool, handle: call.conversationId });
   const runMode = modeOf(run.facts, session.state.mode);
@@ -131,7 +131,7 @@ export function workerRequest(
   };
 }
 
-/** Other hosts' workers have no tool for git, so leave to read files covers their history too. */
+/** Other hosts' sub-agents have no tool for git, so permission to read files covers their history too. */
 function withHistory(tools: string[]): string[] {
   return tools.includes("read_file") ? [...tools, "git_read"] : tools;
 }

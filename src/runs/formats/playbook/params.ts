@@ -1,4 +1,4 @@
-// A playbook's params: where they may be used, and what they are worth in one run.
+// A playbook's params: where they may be used, and their values in one run.
 import type { McpServerRow } from "../../../../protocol/config.ts";
 import { oneLine, suggest } from "../../../../protocol/format/text.ts";
 import { isRecord } from "../../../../protocol/objects.ts";

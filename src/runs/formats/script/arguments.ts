@@ -30,7 +30,7 @@ function fromText(declared: Declared, input: string): Record<string, unknown> {
   let end = input.length;
   for (const word of words.reverse()) {
     const [, name, quoted, bare] = TRAILING_PAIR.exec(word[0]) ?? [];
-    // A slip in a name is refused later; "set DEBUG=1" is just text.
+    // A typo in a name is refused later; "set DEBUG=1" is just text.
     if (!name || !(Object.hasOwn(declared, name) || nearest(name, Object.keys(declared)))) break;
     named[name] = quoted ?? bare;
     end = word.index;

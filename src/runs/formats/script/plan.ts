@@ -48,7 +48,7 @@ async function plan(file: WorkflowFile, { meta, mentions }: Script, invocation: 
     ...(isRecord(args) ? Object.values(args) : []),
     ...inner.flatMap((each) => each?.agents ?? []),
   ]);
-  // A preset can do nothing without an agent. Say so once, and not for each of its workers.
+  // A shipped workflow can do nothing without an agent. Say so once, and not for each of its tasks.
   const isPreset = isInside(packageFile("workflows"), file.path);
   if (isPreset && !checkOnly && agents.every((name) => findAgent(session.setup, name)?.unavailable))
     usableAgent(session.setup, "general");

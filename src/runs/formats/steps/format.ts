@@ -13,7 +13,7 @@ import { argumentsRead, checkSteps } from "./steps.ts";
 
 const namesIn = (paths: ReadonlySet<string>) => [...paths].flatMap((path) => path.split(".").slice(1));
 
-/** An argument that no step mentions was still meant for the run, so its first steps get it. */
+/** Arguments that no step uses are passed to the first steps. */
 function appendUnread({ nodes, notices }: GraphCheck, read: ReadonlySet<string>, given: WorkflowArguments): void {
   const { input, args } = given;
   const known = namesIn(read);
