@@ -85,7 +85,14 @@ export async function mockModel(respond, options = {}) {
 }
 
 export async function listen(handler) {
-  const server = createServer(handler).listen(0, "127.0.0.1");
+  const server = createServer(async (request, response) => {
+    try {
+      await handler(request, response);
+    } catch (error) {
+      // A client that is killed or cancelled leaves in the middle of its request.
+      if (!request.errored && !response.destroyed) throw error;
+    }
+  }).listen(0, "127.0.0.1");
   await once(server, "listening");
   onTestFinished(() => void server.close().closeAllConnections());
   return `http://127.0.0.1:${server.address().port}`;

@@ -1,6 +1,7 @@
 // Rookery's tools as an MCP server on standard input and output. The SDK loads with this file.
 import { RookeryError } from "../../../protocol/errors.ts";
 import { Context, environment, type WorkFlags } from "../../cli/context.ts";
+import { patiently } from "../../cli/follow.ts";
 import { insideAgent } from "../../cli/host-process.ts";
 import { type ServedTool, serveOnStdio } from "../../lib/mcp-server.ts";
 import type { LastingHost } from "../host-connection.ts";
@@ -58,8 +59,8 @@ export async function serveTools(host: LastingHost, flags: McpFlags): Promise<vo
         const params = { session_id, name, input, permissions: flags.permissions, patience_seconds: flags.patience };
         const stop = reportProgress(host.client, session_id, tell, signal);
         try {
-          await host.call("system.ping");
           // Only a call that starts nothing can be made again after a lost connection.
+          await patiently(() => host.call("system.ping"));
           return { ok: true, ...(await (name === "wait" ? host.wait : host.call)("toolbox.call", params)) };
         } finally {
           stop();
