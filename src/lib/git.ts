@@ -1,8 +1,9 @@
 // The one place that runs git.
-import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import type { Processes } from "./processes.ts";
 
 /** An agent may have edited a hook that the repository tracks, and signing would ask for a passphrase. */
 const SETTINGS = {
@@ -19,19 +20,14 @@ const STAND_IN = { "user.name": "Rookery", "user.email": "rookery@localhost" };
 /** Set by whoever runs Rookery from a git hook, and would point every command at that repository. */
 const LOCATION = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX)$/;
 const MAX_BYTES = 256 * 1024 * 1024;
+const SYNC_TIMEOUT_MS = 5000;
 
 export const SUBMODULE_MODE = "160000";
 export const ABSENT_MODE = "000000";
 
 export interface GitOptions {
   /** Owns each git process, so that none outlives its owner. */
-  processes: {
-    start(
-      command: string,
-      args: readonly string[],
-      options: { cwd: string; env: Record<string, string> },
-    ): { child: ChildProcessWithoutNullStreams; end(): Promise<void> };
-  };
+  processes: Pick<Processes, "start">;
   env: Readonly<Record<string, string | undefined>>;
   signal?: AbortSignal;
   settings?: Record<string, string>;
@@ -53,6 +49,10 @@ export const readable = (path: RawPath) => Buffer.from(path, "latin1").toString(
 export const onDisk = (root: string, path: RawPath) =>
   Buffer.concat([Buffer.from(join(root, "/")), Buffer.from(path, "latin1")]);
 export const recordsOf = (output: Buffer) => output.toString("latin1").split("\0").filter(Boolean);
+
+/** For reading the user's own settings, which `Git` overrides. Gives "" if git has no answer. */
+export const askGitSync = (cwd: string, ...args: string[]) =>
+  spawnSync("git", args, { cwd, encoding: "utf8", timeout: SYNC_TIMEOUT_MS }).stdout ?? "";
 
 /** Git in one directory, running none of the repository's hooks. */
 export class Git {

@@ -14,6 +14,7 @@ import { isRecord } from "../../../protocol/objects.ts";
 import { VERSION } from "../../../protocol/version.ts";
 import { redact, secretValues } from "../../config/environment.ts";
 import { type AgentEnv, CutOff } from "../../core/session/backend.ts";
+import { startCommand } from "../../core/turn/command.ts";
 import type { Log } from "../../lib/log.ts";
 import type { OwnedProcess } from "../../lib/processes.ts";
 import { needsRestraint, presetOf } from "../vendors/presets.ts";
@@ -81,10 +82,8 @@ export class AgentProcess {
     this.#log = agentEnv.log;
     this.#startSeconds = agentStartSeconds;
     this.#secrets = secretValues(agentEnv.env, agentEnv.config);
-    this.#owned = agentEnv.processes.start(command, [...args, ...(added?.args ?? [])], {
-      cwd: agentEnv.workdir,
-      env: { ...Object.fromEntries(kept), ...preset?.env?.(env), ...added?.env },
-    });
+    const launchEnv = { ...Object.fromEntries(kept), ...preset?.env?.(env), ...added?.env };
+    this.#owned = startCommand(agentEnv, command, [...args, ...(added?.args ?? [])], launchEnv);
     const { child } = this.#owned;
     child.stderr.setEncoding("utf8").on("data", (text) => this.#note(text));
     const stream = frameStream(child.stdout, child.stdin, messageBytes, {

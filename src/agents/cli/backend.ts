@@ -1,4 +1,5 @@
 // Any command as an agent: one process a turn, and no shell.
+
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
@@ -6,6 +7,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { overLimit } from "../../../protocol/errors.ts";
 import type { Backend, Turn } from "../../core/session/backend.ts";
+import { startCommand } from "../../core/turn/command.ts";
 import { PatternTimeout, runPattern } from "../../lib/patterns/patterns.ts";
 import { missingProgram } from "../find-program.ts";
 import { quotaError } from "../rate-limits.ts";
@@ -49,10 +51,7 @@ function fill(turn: Turn<"cli">, template: string[], prompt: string, agentId: st
 function start(turn: Turn<"cli">, args: string[]) {
   const { command, env, passEnv } = turn.agent;
   try {
-    return turn.processes.start(command, args, {
-      cwd: turn.workdir,
-      env: { ...turn.childEnv(passEnv, false), ...env },
-    });
+    return startCommand(turn, command, args, { ...turn.childEnv(passEnv, false), ...env });
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     if (code !== "E2BIG" && code !== "ERR_INVALID_ARG_VALUE") throw error;

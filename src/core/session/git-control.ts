@@ -1,22 +1,19 @@
-import { spawnSync } from "node:child_process";
 import { readdirSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { askGitSync } from "../../lib/git.ts";
 
 /** A burst of edits asks git once. */
 const CACHE_MS = 2000;
-const GIT_TIMEOUT_MS = 5000;
 
 const cache = new Map<string, string[]>();
 
 function lookUp(cwd: string): string[] {
-  const git = (...args: string[]) =>
-    spawnSync("git", args, { cwd, encoding: "utf8", timeout: GIT_TIMEOUT_MS }).stdout ?? "";
-  const [root, hooksPath] = git("rev-parse", "--show-toplevel", "--git-path", "hooks").split("\n");
+  const [root, hooksPath] = askGitSync(cwd, "rev-parse", "--show-toplevel", "--git-path", "hooks").split("\n");
   if (!root || !hooksPath) return [];
   const hooks = resolve(cwd, hooksPath);
   // A hook may be a link to a script elsewhere in the project.
   const scripts = statSync(hooks, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(hooks) : [];
-  const configs = git("config", "--list", "--show-origin", "--name-only", "-z")
+  const configs = askGitSync(cwd, "config", "--list", "--show-origin", "--name-only", "-z")
     .split("\0")
     .flatMap((origin) => (origin.startsWith("file:") ? [resolve(root, origin.slice("file:".length))] : []));
   return [hooks, ...scripts.map((name) => join(hooks, name)), ...new Set(configs)];

@@ -1,4 +1,5 @@
 // Returned is not accomplished: what a task's reply must pass, where its options ask for that.
+
 import { messageOf } from "../../../protocol/errors.ts";
 import { cut } from "../../../protocol/format/text.ts";
 import { redact } from "../../config/environment.ts";
@@ -11,6 +12,7 @@ import type { Session } from "../session/session.ts";
 import type { Verdict } from "../state/entries.ts";
 import { evaluatePolicy } from "../state/modes.ts";
 import type { Task, Work } from "../state/state.ts";
+import { startCommand } from "../turn/command.ts";
 import { SessionInstanceContext } from "../turn/instance-context.ts";
 import { startTask } from "./start-task.ts";
 
@@ -45,10 +47,10 @@ export async function runCheck(
     if (!choice?.startsWith("allow")) return { verdict: "unverified", missing: "The check was not approved." };
   }
   await session.journal.synced();
-  const owned = instanceContext.processes.start(SHELL, ["-c", command], {
-    cwd: (task.is === "task" ? task.worktree : undefined)?.workdir ?? instanceContext.workdir,
-    env: instanceContext.childEnv(instanceContext.config.passEnv, true),
-  });
+  const { mode, processes, config } = instanceContext;
+  const { workdir } = (task.is === "task" && task.worktree) || instanceContext;
+  const env = instanceContext.childEnv(config.passEnv, true);
+  const owned = startCommand({ taskId: task.id, workdir, mode, processes }, SHELL, ["-c", command], env);
   const { ok, text } = await awaitCommand(owned, CHECK_SECONDS, signal).finally(owned.end);
   if (ok) return { verdict: "accomplished" };
   return {

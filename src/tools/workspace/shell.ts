@@ -1,8 +1,10 @@
 // The tools that reach past the working directory, and so always need approval.
+
 import { resolve } from "node:path";
 import * as z from "zod";
 import { text } from "../../../protocol/common.ts";
 import { messageOf } from "../../../protocol/errors.ts";
+import { startCommand } from "../../core/turn/command.ts";
 import { fetchFor } from "../../lib/fetch.ts";
 import { awaitCommand, SHELL } from "../../lib/run-command.ts";
 import { workspaceTool } from "../tool.ts";
@@ -25,10 +27,7 @@ const shell = workspaceTool({
       description: `Run a command in ${turn.workdir}`,
     });
     if (!decision.allowed) return { ok: false, text: decision.reason };
-    const owned = turn.processes.start(SHELL, ["-c", command], {
-      cwd: turn.workdir,
-      env: turn.childEnv(turn.config.passEnv, false),
-    });
+    const owned = startCommand(turn, SHELL, ["-c", command], turn.childEnv(turn.config.passEnv, false));
     turn.defer(owned.end);
     const output = await awaitCommand(owned, timeout_seconds, turn.signal);
     // It may have made a file of secrets, or printed one that lies deeper than a scan goes.
