@@ -1,5 +1,8 @@
 import { defineConfig } from "vitest/config";
 
+// A host under test starts its threads and processes from dist/, as an installed one does.
+const define = { ROOKERY_BUILT: "true" };
+
 const shared = {
   setupFiles: ["test/support/clean-environment.ts"],
   testTimeout: 60_000,
@@ -11,6 +14,7 @@ const shared = {
 
 /** A folder of test/e2e, which needs more than Node and git. */
 const suite = (name: string, options: object) => ({
+  define,
   test: { ...shared, name, include: [`test/e2e/${name}/*.test.ts`], ...options },
 });
 const poll = (timeout: number, interval = 50) => ({ poll: { timeout, interval } });
@@ -20,7 +24,7 @@ export default defineConfig({
     // Most tests wait on processes and timers, not on the CPU.
     maxWorkers: 4,
     projects: [
-      { test: { ...shared, name: "main", include: ["test/**/*.test.ts"], exclude: ["test/e2e/**"] } },
+      { define, test: { ...shared, name: "main", include: ["test/**/*.test.ts"], exclude: ["test/e2e/**"] } },
       suite("browser", {
         globalSetup: "test/e2e/browser/find-browser.mjs",
         testTimeout: 120_000,

@@ -2,7 +2,7 @@ import type { AgentRow, Config } from "../../protocol/config.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import { suggest } from "../../protocol/format/text.ts";
 import type { Home } from "../../records/home.ts";
-import { packageFile } from "../../records/package-files.ts";
+import { entryFile } from "../../records/package-files.ts";
 import { type Environment, secretValues } from "../config/environment.ts";
 import type { Agent } from "../core/session/backend.ts";
 import { remoteAgent } from "../core/session/roster.ts";
@@ -26,7 +26,7 @@ function surveyorRow(home: Home): AgentRow & Pick<Agent, "metered"> {
     kind: "acp",
     description: "No model. Reports facts about the directory: changed files, text searches, TODOs, largest files.",
     command: process.execPath,
-    args: [packageFile("dist", "surveyor.js"), "--state", home.file("surveyor")],
+    args: [entryFile("surveyor"), "--state", home.file("surveyor")],
     readOnly: true,
     metered: true,
   };

@@ -7,7 +7,7 @@ import { type ErrorName, RookeryError } from "../../protocol/errors.ts";
 import { readServeFile, resolveHome } from "../../protocol/serve-file.ts";
 import { VERSION } from "../../protocol/version.ts";
 import { Home } from "../../records/home.ts";
-import { packageFile } from "../../records/package-files.ts";
+import { entryFile } from "../../records/package-files.ts";
 import { deadHostPid } from "./dead-host.ts";
 import { progress } from "./output.ts";
 import type { HostSettings } from "./run-host.ts";
@@ -63,7 +63,7 @@ export async function connectIfRunning(): Promise<Client | undefined> {
 export async function startInBackground(settings: HostSettings): Promise<Client> {
   // Node says why it dies only on standard error, as when it runs out of memory.
   const log = openSync(logPath(), "a", 0o600);
-  const child = spawn(process.execPath, [packageFile("dist", "background-host.js"), JSON.stringify(settings)], {
+  const child = spawn(process.execPath, [entryFile("background-host"), JSON.stringify(settings)], {
     cwd: "/",
     env: { ...process.env, ROOKERY_HOME: resolveHome() },
     detached: true,

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type Server, type ServerResponse, STATUS_CODES } from "node:http";
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { WebSocketServer } from "ws";
 import { RookeryError } from "../../protocol/errors.ts";
@@ -9,6 +9,9 @@ import { panelRoute, signInRoute } from "./panel.ts";
 import type { HostParts } from "./request.ts";
 import { bearerOf, healthRoute, type Route, sendJson, workflowsRoute } from "./routes.ts";
 import { serveSocket } from "./socket.ts";
+
+// To import it would load all of fetch as well.
+const { createServer, STATUS_CODES } = process.getBuiltinModule("node:http");
 
 const DEFAULT_PORT = 18792;
 const PORTS_TRIED = 100;

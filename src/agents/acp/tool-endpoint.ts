@@ -1,6 +1,6 @@
 // Serves Rookery's tools to ACP agents over MCP, on a loopback port of its own.
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
@@ -8,9 +8,12 @@ import { isDeepStrictEqual } from "node:util";
 import type { InitializeResponse, McpServer } from "@agentclientprotocol/sdk";
 import { nanoid } from "nanoid";
 import { TIMEOUT_SECONDS } from "../../../protocol/methods/toolbox.ts";
-import { packageFile } from "../../../records/package-files.ts";
+import { entryFile } from "../../../records/package-files.ts";
 import type { Tool, Turn } from "../../core/session/backend.ts";
 import type { ServedTool } from "../../lib/mcp-server.ts";
+
+// To import it would load all of fetch as well.
+const { createServer } = process.getBuiltinModule("node:http");
 
 export const SERVER_NAME = "rookery";
 const INSTRUCTIONS = `Rookery runs sub-agents for you, of any vendor. Delegate work that is large, parallel or best done by a specialist, and give each sub-agent all that it needs: it sees none of this conversation. Background results come by themselves, in an <inbox> block of a later message, so after starting background work, say what you started and end your turn. A <handoff> block points at what the user did with sub-agents directly.`;
@@ -67,7 +70,7 @@ export class ToolEndpoint {
     const name = SERVER_NAME;
     if (agentCapabilities?.mcpCapabilities?.http)
       return { type: "http", name, url, headers: [{ name: "Authorization", value: `Bearer ${grant.token}` }] };
-    const args = [packageFile("dist", "cli.js"), "mcp", "--relay", url];
+    const args = [entryFile("cli"), "mcp", "--relay", url];
     return { name, command: process.execPath, args, env: [{ name: "ROOKERY_MCP_TOKEN", value: grant.token }] };
   }
 

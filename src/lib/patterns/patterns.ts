@@ -1,7 +1,7 @@
 // A regular expression can backtrack for years, so those of users and models run on threads, under a time limit.
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
-import { packageFile } from "../../../records/package-files.ts";
+import { entryFile } from "../../../records/package-files.ts";
 import { FairSemaphore, Permit } from "../semaphore.ts";
 import type { JobReply, JobRequest, Jobs } from "./jobs.ts";
 
@@ -24,7 +24,7 @@ function takeThread(): Worker {
     worker.ref();
     return worker;
   }
-  return new Worker(packageFile("dist", "pattern-thread.js"), { env: {}, execArgv: [] });
+  return new Worker(entryFile("pattern-thread"), { env: {}, execArgv: [] });
 }
 
 function release(worker: Worker): void {

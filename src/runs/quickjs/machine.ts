@@ -11,7 +11,7 @@ import {
   type QuickJSHandle,
   type QuickJSSyncVariant,
 } from "quickjs-emscripten-core";
-import { packageFile } from "../../../records/package-files.ts";
+import { entryFile, IS_BUILT } from "../../../records/package-files.ts";
 import { type Fault, type Input, lineIn, type Program, tooSlow, UNTRUSTED } from "./messages.ts";
 
 /** Node's types leave WebAssembly out. */
@@ -29,7 +29,15 @@ const JOBS_AT_A_TIME = 100;
 const wasmModule = new WebAssembly.Module(
   readFileSync(createRequire(import.meta.url).resolve("@jitl/quickjs-wasmfile-release-sync/wasm")),
 );
-const guestSource = `(() => { ${readFileSync(packageFile("dist", "sandbox-guest.js"), "utf8")}\nreturn guest; })()`;
+
+/** QuickJS is given one script, so that untrusted code has no module of ours to import. */
+async function guestScript(): Promise<string> {
+  const input = entryFile("sandbox-guest");
+  if (IS_BUILT) return readFileSync(input, "utf8");
+  const { build } = await import("rolldown");
+  return (await build({ input, write: false, output: { format: "iife", name: "guest" } })).output[0].code;
+}
+const guestSource = `(() => { ${await guestScript()}\nreturn guest; })()`;
 
 /** QuickJS's own memory limit doesn't hold in this build. A memory that can't grow does. */
 class CappedMemory extends WebAssembly.Memory {

@@ -2,7 +2,7 @@
 import { Worker } from "node:worker_threads";
 import * as z from "zod";
 import type { Limits } from "../../../protocol/config.ts";
-import { packageFile } from "../../../records/package-files.ts";
+import { entryFile } from "../../../records/package-files.ts";
 import {
   CALL_NAMES,
   type FromThread,
@@ -75,7 +75,7 @@ function takeThread(): Thread {
     return thread;
   }
   const pulse = new Int32Array(new SharedArrayBuffer(4));
-  const worker = new Worker(packageFile("dist", "sandbox-thread.js"), {
+  const worker = new Worker(entryFile("sandbox-thread"), {
     workerData: pulse,
     env: {},
     execArgv: [],

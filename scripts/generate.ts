@@ -2,23 +2,41 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createHost } from "rookery";
+import { createHost } from "../src/host.ts";
+
+interface Schema {
+  properties?: object;
+  required?: string[];
+}
+
+interface OpenRpc {
+  methods: {
+    name: string;
+    summary: string;
+    params: { name: string; required: boolean }[];
+    result: { schema: Schema };
+    "x-scoped": boolean;
+  }[];
+  "x-events": Record<string, Schema>;
+  "x-notifications": Record<string, Schema>;
+}
 
 const home = mkdtempSync(join(tmpdir(), "rookery-generate-"));
 const host = await createHost({ home, env: {} });
-const document = await host.call("rpc.discover");
+const document = (await host.call("rpc.discover")) as unknown as OpenRpc;
 const { schema } = await host.call("workflow.schema");
 await host.close();
 rmSync(home, { recursive: true });
 
-const field = (name, required) => `\`${name}${required ? "" : "?"}\``;
-const fields = ({ properties = {}, required = [] }) =>
+const field = (name: string, required: boolean) => `\`${name}${required ? "" : "?"}\``;
+const fields = ({ properties = {}, required = [] }: Schema) =>
   Object.keys(properties)
     .map((name) => field(name, required.includes(name)))
     .join(", ");
-const table = (header, rows) =>
+const table = (header: string[], rows: string[][]) =>
   [header, header.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
-const payloads = (schemas) => Object.entries(schemas).map(([name, schema]) => [`\`${name}\``, fields(schema)]);
+const payloads = (schemas: Record<string, Schema>) =>
+  Object.entries(schemas).map(([name, schema]) => [`\`${name}\``, fields(schema)]);
 
 const methodRows = document.methods.map(({ name, summary, params, result, "x-scoped": scoped }) => [
   `\`${name}\`${scoped ? "" : " †"}`,

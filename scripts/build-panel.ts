@@ -2,16 +2,17 @@
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
+import type { Rolldown } from "vite";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const stamp = join(root, "dist", ".panel-inputs");
-const changedAt = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs;
-const own = readdirSync(join(root, "webui"), { recursive: true }).map((path) => join("webui", path));
+const changedAt = (path: string) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
+const own = readdirSync(join(root, "webui"), { recursive: true, encoding: "utf8" }).map((path) => join("webui", path));
 
 function isFresh() {
-  if (!existsSync(stamp) || !changedAt("dist/panel/index.html")) return false;
+  if (!existsSync(stamp) || !existsSync(join(root, "dist/panel/index.html"))) return false;
   const { startedAt, inputs } = JSON.parse(readFileSync(stamp, "utf8"));
-  return ["scripts/build-panel.mjs", "webui", ...own, ...inputs].every((path) => changedAt(path) < startedAt);
+  return ["scripts/build-panel.ts", "webui", ...own, ...inputs].every((path) => changedAt(path) < startedAt);
 }
 
 if (!isFresh()) {
@@ -19,7 +20,7 @@ if (!isFresh()) {
   // Vite would otherwise follow a test runner's value, and ship React's slow build.
   process.env.NODE_ENV = "production";
   const { build } = await import("vite");
-  const { output } = await build({
+  const { output } = (await build({
     root: join(root, "webui"),
     configFile: false,
     logLevel: "warn",
@@ -37,8 +38,10 @@ if (!isFresh()) {
         onwarn: (warning, warn) => warning.code === "MODULE_LEVEL_DIRECTIVE" || warn(warning),
       },
     },
-  });
-  const modules = output.flatMap((chunk) => chunk.moduleIds ?? []).filter((id) => id.startsWith(root));
-  const inputs = modules.map((id) => relative(root, id)).filter(changedAt);
+  })) as Rolldown.RolldownOutput;
+  const modules = output
+    .flatMap((chunk) => (chunk.type === "chunk" ? chunk.moduleIds : []))
+    .filter((id) => id.startsWith(root));
+  const inputs = modules.filter(existsSync).map((id) => relative(root, id));
   writeFileSync(stamp, JSON.stringify({ startedAt, inputs }));
 }

@@ -4,22 +4,23 @@ import { spawnSync } from "node:child_process";
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { parse } from "acorn";
+import { type Node, parse } from "acorn";
 import { recursive } from "acorn-walk";
 
 const root = join(import.meta.dirname, "..");
 const copies = mkdtempSync(join(tmpdir(), "rookery-lint-"));
 
 /** Each `return` and `throw` outside any function, last first. */
-function exitsOf(text) {
-  const exits = [];
-  const add = ({ start, type }) => exits.unshift({ start, word: type === "ReturnStatement" ? "return" : "throw" });
+function exitsOf(text: string) {
+  const exits: { start: number; word: string }[] = [];
+  const add = ({ start, type }: Node) =>
+    exits.unshift({ start, word: type === "ReturnStatement" ? "return" : "throw" });
   const tree = parse(text, { ecmaVersion: "latest", sourceType: "module", allowReturnOutsideFunction: true });
   recursive(tree, undefined, { Function() {}, ReturnStatement: add, ThrowStatement: add });
   return exits;
 }
 
-const withExits = (text, wordAt) =>
+const withExits = (text: string, wordAt: (i: number) => string) =>
   exitsOf(text).reduce(
     (all, { start, word }, i) => all.slice(0, start) + wordAt(i) + all.slice(start + word.length),
     text,
@@ -47,7 +48,7 @@ process.exitCode = spawnSync(biome, ["check", ...options, "."], { cwd: copies, s
 
 for (const { path, text, copy } of scripts) {
   const exits = exitsOf(text);
-  const after = withExits(readFileSync(copy, "utf8"), (i) => exits[i].word);
+  const after = withExits(readFileSync(copy, "utf8"), (i) => exits[i]?.word ?? "throw");
   if (after !== text) writeFileSync(path, after);
 }
 rmSync(copies, { recursive: true });
