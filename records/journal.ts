@@ -1,6 +1,7 @@
 import { fdatasyncSync, fstatSync, ftruncateSync, readSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf, RookeryError } from "../protocol/errors.ts";
+import { tryParseJson } from "../protocol/objects.ts";
 import { syncDirectory } from "./home.ts";
 import { LazyFile } from "./lazy-file.ts";
 import { FIRST_READ, NEWLINE, readLines } from "./lines.ts";
@@ -25,13 +26,7 @@ const BATCH_BYTES = 256 * 1024;
 const NO_BYTES: Buffer = Buffer.alloc(0);
 const ONE_LINE = Buffer.alloc(FIRST_READ);
 
-function parse(text: string): { seq?: unknown; format?: unknown } | undefined {
-  try {
-    return JSON.parse(text) ?? undefined;
-  } catch {
-    return undefined;
-  }
-}
+const parse = (text: string) => (tryParseJson(text) ?? undefined) as { seq?: unknown; format?: unknown } | undefined;
 
 /** An append-only JSON Lines file. Appends are batched into one write, and waiters share one fdatasync. */
 export class Journal<Entry extends { seq: number }> {

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, renameSync } from "node:fs";
 import { LowSync, type SyncAdapter } from "lowdb";
-import { entryOf, isRecord } from "../protocol/objects.ts";
+import { entryOf, isRecord, tryParseJson } from "../protocol/objects.ts";
 import { writeDurably } from "./home.ts";
 
 /** lowdb's own file adapter never syncs, and fails on a damaged file. */
@@ -8,13 +8,8 @@ function durableFile<Table>(path: string, onDamage: () => void): SyncAdapter<Tab
   return {
     read() {
       if (!existsSync(path)) return null;
-      const content = readFileSync(path, "utf8");
-      try {
-        const table: unknown = JSON.parse(content);
-        if (isRecord(table)) return table as Table;
-      } catch {
-        // Damaged, like any other content that is no table.
-      }
+      const table = tryParseJson(readFileSync(path, "utf8"));
+      if (isRecord(table)) return table as Table;
       renameSync(path, `${path}.damaged`);
       onDamage();
       return null;

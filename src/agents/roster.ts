@@ -14,7 +14,7 @@ import { presetOf } from "./vendors/presets.ts";
 
 const GENERAL = "general";
 
-/** Names that other hosts' prompts and files use. An entry of the same name comes first. */
+/** Names that other hosts' prompts and files use. A configured agent of the same name comes first. */
 const ALIASES = new Map([
   ...["general-purpose", "raven", "Raven", "Raven-General", "Raven-Code"].map((name) => [name, GENERAL] as const),
   ...["scout", "explore", "Explore"].map((name) => [name, "explorer"] as const),
@@ -62,7 +62,7 @@ export function buildSetup(home: Home, config: Config, env: Environment, notices
       `defaultAgent: "${config.defaultAgent}" is not one of the config's agents. ${suggest(config.defaultAgent, [GENERAL, ...entries.keys()])}`,
     );
   }
-  // With no default model, a builtin entry that names its own is the only model there is.
+  // With no default model, a builtin agent that names its own is the only model there is.
   const base = chosen ?? (routeFor(undefined, config, env).route ? undefined : [...entries.values()].find(hasOwnModel));
   const description = "A general agent for any task, on the default agent's backend.";
   const general: AgentRow = chosen

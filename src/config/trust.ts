@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { join } from "node:path";
 import type { Home } from "../../records/home.ts";
 import { Registry } from "../../records/registry.ts";
@@ -10,7 +10,7 @@ const PROJECT_FOLDERS = [".rookery", ".carina/agents", ".carina/workflows", ".cl
 export const needsTrust = (workdir: string, path: string) =>
   PROJECT_FOLDERS.some((folder) => isInside(join(workdir, folder), path));
 
-const sha256 = (content: string) => createHash("sha256").update(content).digest("hex");
+const sha256 = (content: string) => hash("sha256", content);
 
 /** The project files that the user has agreed to, each for one exact content. */
 export class Trust {

@@ -1,5 +1,5 @@
 // The JSON in a reply. An agent that was steered says its first answer and then its correction, so the last word counts.
-import { isRecord } from "../../protocol/objects.ts";
+import { isRecord, tryParseJson } from "../../protocol/objects.ts";
 
 const MAX_CANDIDATES = 100;
 /** How many brackets of prose may be around the answer. Each level is parsed again. */
@@ -22,11 +22,8 @@ interface Answer extends Span {
 }
 
 function parse(text: string): { value: unknown } | undefined {
-  try {
-    return { value: JSON.parse(text) };
-  } catch {
-    return undefined;
-  }
+  const value = tryParseJson(text);
+  return value === undefined ? undefined : { value };
 }
 
 const sizeOf = ({ start, end }: Span) => end - start;

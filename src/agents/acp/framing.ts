@@ -1,7 +1,7 @@
 import type { Readable, Writable } from "node:stream";
 import type { AnyMessage, Stream } from "@agentclientprotocol/sdk";
 import { overLimit } from "../../../protocol/errors.ts";
-import { isRecord } from "../../../protocol/objects.ts";
+import { isRecord, tryParseJson } from "../../../protocol/objects.ts";
 import { AbridgedLine } from "./abridged-line.ts";
 
 /** How many times the limit a line may run to before it is taken for endless. */
@@ -18,12 +18,8 @@ export interface FrameHandlers {
 }
 
 function parseFrame(line: string): Record<string, unknown> | undefined {
-  try {
-    const frame: unknown = JSON.parse(line);
-    return isRecord(frame) && frame.jsonrpc === "2.0" ? frame : undefined;
-  } catch {
-    return undefined;
-  }
+  const frame = tryParseJson(line);
+  return isRecord(frame) && frame.jsonrpc === "2.0" ? frame : undefined;
 }
 
 /** The SDK's own framing answers each stray line with an error and keeps none of them, so this stands in for it. */

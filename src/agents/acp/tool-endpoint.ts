@@ -23,7 +23,7 @@ const refuse = () => Promise.reject(new Error(NO_TURN));
 /** Most conversations have the same tools, and share one list while they are idle. */
 let latestListing: Tool[] = [];
 
-/** One conversation's right to its tools. It acts as that conversation's running turn, and as nothing in between. */
+/** One conversation's access to its tools. It works only during a turn, with that turn's permissions. */
 export class Grant {
   readonly token = `rks_${nanoid(32)}`;
   /** The agent has come for its tools. */
@@ -62,7 +62,7 @@ export class ToolEndpoint {
   readonly #grants = new Map<string, { grant: Grant; maxBytes: number }>();
   #listening: Promise<Server> | undefined;
 
-  /** Makes a grant good, and says how this agent reaches it. */
+  /** Activates a grant, and returns the address that this agent connects to. */
   async admit(grant: Grant, { agentCapabilities }: InitializeResponse, maxBytes: number): Promise<McpServer> {
     this.#grants.set(`Bearer ${grant.token}`, { grant, maxBytes });
     this.#listening ??= this.#listen();
@@ -91,7 +91,7 @@ export class ToolEndpoint {
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { method, headers } = request;
     const admitted = this.#grants.get(headers.authorization ?? "");
-    // No web page has any business here.
+    // Requests from web pages are refused.
     if (!admitted || headers.origin) return void response.writeHead(admitted ? 403 : 401).end();
     const [{ createMcpHandler }, { toolServer }] = await Promise.all([
       import("@modelcontextprotocol/server"),

@@ -1,6 +1,8 @@
 // Where stored messages meet the SDK's. Each field is copied by name, so that a change in the SDK's shapes fails to
 // compile here, and never reaches the journal.
+
 import type { LanguageModelV4Message, LanguageModelV4StreamPart } from "@ai-sdk/provider";
+import { isRecord, tryParseJson } from "../../../protocol/objects.ts";
 import type { FilePart, ReasoningPart, ReplyPart, StoredMessage, TextPart } from "./messages.ts";
 
 export type PromptMessage = StoredMessage | { role: "system"; content: string };
@@ -41,12 +43,8 @@ export function toSdkMessage({ role, content }: PromptMessage): LanguageModelV4M
 }
 
 function parseInput(json: string): object | undefined {
-  try {
-    const input: unknown = JSON.parse(json || "{}");
-    return typeof input === "object" && input !== null && !Array.isArray(input) ? input : undefined;
-  } catch {
-    return undefined;
-  }
+  const input = tryParseJson(json || "{}");
+  return isRecord(input) ? input : undefined;
 }
 
 type Block = TextPart | ReasoningPart;

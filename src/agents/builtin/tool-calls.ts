@@ -1,6 +1,7 @@
 import { messageOf, overLimit } from "../../../protocol/errors.ts";
 import { suggest } from "../../../protocol/format/text.ts";
 import { isRecord } from "../../../protocol/objects.ts";
+import { decode } from "../../../protocol/validate.ts";
 import type { Tool, ToolOutput, Turn } from "../../core/session/backend.ts";
 import { type Conversation, toolResult } from "./conversation.ts";
 import type { ToolCallPart } from "./messages.ts";
@@ -14,12 +15,7 @@ interface Invocation {
 /** The call that is meant, so that records and approvals name the real tool. */
 function unwrap({ toolName, input }: ToolCallPart): Invocation {
   if (toolName !== USE_TOOL.name || !isRecord(input)) return { name: toolName, input };
-  const [name, given] = [String(input.name), input.arguments || {}];
-  try {
-    return { name, input: typeof given === "string" ? JSON.parse(given) : given };
-  } catch {
-    return { name, input: given };
-  }
+  return { name: String(input.name), input: decode(input.arguments || {}) };
 }
 
 /** Runs one turn's tool calls, and stops a model that only goes round in circles. */

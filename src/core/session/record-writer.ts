@@ -54,10 +54,6 @@ export class RecordWriter {
     session.onClose(() => clearTimeout(this.#timer));
   }
 
-  get upToDate(): boolean {
-    return this.#stale.size === 0;
-  }
-
   touch(work: Work): void {
     this.#stale.add(work);
     this.#lastTouch = performance.now();

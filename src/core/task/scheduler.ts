@@ -59,7 +59,7 @@ export class Scheduler {
   #sharedSemaphores(parent: Work | undefined, agent: Agent): TurnSemaphores {
     const latest = this.#latest;
     if (latest && latest.parent === parent && latest.agent === agent) return latest.semaphores;
-    const runs = lineage(parent).flatMap((work) => (work.is === "run" ? this.#gatesOf(work) : []));
+    const runs = lineage(parent).flatMap((work) => (work.is === "run" ? this.#semaphoresOf(work) : []));
     const slots = runs.flatMap(({ share }) => share ?? []);
     if (!agent.pool) slots.push(this.#share);
     slots.push(...this.#session.services.slots.gatesFor(agent));
@@ -72,19 +72,14 @@ export class Scheduler {
     return this.#lanes.getOrInsertComputed(instance, () => ({ line: newLane(), lane: newLane() }));
   }
 
-  #gatesOf(run: Run) {
-    let semaphores = this.#runs.get(run);
-    if (!semaphores) {
-      const { concurrency } = run.facts;
-      semaphores = {
-        admission: new FairSemaphore(
-          () => (run.status === "running" ? Infinity : 0),
-          () => ({ reason: "pause", detail: run.id }),
-        ),
-        share: concurrency ? new FairSemaphore(() => concurrency, slotUnder("its run's concurrency")) : undefined,
-      };
-      this.#runs.set(run, semaphores);
-    }
-    return semaphores;
+  #semaphoresOf(run: Run) {
+    const { concurrency } = run.facts;
+    return this.#runs.getOrInsertComputed(run, () => ({
+      admission: new FairSemaphore(
+        () => (run.status === "running" ? Infinity : 0),
+        () => ({ reason: "pause", detail: run.id }),
+      ),
+      share: concurrency ? new FairSemaphore(() => concurrency, slotUnder("its run's concurrency")) : undefined,
+    }));
   }
 }

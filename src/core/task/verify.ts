@@ -1,4 +1,4 @@
-// Returned is not accomplished: what a task's reply must pass, where its options ask for that.
+// Checks a task's reply against its options: a schema, a command and a judge.
 
 import { messageOf } from "../../../protocol/errors.ts";
 import { cut } from "../../../protocol/format/text.ts";

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { redact, type Secret } from "../../config/environment.ts";
 import type { Action } from "../../core/state/entries.ts";
 
@@ -9,7 +9,7 @@ export function toolName(server: string, tool: string): string {
   const name = `mcp__${server}__${tool}`;
   const safe = name.replace(/[^\w-]/g, "_");
   if (safe === name && name.length <= MAX_NAME) return name;
-  return `${safe.slice(0, MAX_NAME - 7)}_${createHash("sha256").update(name).digest("hex").slice(0, 6)}`;
+  return `${safe.slice(0, MAX_NAME - 7)}_${hash("sha256", name).slice(0, 6)}`;
 }
 
 /** A call as the user is asked about it. */

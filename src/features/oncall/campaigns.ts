@@ -83,17 +83,11 @@ export class Campaigns {
   }
 
   get all(): Campaign[] {
-    return [...this.#store.things.values()];
+    return this.#store.all;
   }
 
-  /** By its id, whole or without the session's, or else the latest of that name. */
   find(name: string): Campaign {
-    const { things } = this.#store;
-    const named = () => this.all.findLast(({ plan }) => plan.campaign === name);
-    const campaign = things.get(name) ?? named() ?? things.get(`${this.#session.id}-${name}`);
-    if (campaign) return campaign;
-    const names = new Set(this.all.map(({ plan }) => plan.campaign));
-    throw new RookeryError("not_found", `There is no campaign "${oneLine(name)}". ${suggest(name, names)}`);
+    return this.#store.find(name, ({ plan }) => plan.campaign);
   }
 
   check(plan: Declaration): void {

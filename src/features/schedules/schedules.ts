@@ -1,5 +1,4 @@
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
-import { oneLine, suggest } from "../../../protocol/format/text.ts";
 import type { FiringView, ScheduleView } from "../../../protocol/methods/schedules.ts";
 import { redact } from "../../config/environment.ts";
 import { FeatureStore } from "../../core/session/feature-store.ts";
@@ -55,7 +54,7 @@ export class Schedules {
         })
         .catch(session.background);
     });
-    for (const schedule of this.#standing) this.#runner(schedule).start();
+    for (const schedule of this.#active) this.#runner(schedule).start();
   }
 
   /** Narrowing the session's mode takes the grant from each schedule that was made before. */
@@ -64,10 +63,10 @@ export class Schedules {
   }
 
   get all(): Schedule[] {
-    return [...this.#store.things.values()];
+    return this.#store.all;
   }
 
-  get #standing(): Schedule[] {
+  get #active(): Schedule[] {
     return this.all.filter(({ ended }) => ended === undefined);
   }
 
@@ -75,14 +74,8 @@ export class Schedules {
     return this.#store.things.get(id ?? "");
   }
 
-  /** By its id, whole or without the session's, or else the latest of that name. */
   find(name: string): Schedule {
-    const { all } = this;
-    const found =
-      this.get(name) ?? all.findLast((each) => each.name === name) ?? this.get(`${this.#session.id}-${name}`);
-    if (found) return found;
-    const names = new Set(all.map((each) => each.name));
-    throw new RookeryError("not_found", `There is no schedule "${oneLine(name)}". ${suggest(name, names)}`);
+    return this.#store.find(name, (schedule) => schedule.name);
   }
 
   withKey(key: string | undefined): Schedule | undefined {
@@ -90,7 +83,7 @@ export class Schedules {
   }
 
   check({ name, job }: ScheduleFacts): void {
-    const standing = this.#standing;
+    const standing = this.#active;
     if (job.is !== "loop" && standing.some((other) => other.name === name)) {
       throw new RookeryError("invalid_params", `There is a schedule "${name}". Delete it, or pick another name.`);
     }
