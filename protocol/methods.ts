@@ -6,6 +6,7 @@ import { delegationTools } from "./methods/delegation.ts";
 import { editorMethods } from "./methods/editors.ts";
 import { grantMethods } from "./methods/grants.ts";
 import { instanceMethods } from "./methods/instances.ts";
+import { messagingTools } from "./methods/messaging.ts";
 import { oncallMethods, oncallTools } from "./methods/oncall.ts";
 import { playbookMethods, playbookTools } from "./methods/playbooks.ts";
 import { researchTools } from "./methods/research.ts";
@@ -31,6 +32,7 @@ export const tools = {
   ...scriptTools,
   ...playbookTools,
   ...researchTools,
+  ...messagingTools,
 };
 
 export type ToolName = keyof typeof tools;

@@ -20,26 +20,46 @@ import type { Services } from "./core/session/services.ts";
 import { Slots } from "./core/session/slots.ts";
 import { review } from "./core/task/verify.ts";
 import { RunningTurns } from "./core/turn/turn.ts";
-import { Campaigns } from "./features/oncall/campaigns.ts";
-import { Machines } from "./features/oncall/machines.ts";
-import { Schedules } from "./features/schedules/schedules.ts";
-import { wantsTraces } from "./features/tracing/settings.ts";
-import type { Tracing } from "./features/tracing/tracing.ts";
+import { cluster } from "./features/cluster/index.ts";
+import type { Feature } from "./features/feature.ts";
+import { mcpClient } from "./features/mcp-client/index.ts";
+import { mcpServer } from "./features/mcp-server/index.ts";
+import { notify } from "./features/notify/index.ts";
+import { oncall } from "./features/oncall/index.ts";
+import { research } from "./features/research/index.ts";
+import { schedules } from "./features/schedules/index.ts";
+import { tracing } from "./features/tracing/index.ts";
+import { workspaces } from "./features/workspaces/index.ts";
 import { openLog } from "./lib/log.ts";
 import { Processes } from "./lib/processes.ts";
 import { type Clock, SYSTEM_CLOCK, Timers } from "./lib/timers.ts";
 import { drivers } from "./runs/drivers.ts";
 import { Kernel } from "./runs/run-manager.ts";
 import { Credentials } from "./server/credentials.ts";
-import { dispatch } from "./server/dispatch.ts";
+import { dispatch, methodHandlers } from "./server/dispatch.ts";
 import type { Listener } from "./server/http.ts";
 import type { HostParts, Peer } from "./server/request.ts";
 import { Nonces } from "./server/sign-in.ts";
+import { toolRegistry } from "./tools/registry.ts";
 
 export type { AgentFunction, ConfigFile, FlowFunction, FunctionCall } from "../protocol/config.ts";
 export { RookeryError } from "../protocol/errors.ts";
 export type { Notification, SessionEvent } from "../protocol/events.ts";
 export type { MethodName, Params, Result } from "../protocol/methods.ts";
+
+/** Each hook runs in this order. Tracing comes first, so that it sees all that the others resume. */
+const FEATURES: Feature[] = [
+  tracing,
+  { attach: (session) => session.service(Kernel).attach(drivers) },
+  notify,
+  workspaces,
+  oncall,
+  schedules,
+  research,
+  cluster,
+  mcpClient,
+  mcpServer,
+];
 
 export interface HostOptions {
   /** `$ROOKERY_HOME` or `~/.rookery` if left out. */
@@ -92,7 +112,8 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
   const slots = new Slots();
   const listeners = new Set<(notification: Notification) => void>();
   let server: (ServeFile & { listener: Listener; credentials: Credentials }) | undefined;
-  let tracing: Tracing | undefined;
+  const tools = toolRegistry(FEATURES);
+  const agentTypes = FEATURES.flatMap((feature) => feature.agentTypes ?? []);
 
   const services: Services = {
     home,
@@ -101,6 +122,7 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
     slots,
     trust,
     review,
+    hooks: FEATURES.flatMap((feature) => feature.hooks ?? []),
     timers: new Timers(clock, log),
     now: clock.now,
     backend: (kind) => backends.get(kind),
@@ -110,7 +132,8 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
       const { config: read, hostLimits, notices } = loadConfig(configHome, trust, workdir, embedded);
       const config = { ...(worker?.adjust(read) ?? read), cluster };
       slots.resize(hostLimits.concurrency);
-      return buildSetup(home, config, sessionEnv, notices, loadMarkdownAgents(configHome, trust, workdir, notices));
+      const types = [...agentTypes, ...loadMarkdownAgents(configHome, trust, workdir, notices)];
+      return buildSetup(home, config, sessionEnv, notices, types);
     },
     credentials: (scope): Record<string, string> =>
       server
@@ -121,13 +144,10 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
           }
         : {},
   };
-  const machines = new Machines(services, env, (notice) => sessions.report(notice));
   const sessions: Sessions = new Sessions(services, env, (session) => {
-    tracing?.attach(session);
-    session.service(RunningTurns).toolsFor = async (turn) => (await import("./tools/registry.ts")).toolsFor(turn);
-    session.service(Kernel).attach(drivers);
-    session.service(Campaigns).attach(machines);
-    session.service(Schedules).attach();
+    session.service(RunningTurns).toolsFor = async (turn) =>
+      (await import("./tools/turn-tools.ts")).toolsFor(turn, tools, FEATURES);
+    for (const feature of FEATURES) feature.attach?.(session, parts);
   });
   const embedder: Peer = {
     scope: undefined,
@@ -147,14 +167,20 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
   const parts: HostParts = {
     services,
     sessions,
-    machines,
+    config: services.setup(undefined, env).config,
+    isWorker: Boolean(worker),
+    handlers: methodHandlers(
+      FEATURES.flatMap((feature) => feature.methods ?? []),
+      tools,
+    ),
+    tools,
     nonces: new Nonces(),
     env,
     call,
     shutDown: () => void close(),
   };
 
-  const { messageBytes } = services.setup(undefined, env).config.limits;
+  const { messageBytes } = parts.config.limits;
   const lock = lockHome(home);
   let closing: Promise<void> | undefined;
   const { promise: closed, resolve: markClosed } = Promise.withResolvers<void>();
@@ -163,26 +189,30 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
     closing ??= (async () => {
       if (server) rmSync(home.file("serve.json"), { force: true });
       await sessions.stop().catch((error) => log.error({ err: error }, "could not update the session index"));
-      machines.close();
+      const stopping = Promise.allSettled(FEATURES.map(async (feature) => feature.stop?.(parts)));
       await server?.listener.close();
       await backends.close();
       await processes.endAll();
       lock.release();
-      await tracing?.close();
+      for (const stopped of await stopping)
+        if (stopped.status === "rejected") log.error({ err: stopped.reason }, "a feature failed to stop");
     })().finally(markClosed);
     return closing;
   }
 
   try {
-    const remote = cluster && !worker ? await import("./features/cluster/host/backend.ts") : undefined;
-    // What a worker does is traced by the host that it works for.
-    if (wantsTraces() && !worker)
-      tracing = await (await import("./features/tracing/tracing.ts")).Tracing.start(sessions);
+    for (const feature of FEATURES) await feature.start?.(parts);
+    const added = await Promise.all(FEATURES.flatMap((feature) => feature.backend?.(parts) ?? []));
     if (lock.afterCrash) await processes.reapOrphans();
     if (options.listen) {
       const credentials = new Credentials(home);
       const port = options.listen === true ? undefined : options.listen.port;
-      const listener = await (await import("./server/http.ts")).listen(parts, credentials, { port, messageBytes });
+      const routes = FEATURES.flatMap((feature) => feature.routes ?? []);
+      const listener = await (await import("./server/http.ts")).listen(parts, credentials, {
+        port,
+        messageBytes,
+        routes,
+      });
       server = {
         url: listener.url,
         token: credentials.token,
@@ -192,8 +222,7 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
         credentials,
       };
     }
-    if (cluster && remote)
-      backends.put("remote", new remote.RemoteBackend({ settings: cluster, services, env, sessions }));
+    for (const { kind, create } of added) backends.put(kind, create());
     sessions.start();
     worker?.wired(parts);
     const address = server && { url: server.url, token: server.token, pid: server.pid, version: server.version };

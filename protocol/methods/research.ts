@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { count, message, method, optionalCount, optionalFlag, optionalText, positive, text } from "../common.ts";
-import { taskReport, taskStatus } from "../views.ts";
+import { count, message, method, optionalFlag, text } from "../common.ts";
+import { taskReport } from "../views.ts";
 
 const depth = z.enum(["quick", "normal", "deep"]);
 export type ResearchDepth = z.output<typeof depth>;
@@ -9,7 +9,6 @@ const task = message.describe("The whole question, with what you know already: t
 const web = optionalFlag.describe(
   "Let it fetch web pages too, which the user may be asked about. It can't search, so put addresses in the task.",
 );
-const session_id = text.describe("What background returned, any task's id, or AGENT/HANDLE.");
 const started = { session_id: text, ...taskReport.shape, notices: z.array(text).optional() };
 
 export const researchTools = {
@@ -28,29 +27,5 @@ export const researchTools = {
     "Start a long read-only investigation that you don't need in order to go on. It returns at once, and the result arrives by itself in a later message: don't poll. Its session_id is for send_message, read_session and cancel_agent.",
     { task, web },
     started,
-  ),
-  send_message: method(
-    "Tell a sub-agent something. If it is at work and can be steered, the message goes into its running turn. Otherwise it is queued as a new turn, whose reply arrives by itself.",
-    { session_id, message },
-    { delivery: z.enum(["steered", "queued"]), task_id: text, detail: text },
-  ),
-  read_session: method(
-    "Read the latest of a sub-agent's transcript. Use it when the user asks, or to decide on a correction, not to wait for a result.",
-    {
-      session_id,
-      limit: positive.max(200).default(20).describe("How many messages."),
-      before: optionalCount.describe("The `earlier` of the last page."),
-    },
-    {
-      status: taskStatus,
-      record_dir: text,
-      earlier: optionalCount,
-      messages: z.array(z.object({ role: text, text, calls: z.array(text).optional(), error: optionalText })),
-    },
-  ),
-  cancel_agent: method(
-    "Stop all that a sub-agent is doing, with what it started. Its conversation is kept.",
-    { session_id },
-    { cancelled: z.array(text).describe("The tasks that it stopped."), status: taskStatus },
   ),
 };

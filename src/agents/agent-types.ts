@@ -61,13 +61,6 @@ export const SHIPPED_TYPES: AgentType[] = [
     systemPrompt:
       "You make changes to a codebase. Read the code around a change first and follow its style. Change only what the task needs: others may be at work in the same directory. Run the checks that cover your change if you can. End with the files that you changed, what you ran and how it went, and what is left.",
   },
-  {
-    name: "oncall",
-    description:
-      "Runs long jobs (training, solvers, sweeps) here or over SSH, and decides on their results. It replies once they are submitted; the report comes later by itself.",
-    systemPrompt:
-      "You run long jobs as campaigns. Look at the project first, then call ops_declare once and ops_submit, and end your turn saying what was submitted. Never wait, sleep or poll: the host watches the jobs and wakes you with an <inbox> block when there is something to decide. When woken, submit more, kill, or just end your turn if other trials still run. Call ops_finish when the objective is reached or can't be. Claim only what the readings show.",
-  },
 ];
 
 export function rowOfType({ name, description, ...type }: AgentType, base: AgentRow): AgentRow {

@@ -1,12 +1,10 @@
 import type { Agent, Backend } from "../core/session/backend.ts";
-import { absentBackend } from "../features/cluster/host/absent.ts";
 import { functionBackend } from "./function.ts";
 
 type Kind = Agent["kind"];
 
 /** A backend's code, and its SDK, load when an agent of its kind is first used. */
-const LOADERS: { [K in Kind]: () => Promise<Backend<K>> } = {
-  remote: async () => absentBackend,
+const LOADERS: { [K in Kind]?: () => Promise<Backend<K>> } = {
   function: async () => functionBackend,
   builtin: async () => (await import("./builtin/backend.ts")).builtinBackend,
   cli: async () => (await import("./cli/backend.ts")).cliBackend,
@@ -19,7 +17,9 @@ export class Backends {
   get(kind: Kind): Backend | Promise<Backend> {
     let backend = this.#loaded.get(kind);
     if (!backend) {
-      backend = (LOADERS[kind]() as Promise<Backend>).then((loaded) => {
+      const load = LOADERS[kind];
+      if (!load) throw new Error(`This host runs no ${kind} agents.`);
+      backend = (load() as Promise<Backend>).then((loaded) => {
         this.#loaded.set(kind, loaded);
         return loaded;
       });

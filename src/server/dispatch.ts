@@ -3,17 +3,11 @@ import { messageOf, RookeryError } from "../../protocol/errors.ts";
 import { nearest, oneLine } from "../../protocol/format/text.ts";
 import { type MethodName, methods, tools } from "../../protocol/methods.ts";
 import { parseArguments } from "../../protocol/validate.ts";
-import { clusterHandlers } from "../features/cluster/methods.ts";
-import { outsideHandlers } from "../features/mcp-server/methods.ts";
-import { oncallHandlers } from "../features/oncall/methods.ts";
-import { scheduleHandlers } from "../features/schedules/methods.ts";
-import { worktreeHandlers } from "../features/workspaces/methods.ts";
 import { runTestHandlers } from "../runs/methods/dry-run.ts";
 import { playbookHandlers } from "../runs/methods/playbooks.ts";
 import { scriptHandlers } from "../runs/methods/progress.ts";
 import { workflowHandlers } from "../runs/methods/workflows.ts";
-import { hostTools } from "../tools/host-tools.ts";
-import type { ToolContext } from "../tools/tool.ts";
+import type { Tool } from "../tools/tool.ts";
 import { agentHandlers } from "./methods/agents.ts";
 import { editorHandlers } from "./methods/editors.ts";
 import { grantHandlers } from "./methods/grants.ts";
@@ -30,41 +24,41 @@ const ADDRESSING = new Set(
   Object.entries(tools).flatMap(([name, { params }]) => ("session_id" in params.shape ? [`tools.${name}`] : [])),
 );
 
-const toolHandlers = Object.fromEntries(
-  Object.entries(hostTools).map(([name, tool]) => [
-    `tools.${name}`,
-    ({ session_id, session_key: _key, ...args }: Record<string, unknown>, request: Request) => {
-      if (ADDRESSING.has(`tools.${name}`)) args.session_id = session_id;
-      const session = request.freshSession;
-      return (tool as (args: unknown, context: ToolContext) => unknown)(args, {
-        session,
-        caller: request.callerIn(session),
-      });
-    },
-  ]),
-) as unknown as Handlers<Extract<MethodName, `tools.${string}`>>;
-
-const handlers: Handlers<MethodName> = {
+const OWN_HANDLERS = {
   ...systemHandlers,
   ...sessionHandlers,
   ...grantHandlers,
   ...editorHandlers,
-  ...outsideHandlers,
   ...storageHandlers,
   ...instanceHandlers,
   ...panelHandlers,
   ...workHandlers,
-  ...oncallHandlers,
-  ...clusterHandlers,
-  ...scheduleHandlers,
   ...workflowHandlers,
   ...scriptHandlers,
   ...playbookHandlers,
   ...runTestHandlers,
-  ...worktreeHandlers,
   ...agentHandlers,
-  ...toolHandlers,
 };
+
+function toolHandler(method: string, tool: Tool) {
+  return ({ session_id, session_key: _key, ...args }: Record<string, unknown>, request: Request) => {
+    if (ADDRESSING.has(method)) args.session_id = session_id;
+    const session = request.freshSession;
+    return tool.run(args, { session, caller: request.callerIn(session) });
+  };
+}
+
+/** The handler of every method in the protocol: the host's own, its features' and its tools'. */
+export function methodHandlers(
+  added: Partial<Handlers<MethodName>>[],
+  registry: ReadonlyMap<string, Tool>,
+): Handlers<MethodName> {
+  const handlers = Object.assign({}, OWN_HANDLERS, ...added);
+  for (const [name, tool] of registry) handlers[`tools.${name}`] = toolHandler(`tools.${name}`, tool);
+  const missing = Object.keys(methods).filter((name) => !handlers[name]);
+  if (missing.length) throw new Error(`No feature handles ${missing.join(", ")}.`);
+  return handlers;
+}
 
 /** Runs one call from any transport. Whatever it throws is a RookeryError. */
 export async function dispatch(host: HostParts, peer: Peer, name: string, given: unknown): Promise<unknown> {
@@ -81,7 +75,7 @@ export async function dispatch(host: HostParts, peer: Peer, name: string, given:
   try {
     const params = parseArguments(method.params, given);
     const request = new Request(host, peer, ADDRESSING.has(name) ? { ...params, session_id: undefined } : params);
-    const result = await (handlers[name as MethodName] as (params: unknown, request: Request) => unknown)(
+    const result = await (host.handlers[name as MethodName] as (params: unknown, request: Request) => unknown)(
       params,
       request,
     );

@@ -3,7 +3,6 @@ import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { WebSocketServer } from "ws";
 import { RookeryError } from "../../protocol/errors.ts";
-import { webhookRoute } from "../features/schedules/webhook.ts";
 import type { Credentials } from "./credentials.ts";
 import { panelRoute, signInRoute } from "./panel.ts";
 import type { HostParts } from "./request.ts";
@@ -18,9 +17,6 @@ const PORTS_TRIED = 100;
 const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 /** Room for JSON's escapes, so that a message just over the limit gets a named error and not a closed socket. */
 const FRAME_SLACK = 2;
-
-/** The first whose pattern matches answers. */
-const ROUTES: Route[] = [healthRoute, webhookRoute, workflowsRoute, panelRoute, signInRoute];
 
 export interface Listener {
   url: string;
@@ -41,11 +37,17 @@ function tokenOf(request: IncomingMessage): string {
 
 const pathOf = ({ url = "" }: IncomingMessage) => url.split("?", 1).join("");
 
-async function answer(host: HostParts, credentials: Credentials, request: IncomingMessage, response: ServerResponse) {
+async function answer(
+  host: HostParts,
+  routes: Route[],
+  credentials: Credentials,
+  request: IncomingMessage,
+  response: ServerResponse,
+) {
   const refuse = (status: number) => sendJson(response, status, { error: STATUS_CODES[status] });
   if (!isLocal(request)) return refuse(403);
   const path = pathOf(request);
-  const route = ROUTES.find((each) => each.path.test(path));
+  const route = routes.find((each) => each.path.test(path));
   if (!route) return refuse(404);
   try {
     const captures = route.path.exec(path)?.slice(1) ?? [];
@@ -81,10 +83,12 @@ async function bind(server: Server, wanted: number | undefined): Promise<number>
 export async function listen(
   host: HostParts,
   credentials: Credentials,
-  options: { port?: number; messageBytes: number },
+  options: { port?: number; messageBytes: number; routes: Route[] },
 ): Promise<Listener> {
   const sockets = new WebSocketServer({ noServer: true, maxPayload: options.messageBytes * FRAME_SLACK + 65_536 });
-  const server = createServer((request, response) => void answer(host, credentials, request, response));
+  // The first whose pattern matches answers.
+  const routes = [healthRoute, ...options.routes, workflowsRoute, panelRoute, signInRoute];
+  const server = createServer((request, response) => void answer(host, routes, credentials, request, response));
   server.on("upgrade", (request, wire, head) => {
     const identity = credentials.identify(tokenOf(request));
     const refusal = !isLocal(request) ? 403 : pathOf(request) !== "/rpc" ? 404 : !identity ? 401 : undefined;

@@ -1,3 +1,4 @@
+import type { Config } from "../../protocol/config.ts";
 import { sessionIdOf } from "../../protocol/enums.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { Notification } from "../../protocol/events.ts";
@@ -7,14 +8,19 @@ import type { Sessions } from "../core/lifecycle/session-manager.ts";
 import type { Scope, Services } from "../core/session/services.ts";
 import type { Session } from "../core/session/session.ts";
 import { type Caller, callerOfScope, USER } from "../core/turn/caller.ts";
-import type { Machines } from "../features/oncall/machines.ts";
+import type { Tool } from "../tools/tool.ts";
 import type { Nonces } from "./sign-in.ts";
 
 /** The running host, as its methods see it. */
 export interface HostParts {
   readonly services: Services;
   readonly sessions: Sessions;
-  readonly machines: Machines;
+  /** The home's config, as it was at the start. */
+  readonly config: Config;
+  /** It is the engine of `rookery worker`. */
+  readonly isWorker: boolean;
+  readonly handlers: Handlers<MethodName>;
+  readonly tools: ReadonlyMap<string, Tool>;
   readonly nonces: Nonces;
   /** The host's own environment, for sessions whose client sent none. */
   readonly env: Environment;

@@ -1,50 +1,37 @@
 // The host's tools as models read them: briefly in a list, and in full on request.
+import * as z from "zod";
+import { optionalText } from "../../protocol/common.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import { oneLine, suggest } from "../../protocol/format/text.ts";
-import { type ToolName, tools } from "../../protocol/methods.ts";
 import { jsonSchemaOf } from "../../protocol/openrpc.ts";
 import { parseArguments } from "../../protocol/validate.ts";
-import { usableAgents } from "../core/session/services.ts";
-import type { RunningTurn } from "../core/turn/turn.ts";
-import { playbookText } from "../runs/formats/playbook/tools.ts";
-import { BRIEFS, GUIDE } from "./briefs.ts";
 import { inputSchemaOf } from "./schemas.ts";
+import type { Reader, Tool } from "./tool.ts";
 
-type Reader = Pick<RunningTurn, "session" | "prompt">;
+const guideParams = z.object({ name: optionalText });
 
 export const guideDefinition = {
-  name: GUIDE.name,
-  description: GUIDE.summary,
-  inputSchema: inputSchemaOf(GUIDE.params),
+  name: "tool_guide",
+  description:
+    "A tool's full description and arguments. Without a name, all the tools for delegating: task graphs, workflows, playbooks, schedules, loops, and watching or stopping agents.",
+  inputSchema: inputSchemaOf(guideParams),
 };
 
-/** What there is to choose from, for a tool that takes a name. */
-async function choicesOf(name: ToolName, reader: Reader): Promise<string> {
-  if (name === "load_playbook") return playbookText(reader);
-  if (name !== "spawn") return "";
-  const rows = usableAgents(reader.session.setup).map(
-    ({ name, description, kind }) => `- ${name}: ${description ?? `a ${kind} agent`}`,
-  );
-  return `\n\nThe roster:\n${rows.join("\n")}`;
-}
-
 /** `inFull` is for a model that has no `tool_guide`. */
-export function describeHostTools(names: ToolName[], reader: Reader, inFull = false) {
-  const described = names.map(async (name) => {
-    const { summary, params } = (!inFull && BRIEFS[name]) || tools[name];
-    const choices = await choicesOf(name, reader);
-    return { name, description: summary + choices, inputSchema: inputSchemaOf(params), hasChoices: choices !== "" };
-  });
-  return Promise.all(described);
+export async function describeTool(name: string, tool: Tool, reader: Reader, inFull = false) {
+  const { description, params } = (!inFull && tool.brief) || tool;
+  const choices = (await tool.choices?.(reader)) ?? "";
+  return { name, description: description + choices, inputSchema: inputSchemaOf(params), hasChoices: choices !== "" };
 }
 
-/** What `tool_guide` answers to a model that may call `names`. */
-export async function guide(input: unknown, names: ToolName[], reader: Reader): Promise<string> {
-  const { name: wanted } = parseArguments(GUIDE.params, input);
-  if (!wanted) return names.map((name) => `${name}: ${tools[name].summary.split(/(?<=\.)\s/)[0]}`).join("\n");
-  const name = names.find((each) => each === wanted);
+/** What `tool_guide` answers to a model that may call `tools`. */
+export async function guide(input: unknown, tools: ReadonlyMap<string, Tool>, reader: Reader): Promise<string> {
+  const { name } = parseArguments(guideParams, input);
   if (!name)
-    throw new RookeryError("not_found", `There is no guide to "${oneLine(wanted)}". ${suggest(wanted, names)}`);
-  const { summary, params } = tools[name];
-  return `${summary}${await choicesOf(name, reader)}\n\nArguments: ${JSON.stringify(jsonSchemaOf(params))}`;
+    return [...tools].map(([each, { description }]) => `${each}: ${description.split(/(?<=\.)\s/)[0]}`).join("\n");
+  const tool = tools.get(name);
+  if (!tool)
+    throw new RookeryError("not_found", `There is no guide to "${oneLine(name)}". ${suggest(name, tools.keys())}`);
+  const { description } = await describeTool(name, tool, reader, true);
+  return `${description}\n\nArguments: ${JSON.stringify(jsonSchemaOf(tool.params))}`;
 }

@@ -5,13 +5,13 @@ import { RookeryError } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/format/text.ts";
 import type { RunReport } from "../../protocol/methods/delegation.ts";
 import type { TaskReport } from "../../protocol/views.ts";
+import { firstHook, outcomeNote } from "../core/session/hooks.ts";
 import { RecordWriter } from "../core/session/record-writer.ts";
 import { errorOf, returnedBy, summaryOf, terminalOutputs } from "../core/session/run-summary.ts";
 import type { Session } from "../core/session/session.ts";
 import type { Worktree } from "../core/state/entries.ts";
 import { nodeStatus, type Run, type Tally, type Task } from "../core/state/state.ts";
 import { waitingOf, waitsBelow } from "../core/task/wait-reasons.ts";
-import { diffFileOf, worktreeLine } from "../features/workspaces/worktrees.ts";
 
 export function findRun(session: Session, id: string): Run {
   const run = session.state.run(id);
@@ -46,7 +46,10 @@ export function taskReport(session: Session, task: Task): TaskReport {
     output: task.status === "completed" ? session.outputOf(task) : undefined,
     error: task.error,
     usage: hasEnded(task) ? usageOf(task.used) : undefined,
-    worktree: task.worktree && { ...worktreeView(task.worktree), diff_file: diffFileOf(session, task) },
+    worktree: task.worktree && {
+      ...worktreeView(task.worktree),
+      diff_file: firstHook(session, (hooks) => hooks.diffFile?.(session, task)),
+    },
   };
 }
 
@@ -60,7 +63,7 @@ function* reviewedOrIsolated(run: Run, prefix = ""): Generator<[node: string, ta
 /** What "completed" doesn't tell, at any depth: tests that couldn't run, and changes that are not in the workdir. */
 export function looseEndsOf(session: Session, run: Run): Pick<RunReport, "unverified" | "branches"> {
   const tasks = [...reviewedOrIsolated(run)];
-  const branches = tasks.flatMap(([, task]) => worktreeLine(session, task) || []);
+  const branches = tasks.flatMap(([, task]) => outcomeNote(session, task) || []);
   const unverified = tasks.flatMap(([node, { verdicts }]) => {
     const last = verdicts?.at(-1);
     return last?.verdict === "unverified" ? { node, reason: last.missing } : [];

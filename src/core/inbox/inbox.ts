@@ -1,6 +1,6 @@
 // What an agent is told at the start of a turn: outcomes of the work that it started.
 import { cut, plural } from "../../../protocol/format/text.ts";
-import { worktreeLine } from "../../features/workspaces/worktrees.ts";
+import { outcomeNote } from "../session/hooks.ts";
 import { RecordWriter } from "../session/record-writer.ts";
 import { summaryOf, textOf } from "../session/run-summary.ts";
 import type { Session } from "../session/session.ts";
@@ -49,14 +49,14 @@ function describe(session: Session, item: InboxItem, room: number): string {
   const about = item.about as Work | InboxMessage;
   const { headline, text, path } = contentOf(session, about, room > 0);
   const works = about.is === "run" ? [...about.nodes.values()].map((node) => node.work) : [about];
-  const branches = works
-    .map((work) => work?.is === "task" && worktreeLine(session, work))
+  const notes = works
+    .map((work) => work?.is === "task" && outcomeNote(session, work))
     .filter(Boolean)
     .slice(0, MAX_ITEMS);
   const head = [
     `${headline}${item.repeat ? " (repeat: you may have seen this)" : ""}`,
     ...(path ? [`Full text: ${path}`] : []),
-    ...branches,
+    ...notes,
   ].join("\n");
   if (!room || !text) return head;
   const rest = text.length > room ? `\n(${text.length - room} more characters are in the file)` : "";

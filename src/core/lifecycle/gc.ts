@@ -1,21 +1,14 @@
 // Deletes sessions. One that has unfinished work, or files that can't be brought back, is kept.
-import { existsSync } from "node:fs";
-import { glob, readdir, readFile, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { readFile, rm } from "node:fs/promises";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import type { Result } from "../../../protocol/methods.ts";
 import type { SessionRow } from "../../../protocol/views.ts";
 import { diskUsage } from "../../../records/disk-usage.ts";
 import type { Home } from "../../../records/home.ts";
 import { FORMAT_VERSION } from "../../../records/journal.ts";
-import { isCheckedOut } from "../../features/workspaces/checkout.ts";
-import { listed, withRepoLock } from "../../features/workspaces/git.ts";
-import { checkRemovable, isOwn, removeWorktree } from "../../features/workspaces/removal.ts";
-import { isHeld } from "../../features/workspaces/unsaved.ts";
-import { gitIn, worktreesOf } from "../../features/workspaces/worktrees.ts";
-import type { Git } from "../../lib/git.ts";
+import { type Leftover, runHooks } from "../session/hooks.ts";
+import type { Services } from "../session/services.ts";
 import type { Session } from "../session/session.ts";
-import type { Worktree } from "../state/entries.ts";
 import { isBusy } from "./session-index.ts";
 import { type Sessions, Watchers } from "./session-manager.ts";
 
@@ -33,66 +26,23 @@ function checkIdle(session: Session): void {
   if (session.service(Watchers).count) throw new Error("A client is watching it.");
 }
 
-/** A local trial's `$TRIAL_DIR` lies in its campaign's record, and nothing else has what it wrote there. */
-async function checkNoOutputs(home: Home, id: string): Promise<void> {
-  const folders: string[] = [];
-  for await (const name of glob("*/*/out/", { cwd: home.records(id) })) {
-    const folder = join(home.records(id), name);
-    if ((await readdir(folder)).length) folders.push(folder);
-  }
-  if (folders.length) throw new Error(`Its trials wrote files. Move or delete them first: ${listed(folders.sort())}`);
+const checkDeletable = ({ hooks, home }: Services, id: string) =>
+  runHooks(hooks, (each) => each.beforeDelete?.(home, id));
+
+async function leftoversOf(session: Session): Promise<Leftover[]> {
+  return (await Promise.all(session.services.hooks.map((hooks) => hooks.leftovers?.(session) ?? []))).flat();
 }
 
-/** The user may have merged or deleted the branch by hand. */
-async function checkMerged(git: Git, tree: Worktree): Promise<void> {
-  const tip = tree.state === "open" ? await git.resolve(`refs/heads/${tree.branch}`) : undefined;
-  const head = isCheckedOut(tree.path) ? await git.at(tree.path).run("rev-parse", "HEAD") : undefined;
-  for (const commit of new Set([tip, head])) {
-    if (!commit || (tree.state !== "open" && commit === tree.head) || (await isHeld(git, commit, "rookery/*")))
-      continue;
-    throw new Error(`The branch ${tree.branch} is not merged: rookery merge ${tree.id}`);
-  }
-  await checkRemovable(git, tree, head ?? tree.head);
-}
-
-/** The worktrees that would go with a session. Throws the reason to keep it, if one has something to lose. */
-async function removableWorktrees(session: Session): Promise<Worktree[]> {
-  const { home } = session.services;
-  const trees: Worktree[] = [];
-  for (const tree of worktreesOf(session).keys()) {
-    const path = join(home.file("worktrees"), tree.id);
-    if (!isOwn(home, tree)) {
-      if (existsSync(path)) throw new Error(`${path} was made at ${tree.path}, so git can't tell what it holds.`);
-    } else if (existsSync(path) || (tree.state === "open" && existsSync(tree.repository))) {
-      await checkMerged(gitIn(session, tree.repository), tree);
-      trees.push(tree);
-    }
-  }
-  return trees;
-}
-
-/** Checks again in each worktree's turn, since a task may have entered it meanwhile. */
-async function removeWorktrees(session: Session, trees: Worktree[]): Promise<void> {
-  for (const tree of trees) {
-    const git = gitIn(session, tree.repository);
-    await withRepoLock(tree.path, async () => {
-      await checkMerged(git, tree);
-      if (isBusy(session.state)) throw new Error("It was used just now.");
-      await removeWorktree(git, tree);
-    });
-  }
-}
-
-/** Gives the space that its worktrees take, or throws the reason to keep it. */
+/** Gives the space that its leftovers take, or throws the reason to keep it. */
 async function windUp(sessions: Sessions, row: SessionRow, dryRun: boolean): Promise<number> {
   const session = sessions.get(row.id);
   checkIdle(session);
-  const trees = await removableWorktrees(session);
+  const leftovers = await leftoversOf(session);
   let bytes = 0;
-  for (const { path } of trees) bytes += await diskUsage(path);
+  for (const { path } of leftovers) bytes += await diskUsage(path);
   if (dryRun) return bytes;
   if (session.state.updatedAt / 1000 !== row.updated_at) throw new Error("It was used just now.");
-  await removeWorktrees(session, trees);
+  for (const leftover of leftovers) await leftover.remove();
   await sessions.close(session);
   return bytes;
 }
@@ -101,8 +51,8 @@ export async function deleteSession(sessions: Sessions, session: Session): Promi
   // One with running work is refused below, in the words of `session.close`.
   if (!isBusy(session.state) && !session.state.standing.size) {
     try {
-      await checkNoOutputs(session.services.home, session.id);
-      await removeWorktrees(session, await removableWorktrees(session));
+      await checkDeletable(session.services, session.id);
+      for (const leftover of await leftoversOf(session)) await leftover.remove();
     } catch (error) {
       throw new RookeryError("forbidden", `The session is kept. ${messageOf(error)}`);
     }
@@ -112,16 +62,17 @@ export async function deleteSession(sessions: Sessions, session: Session): Promi
 
 export async function collectGarbage(
   sessions: Sessions,
-  home: Home,
+  services: Services,
   { before, dryRun }: { before: number; dryRun: boolean },
 ): Promise<Result<"storage.gc">> {
+  const { home } = services;
   const old = sessions.list().filter(({ updated_at }) => updated_at * 1000 <= before);
   const open = new Set(sessions.open.map(({ id }) => id));
   const kept: Result<"storage.gc">["kept"] = [];
   let deleted: Result<"storage.gc">["deleted"] = [];
   for (const row of old.sort((a, b) => a.updated_at - b.updated_at)) {
     try {
-      await checkNoOutputs(home, row.id);
+      await checkDeletable(services, row.id);
       const trees = open.has(row.id) || (await needsALook(home, row.id)) ? await windUp(sessions, row, dryRun) : 0;
       deleted.push({ ...row, bytes: trees + (await diskUsage(home.session(row.id))) });
     } catch (error) {

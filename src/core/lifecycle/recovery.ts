@@ -1,4 +1,3 @@
-import { recoverMerges } from "../../features/workspaces/merge.ts";
 import { changedAccounts } from "../session/accounts.ts";
 import { Questions } from "../session/questions.ts";
 import type { Session } from "../session/session.ts";
@@ -12,7 +11,7 @@ const LONG_ABSENCE = "The host was down for over 15 minutes, so this waits for y
 /** Picks up a freshly loaded session's tasks where its last host left them. Runs are picked up by their kernel. */
 export function recover(session: Session, afterLongAbsence: boolean): void {
   const { state } = session;
-  recoverMerges(session);
+  for (const hooks of session.services.hooks) hooks.beforeRecovery?.(session);
   const agents = [...state.open].flatMap((work) =>
     work.is === "task" ? work.facts.agent : [...work.nodes.values()].map(({ plan }) => plan.agent),
   );

@@ -6,7 +6,6 @@ import { oneLine, plural } from "../../../protocol/format/text.ts";
 import type { SessionRow } from "../../../protocol/views.ts";
 import { syncDirectory } from "../../../records/home.ts";
 import { accountsOf, type Environment } from "../../config/environment.ts";
-import { Notifier } from "../../features/notify/index.ts";
 import { RecordWriter } from "../session/record-writer.ts";
 import type { Services } from "../session/services.ts";
 import { Session } from "../session/session.ts";
@@ -212,7 +211,6 @@ export class Sessions {
     session.service(Watchers).lastUsed = this.#services.now();
     session.service(RecordWriter);
     session.service(WakeUpScheduler);
-    session.service(Notifier);
     recover(session, afterLongAbsence);
     this.#attach(session);
   }

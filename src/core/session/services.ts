@@ -13,6 +13,7 @@ import type { Timers } from "../../lib/timers.ts";
 import type { Verdict } from "../state/entries.ts";
 import type { Task } from "../state/state.ts";
 import type { Agent, Backend } from "./backend.ts";
+import type { Hooks } from "./hooks.ts";
 import type { Session } from "./session.ts";
 import type { Slots } from "./slots.ts";
 
@@ -44,6 +45,7 @@ export interface Services {
   readonly slots: Slots;
   readonly trust: Trust;
   readonly timers: Timers;
+  readonly hooks: readonly Hooks[];
   now(): number;
   /** Checks a reply against what its task's options ask for. */
   review(session: Session, task: Task, signal: AbortSignal): Promise<Verdict>;

@@ -1,12 +1,12 @@
 import { hasEnded } from "../../../protocol/enums.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { commonTools } from "../../config/tool-aliases.ts";
-import { enterWorktree, isIsolated, leaveWorktree } from "../../features/workspaces/worktrees.ts";
 import { Permit } from "../../lib/semaphore.ts";
 import { handoffBlock } from "../inbox/handoff.ts";
 import { CARRY_ON, headline, inboxBlock, unread } from "../inbox/inbox.ts";
 import type { Agent, Backend } from "../session/backend.ts";
 import { cancelAll, Live } from "../session/cancel.ts";
+import { runHooks } from "../session/hooks.ts";
 import { agentOf } from "../session/roster.ts";
 import type { Session } from "../session/session.ts";
 import { checkBudgets } from "../state/budgets.ts";
@@ -130,7 +130,7 @@ export class TaskRunner {
       );
     }
     const record = () => void session.append({ type: "task.ended", task: task.id, status, error });
-    return task.worktree ? leaveWorktree(session, task).then(record) : record();
+    return runHooks(session.services.hooks, (hooks) => hooks.beforeEnd?.(session, task))?.then(record) ?? record();
   }
 
   #afterCutOff(last: TurnRecord): undefined {
@@ -173,7 +173,8 @@ export class TaskRunner {
       try {
         if (!this.#agent) checkBudgets(session.state, task);
         checkConfinement(agent, modeOf(task.facts, session.state.mode));
-        if (isIsolated(task)) await enterWorktree(session, task);
+        const preparing = runHooks(session.services.hooks, (hooks) => hooks.beforeTurn?.(session, task));
+        if (preparing) await preparing;
       } catch (error) {
         hold.leave();
         await this.#end("failed", messageOf(error));

@@ -2,7 +2,7 @@
 
 import { hasEnded } from "../../../protocol/enums.ts";
 import type { Waiting, WaitingGroup } from "../../../protocol/views.ts";
-import { isIsolated } from "../../features/workspaces/worktrees.ts";
+import { firstHook } from "../session/hooks.ts";
 import type { Session } from "../session/session.ts";
 import { lineage, nodeStatus, type Run, type RunNode, type Task, type Work } from "../state/state.ts";
 import { type RunningTurn, RunningTurns } from "../turn/turn.ts";
@@ -50,7 +50,7 @@ function ofTask(session: Session, task: Task): Waiting | undefined {
     const queued = session.service(Quotas).waitingOf(task) ?? atSemaphore;
     // A pause is the reason, whichever queue it is in.
     if (queued) return heldByRun(session, task.parent) ?? queued;
-    return isIsolated(task) ? { reason: "worktree" } : undefined;
+    return firstHook(session, (hooks) => hooks.waitReason?.(task));
   }
   const turn = session.service(RunningTurns).byTask.get(task);
   const idle = turn ? reasonInTurn(session, turn) : task.children?.size ? forChildren(task.children) : undefined;

@@ -1,7 +1,6 @@
 import type { Mode, Receipt } from "../../../protocol/enums.ts";
 import { cut } from "../../../protocol/format/text.ts";
 import { redact } from "../../config/environment.ts";
-import { Collisions } from "../../features/workspaces/collisions.ts";
 import { shortDiff } from "../../lib/diff.ts";
 import type { FairSemaphore, Permit } from "../../lib/semaphore.ts";
 import { Stopwatch } from "../../lib/stopwatch.ts";
@@ -219,11 +218,10 @@ export class RunningTurn extends SessionInstanceContext implements Turn {
     });
   }
 
-  toolEnded(call: string, { ok, text, diff, changed }: ToolOutput): void {
-    for (const path of ok && changed ? changed : []) {
-      const collision = this.session.service(Collisions).note(this.task, path);
-      if (collision) this.notice(collision);
-    }
+  toolEnded(call: string, output: ToolOutput): void {
+    const { ok, text, diff } = output;
+    for (const hooks of this.session.services.hooks)
+      hooks.afterTool?.(this.session, this.task, output, (notice) => this.notice(notice));
     this.#report({
       type: "tool.ended",
       turn: this.record.id,

@@ -43,7 +43,8 @@ function asTool(turn: RunningTurn, server: McpServer, tool: McpTool): Tool {
 
 /** A server that fails costs the turn its tools and one notice, and is not tried again in it. */
 export async function mcpToolsFor(turn: RunningTurn): Promise<Tool[]> {
-  if (turn.mode === "read-only") return [];
+  const named = turn.agent.kind === "builtin" ? turn.agent.tools : undefined;
+  if (turn.mode === "read-only" || named?.every((name) => !name.startsWith("mcp__"))) return [];
   const failed = unreachable.get(turn) ?? new Set();
   const lists = serversOf(turn)
     .filter(({ name }) => !failed.has(name))

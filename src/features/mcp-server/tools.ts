@@ -4,18 +4,18 @@ import { hasEnded } from "../../../protocol/enums.ts";
 import { RookeryError } from "../../../protocol/errors.ts";
 import { oneLine, suggest } from "../../../protocol/format/text.ts";
 import { waitTool } from "../../../protocol/methods/toolbox.ts";
-import { type ToolName, tools } from "../../../protocol/methods.ts";
 import { parseArguments } from "../../../protocol/validate.ts";
 import { redact } from "../../config/environment.ts";
 import type { Session } from "../../core/session/session.ts";
-import { isOfferedOutside } from "../../tools/audience.ts";
-import { describeHostTools, guide, guideDefinition } from "../../tools/descriptions.ts";
-import { callHostTool } from "../../tools/registry.ts";
+import { describeTool, guide, guideDefinition } from "../../tools/descriptions.ts";
 import { inputSchemaOf } from "../../tools/schemas.ts";
-import { shorten, type ToolContext } from "../../tools/tool.ts";
+import { shorten, type Tool, type ToolContext } from "../../tools/tool.ts";
 import { wait } from "./wait-tool.ts";
 
-const NAMES = (Object.keys(tools) as ToolName[]).filter(isOfferedOutside);
+type Registry = ReadonlyMap<string, Tool>;
+
+const offered = (registry: Registry) =>
+  new Map([...registry].filter(([, { needs, offeredTo }]) => !needs && (offeredTo?.(undefined) ?? true)));
 
 /** The clause in which a tool promises a later message. */
 const PROMISE = /(arrives?|comes?) (by itself|by themselves|through the inbox|without it)[^.]*/g;
@@ -23,8 +23,10 @@ const HANDOFF_SENTENCE = / [A-Z][^.]*handoff block[^.]*\./g;
 const withoutInbox = (text: string) =>
   text.replace(PROMISE, "$1 through the `wait` tool").replace(HANDOFF_SENTENCE, "");
 
-export async function listTools(session: Session) {
-  const described = await describeHostTools(NAMES, { session, prompt: "" });
+export async function listTools(registry: Registry, session: Session) {
+  const described = await Promise.all(
+    [...offered(registry)].map(([name, tool]) => describeTool(name, tool, { session, prompt: "" })),
+  );
   return [
     ...described.map(({ name, description, inputSchema }) => ({
       name,
@@ -36,22 +38,35 @@ export async function listTools(session: Session) {
   ];
 }
 
-async function resultOf(name: string, input: unknown, context: ToolContext): Promise<unknown> {
+async function resultOf(tools: Registry, name: string, input: unknown, context: ToolContext): Promise<unknown> {
   const { session } = context;
   if (name === "wait") return wait(parseArguments(waitTool.params, input), session);
-  const known = NAMES.find((each) => each === name);
-  if (!known)
-    throw new RookeryError("not_found", `There is no tool "${oneLine(name)}". ${suggest(name, [...NAMES, "wait"])}`);
-  const result = (await callHostTool(known, input, context)) as { task_id?: string; run_id?: string; detail?: string };
+  const tool = tools.get(name);
+  if (!tool)
+    throw new RookeryError(
+      "not_found",
+      `There is no tool "${oneLine(name)}". ${suggest(name, [...tools.keys(), "wait"])}`,
+    );
+  const result = (await tool.run(parseArguments(tool.params, input), context)) as {
+    task_id?: string;
+    run_id?: string;
+    detail?: string;
+  };
   const work = session.state.work.get(result.task_id ?? result.run_id ?? "");
   if (!work || hasEnded(work)) return result;
   const detail = result.detail && withoutInbox(result.detail);
   return { ...result, detail, next: `For the result, call wait with ids ["${work.id}"].` };
 }
 
-export async function callTool(name: string, input: unknown, context: ToolContext): Promise<string> {
+export async function callTool(
+  registry: Registry,
+  name: string,
+  input: unknown,
+  context: ToolContext,
+): Promise<string> {
   const { session } = context;
-  if (name === guideDefinition.name) return withoutInbox(await guide(input, NAMES, { session, prompt: "" }));
+  const tools = offered(registry);
+  if (name === guideDefinition.name) return withoutInbox(await guide(input, tools, { session, prompt: "" }));
   const place = {
     redact: (text: string) => redact(text, session.setup.secrets),
     get recordDir() {
@@ -59,5 +74,5 @@ export async function callTool(name: string, input: unknown, context: ToolContex
       return session.recordDir("outputs");
     },
   };
-  return place.redact(shorten(place, JSON.stringify(await resultOf(name, input, context))));
+  return place.redact(shorten(place, JSON.stringify(await resultOf(tools, name, input, context))));
 }

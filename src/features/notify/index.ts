@@ -9,6 +9,7 @@ import type { Entry } from "../../core/state/entries.ts";
 import type { Work } from "../../core/state/state.ts";
 import { fetchFor } from "../../lib/fetch.ts";
 import { awaitCommand } from "../../lib/run-command.ts";
+import type { Feature } from "../feature.ts";
 
 const TIMEOUT_SECONDS = 15;
 /** Between tries. Together they are shorter than an idle host stays. */
@@ -47,7 +48,7 @@ function alertOf({ state }: Session, entry: Entry, work: Work | undefined): Aler
 }
 
 /** Calls the config's `notify` command and webhook. Each gets its alerts in order, and neither waits for the other. */
-export class Notifier {
+class Notifier {
   readonly #session: Session;
 
   constructor(session: Session) {
@@ -139,3 +140,6 @@ async function post(address: string, body: string, env: Environment): Promise<vo
   const mayPass = status >= 500 || status === 408 || status === 429;
   throw new (mayPass ? Error : Refused)(`the webhook answered HTTP ${status}.`);
 }
+
+// Before recovery, since recovery itself may find work that needs the user.
+export const notify: Feature = { hooks: { beforeRecovery: (session) => void session.service(Notifier) } };

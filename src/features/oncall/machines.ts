@@ -8,6 +8,7 @@ import type { Machine } from "../../../protocol/methods/oncall.ts";
 import { Registry } from "../../../records/registry.ts";
 import { type Environment, withoutSecrets } from "../../config/environment.ts";
 import type { Services } from "../../core/session/services.ts";
+import type { HostParts } from "../../server/request.ts";
 import { MachinePoller } from "./machine-poller.ts";
 import { line, runOn, said } from "./ssh.ts";
 
@@ -18,6 +19,14 @@ const NEEDED = "awk cat date grep head ls mkdir mv rm sleep tail wc";
 export function fromHome(path: string): string {
   return path.startsWith("/") ? line(path) : `"$HOME"/${line(path.replace(/^~(\/|$)/, ""))}`;
 }
+
+const byHost = new WeakMap<HostParts, Machines>();
+
+export const machinesOf = (host: HostParts): Machines =>
+  byHost.getOrInsertComputed(
+    host,
+    () => new Machines(host.services, host.env, (notice) => host.sessions.report(notice)),
+  );
 
 /** The host's machines, and one poller for each that is in use. */
 export class Machines {

@@ -6,6 +6,7 @@ import { redact } from "../../config/environment.ts";
 import type { Handlers, Request } from "../../server/request.ts";
 import { Campaigns, findTrial } from "./campaigns.ts";
 import { grid } from "./declaration.ts";
+import { machinesOf } from "./machines.ts";
 import { readLog } from "./outputs.ts";
 import { campaignRow, campaignView, reportText } from "./report.ts";
 import { storeReport } from "./supervisor.ts";
@@ -19,13 +20,14 @@ function located(name: string, request: Request) {
 }
 
 export const oncallHandlers: Handlers<keyof typeof oncallMethods> = {
-  "oncall.machines": (_params, { host }) => ({ machines: host.machines.list() }),
-  "oncall.machine.add": (params, { host }) => ({ machine: host.machines.add(params) }),
+  "oncall.machines": (_params, { host }) => ({ machines: machinesOf(host).list() }),
+  "oncall.machine.add": (params, { host }) => ({ machine: machinesOf(host).add(params) }),
   "oncall.machine.remove"({ id }, { host }) {
-    host.machines.remove(id);
+    machinesOf(host).remove(id);
     return { removed: true };
   },
-  async "oncall.machine.doctor"({ id }, { host: { machines } }) {
+  async "oncall.machine.doctor"({ id }, { host }) {
+    const machines = machinesOf(host);
     const chosen = id === undefined ? machines.list() : [machines.get(id)];
     return { machines: await Promise.all(chosen.map((machine) => machines.doctor(machine))) };
   },

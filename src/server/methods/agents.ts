@@ -4,10 +4,9 @@ import { installPreset } from "../../agents/vendors/install.ts";
 import { PRESETS } from "../../agents/vendors/presets.ts";
 import { findAgent } from "../../core/session/services.ts";
 import { Quotas } from "../../core/task/quotas.ts";
-import { McpServers } from "../../features/mcp-client/servers.ts";
 import type { Handlers } from "../request.ts";
 
-export const agentHandlers: Handlers<keyof typeof agentMethods> = {
+export const agentHandlers: Handlers<Exclude<keyof typeof agentMethods, "session.set_mcp_servers">> = {
   "subagents.resume"(params, { sessionsInView }) {
     const resumed = sessionsInView.filter((session) => {
       const agent = findAgent(session.setup, params.agent);
@@ -20,10 +19,5 @@ export const agentHandlers: Handlers<keyof typeof agentMethods> = {
     await installPreset(host.services, agent, env ?? host.env);
     const { name, version } = PRESETS[agent].npm;
     return { package: `${name}@${version}`, directory: adapterDirectory(host.services.home, agent) };
-  },
-
-  "session.set_mcp_servers"({ servers }, { session }) {
-    session.service(McpServers).added = servers;
-    return { ok: true };
   },
 };

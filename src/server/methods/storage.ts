@@ -19,5 +19,5 @@ export const storageHandlers: Handlers<keyof typeof storageMethods> = {
   },
 
   "storage.gc": ({ older_than_seconds, dry_run = false }, { host: { sessions, services } }) =>
-    collectGarbage(sessions, services.home, { before: services.now() - older_than_seconds * 1000, dryRun: dry_run }),
+    collectGarbage(sessions, services, { before: services.now() - older_than_seconds * 1000, dryRun: dry_run }),
 };

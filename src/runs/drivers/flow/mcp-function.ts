@@ -1,35 +1,19 @@
 // An MCP server's tool as a function node.
-import { messageOf } from "../../../../protocol/errors.ts";
 import { isRecord } from "../../../../protocol/objects.ts";
-import { redact } from "../../../config/environment.ts";
 import { cancel } from "../../../core/session/cancel.ts";
+import { firstHook } from "../../../core/session/hooks.ts";
 import { Questions } from "../../../core/session/questions.ts";
 import type { Session } from "../../../core/session/session.ts";
 import type { Action } from "../../../core/state/entries.ts";
 import { evaluatePolicy, modeOf } from "../../../core/state/modes.ts";
-import { toolAction, toolName } from "../../../features/mcp-client/naming.ts";
-import { McpServers } from "../../../features/mcp-client/servers.ts";
 import { findJson } from "../../../lib/json-output.ts";
 import type { RunContext } from "../../driver.ts";
 import type { Fields, McpCallee } from "./flow.ts";
 
-/** The tools of the servers that `name` may mean: the one that it spells out, or else all. */
 export async function listMcpTools(session: Session, name: string) {
-  const all = Object.keys(session.setup.config.mcpServers ?? {});
-  const named = all.filter((server) => name.startsWith(toolName(server, "")));
-  const failures: string[] = [];
-  const lists = (named.length ? named : all).map(async (server): Promise<McpCallee[]> => {
-    try {
-      return (await session.service(McpServers).tools({ name: server })).map(({ name: tool, inputSchema }) => {
-        const takes = isRecord(inputSchema.properties) ? inputSchema.properties : {};
-        return { kind: "mcp", name: toolName(server, tool), server, tool, takes };
-      });
-    } catch (error) {
-      failures.push(messageOf(error));
-      return [];
-    }
-  });
-  return { tools: (await Promise.all(lists)).flat(), failures };
+  const { tools = [], failures = [] } =
+    (await firstHook(session, (hooks) => hooks.externalTools)?.list(session, name)) ?? {};
+  return { tools: tools.map((tool): McpCallee => ({ kind: "mcp", ...tool })), failures };
 }
 
 /** Only what the tool declares, or the file spells out, leaves the host. `--var` gives text, where it may want more. */
@@ -65,13 +49,9 @@ export async function prepareMcpCall(
   prefilled?: Fields,
 ) {
   const { session, signal } = context;
-  const { server, tool } = callee;
-  const { secrets } = session.setup;
-  const args = argumentsFor(callee, params, prefilled);
-  await authorize(context, id, toolAction(server, tool, args, secrets));
-  return async (): Promise<unknown> => {
-    const { ok, text, structured } = await session.service(McpServers).call({ name: server }, tool, args, signal);
-    if (!ok) throw new Error(redact(text, secrets));
-    return JSON.parse(redact(JSON.stringify(structured ?? text), secrets));
-  };
+  const tools = firstHook(session, (hooks) => hooks.externalTools);
+  if (!tools) throw new Error(`This host can't call ${callee.name}.`);
+  const { action, call } = tools.prepare(session, callee, argumentsFor(callee, params, prefilled));
+  await authorize(context, id, action);
+  return () => call(signal);
 }

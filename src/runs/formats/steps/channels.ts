@@ -4,7 +4,7 @@ import { text } from "../../../../protocol/common.ts";
 import { suggest } from "../../../../protocol/format/text.ts";
 import type { Run, Task } from "../../../core/state/state.ts";
 import type { RunningTurn } from "../../../core/turn/turn.ts";
-import { type WorkspaceTool, workspaceTool } from "../../../tools/tool.ts";
+import { type Tool, workspaceTool } from "../../../tools/tool.ts";
 
 const KEPT = 500;
 const MAX_PAYLOAD = 16_000;
@@ -29,7 +29,7 @@ function published(run: Run, channel: string): number {
   return count;
 }
 
-export function channelTools({ session, task, options: { channels } }: RunningTurn): Record<string, WorkspaceTool> {
+export function channelTools({ session, task, options: { channels } }: RunningTurn): Record<string, Tool> {
   const run = task.parent;
   if (!channels || run?.is !== "run") return {};
   const swarm_publish = workspaceTool({

@@ -2,17 +2,20 @@ import type { outsideMethods } from "../../../protocol/methods/toolbox.ts";
 import { narrower } from "../../core/state/modes.ts";
 import { type Caller, callerOfScope } from "../../core/turn/caller.ts";
 import type { Handlers } from "../../server/request.ts";
+import type { Feature } from "../feature.ts";
 
 const toolbox = () => import("./tools.ts");
 
-export const outsideHandlers: Handlers<keyof typeof outsideMethods> = {
-  "toolbox.list": async (_params, { freshSession }) => ({ tools: await (await toolbox()).listTools(freshSession) }),
+const methods: Handlers<keyof typeof outsideMethods> = {
+  "toolbox.list": async (_params, { host, freshSession }) => ({
+    tools: await (await toolbox()).listTools(host.tools, freshSession),
+  }),
 
-  async "toolbox.call"({ name, input, permissions, patience_seconds }, { peer, freshSession: session }) {
+  async "toolbox.call"({ name, input, permissions, patience_seconds }, { host, peer, freshSession: session }) {
     const [{ callTool }, { OutsideCalls }] = await Promise.all([toolbox(), import("./pending-calls.ts")]);
     const waitSignal = new AbortController();
     const timer = setTimeout(() => waitSignal.abort(), patience_seconds * 1000);
-    const run = (caller: Caller) => callTool(name, input, { session, caller });
+    const run = (caller: Caller) => callTool(host.tools, name, input, { session, caller });
     const { scope } = peer;
     const calling = scope
       ? run({
@@ -24,3 +27,5 @@ export const outsideHandlers: Handlers<keyof typeof outsideMethods> = {
     return { text: await calling.finally(() => clearTimeout(timer)) };
   },
 };
+
+export const mcpServer: Feature = { methods };
