@@ -7,7 +7,7 @@ import { editorMethods } from "./methods/editors.ts";
 import { grantMethods } from "./methods/grants.ts";
 import { instanceMethods } from "./methods/instances.ts";
 import { messagingTools } from "./methods/messaging.ts";
-import { oncallMethods, oncallTools } from "./methods/oncall.ts";
+import { oncallMethods, oncallTools } from "./methods/oncall/index.ts";
 import { playbookMethods, playbookTools } from "./methods/playbooks.ts";
 import { researchTools } from "./methods/research.ts";
 import { runTestMethods } from "./methods/run-tests.ts";

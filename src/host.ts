@@ -8,9 +8,9 @@ import { homeIdentity, resolveHome, type ServeFile } from "../protocol/serve-fil
 import { VERSION } from "../protocol/version.ts";
 import { Home, writeDurably } from "../records/home.ts";
 import { lockHome } from "../records/lock.ts";
+import { loadMarkdownAgents } from "./agents/agent-files.ts";
 import { Backends } from "./agents/backends.ts";
 import { buildSetup } from "./agents/roster.ts";
-import { loadMarkdownAgents } from "./config/agent-files.ts";
 import type { Environment } from "./config/environment.ts";
 import { checkConfig, loadConfig } from "./config/load.ts";
 import { Trust } from "./config/trust.ts";

@@ -1,19 +1,19 @@
 import { Command } from "commander";
 import { VERSION } from "../../protocol/version.ts";
-import { addAdapterCommands } from "./commands/adapters.ts";
+import { addAdapterCommands } from "../adapters/commands.ts";
+import { addWorkerCommand } from "../features/cluster/commands.ts";
+import { addOncallCommands } from "../features/oncall/commands.ts";
+import { addScheduleCommands } from "../features/schedules/commands.ts";
+import { addMergeCommand } from "../features/workspaces/commands.ts";
 import { addChatCommand } from "./commands/chat.ts";
 import { addGcCommand } from "./commands/gc.ts";
 import { addGrantCommands } from "./commands/grants.ts";
 import { addHostCommands } from "./commands/host.ts";
 import { addInstanceCommands } from "./commands/instance.ts";
-import { addMergeCommand } from "./commands/merge.ts";
-import { addOncallCommands } from "./commands/oncall.ts";
 import { addPanelCommands } from "./commands/panel.ts";
-import { addScheduleCommands } from "./commands/schedule.ts";
 import { addSetupCommands } from "./commands/setup.ts";
 import { addWatchingCommands } from "./commands/watching.ts";
 import { addWorkCommands } from "./commands/work.ts";
-import { addWorkerCommand } from "./commands/worker.ts";
 import { addWorkflowCommands } from "./commands/workflow.ts";
 
 export function createProgram(): Command {

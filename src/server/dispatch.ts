@@ -3,20 +3,20 @@ import { messageOf, RookeryError } from "../../protocol/errors.ts";
 import { nearest, oneLine } from "../../protocol/format/text.ts";
 import { type MethodName, methods, tools } from "../../protocol/methods.ts";
 import { parseArguments } from "../../protocol/validate.ts";
-import { runTestHandlers } from "../runs/methods/dry-run.ts";
-import { playbookHandlers } from "../runs/methods/playbooks.ts";
-import { scriptHandlers } from "../runs/methods/progress.ts";
-import { workflowHandlers } from "../runs/methods/workflows.ts";
 import type { Tool } from "../tools/tool.ts";
 import { agentHandlers } from "./methods/agents.ts";
+import { runTestHandlers } from "./methods/dry-run.ts";
 import { editorHandlers } from "./methods/editors.ts";
 import { grantHandlers } from "./methods/grants.ts";
 import { instanceHandlers } from "./methods/instances.ts";
+import { playbookHandlers } from "./methods/playbooks.ts";
+import { scriptHandlers } from "./methods/progress.ts";
 import { sessionHandlers } from "./methods/sessions.ts";
 import { panelHandlers } from "./methods/settings.ts";
 import { storageHandlers } from "./methods/storage.ts";
 import { systemHandlers } from "./methods/system.ts";
 import { workHandlers } from "./methods/task.ts";
+import { workflowHandlers } from "./methods/workflows.ts";
 import { type Handlers, type HostParts, type Peer, Request } from "./request.ts";
 
 /** These tools' `session_id` names an agent, so only `session_key` names their session. */

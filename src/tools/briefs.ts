@@ -3,7 +3,7 @@ import * as z from "zod";
 import { dagNode } from "../../protocol/methods/delegation.ts";
 import { type ToolName, tools } from "../../protocol/methods.ts";
 import { usableAgents } from "../core/session/services.ts";
-import { playbookText } from "../runs/formats/playbook/tools.ts";
+import { playbookText } from "./playbooks.ts";
 import { brief, type Listing, type Reader, TASK_HINT } from "./tool.ts";
 
 const AGENT = "A task's id, or AGENT/HANDLE.";

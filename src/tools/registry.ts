@@ -3,13 +3,13 @@ import { messagingTools } from "../../protocol/methods/messaging.ts";
 import { playbookTools } from "../../protocol/methods/playbooks.ts";
 import { scriptTools } from "../../protocol/methods/scripts.ts";
 import { workflowTools } from "../../protocol/methods/workflow-tool.ts";
-import { playbookToolHandlers } from "../runs/formats/playbook/tools.ts";
-import { scriptToolHandlers } from "../runs/formats/script/tools.ts";
-import { workflowToolHandlers } from "../runs/tools.ts";
 import { LISTINGS } from "./briefs.ts";
 import { delegatingTools } from "./delegation.ts";
 import { messagingHandlers } from "./messaging.ts";
+import { playbookToolHandlers } from "./playbooks.ts";
+import { scriptToolHandlers } from "./scripts.ts";
 import { hostTools, type Tool, type ToolProvider } from "./tool.ts";
+import { workflowToolHandlers } from "./workflow.ts";
 
 const OWN = hostTools(
   { ...delegationTools, ...messagingTools, ...workflowTools, ...scriptTools, ...playbookTools },

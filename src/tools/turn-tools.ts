@@ -6,7 +6,7 @@ import type { ToolOutput } from "../core/session/backend.ts";
 import { isWider, narrower, widest } from "../core/state/modes.ts";
 import { callerOfTurn } from "../core/turn/caller.ts";
 import type { RunningTurn } from "../core/turn/turn.ts";
-import { channelTools } from "../runs/formats/steps/channels.ts";
+import { channelTools } from "./channels.ts";
 import { describeTool, guide, guideDefinition } from "./descriptions.ts";
 import { shorten, type Tool, type ToolProvider } from "./tool.ts";
 import { readingTools } from "./workspace/read.ts";

@@ -6,12 +6,12 @@ import { oneLine, suggest } from "../../../protocol/format/text.ts";
 import { parseTarget } from "../../../protocol/target.ts";
 import type { TurnRow } from "../../../protocol/views.ts";
 import { shownStatus, waitingText } from "../../../protocol/waiting.ts";
+import { printCluster } from "../../features/cluster/commands.ts";
 import { action, type Context, type Flags, positiveNumber } from "../context.ts";
 import { belongsTo, LiveView } from "../live-view.ts";
 import { age, paint, plain, print, printJson, printTable, progress, result } from "../output.ts";
 import { howToAnswer } from "../questions.ts";
 import { isSessionNotice, watchWaiting } from "../waiting.ts";
-import { printCluster } from "./worker.ts";
 
 type AllFlags = Flags & { all?: boolean };
 type LogFlags = Flags & { follow?: boolean; limit?: number };

@@ -1,6 +1,7 @@
 // What a campaign's journal entries fold into. `Change` is a stored format.
-import { isOpen } from "../../../protocol/format/campaign.ts";
-import type { Declaration, Outcome, TrialView, Values } from "../../../protocol/methods/oncall.ts";
+
+import type { Declaration, Outcome, TrialView, Values } from "../../../protocol/methods/oncall/index.ts";
+import { isOpen } from "../../../protocol/methods/oncall/text.ts";
 import type { Stamp } from "../../core/session/feature-store.ts";
 
 const MAX_SERIES = 200;

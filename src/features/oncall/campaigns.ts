@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { RookeryError } from "../../../protocol/errors.ts";
-import { isOpen } from "../../../protocol/format/campaign.ts";
 import { oneLine, suggest } from "../../../protocol/format/text.ts";
-import { type Declaration, MAX_TRIALS, type Stopped, type Values } from "../../../protocol/methods/oncall.ts";
+import { type Declaration, MAX_TRIALS, type Stopped, type Values } from "../../../protocol/methods/oncall/index.ts";
+import { isOpen } from "../../../protocol/methods/oncall/text.ts";
 import { FeatureStore } from "../../core/session/feature-store.ts";
 import type { Session } from "../../core/session/session.ts";
 import { WakeUpScheduler } from "../../core/task/wake-ups.ts";

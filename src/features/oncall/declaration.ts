@@ -1,10 +1,10 @@
 // What a declaration allows, and how it is shown to whoever approves it.
 
 import { RookeryError, refusal } from "../../../protocol/errors.ts";
-import { valuesText } from "../../../protocol/format/campaign.ts";
 import { oneLine, suggest } from "../../../protocol/format/text.ts";
 import { durationText } from "../../../protocol/format/time.ts";
-import { type Declaration, MAX_TRIALS, type Values } from "../../../protocol/methods/oncall.ts";
+import { type Declaration, MAX_TRIALS, type Values } from "../../../protocol/methods/oncall/index.ts";
+import { valuesText } from "../../../protocol/methods/oncall/text.ts";
 import { entryOf } from "../../../protocol/objects.ts";
 import { asValue, parseCondition } from "./readings.ts";
 

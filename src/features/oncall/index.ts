@@ -1,6 +1,6 @@
 import { glob, readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { oncallTools } from "../../../protocol/methods/oncall.ts";
+import { oncallTools } from "../../../protocol/methods/oncall/index.ts";
 import type { Home } from "../../../records/home.ts";
 import type { RunningTurn } from "../../core/turn/turn.ts";
 import { hostTools } from "../../tools/tool.ts";

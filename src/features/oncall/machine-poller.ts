@@ -1,6 +1,6 @@
 import { type FSWatcher, watch } from "node:fs";
 import { messageOf } from "../../../protocol/errors.ts";
-import type { Machine, Values } from "../../../protocol/methods/oncall.ts";
+import type { Machine, Values } from "../../../protocol/methods/oncall/index.ts";
 import type { Services } from "../../core/session/services.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { Alarm } from "../../lib/timers.ts";

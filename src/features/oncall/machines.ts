@@ -4,7 +4,7 @@ import { isAbsolute } from "node:path";
 import { DEFAULT_LIMITS } from "../../../protocol/config.ts";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { oneLine, suggest } from "../../../protocol/format/text.ts";
-import type { Machine } from "../../../protocol/methods/oncall.ts";
+import type { Machine } from "../../../protocol/methods/oncall/index.ts";
 import { Registry } from "../../../records/registry.ts";
 import { type Environment, withoutSecrets } from "../../config/environment.ts";
 import type { Services } from "../../core/session/services.ts";

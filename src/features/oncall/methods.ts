@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { oneLine } from "../../../protocol/format/text.ts";
-import type { Declaration, oncallMethods } from "../../../protocol/methods/oncall.ts";
+import type { Declaration, oncallMethods } from "../../../protocol/methods/oncall/index.ts";
 import { redact } from "../../config/environment.ts";
 import type { Handlers, Request } from "../../server/request.ts";
 import { Campaigns, findTrial } from "./campaigns.ts";

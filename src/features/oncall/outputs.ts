@@ -1,6 +1,6 @@
 // Fetches what a trial has left on its machine.
 import { isUtf8 } from "node:buffer";
-import { isOpen } from "../../../protocol/format/campaign.ts";
+import { isOpen } from "../../../protocol/methods/oncall/text.ts";
 import { type Campaign, type Trial, trialDir } from "./campaign.ts";
 import type { Machines } from "./machines.ts";
 import { dataIn, line } from "./ssh.ts";

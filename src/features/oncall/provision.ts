@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { RookeryError } from "../../../protocol/errors.ts";
-import type { Declaration } from "../../../protocol/methods/oncall.ts";
+import type { Declaration } from "../../../protocol/methods/oncall/index.ts";
 import { writeDurably } from "../../../records/home.ts";
 import { withoutSecrets } from "../../config/environment.ts";
 import type { Session } from "../../core/session/session.ts";

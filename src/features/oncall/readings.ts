@@ -1,5 +1,5 @@
 import { oneLine } from "../../../protocol/format/text.ts";
-import type { Values } from "../../../protocol/methods/oncall.ts";
+import type { Values } from "../../../protocol/methods/oncall/index.ts";
 
 const NUMBER = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 const CLAUSE = /^([\w.-]+)\s*(<=|>=|==|!=|<|>|=|\scontains\s)\s*(.+)$/;

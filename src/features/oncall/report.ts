@@ -1,10 +1,10 @@
 // What the measurements show: a campaign's views, its outcome and its report.
 
 import { sessionIdOf } from "../../../protocol/enums.ts";
-import { budgetText, comparison, isOpen, trialText, valuesText } from "../../../protocol/format/campaign.ts";
 import { plural } from "../../../protocol/format/text.ts";
 import { durationText } from "../../../protocol/format/time.ts";
-import type { CampaignRow, CampaignView, TrialView } from "../../../protocol/methods/oncall.ts";
+import type { CampaignRow, CampaignView, TrialView } from "../../../protocol/methods/oncall/index.ts";
+import { budgetText, comparison, isOpen, trialText, valuesText } from "../../../protocol/methods/oncall/text.ts";
 import { type Campaign, type Ending, openTrials, type Trial, trialDir } from "./campaign.ts";
 import { budgetOf } from "./declaration.ts";
 

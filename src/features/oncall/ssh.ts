@@ -2,9 +2,9 @@
 import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { RookeryError } from "../../../protocol/errors.ts";
-import { shellWord } from "../../../protocol/format/campaign.ts";
 import { oneLine } from "../../../protocol/format/text.ts";
-import type { Machine } from "../../../protocol/methods/oncall.ts";
+import type { Machine } from "../../../protocol/methods/oncall/index.ts";
+import { shellWord } from "../../../protocol/methods/oncall/text.ts";
 import { packageFile } from "../../../records/package-files.ts";
 
 const TIMEOUT_SECONDS = 60;

@@ -1,9 +1,9 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { hasEnded } from "../../../protocol/enums.ts";
-import { budgetText, isOpen, trialText } from "../../../protocol/format/campaign.ts";
 import { durationText } from "../../../protocol/format/time.ts";
-import type { Values } from "../../../protocol/methods/oncall.ts";
+import type { Values } from "../../../protocol/methods/oncall/index.ts";
+import { budgetText, isOpen, trialText } from "../../../protocol/methods/oncall/text.ts";
 import { writeRecord } from "../../../records/record-files.ts";
 import { redact } from "../../config/environment.ts";
 import type { Consequences, FeatureStore } from "../../core/session/feature-store.ts";

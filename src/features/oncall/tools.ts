@@ -1,6 +1,6 @@
 import { RookeryError } from "../../../protocol/errors.ts";
 import { oneLine, suggest } from "../../../protocol/format/text.ts";
-import type { oncallTools } from "../../../protocol/methods/oncall.ts";
+import type { oncallTools } from "../../../protocol/methods/oncall/index.ts";
 import { redact } from "../../config/environment.ts";
 import { requireApproval } from "../../core/turn/caller.ts";
 import { callKey } from "../../tools/call-key.ts";

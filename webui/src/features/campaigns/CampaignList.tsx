@@ -1,7 +1,7 @@
 import { Activity } from "lucide-react";
-import { budgetText } from "../../../../protocol/format/campaign.ts";
 import { plural } from "../../../../protocol/format/text.ts";
-import type { CampaignRow } from "../../../../protocol/methods/oncall.ts";
+import type { CampaignRow } from "../../../../protocol/methods/oncall/index.ts";
+import { budgetText } from "../../../../protocol/methods/oncall/text.ts";
 import { useQuery } from "../../lib/query.ts";
 import { Page, Section } from "../../ui/Page.tsx";
 import { Empty, Loaded } from "../../ui/States.tsx";

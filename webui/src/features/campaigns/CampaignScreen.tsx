@@ -1,8 +1,8 @@
 import { Square } from "lucide-react";
 import { useState } from "react";
-import { budgetText, comparison, stopText, valuesText } from "../../../../protocol/format/campaign.ts";
 import { durationText } from "../../../../protocol/format/time.ts";
-import type { CampaignView } from "../../../../protocol/methods/oncall.ts";
+import type { CampaignView } from "../../../../protocol/methods/oncall/index.ts";
+import { budgetText, comparison, stopText, valuesText } from "../../../../protocol/methods/oncall/text.ts";
 import { tell } from "../../lib/actions.ts";
 import { call } from "../../lib/connection.ts";
 import { useQuery } from "../../lib/query.ts";

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from "react";
-import { isOpen } from "../../../../protocol/format/campaign.ts";
 import { durationText } from "../../../../protocol/format/time.ts";
-import type { CampaignView, TrialView } from "../../../../protocol/methods/oncall.ts";
+import type { CampaignView, TrialView } from "../../../../protocol/methods/oncall/index.ts";
+import { isOpen } from "../../../../protocol/methods/oncall/text.ts";
 
 const HEIGHT = 190;
 const MARGIN = { top: 14, right: 14, bottom: 24, left: 62 };

@@ -1,5 +1,5 @@
 import type { SessionEvent } from "../../../../protocol/events.ts";
-import type { CampaignRow } from "../../../../protocol/methods/oncall.ts";
+import type { CampaignRow } from "../../../../protocol/methods/oncall/index.ts";
 import { href, route } from "../../lib/route.ts";
 
 export const campaignHref = (sessionId: string, ...path: string[]) =>

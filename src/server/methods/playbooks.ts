@@ -1,9 +1,9 @@
 import { RookeryError } from "../../../protocol/errors.ts";
 import type { playbookMethods } from "../../../protocol/methods/playbooks.ts";
 import { USER } from "../../core/turn/caller.ts";
-import type { Handlers } from "../../server/request.ts";
-import { describePlaybook, findPlaybook, listPlaybooks, usePlaybook } from "../formats/playbook/library.ts";
-import { planFor } from "../library/start.ts";
+import { describePlaybook, findPlaybook, listPlaybooks, usePlaybook } from "../../runs/formats/playbook/library.ts";
+import { planFor } from "../../runs/library/start.ts";
+import type { Handlers } from "../request.ts";
 
 export const playbookHandlers: Handlers<keyof typeof playbookMethods> = {
   "playbooks.list": async (_params, { session }) => ({ playbooks: await listPlaybooks(session) }),

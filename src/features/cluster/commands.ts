@@ -2,9 +2,9 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { MODES, POOL_NAME } from "../../../protocol/enums.ts";
 import { plural } from "../../../protocol/format/text.ts";
 import type { Result } from "../../../protocol/methods.ts";
-import type { WorkerOptions } from "../../features/cluster/worker/worker.ts";
-import type { Flags } from "../context.ts";
-import { print, printTable, progress, result } from "../output.ts";
+import type { Flags } from "../../cli/context.ts";
+import { print, printTable, progress, result } from "../../cli/output.ts";
+import type { WorkerOptions } from "./worker/worker.ts";
 
 function parsePool(text: string): string {
   if (POOL_NAME.test(text)) return text;
@@ -41,7 +41,7 @@ export function printCluster({ nats, problem, pools, workers }: Result<"cluster.
 }
 
 async function work({ json, ...options }: Flags & WorkerOptions): Promise<void> {
-  const { Worker } = await import("../../features/cluster/worker/worker.ts");
+  const { Worker } = await import("./worker/worker.ts");
   // Its terminal or its log's reader may go before it does.
   process.stderr.on("error", () => {});
   const worker = await Worker.start(options, progress);

@@ -1,7 +1,7 @@
 // How the report, the command line and the panel put a campaign into words.
 
-import type { CampaignView, TrialView } from "../methods/oncall.ts";
-import { durationText } from "./time.ts";
+import { durationText } from "../../format/time.ts";
+import type { CampaignView, TrialView } from "./index.ts";
 
 /** A word for a POSIX shell, which arrives as exactly this text. */
 export function shellWord(text: string): string {

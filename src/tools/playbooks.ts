@@ -1,9 +1,9 @@
-import { oneLine } from "../../../../protocol/format/text.ts";
-import type { playbookTools } from "../../../../protocol/methods/playbooks.ts";
-import type { RunningTurn } from "../../../core/turn/turn.ts";
-import { callKey } from "../../../tools/call-key.ts";
-import type { HostTools } from "../../../tools/tool.ts";
-import { listPlaybooks, usePlaybook } from "./library.ts";
+import { oneLine } from "../../protocol/format/text.ts";
+import type { playbookTools } from "../../protocol/methods/playbooks.ts";
+import type { RunningTurn } from "../core/turn/turn.ts";
+import { listPlaybooks, usePlaybook } from "../runs/formats/playbook/library.ts";
+import { callKey } from "./call-key.ts";
+import type { HostTools } from "./tool.ts";
 
 const MAX_DESCRIBED = 20;
 
@@ -36,5 +36,5 @@ export async function playbookText({ session, prompt }: Pick<RunningTurn, "sessi
 export const playbookToolHandlers: HostTools<keyof typeof playbookTools> = {
   load_playbook: (args, { session, caller }) => usePlaybook(session, caller, args, { key: callKey(caller, args) }),
   create_playbook: async (args, { session, caller }) =>
-    (await import("./create.ts")).createPlaybook(session, caller, args),
+    (await import("../runs/formats/playbook/create.ts")).createPlaybook(session, caller, args),
 };

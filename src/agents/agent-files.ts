@@ -8,11 +8,11 @@ import { mode, optionalText, shortName, text, timeLimit } from "../../protocol/c
 import type { Mode } from "../../protocol/enums.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { Home } from "../../records/home.ts";
-import type { AgentType } from "../agents/agent-types.ts";
+import { readFrontmatter } from "../config/frontmatter.ts";
+import { ownToolNames } from "../config/tool-aliases.ts";
+import type { Trust } from "../config/trust.ts";
 import { readUserFile } from "../lib/files.ts";
-import { readFrontmatter } from "./frontmatter.ts";
-import { ownToolNames } from "./tool-aliases.ts";
-import type { Trust } from "./trust.ts";
+import type { AgentType } from "./agent-types.ts";
 
 const PROFILES: Record<string, Mode> = {
   "read-only": "read-only",

@@ -2,15 +2,15 @@ import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { RookeryError } from "../../../protocol/errors.ts";
-import { budgetText, shellWord, stopText, trialText, valuesText } from "../../../protocol/format/campaign.ts";
 import { plural } from "../../../protocol/format/text.ts";
 import { DURATION_HINT, durationText, parseDuration } from "../../../protocol/format/time.ts";
-import type { CampaignView } from "../../../protocol/methods/oncall.ts";
-import { action, type Context, type Flags } from "../context.ts";
-import { patiently } from "../follow.ts";
-import { age, EXIT, plain, print, printJson, printTable, progress, result } from "../output.ts";
-import { isSessionNotice } from "../waiting.ts";
-import { addMachineCommands } from "./machine.ts";
+import type { CampaignView } from "../../../protocol/methods/oncall/index.ts";
+import { budgetText, shellWord, stopText, trialText, valuesText } from "../../../protocol/methods/oncall/text.ts";
+import { action, type Context, type Flags } from "../../cli/context.ts";
+import { patiently } from "../../cli/follow.ts";
+import { age, EXIT, plain, print, printJson, printTable, progress, result } from "../../cli/output.ts";
+import { isSessionNotice } from "../../cli/waiting.ts";
+import { addMachineCommands } from "./machine-commands.ts";
 
 const FOLLOW_MS = 1000;
 

@@ -7,12 +7,12 @@ import { writeRecord } from "../../records/record-files.ts";
 import type { Run } from "../core/state/state.ts";
 import { accessFor } from "../core/turn/caller.ts";
 import { waitFor } from "../core/turn/wait.ts";
-import { callKey } from "../tools/call-key.ts";
-import type { HostTools, ToolContext } from "../tools/tool.ts";
+import type { WorkflowArguments, WorkflowPlan } from "../runs/library/format.ts";
+import { loadFile } from "../runs/library/library.ts";
+import { planFor, planLoaded, startPlanned } from "../runs/library/start.ts";
 import { findRun, runReport } from "../views/reports.ts";
-import type { WorkflowArguments, WorkflowPlan } from "./library/format.ts";
-import { loadFile } from "./library/library.ts";
-import { planFor, planLoaded, startPlanned } from "./library/start.ts";
+import { callKey } from "./call-key.ts";
+import type { HostTools, ToolContext } from "./tool.ts";
 
 /** The name that its errors give. The paths in it are relative to the workdir, as if it were a file there. */
 const INLINE = "inline-script.js";
@@ -34,7 +34,7 @@ async function planRequest(request: ToolArguments<"workflow">, context: ToolCont
   const sources = [name, scriptPath, script].filter((each) => each !== undefined).length;
   if (sources > 1 || (!sources && !resumeFromRunId))
     throw new RookeryError("invalid_params", "Give one of name, script and scriptPath.");
-  const { definitionOf, withSettings } = await import("./formats/script/plan.ts");
+  const { definitionOf, withSettings } = await import("../runs/formats/script/plan.ts");
   const editOf = resumeFromRunId === undefined ? undefined : findRun(session, resumeFromRunId);
   const earlier = editOf && definitionOf(session, editOf);
   const given = { input: task, args: request.args ?? (task === undefined ? earlier?.args : undefined) };

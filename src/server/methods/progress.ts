@@ -3,9 +3,9 @@ import type { RunProgress } from "../../../protocol/progress.ts";
 import { notesOf, phasesOf } from "../../core/session/run-summary.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { Run } from "../../core/state/state.ts";
-import type { Handlers } from "../../server/request.ts";
 import { findRun } from "../../views/reports.ts";
 import { runDetail } from "../../views/views.ts";
+import type { Handlers } from "../request.ts";
 
 const LATEST_NOTES = 50;
 

@@ -2,14 +2,14 @@ import { RookeryError } from "../../../protocol/errors.ts";
 import type { workflowMethods } from "../../../protocol/methods/workflows.ts";
 import { jsonSchemaOf } from "../../../protocol/openrpc.ts";
 import { stepWorkflow } from "../../../protocol/step-workflow.ts";
-import { locate } from "../../server/methods/task.ts";
-import type { Handlers } from "../../server/request.ts";
+import { parseDagNodes } from "../../runs/formats/dag/dag.ts";
+import { listDefinitions } from "../../runs/library/library.ts";
+import { saveWorkflow } from "../../runs/library/save.ts";
+import { planFor, startPlanned } from "../../runs/library/start.ts";
 import { delegatingTools } from "../../tools/delegation.ts";
 import { findTask } from "../../views/reports.ts";
-import { parseDagNodes } from "../formats/dag/dag.ts";
-import { listDefinitions } from "../library/library.ts";
-import { saveWorkflow } from "../library/save.ts";
-import { planFor, startPlanned } from "../library/start.ts";
+import type { Handlers } from "../request.ts";
+import { locate } from "./task.ts";
 
 export const workflowHandlers: Handlers<keyof typeof workflowMethods> = {
   async "workflow.run"({ workflow, input, args, permissions, budget }, request) {

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { MergeOutcome } from "../../../protocol/methods/worktrees.ts";
-import { action, type Context, type Flags } from "../context.ts";
-import { EXIT, print, printReply, printTable, progress, result } from "../output.ts";
+import { action, type Context, type Flags } from "../../cli/context.ts";
+import { EXIT, print, printReply, printTable, progress, result } from "../../cli/output.ts";
 
 async function list(context: Context): Promise<number> {
   const reply = await context.client.call("worktree.list", { session_key: await context.existingSession() });

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { plural } from "../../../protocol/format/text.ts";
-import { action, type Context, type Flags } from "../context.ts";
-import { EXIT, printTable, result } from "../output.ts";
+import { action, type Context, type Flags } from "../../cli/context.ts";
+import { EXIT, printTable, result } from "../../cli/output.ts";
 
 interface MachineFlags extends Flags {
   maxJobs?: number;

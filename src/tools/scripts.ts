@@ -1,16 +1,16 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { RookeryError } from "../../../../protocol/errors.ts";
-import type { scriptTools } from "../../../../protocol/methods/scripts.ts";
-import { packageFile } from "../../../../records/package-files.ts";
-import { listModels } from "../../../agents/models.ts";
-import { usableAgents } from "../../../core/session/services.ts";
-import { requireApproval } from "../../../core/turn/caller.ts";
-import { unifiedDiff } from "../../../lib/diff.ts";
-import { readUserFile } from "../../../lib/files.ts";
-import type { HostTools } from "../../../tools/tool.ts";
-import { findRun } from "../../../views/reports.ts";
-import { listDefinitions } from "../../library/library.ts";
+import { RookeryError } from "../../protocol/errors.ts";
+import type { scriptTools } from "../../protocol/methods/scripts.ts";
+import { packageFile } from "../../records/package-files.ts";
+import { listModels } from "../agents/models.ts";
+import { usableAgents } from "../core/session/services.ts";
+import { requireApproval } from "../core/turn/caller.ts";
+import { unifiedDiff } from "../lib/diff.ts";
+import { readUserFile } from "../lib/files.ts";
+import { listDefinitions } from "../runs/library/library.ts";
+import { findRun } from "../views/reports.ts";
+import type { HostTools } from "./tool.ts";
 
 const shipped = (name: string) => readFileSync(packageFile("workflows", name), "utf8");
 
@@ -30,7 +30,7 @@ export const scriptToolHandlers: HostTools<keyof typeof scriptTools> = {
   async save_workflow({ run_id, name, scope, overwrite }, { session, caller }) {
     const { home, trust } = session.services;
     const run = findRun(session, run_id);
-    const { text } = (await import("./plan.ts")).definitionOf(session, run);
+    const { text } = (await import("../runs/formats/script/plan.ts")).definitionOf(session, run);
     if (run.status !== "completed")
       throw new RookeryError("invalid_params", `Run ${run.id} is ${run.status}. Only a script that worked is saved.`);
     const path = join(

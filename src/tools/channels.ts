@@ -1,10 +1,10 @@
 // Live messages between the steps of one run. They are values of the run, so they outlive a restart.
 import * as z from "zod";
-import { text } from "../../../../protocol/common.ts";
-import { suggest } from "../../../../protocol/format/text.ts";
-import type { Run, Task } from "../../../core/state/state.ts";
-import type { RunningTurn } from "../../../core/turn/turn.ts";
-import { type Tool, workspaceTool } from "../../../tools/tool.ts";
+import { text } from "../../protocol/common.ts";
+import { suggest } from "../../protocol/format/text.ts";
+import type { Run, Task } from "../core/state/state.ts";
+import type { RunningTurn } from "../core/turn/turn.ts";
+import { type Tool, workspaceTool } from "./tool.ts";
 
 const KEPT = 500;
 const MAX_PAYLOAD = 16_000;

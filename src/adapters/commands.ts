@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import { LastingHost } from "../../adapters/host-connection.ts";
-import type { McpFlags } from "../../adapters/mcp/server.ts";
-import { limitsWork, positiveNumber, startsWork, type WorkFlags } from "../context.ts";
-import { connectOrStart, insideAgent, useOwnHome } from "../host-process.ts";
-import { EXIT } from "../output.ts";
+import { limitsWork, positiveNumber, startsWork, type WorkFlags } from "../cli/context.ts";
+import { connectOrStart, insideAgent, useOwnHome } from "../cli/host-process.ts";
+import { EXIT } from "../cli/output.ts";
+import { LastingHost } from "./host-connection.ts";
+import type { McpFlags } from "./mcp/server.ts";
 
 export function addAdapterCommands(program: Command): void {
   startsWork(program.command("mcp"))
@@ -16,9 +16,9 @@ export function addAdapterCommands(program: Command): void {
     .option("--relay <url>", "only pass calls on to a host's tool endpoint, with the token in ROOKERY_MCP_TOKEN")
     .action(async function () {
       const flags = this.optsWithGlobals<McpFlags & { relay?: string }>();
-      if (flags.relay) await (await import("../../adapters/mcp/relay.ts")).relay(flags.relay);
+      if (flags.relay) await (await import("./mcp/relay.ts")).relay(flags.relay);
       else {
-        const [{ serveTools }, client] = await Promise.all([import("../../adapters/mcp/server.ts"), connectOrStart()]);
+        const [{ serveTools }, client] = await Promise.all([import("./mcp/server.ts"), connectOrStart()]);
         await serveTools(new LastingHost(client), flags);
       }
       process.exit(EXIT.ok);
@@ -29,7 +29,7 @@ export function addAdapterCommands(program: Command): void {
     .action(async function () {
       const nested = insideAgent;
       if (nested) useOwnHome();
-      const [{ serveEditor }, client] = await Promise.all([import("../../adapters/acp/agent.ts"), connectOrStart()]);
+      const [{ serveEditor }, client] = await Promise.all([import("./acp/agent.ts"), connectOrStart()]);
       await serveEditor(new LastingHost(client), this.optsWithGlobals<WorkFlags>(), nested);
       // The work goes on in the host, and calls that wait for it would keep this process up.
       process.exit(EXIT.ok);

@@ -11,7 +11,7 @@ import {
   optionalText,
   positive,
   text,
-} from "../common.ts";
+} from "../../common.ts";
 
 export const MAX_TRIALS = 1000;
 const YEAR_SECONDS = 366 * 86_400;

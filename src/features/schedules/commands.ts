@@ -2,11 +2,11 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { oneLine } from "../../../protocol/format/text.ts";
 import type { ScheduleView } from "../../../protocol/methods/schedules.ts";
-import { action, type Context, positiveNumber, startsWork, type WorkFlags } from "../context.ts";
-import { textOf } from "../input.ts";
-import { age, print, printTable, result } from "../output.ts";
-import { referenceTo } from "../workflow/previews.ts";
-import { parseJson } from "../workflow/run.ts";
+import { action, type Context, positiveNumber, startsWork, type WorkFlags } from "../../cli/context.ts";
+import { textOf } from "../../cli/input.ts";
+import { age, print, printTable, result } from "../../cli/output.ts";
+import { referenceTo } from "../../cli/workflow/previews.ts";
+import { parseJson } from "../../cli/workflow/run.ts";
 
 interface AddFlags extends WorkFlags {
   every?: string;

@@ -3,9 +3,9 @@ import type { runTestMethods } from "../../../protocol/methods/run-tests.ts";
 import { returnedBy, terminalOutputs, textOf } from "../../core/session/run-summary.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { Run } from "../../core/state/state.ts";
-import type { Handlers } from "../../server/request.ts";
+import { dataOf, holds, namesRead } from "../../runs/drivers/graph/conditions.ts";
 import { findRun } from "../../views/reports.ts";
-import { dataOf, holds, namesRead } from "../drivers/graph/conditions.ts";
+import type { Handlers } from "../request.ts";
 
 /** The outputs of several last nodes go under their ids. */
 function resultData(session: Session, run: Run): unknown {
