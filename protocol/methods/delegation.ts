@@ -1,18 +1,6 @@
 import * as z from "zod";
-import {
-  budget,
-  flag,
-  handle,
-  message,
-  method,
-  mode,
-  nodeId,
-  optionalFlag,
-  optionalText,
-  pool,
-  text,
-  timeLimit,
-} from "../common.ts";
+import { budget, flag, handle, message, method, mode, nodeId, optionalFlag, optionalText, text } from "../common.ts";
+import { nodeOptions, spawnOptions } from "../task-options.ts";
 import { looseEnds, nodeStatus, runStatus, runSummary, taskReport, terminalOutputs, waits } from "../views.ts";
 
 const input = z.union([text, z.strictObject({ file: text }), z.strictObject({ node: text })], {
@@ -22,23 +10,11 @@ const input = z.union([text, z.strictObject({ file: text }), z.strictObject({ no
 const placement = {
   instance: handle.optional().describe("A handle. Use an earlier one to go on with that conversation."),
   permissions: mode.optional().describe("Narrows what it may do. Use read-only for reviews and research."),
-  model: optionalText.describe("A model, or a roster agent to run on."),
-  isolation: z
-    .literal("worktree")
-    .optional()
-    .describe("Works on a git branch of its own. Use it for edits made in parallel."),
-  pool: pool.optional().describe("Run it on another machine, on a worker of this pool. Only if the user names one."),
-  timeout: timeLimit.optional().describe("Seconds of work before it is stopped."),
+  ...spawnOptions,
 };
 
 /** What a DAG node and a step can both say about their task. */
-export const workerFields = {
-  ...placement,
-  mcps: z.array(text).optional().describe("The MCP servers that it may use."),
-  schema: z.record(text, z.unknown()).optional().describe("A JSON Schema that the reply must fit."),
-  check: message.optional().describe("A shell command that must exit 0 afterwards, such as the tests."),
-  verify: optionalFlag.describe("A model judges whether the task was accomplished."),
-};
+export const workerFields = { ...placement, ...nodeOptions };
 export type WorkerFields = z.output<z.ZodObject<typeof workerFields>>;
 
 const assignment = {

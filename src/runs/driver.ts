@@ -1,8 +1,10 @@
 // The whole contract between the kernel and a way of ordering work.
+
 import type { Budget } from "../../protocol/common.ts";
 import type { Mode } from "../../protocol/enums.ts";
+import type { TaskOptions } from "../../protocol/task-options.ts";
 import type { Session } from "../core/session/session.ts";
-import type { NodePlan, TaskOptions } from "../core/state/entries.ts";
+import type { NodePlan } from "../core/state/entries.ts";
 import type { Run, Work } from "../core/state/state.ts";
 
 export interface WorkerRequest {

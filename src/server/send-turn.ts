@@ -6,13 +6,11 @@ import { readablePath } from "../core/session/paths.ts";
 import { agentFor } from "../core/session/roster.ts";
 import { HOW_TO_CONNECT, usableAgent } from "../core/session/services.ts";
 import type { Session } from "../core/session/session.ts";
-import { unenforceable } from "../core/state/budgets.ts";
-import { HANDOFF, HOST, type Origin } from "../core/state/entries.ts";
-import { narrower } from "../core/state/modes.ts";
+import { HOST } from "../core/state/entries.ts";
 import { type Instance, instanceKey, type Task } from "../core/state/state.ts";
+import { delegate } from "../core/task/delegate.ts";
 import { checkMessageSize, checkStateful, startTask } from "../core/task/start-task.ts";
-import { accessFor, type Caller, grantUnconfined, originFor } from "../core/turn/caller.ts";
-import { steer } from "../core/turn/steering.ts";
+import type { Caller } from "../core/turn/caller.ts";
 import { reachOf } from "../tools/call-key.ts";
 import type { Request } from "./request.ts";
 import { commandAgent } from "./slash.ts";
@@ -47,13 +45,6 @@ function mediaPaths(session: Session, caller: Caller, media: string[] = []): str
   });
 }
 
-function alreadySent({ state }: Session, key = ""): Sent | undefined {
-  const steered = state.steerKeys.get(key);
-  if (steered) return { turn_id: steered.turn.id, task_id: steered.turn.task.id, accepted: true, steer_id: steered.id };
-  const task = state.keys.get(key);
-  return task?.is === "task" ? sent(task) : undefined;
-}
-
 function hostAgent({ setup }: Session) {
   if (!setup.host.unavailable) return usableAgent(setup, setup.host.name);
   const help = setup.host.unavailable.includes(HOW_TO_CONNECT) ? " Slash commands work without one: try /help." : "";
@@ -65,48 +56,31 @@ export async function sendTurn(params: Params, request: Request): Promise<Sent> 
   const session = request.freshSession;
   const caller = request.callerIn(session);
   const key = params.idempotency_key && `client:${params.idempotency_key}`;
-  const earlier = alreadySent(session, key);
-  if (earlier) return earlier;
   if (!target && caller.agent) throw new RookeryError("forbidden", "Only the user talks to the host. Name a target.");
   checkMessageSize(session, content, "The message");
   const command = target ? undefined : commandAgent(content, request.host.call, session.id, { permissions, budget });
-  if (command)
+  if (command) {
+    const earlier = session.state.keys.get(key ?? "");
+    if (earlier?.is === "task") return sent(earlier);
     return sent(startTask(session, { kind: "command", agent: command, prompt: content, origin: { depth: 0, key } }));
-
-  const agent = target ? agentFor(session, target.agent, target) : hostAgent(session);
-  checkStateful(agent);
-  const handle = target?.handle ?? HOST;
-  const lane = instanceKey(agent.name, handle);
-  const media = mediaPaths(session, caller, params.media);
-  if (caller.agent) await grantUnconfined(caller, [agent]);
-  if (busy === "inject" && !media.length) {
-    const steered = await steer(session, lane, content, { key, caller });
-    if (steered.status === "injected")
-      return { turn_id: steered.turn.id, task_id: steered.turn.task.id, accepted: true, steer_id: steered.id };
   }
-  const instance = session.state.instances.get(lane);
-  if (!busy && occupants(instance).length) {
-    throw new RookeryError(
-      "turn_in_progress",
-      `${target ? lane : "The host"} is in a turn. Steer it, send with busy: "queue", or cancel it.`,
-    );
-  }
-  const asked: Origin = caller.agent
-    ? originFor(session, caller, permissions)
-    : { ...accessFor(session, caller, permissions), depth: 0, replyTo: target && HANDOFF };
-  // An instance keeps the limit that it was made with, unless the user names a mode for this turn.
-  const cap = instance?.cap && !permissions ? narrower(instance.cap, asked.cap) : asked.cap;
-  const origin = { ...asked, cap, key, budget };
-  const repeat = alreadySent(session, key);
-  if (repeat) return repeat;
-  const task = startTask(session, {
-    kind: caller.agent ? "spawn" : "chat",
-    agent,
-    handle,
-    prompt: content,
-    origin,
-    options: media.length ? { media } : undefined,
+  const { task, steered, notices } = await delegate(session, caller, key, () => {
+    const agent = target ? agentFor(session, target.agent, target) : hostAgent(session);
+    checkStateful(agent);
+    const handle = target?.handle ?? HOST;
+    const lane = instanceKey(agent.name, handle);
+    const media = mediaPaths(session, caller, params.media);
+    if (!busy && occupants(session.state.instances.get(lane)).length) {
+      throw new RookeryError(
+        "turn_in_progress",
+        `${target ? lane : "The host"} is in a turn. Steer it, send with busy: "queue", or cancel it.`,
+      );
+    }
+    const options = media.length ? { media } : undefined;
+    const steer = busy === "inject" && !options;
+    return { agent, handle, prompt: content, options, permissions, budget, chat: true, steer };
   });
-  for (const text of unenforceable([budget, session.state.budget], agent)) session.append({ type: "notice", text });
+  if (steered) return { turn_id: steered.turn.id, task_id: task.id, accepted: true, steer_id: steered.id };
+  for (const text of notices) session.append({ type: "notice", text });
   return sent(task);
 }

@@ -1,5 +1,5 @@
 import { RookeryError } from "../../protocol/errors.ts";
-import { oneLine, plural, suggest } from "../../protocol/format/text.ts";
+import { plural } from "../../protocol/format/text.ts";
 import type { DagNode, delegationTools } from "../../protocol/methods/delegation.ts";
 import type { ToolArguments } from "../../protocol/methods.ts";
 import { routeModel } from "../agents/models.ts";
@@ -7,8 +7,10 @@ import { cancel } from "../core/session/cancel.ts";
 import type { Session } from "../core/session/session.ts";
 import { unenforceable } from "../core/state/budgets.ts";
 import { narrower } from "../core/state/modes.ts";
-import { instanceKey, nodeStatus, type Run, type Task } from "../core/state/state.ts";
-import { resolveTask, startTask } from "../core/task/start-task.ts";
+import { nodeStatus, type Run } from "../core/state/state.ts";
+import { cancelFor } from "../core/task/cancel-for.ts";
+import { delegate } from "../core/task/delegate.ts";
+import { resolveTask } from "../core/task/start-task.ts";
 import {
   accessFor,
   accessUnder,
@@ -25,7 +27,7 @@ import { planFor } from "../runs/library/start.ts";
 import { checkRunSize } from "../runs/run-context.ts";
 import { Kernel } from "../runs/run-manager.ts";
 import { renderTemplate } from "../runs/template.ts";
-import { findRun, runReport, taskReport } from "../views/reports.ts";
+import { findNode, findRun, runReport, taskReport } from "../views/reports.ts";
 import { callKey, reachOf } from "./call-key.ts";
 import type { HostTools } from "./tool.ts";
 
@@ -94,48 +96,32 @@ function replan(session: Session, caller: Caller, replanned: Run, given: DagNode
   });
 }
 
+/** A spawn is written as a DAG node is, so the same code reads it. */
+function checkAssignment(session: Session, caller: Caller, given: DagNode) {
+  const { agents, nodes } = checkDag(session, [given], {
+    reach: reachOf(session, caller),
+    access: originFor(session, caller, given.permissions),
+    accessFor: accessFor.bind(null, session, caller),
+  });
+  const [[agent], [node]] = [agents, nodes];
+  if (!agent || !node) throw new Error("A checked spawn has one node.");
+  const { prompt, readable } = renderTemplate({ session }, node.template);
+  let options = readable ? { ...node.options, readable } : node.options;
+  if (options?.model !== undefined && !caller.agent) {
+    const { problem } = agent.kind === "builtin" ? routeModel(options.model, session.setup.config, session.env) : {};
+    if (problem) throw new RookeryError("model_not_available", problem);
+    options = { ...options, exactModel: true };
+  }
+  return { agent, prompt, options, handle: node.instance, atMost: node.atMost };
+}
+
 export const delegatingTools: HostTools<keyof typeof delegationTools> = {
   async spawn(args, { session, caller }) {
-    const { node_id, task_summary, wait, budget, ...assignment } = args;
-    const key = callKey(caller, args);
-    let task = session.state.keys.get(key ?? "") as Task | undefined;
-    let notices: string[] = [];
-    if (!task) {
-      originFor(session, caller, args.permissions);
-      const rules = {
-        reach: reachOf(session, caller),
-        access: caller.agent?.access ?? {},
-        accessFor: accessFor.bind(null, session, caller),
-      };
-      const check = () => checkDag(session, [{ ...assignment, id: node_id ?? "" }], rules);
-      let checked = check();
-      // Another call may have taken the id while the user was asked.
-      if (needsGrant(caller, checked.agents)) checked = await grantUnconfined(caller, checked.agents).then(check);
-      const [agent] = checked.agents;
-      const [node] = checked.nodes;
-      if (!agent || !node) throw new Error("A checked spawn has one node.");
-      if (wait && node.instance) refuseCycle(session, caller, [instanceKey(agent.name, node.instance)]);
-      const { prompt, readable } = renderTemplate({ session }, node.template);
-      const origin = { ...originFor(session, caller, args.permissions), key, node: node_id, budget };
-      if (node.atMost) origin.cap = narrower(node.atMost, origin.cap);
-      let options = readable ? { ...node.options, readable } : node.options;
-      if (options?.model !== undefined && !caller.agent) {
-        const { problem } =
-          agent.kind === "builtin" ? routeModel(options.model, session.setup.config, session.env) : {};
-        if (problem) throw new RookeryError("model_not_available", problem);
-        options = { ...options, exactModel: true };
-      }
-      task = startTask(session, {
-        kind: "spawn",
-        agent,
-        prompt,
-        origin,
-        handle: node.instance,
-        label: task_summary,
-        options,
-      });
-      notices = unenforceable([budget, session.state.budget], agent);
-    }
+    const { node_id: node, task_summary: label, wait, budget, ...assignment } = args;
+    const { task, notices } = await delegate(session, caller, callKey(caller, args), () => ({
+      ...checkAssignment(session, caller, { ...assignment, id: node ?? "" }),
+      ...{ node, label, budget, permissions: args.permissions, awaited: wait },
+    }));
     // If the journal can't take it, that is the error to give, and not one about its record.
     await (wait ? waitFor(session, caller, task) : session.journal.written());
     return { ...taskReport(session, task), notices: orNone(notices) };
@@ -164,12 +150,7 @@ export const delegatingTools: HostTools<keyof typeof delegationTools> = {
     const { run_id, node_id, decision, message, nodes } = args;
     const run = findRun(session, run_id);
     checkAuthority(caller, run);
-    const node = run.nodes.get(node_id);
-    if (!node)
-      throw new RookeryError(
-        "not_found",
-        `Run ${run.id} has no node "${oneLine(node_id)}". ${suggest(node_id, run.nodes.keys())}`,
-      );
+    const node = findNode(run, node_id);
     if ((decision === "replan") !== Boolean(nodes))
       throw new RookeryError("invalid_params", "`nodes` goes with the decision replan, which needs it.");
     const key = callKey(caller, args);
@@ -199,9 +180,7 @@ export const delegatingTools: HostTools<keyof typeof delegationTools> = {
 
   async cancel_dag({ run_id }, { session, caller }) {
     const run = findRun(session, run_id);
-    checkAuthority(caller, run);
-    await cancel(session, run, caller.agent ? "The agent that started it cancelled it." : "The user cancelled it.");
-    await waitFor(session, caller, run);
+    await cancelFor(session, caller, [run]);
     return runReport(session, run);
   },
 };

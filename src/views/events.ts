@@ -11,7 +11,8 @@ import { summaryOf, terminalNodes } from "../core/session/run-summary.ts";
 import type { Session } from "../core/session/session.ts";
 import type { EntryOf, EntryType, NodePlan } from "../core/state/entries.ts";
 import { asNodeStatus, inMainConversation, type TurnRecord, type Work } from "../core/state/state.ts";
-import { nodeFile, targetOf } from "./views.ts";
+import { nodeFile } from "./tasks.ts";
+import { targetOf } from "./views.ts";
 
 /** A prompt can hold a whole fan-out's results. History has all of it. */
 const MAX_CONTENT = 64 * 1024;

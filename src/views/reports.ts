@@ -1,30 +1,61 @@
 // How work is described to whoever asked for it.
 
+import type { Target } from "../../protocol/common.ts";
 import { hasEnded } from "../../protocol/enums.ts";
 import { RookeryError } from "../../protocol/errors.ts";
-import { oneLine } from "../../protocol/format/text.ts";
+import { oneLine, suggest } from "../../protocol/format/text.ts";
 import type { RunReport } from "../../protocol/methods/delegation.ts";
+import { parseTarget } from "../../protocol/target.ts";
 import type { TaskReport } from "../../protocol/views.ts";
 import { firstHook, outcomeNote } from "../core/session/hooks.ts";
 import { RecordWriter } from "../core/session/record-writer.ts";
 import { errorOf, returnedBy, summaryOf, terminalOutputs } from "../core/session/run-summary.ts";
+import { findAgent } from "../core/session/services.ts";
 import type { Session } from "../core/session/session.ts";
-import type { Worktree } from "../core/state/entries.ts";
-import { nodeStatus, type Run, type Tally, type Task } from "../core/state/state.ts";
+import { HOST, type Worktree } from "../core/state/entries.ts";
+import {
+  instanceKey,
+  nodeStatus,
+  type Run,
+  type RunNode,
+  type Tally,
+  type Task,
+  type Work,
+} from "../core/state/state.ts";
 import { waitingOf, waitsBelow } from "../core/task/wait-reasons.ts";
 
-export function findRun(session: Session, id: string): Run {
-  const run = session.state.run(id);
-  if (run) return run;
-  throw new RookeryError("not_found", `There is no run "${oneLine(id)}" in this session.`);
+/** The key of the instance that a client names, which may be by an alias of its agent. */
+export function keyOf(session: Session, { agent, handle }: Target): string {
+  const exact = instanceKey(agent, handle);
+  return session.state.instances.has(exact)
+    ? exact
+    : instanceKey(findAgent(session.setup, agent)?.name ?? agent, handle);
 }
 
-/** By its id, or by the node id that it was given. */
-export function findTask(session: Session, id: string): Task {
-  const named = session.state.names.get(id.toLowerCase());
-  const task = session.state.task(id) ?? (named?.is === "node" ? named.work : named);
-  if (task?.is === "task") return task;
-  throw new RookeryError("not_found", `There is no task "${oneLine(id)}" in this session.`);
+/** The work that a name stands for: its id, the node id that it was given, or AGENT/HANDLE for the latest task there. */
+export function workNamed(session: Session, name: string): Work | undefined {
+  const { work, names, instances } = session.state;
+  if (name.includes("/")) return instances.get(keyOf(session, parseTarget(name)))?.latest;
+  const named = work.get(name) ?? names.get(name.toLowerCase());
+  return named?.is === "node" ? named.work : named;
+}
+
+export function findWork(session: Session, name: string, is?: Work["is"]): Work {
+  const work = workNamed(session, name);
+  if (work && work.is === (is ?? work.is)) return work;
+  if (is === "run" || !name.includes("/"))
+    throw new RookeryError("not_found", `There is no ${is ?? "task"} "${oneLine(name)}" in this session.`);
+  const known = [...session.state.instances.values()].flatMap(({ key, latest }) => (latest && key !== HOST ? key : []));
+  throw new RookeryError("not_found", `No agent "${oneLine(name)}" has had a task. ${suggest(name, known)}`);
+}
+
+export const findRun = (session: Session, name: string) => findWork(session, name, "run") as Run;
+export const findTask = (session: Session, name: string) => findWork(session, name, "task") as Task;
+
+export function findNode({ id, nodes }: Run, name: string): RunNode {
+  const node = nodes.get(name);
+  if (node) return node;
+  throw new RookeryError("not_found", `Run ${id} has no node "${oneLine(name)}". ${suggest(name, nodes.keys())}`);
 }
 
 export function usageOf({ input, output, usd, estimated, unmetered }: Tally) {

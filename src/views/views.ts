@@ -2,36 +2,17 @@
 import type { Target } from "../../protocol/common.ts";
 import { hasEnded } from "../../protocol/enums.ts";
 import type { QuestionNotice } from "../../protocol/events.ts";
-import type { InstanceView, NodeFile, OpenDecision, RunDetail } from "../../protocol/views.ts";
+import type { InstanceView, OpenDecision, RunDetail } from "../../protocol/views.ts";
 import { routeFor } from "../agents/models.ts";
 import { isBusy, rowOf } from "../core/lifecycle/session-index.ts";
-import { RecordWriter } from "../core/session/record-writer.ts";
-import { errorOf, returnedBy, summaryOf, textOf } from "../core/session/run-summary.ts";
+import { returnedBy, summaryOf, textOf } from "../core/session/run-summary.ts";
 import { findAgent } from "../core/session/services.ts";
 import type { Session } from "../core/session/session.ts";
 import { HOST, type QuestionFacts } from "../core/state/entries.ts";
 import { modeOf, narrower } from "../core/state/modes.ts";
-import {
-  type Instance,
-  inMainConversation,
-  instanceKey,
-  lineage,
-  nodeStatus,
-  type Run,
-  type RunNode,
-  speakerOf,
-  type Task,
-} from "../core/state/state.ts";
-import { retriesOf, waitingOf } from "../core/task/wait-reasons.ts";
+import { type Instance, inMainConversation, lineage, type Run, speakerOf, type Task } from "../core/state/state.ts";
+import { waitingOf } from "../core/task/wait-reasons.ts";
 import { looseEndsOf, usageOf } from "./reports.ts";
-
-/** The key of the instance that a client names, which may be by an alias of its agent. */
-export function keyOf(session: Session, { agent, handle }: Target): string {
-  const exact = instanceKey(agent, handle);
-  return session.state.instances.has(exact)
-    ? exact
-    : instanceKey(findAgent(session.setup, agent)?.name ?? agent, handle);
-}
 
 export function targetOf(task: Task): Target | undefined {
   return inMainConversation(task) ? undefined : { agent: task.facts.agent, handle: task.facts.handle ?? task.id };
@@ -91,34 +72,6 @@ export function instanceView(session: Session, instance: Instance): InstanceView
     createdAtMs: instance.createdAt,
     updatedAtMs: instance.updatedAt,
     turnStartedAtMs: last?.status === "running" ? last.startedAt : undefined,
-  };
-}
-
-/** Giving out a path makes its file exist, which for every node of a large run takes a while. */
-export function nodeFile(session: Session, node: RunNode, withPaths: boolean): NodeFile {
-  const { plan, work } = node;
-  const task = work?.is === "task" ? work : undefined;
-  const records = withPaths ? session.service(RecordWriter) : undefined;
-  return {
-    node: plan.id,
-    status: nodeStatus(node),
-    waiting: waitingOf(session, node),
-    retries: (task && retriesOf(task)) || undefined,
-    subagent: plan.agent,
-    depends_on: plan.dependsOn ?? [],
-    node_summary: plan.label,
-    phase: plan.phase,
-    task_id: work?.id,
-    sub_run_id: work?.is === "run" ? work.id : undefined,
-    instance: task?.facts.handle,
-    queued_at: work?.createdAt,
-    started_at: task ? task.turns[0]?.startedAt : work?.createdAt,
-    ended_at: work?.endedAt,
-    prompt_file: task && records?.pathOf(task, "prompt.md"),
-    output_file: work?.status === "completed" ? records?.outcomePath(work) : undefined,
-    verdict: task?.verdicts?.at(-1)?.verdict,
-    verdict_detail: task?.verdicts?.at(-1)?.missing,
-    error: errorOf(node),
   };
 }
 

@@ -2,10 +2,11 @@
 
 import type { AgentRow, Config } from "../../../protocol/config.ts";
 import type { Mode, Receipt } from "../../../protocol/enums.ts";
+import type { TaskOptions } from "../../../protocol/task-options.ts";
 import type { Environment } from "../../config/environment.ts";
 import type { Log } from "../../lib/log.ts";
 import type { Processes } from "../../lib/processes.ts";
-import type { Action, ModelCall, Spent, TaskOptions } from "../state/entries.ts";
+import type { Action, ModelCall, Spent } from "../state/entries.ts";
 import type { FileScope } from "./paths.ts";
 
 /** An agent's config, with what the host has to know before it loads the backend. */

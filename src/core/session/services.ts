@@ -36,6 +36,8 @@ export interface Scope {
   depth: number;
   /** The instance that holds it, unless its process is shared. */
   instance?: string;
+  /** The task that holds it, if its agent has no instances. */
+  task?: string;
 }
 
 export interface Services {

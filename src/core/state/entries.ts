@@ -1,10 +1,10 @@
 // The journal's vocabulary. This is a stored format: add to it, but never change what a field means.
 
 import type { Budget } from "../../../protocol/common.ts";
-import type { McpServerRow } from "../../../protocol/config.ts";
 import type { ApprovalChoice, Mode, Receipt, RunStatus } from "../../../protocol/enums.ts";
 import type { RunNote } from "../../../protocol/progress.ts";
 import { HOST_HANDLE } from "../../../protocol/target.ts";
+import type { TaskOptions } from "../../../protocol/task-options.ts";
 
 /** The main agent's handle, key and inbox address. */
 export const HOST = HOST_HANDLE;
@@ -34,51 +34,6 @@ export interface Origin extends Access {
   key?: string;
   /** The name that its run, or later templates, know it by. */
   node?: string;
-}
-
-export interface TaskOptions {
-  model?: string;
-  /** The user named the model, so no other may stand in for it. */
-  exactModel?: boolean;
-  /** Seconds of work; waiting for a slot, a child or a person doesn't count. */
-  timeout?: number;
-  /** The MCP servers that it may use, by name. */
-  mcps?: string[];
-  /** Servers beside the config's. This is journaled, so give a secret as `${VARIABLE}`. */
-  mcpServers?: Record<string, McpServerRow>;
-  /** Its instance, and what it starts, work in a git worktree of their own. */
-  isolation?: "worktree";
-  /** It runs on a worker of this pool. */
-  pool?: string;
-  /** If that worker has no agent of this name, its default one will do. */
-  anyAgent?: boolean;
-  /** Files sent with the prompt. */
-  media?: string[];
-  /** Records passed to it, which it may read. */
-  readable?: string[];
-  /** A builtin agent edits nothing but these files and folders of the workdir. */
-  writable?: string[];
-  /** Added to the agent's own. */
-  systemPrompt?: string;
-  /** A builtin agent gets no tool but these. */
-  tools?: string[];
-  /** An effort tier, in place of the session's. */
-  effort?: string;
-  maxToolCalls?: number;
-  /** It researches. Tasks of one `tree` are told of each other, and a `leaf` starts no work. */
-  research?: { tree?: string; leaf: boolean };
-  /** For a builtin agent's model calls. */
-  sampling?: { temperature?: number; maxOutputTokens?: number };
-  /** The reply must hold JSON that fits this JSON Schema. If it doesn't, the agent is told why, twice at most. */
-  schema?: Record<string, unknown>;
-  /** A command, subject to the mode, that must exit 0. */
-  check?: string;
-  /** A model judges the reply. */
-  verify?: boolean;
-  /** A reply that fails one of those makes the task an `exception`, for its starter to decide on, and not a failure. */
-  adjudicate?: boolean;
-  /** Set for a step, which may publish on any channel of its run and read these. */
-  channels?: string[];
 }
 
 export interface Worktree {

@@ -1,6 +1,8 @@
 // What a journal folds into. It holds no prompt or output: a Ref says where in the journal each is.
+
 import type { Budget } from "../../../protocol/common.ts";
 import type { Mode, NodeStatus, Receipt, RunStatus, TaskStatus } from "../../../protocol/enums.ts";
+import type { TaskOptions } from "../../../protocol/task-options.ts";
 import type { Ref } from "../../../records/journal.ts";
 import {
   HOST,
@@ -29,6 +31,8 @@ export interface Instance {
   cap?: Mode;
   agentMode?: string;
   model?: string;
+  /** Those of its latest task, which a follow-up inherits from. */
+  options?: TaskOptions;
   createdAt: number;
   updatedAt: number;
   turns: TurnRecord[];

@@ -1,15 +1,17 @@
 import { overLimit, RookeryError } from "../../../protocol/errors.ts";
 import { oneLine } from "../../../protocol/format/text.ts";
+import { inheritOptions, type TaskOptions } from "../../../protocol/task-options.ts";
 import { redact } from "../../config/environment.ts";
+import { commonTools } from "../../config/tool-aliases.ts";
 import { askForJson } from "../../lib/json-output.ts";
 import type { Agent } from "../session/backend.ts";
 import { cancel } from "../session/cancel.ts";
 import { PATHS_STAY_HERE } from "../session/roster.ts";
 import type { Session } from "../session/session.ts";
 import { checkBudgets } from "../state/budgets.ts";
-import type { Origin, TaskFacts, TaskOptions } from "../state/entries.ts";
+import type { Origin, TaskFacts } from "../state/entries.ts";
 import { modeOf, narrower } from "../state/modes.ts";
-import { instanceKey, type Task } from "../state/state.ts";
+import { type Instance, instanceKey, type Task } from "../state/state.ts";
 import { checkConfinement } from "../turn/caller.ts";
 import { TaskRunner } from "./task-runner.ts";
 import { correctionPrompt } from "./verdicts.ts";
@@ -23,6 +25,8 @@ export interface TaskRequest {
   handle?: string;
   label?: string;
   options?: TaskOptions;
+  /** The options are all that it has, whatever its instance had before. */
+  replacesOptions?: boolean;
 }
 
 export function checkMessageSize(session: Session, text: string, what: string): void {
@@ -46,24 +50,27 @@ export function freeHandle(session: Session, agent: Agent, id: string, preferred
   return session.state.instances.has(instanceKey(agent.name, usable)) ? `${usable}-${short}` : usable;
 }
 
-/** An instance keeps the limit that it was made with. Only a person's own turn can say otherwise. */
-function withinInstance({ state }: Session, { agent, handle, origin }: TaskRequest): Origin {
-  const cap = handle === undefined ? undefined : state.instances.get(instanceKey(agent.name, handle))?.cap;
-  return cap ? { ...origin, cap: narrower(cap, origin.cap) } : origin;
+/** An instance keeps the mode and tools that it was limited to. Only a person's own turn can name another mode. */
+function withinInstance(instance: Instance, { kind, origin }: TaskRequest): Origin {
+  const first = instance.turns[0]?.task ?? instance.latest;
+  const cap = instance.cap && !(kind === "chat" && origin.cap) ? narrower(instance.cap, origin.cap) : origin.cap;
+  return { ...origin, cap, tools: commonTools([first?.facts.tools, origin.tools]) };
 }
 
 /** The one way that any work reaches an agent. It is journaled when this returns, and then runs by itself. */
 export function startTask(session: Session, request: TaskRequest): Task {
-  const { kind, agent } = request;
-  const options = agent.pool ? { ...request.options, pool: agent.pool } : request.options;
+  const { kind, agent, handle } = request;
+  const { state } = session;
+  const instance = handle === undefined ? undefined : state.instances.get(instanceKey(agent.name, handle));
+  const given = agent.pool ? { ...request.options, pool: agent.pool } : request.options;
+  const options = request.replacesOptions ? given : inheritOptions(instance?.options, given);
   if (agent.pool && options?.readable?.length)
     throw new RookeryError("config_validation_error", `The prompt holds a path, and ${PATHS_STAY_HERE}`);
-  const origin = kind === "chat" ? request.origin : withinInstance(session, request);
+  const origin = instance ? withinInstance(instance, request) : request.origin;
   const prompt = options?.schema ? `${request.prompt}\n\n${askForJson(options.schema)}` : request.prompt;
-  const { state } = session;
   checkMessageSize(session, prompt, "The prompt");
   checkConfinement(agent, modeOf(origin, state.mode));
-  if (request.handle !== undefined) checkStateful(agent);
+  if (handle !== undefined) checkStateful(agent);
   const parent = state.work.get(origin.parent ?? origin.sponsor ?? "");
   if (kind !== "command") checkBudgets(state, parent, origin.depth > 0 ? 1 : 0);
   const id = session.newId("t");
@@ -71,7 +78,7 @@ export function startTask(session: Session, request: TaskRequest): Task {
     id,
     kind,
     agent: agent.name,
-    handle: request.handle ?? (agent.stateful ? freeHandle(session, agent, id, origin.node) : undefined),
+    handle: handle ?? (agent.stateful ? freeHandle(session, agent, id, origin.node) : undefined),
     // A label goes on into lists, notifications and commit messages.
     label: oneLine(redact(request.label || prompt, session.setup.secrets)),
     parent: origin.parent,

@@ -43,7 +43,9 @@ export function callerOfTurn(turn: RunningTurn): Caller {
 }
 
 export function callerOfScope(session: Session, scope: Scope): Caller {
-  const turn = scope.instance === undefined ? undefined : session.service(RunningTurns).on(scope.instance, session);
+  const turns = session.service(RunningTurns);
+  const task = session.state.task(scope.task ?? "");
+  const turn = task ? turns.byTask.get(task) : turns.on(scope.instance ?? "", session);
   if (turn && !isWider(turn.mode, scope.mode)) return callerOfTurn(turn);
   return {
     stray: true,

@@ -7,6 +7,9 @@ import type { Access } from "../state/entries.ts";
 import { modeOf, narrower } from "../state/modes.ts";
 import type { Instance } from "../state/state.ts";
 
+/** `id` is the task's, if there is one. */
+type TaskAccess = Access & { depth: number; id?: string };
+
 export function conversationOf(session: Session, instanceKey: string): string {
   return `${session.id}/${instanceKey}`;
 }
@@ -37,9 +40,9 @@ export class SessionInstanceContext implements InstanceContext {
   readonly session: Session;
   readonly agent: Agent;
   readonly instance: Instance | undefined;
-  readonly access: Access & { depth: number };
+  readonly access: TaskAccess;
 
-  constructor(session: Session, agent: Agent, instance: Instance | undefined, access: Access & { depth: number }) {
+  constructor(session: Session, agent: Agent, instance: Instance | undefined, access: TaskAccess) {
     this.session = session;
     this.agent = agent;
     this.instance = instance;
@@ -96,6 +99,7 @@ export class SessionInstanceContext implements InstanceContext {
       mode,
       depth,
       instance: shared ? undefined : this.instance?.key,
+      task: shared || this.instance ? undefined : this.access.id,
     };
     return { ...withoutSecrets(this.env, this.config, pass), ...session.services.credentials(scope) };
   }

@@ -4,10 +4,10 @@ import { cancel } from "../session/cancel.ts";
 import type { Session } from "../session/session.ts";
 import { lineage, openTree, type Work } from "../state/state.ts";
 import type { Caller } from "./caller.ts";
-import { RunningTurns } from "./turn.ts";
+import { type RunningTurn, RunningTurns } from "./turn.ts";
 
 /** Whether this work, or any below it, can't go on without someone's decision. */
-export function needsDecision(session: Session, work: Work): boolean {
+function needsDecision(session: Session, work: Work): boolean {
   for (const stuck of session.state.stuck) if (lineage(stuck).includes(work)) return true;
   return false;
 }
@@ -50,40 +50,59 @@ function closesCycle(session: Session, caller: Caller, work: Work): boolean {
   }
 }
 
-/**
- * Waits until work has ended or needs a decision. An agent's wait holds no slot, and also returns on a steer;
- * the work then goes on, and its outcome comes through the inbox.
- */
-export async function waitFor(session: Session, caller: Caller, work: Work): Promise<void> {
-  const { turn, waitSignal } = caller;
-  const settled = () => hasEnded(work) || needsDecision(session, work);
-  waitSignal?.addEventListener("abort", () => session.signal(work));
-  if (!turn) {
-    while (!settled() && !waitSignal?.aborted) await session.changed(work);
-    return;
-  }
-  // A child can start a task on a lane that its ancestor holds after the wait began.
-  const blocked = () => work.is === "task" && closesCycle(session, caller, work);
-  turn.awaited.push(work);
-  try {
-    await turn.whileWaiting(async () => {
-      while (!settled() && !turn.steers.length && !turn.stopped && !waitSignal?.aborted && !blocked())
-        await session.changed(work);
-    });
-  } finally {
-    turn.awaited = turn.awaited.filter((other) => other !== work);
-  }
-  // The host's work is no child of its turn, but what that turn was waiting for goes down with it.
-  if (turn.task.cancelling && work.facts.replyTo === turn.instance?.key)
-    await cancel(session, work, turn.task.cancelling.reason);
-  if (waitSignal?.aborted) return;
-  // The tool's result tells the outcome, or the exceptions, so the inbox mustn't tell them again.
-  for (const { id } of [
-    work,
-    ...[...session.state.stuck].filter((stuck) => stuck !== work && lineage(stuck).includes(work)),
-  ]) {
+export function isSettled(session: Session, work: Work): boolean {
+  return hasEnded(work) || needsDecision(session, work);
+}
+
+/** The caller's answer tells the outcome, or the exceptions, so its inbox mustn't tell them again. */
+function markAsTold(session: Session, turn: RunningTurn, work: Work): void {
+  const below = [...session.state.stuck].filter((stuck) => stuck !== work && lineage(stuck).includes(work));
+  for (const { id } of [work, ...below]) {
     const address = session.state.items.get(id)?.address;
     const mine = address !== undefined && (address === turn.taskId || address === turn.instance?.key);
     if (mine && turn.record.status === "running") session.append({ type: "carried", turn: turn.record.id, item: id });
+  }
+}
+
+/**
+ * How a person or an agent waits for work. An agent holds no slot meanwhile.
+ * Without `until`, it returns once each piece has ended or needs a decision, or the agent is steered;
+ * the work then goes on, and its outcome comes through the inbox.
+ */
+export async function waitFor(
+  session: Session,
+  caller: Caller,
+  awaited: Work | readonly Work[],
+  until?: () => boolean,
+): Promise<void> {
+  const { turn, waitSignal } = caller;
+  const works = [awaited].flat();
+  // A child can start a task on a lane that its ancestor holds after the wait began.
+  const isDone = (work: Work) =>
+    isSettled(session, work) || (turn && work.is === "task" && closesCycle(session, caller, work));
+  const isOver = () =>
+    turn?.stopped || waitSignal?.aborted || (until ? until() : turn?.steers.length || works.every(isDone));
+  const watch = async () => {
+    for (;;) {
+      const open = works.filter((work) => !hasEnded(work));
+      if (!open.length || isOver()) return;
+      await Promise.race(open.map((work) => session.changed(work)));
+    }
+  };
+  waitSignal?.addEventListener("abort", () => {
+    for (const work of works) session.signal(work);
+  });
+  if (!turn) return watch();
+  turn.awaited.push(...works);
+  try {
+    if (!isOver()) await turn.whileWaiting(watch);
+  } finally {
+    turn.awaited = turn.awaited.filter((other) => !works.includes(other));
+  }
+  for (const work of works) {
+    // The host's work is no child of its turn, but what that turn was waiting for goes down with it.
+    if (turn.task.cancelling && work.facts.replyTo === turn.instance?.key)
+      await cancel(session, work, turn.task.cancelling.reason);
+    if (!waitSignal?.aborted) markAsTold(session, turn, work);
   }
 }

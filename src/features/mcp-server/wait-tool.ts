@@ -1,4 +1,5 @@
 // What stands in for the inbox of a model outside the host.
+
 import type * as z from "zod";
 import { hasEnded } from "../../../protocol/enums.ts";
 import { cut, oneLine } from "../../../protocol/format/text.ts";
@@ -8,8 +9,9 @@ import type { Session } from "../../core/session/session.ts";
 import type { QuestionFacts } from "../../core/state/entries.ts";
 import { lineage, speakerOf, type Work } from "../../core/state/state.ts";
 import { waitsBelow } from "../../core/task/wait-reasons.ts";
+import { waitFor } from "../../core/turn/wait.ts";
 import { MAX_OUTPUT } from "../../tools/tool.ts";
-import { findTask, runReport, taskReport } from "../../views/reports.ts";
+import { findWork, runReport, taskReport } from "../../views/reports.ts";
 
 /** Each cuts one wait short, so that the model can tell the user. Later waits sit it out. */
 const told = new WeakSet<QuestionFacts>();
@@ -40,33 +42,16 @@ export async function wait(
   session: Session,
 ): Promise<z.output<typeof waitTool.result>> {
   const { state } = session;
-  const works = new Set<Work>(ids.map((id) => state.run(id) ?? findTask(session, id)));
+  const works = new Set<Work>(ids.map((id) => findWork(session, id)));
   const isMine = (work: Work | undefined) => lineage(work).some((each) => works.has(each));
   const questions = () => [...state.questions.values()].filter(({ work }) => isMine(state.work.get(work)));
   const stuck = () => [...state.stuck].filter(isMine);
-  const open = new Set([...works].filter((work) => !hasEnded(work)));
   const isOver = () =>
-    (until === "any" ? open.size < works.size : !open.size) ||
+    (until === "any" && works.values().some(hasEnded)) ||
     questions().some((question) => !told.has(question)) ||
     stuck().some((work) => toldStuck.get(work) !== stageOf(work));
-
-  let over = isOver();
-  let timer: NodeJS.Timeout | undefined;
-  await new Promise<void>((resolve, reject) => {
-    if (over) return resolve();
-    timer = setTimeout(resolve, timeout_seconds * 1000);
-    const watch = async (work: Work) => {
-      while (!over && open.has(work)) {
-        await session.changed(work);
-        if (hasEnded(work)) open.delete(work);
-        if (isOver()) resolve();
-      }
-    };
-    for (const work of open) watch(work).catch(reject);
-  }).finally(() => {
-    over = true;
-    clearTimeout(timer);
-  });
+  const waitSignal = AbortSignal.timeout(Math.ceil(timeout_seconds * 1000));
+  await waitFor(session, { waitSignal }, [...works], isOver);
 
   for (const question of questions()) told.add(question);
   for (const work of stuck()) toldStuck.set(work, stageOf(work));

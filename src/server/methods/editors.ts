@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { editorMethods } from "../../../protocol/methods/editors.ts";
-import { cancel } from "../../core/session/cancel.ts";
 import type { Session } from "../../core/session/session.ts";
 import { HOST } from "../../core/state/entries.ts";
 import { inMainConversation, type Task, type Work } from "../../core/state/state.ts";
+import { cancelFor } from "../../core/task/cancel-for.ts";
 import { WakeUpScheduler } from "../../core/task/wake-ups.ts";
-import { needsDecision } from "../../core/turn/wait.ts";
+import { USER } from "../../core/turn/caller.ts";
+import { isSettled, waitFor } from "../../core/turn/wait.ts";
 import { findTask, taskReport, usageOf } from "../../views/reports.ts";
 import type { Handlers } from "../request.ts";
 
@@ -33,13 +34,12 @@ async function untilQuiet(
 export const editorHandlers: Handlers<keyof typeof editorMethods> = {
   async "turn.settle"({ task_id }, { session }) {
     const first = findTask(session, task_id);
-    const goesOn = (work: Work) =>
-      work.endedAt === undefined && work.status !== "paused" && !needsDecision(session, work);
+    const goesOn = (work: Work) => work.status !== "paused" && !isSettled(session, work);
     await untilQuiet(
       session,
       (work) => followsFrom(first, work) && goesOn(work),
       async (works) => {
-        for (const work of works) while (goesOn(work)) await session.changed(work);
+        for (const work of works) await waitFor(session, USER, work, () => !goesOn(work));
       },
     );
     const latest = session.state.conversation.findLast(({ task }) => task.ref >= first.ref)?.task;
@@ -51,8 +51,9 @@ export const editorHandlers: Handlers<keyof typeof editorMethods> = {
     let cancelled = 0;
     const stop = async (work: Work) => {
       // A wake-up that never took up its inbox would only be followed by another.
-      while (work.is === "task" && work.facts.kind === "wake" && work.status === "queued") await session.changed(work);
-      if (await cancel(session, work, "The user cancelled it.")) cancelled++;
+      if (work.is === "task" && work.facts.kind === "wake")
+        await waitFor(session, USER, work, () => work.status !== "queued");
+      if ((await cancelFor(session, USER, [work])).length) cancelled++;
     };
     await untilQuiet(session, followsFrom.bind(null, first), (works) => Promise.all(works.map(stop)));
     return { cancelled };

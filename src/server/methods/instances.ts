@@ -12,12 +12,13 @@ import { usableAgent } from "../../core/session/services.ts";
 import type { Session } from "../../core/session/session.ts";
 import { HANDOFF, HOST } from "../../core/state/entries.ts";
 import { type Instance, instanceKey } from "../../core/state/state.ts";
+import { cancelFor } from "../../core/task/cancel-for.ts";
 import { checkMessageSize, checkStateful, freeHandle } from "../../core/task/start-task.ts";
-import { checkAuthority } from "../../core/turn/caller.ts";
 import { conversationOf, SessionInstanceContext } from "../../core/turn/instance-context.ts";
 import { steer } from "../../core/turn/steering.ts";
+import { keyOf } from "../../views/reports.ts";
 import { transcript } from "../../views/transcript.ts";
-import { instanceView, keyOf } from "../../views/views.ts";
+import { instanceView } from "../../views/views.ts";
 import type { Handlers } from "../request.ts";
 
 async function menusOf(
@@ -130,7 +131,7 @@ export const instanceHandlers: Handlers<keyof typeof instanceMethods> = {
     if (model !== undefined && !routable && !values.includes(model)) throw notOffered("model", model, values);
     if (model !== undefined || clear)
       session.append({ type: "instance.set", agent: instance.agent, handle: instance.handle, model: model ?? null });
-    return { model: instance.model ?? null, availableModels: models };
+    return { model: instance.options?.model ?? instance.model ?? null, availableModels: models };
   },
 
   "subagents.handoff": (_params, { session }) => ({ text: handoffBlock(session) }),
@@ -138,7 +139,6 @@ export const instanceHandlers: Handlers<keyof typeof instanceMethods> = {
   async "subagent.cancel_instance"(params, request) {
     const { session } = request;
     const tasks = session.state.instances.get(keyOf(session, params))?.open ?? [];
-    for (const task of tasks) checkAuthority(request.callerIn(session), task);
-    return { found: (await cancelAll(session, tasks, "The user cancelled it.")) > 0 };
+    return { found: (await cancelFor(session, request.callerIn(session), tasks)).length > 0 };
   },
 };

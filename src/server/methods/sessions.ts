@@ -6,13 +6,13 @@ import type { sessionMethods } from "../../../protocol/methods/sessions.ts";
 import type { SessionRow } from "../../../protocol/views.ts";
 import { deleteSession } from "../../core/lifecycle/gc.ts";
 import { isBusy } from "../../core/lifecycle/session-index.ts";
-import { cancelAll } from "../../core/session/cancel.ts";
 import { Questions } from "../../core/session/questions.ts";
 import { type Answer, HOST } from "../../core/state/entries.ts";
-import { checkAuthority } from "../../core/turn/caller.ts";
+import { cancelFor } from "../../core/task/cancel-for.ts";
 import { setSessionMode } from "../../core/turn/change-mode.ts";
+import { keyOf } from "../../views/reports.ts";
 import { asMessage, transcript } from "../../views/transcript.ts";
-import { keyOf, openDecisions, questionNotice, sessionInfo } from "../../views/views.ts";
+import { openDecisions, questionNotice, sessionInfo } from "../../views/views.ts";
 import type { Handlers, Request } from "../request.ts";
 import { occupants, sendTurn } from "../send-turn.ts";
 import { Subscription } from "../subscription.ts";
@@ -106,8 +106,7 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
     const queued = keep_queued ? all.filter(({ facts, turns }) => facts.kind === "chat" && !turns.length) : [];
     // If none has begun, the first is the current turn.
     const tasks = queued.length === all.length ? all.slice(0, 1) : all.filter((task) => !queued.includes(task));
-    for (const task of tasks) checkAuthority(request.callerIn(session), task);
-    return { cancelled: (await cancelAll(session, tasks, "The user cancelled it.")) > 0 };
+    return { cancelled: (await cancelFor(session, request.callerIn(session), tasks)).length > 0 };
   },
 
   "turn.subscribe"({ after_seq, only }, { host, peer, session }) {

@@ -1,111 +1,26 @@
-import { hasEnded, type NodeStatus } from "../../../protocol/enums.ts";
+import { hasEnded } from "../../../protocol/enums.ts";
 import { RookeryError } from "../../../protocol/errors.ts";
-import { cut, oneLine, suggest } from "../../../protocol/format/text.ts";
-import { isoTime } from "../../../protocol/format/time.ts";
+import { cut, oneLine } from "../../../protocol/format/text.ts";
 import type { workMethods } from "../../../protocol/methods/work.ts";
-import type { Result } from "../../../protocol/methods.ts";
-import { cancel, cancelAll } from "../../core/session/cancel.ts";
 import { RecordWriter } from "../../core/session/record-writer.ts";
-import { errorOf, summarise, summaryOf, terminalOutputs, textOf } from "../../core/session/run-summary.ts";
+import { summarise, summaryOf, terminalOutputs, textOf } from "../../core/session/run-summary.ts";
 import type { Session } from "../../core/session/session.ts";
-import {
-  asNodeStatus,
-  inMainConversation,
-  lineage,
-  nodeStatus,
-  type Run,
-  type RunNode,
-  type Task,
-  type Work,
-} from "../../core/state/state.ts";
+import { inMainConversation, lineage, type Run, type Work } from "../../core/state/state.ts";
+import { cancelFor } from "../../core/task/cancel-for.ts";
 import { resolveTask } from "../../core/task/start-task.ts";
 import { waitingOf, waitsBelow, waitsIn } from "../../core/task/wait-reasons.ts";
-import { checkAuthority } from "../../core/turn/caller.ts";
-import { needsDecision, waitFor } from "../../core/turn/wait.ts";
+import { type Caller, USER } from "../../core/turn/caller.ts";
+import { isSettled, waitFor } from "../../core/turn/wait.ts";
 import { Kernel } from "../../runs/run-manager.ts";
-import { findRun, findTask, taskReport } from "../../views/reports.ts";
+import { findNode, findRun, findTask, findWork, taskReport, workNamed } from "../../views/reports.ts";
+import { listedNode, nodeFile, subagentItem } from "../../views/tasks.ts";
 import { asMessage, transcript } from "../../views/transcript.ts";
-import { nodeFile, runDetail, runRow } from "../../views/views.ts";
+import { runDetail, runRow } from "../../views/views.ts";
 import type { Handlers, Request } from "../request.ts";
-
-type Item = Result<"subagent.list">["items"][number];
-
-const ITEM_WORDS: Record<NodeStatus, Item["status"]> = {
-  pending: "queued",
-  running: "run",
-  completed: "ok",
-  failed: "error",
-  interrupted: "error",
-  exception: "error",
-  cancelled: "cancelled",
-  skipped: "skipped",
-};
-
-function taskItem(task: Task): Item {
-  const { facts, used, parent } = task;
-  return {
-    id: task.id,
-    label: facts.label,
-    status: ITEM_WORDS[asNodeStatus(task.status)],
-    kind: parent?.is === "run" ? "dag" : "spawn",
-    run_id: parent?.is === "run" ? parent.id : undefined,
-    node: facts.node,
-    agent: facts.agent,
-    instance: facts.handle,
-    started_at: isoTime(task.turns[0]?.startedAt),
-    ended_at: isoTime(task.endedAt),
-    tokens: used.input === undefined && used.output === undefined ? undefined : (used.input ?? 0) + (used.output ?? 0),
-  };
-}
-
-function nodeItems(node: RunNode): Item[] {
-  const { plan, run, work } = node;
-  if (work) return work.is === "task" ? [taskItem(work)] : [];
-  const status = ITEM_WORDS[nodeStatus(node)];
-  return [
-    {
-      id: `${run.id}/${plan.id}`,
-      label: plan.label ?? plan.id,
-      status,
-      kind: "dag",
-      run_id: run.id,
-      node: plan.id,
-      agent: plan.agent,
-    },
-  ];
-}
 
 function listedKind(work: Work): "dag" | "spawn" | "chat" | "node" {
   if (work.is === "run") return "dag";
   return work.facts.kind === "spawn" || work.facts.kind === "node" ? work.facts.kind : "chat";
-}
-
-function listedNodes(session: Session, work: Work): Result<"tasks.list">["tasks"][number]["nodes"] {
-  if (work.is === "task") {
-    const { node = work.id, agent, handle } = work.facts;
-    return [
-      {
-        node_id: node,
-        task_id: work.id,
-        agent,
-        status: asNodeStatus(work.status),
-        waiting: waitingOf(session, work),
-        depends_on: [],
-        instance: handle,
-        error: work.error,
-      },
-    ];
-  }
-  return [...work.nodes.values()].map((node) => ({
-    node_id: node.plan.id,
-    task_id: node.work?.id,
-    agent: node.plan.agent,
-    status: nodeStatus(node),
-    waiting: waitingOf(session, node),
-    depends_on: node.plan.dependsOn ?? [],
-    instance: node.work?.is === "task" ? node.work.facts.handle : undefined,
-    error: errorOf(node),
-  }));
 }
 
 export function locate(request: Request, id: string): Session {
@@ -116,11 +31,11 @@ export function locate(request: Request, id: string): Session {
 
 /** A handler for a method about one run. */
 function onRun<Params extends { run_id: string }, Answer>(
-  handle: (session: Session, run: Run, params: Params) => Answer,
+  handle: (session: Session, run: Run, params: Params, caller: Caller) => Answer,
 ) {
   return (params: Params, request: Request): Answer => {
     const session = locate(request, params.run_id);
-    return handle(session, findRun(session, params.run_id), params);
+    return handle(session, findRun(session, params.run_id), params, request.callerIn(session));
   };
 }
 
@@ -130,8 +45,8 @@ const latestFirst = (session: Session) => [...session.state.work.values()].rever
 export const workHandlers: Handlers<keyof typeof workMethods> = {
   "subagent.list": (_params, { session }) => ({
     items: latestFirst(session).flatMap((work) => {
-      if (work.is === "run") return [...work.nodes.values()].flatMap(nodeItems);
-      return work.facts.kind === "spawn" ? [taskItem(work)] : [];
+      if (work.is === "task") return work.facts.kind === "spawn" ? subagentItem(session, work) : [];
+      return [...work.nodes.values()].flatMap((node) => (node.work?.is === "run" ? [] : subagentItem(session, node)));
     }),
   }),
 
@@ -141,7 +56,7 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
     const task = findTask(session, id);
     return {
       id: task.id,
-      status: taskItem(task).status,
+      status: subagentItem(session, task).status,
       messages: transcript(session, task.turns).map(asMessage),
       seq,
     };
@@ -151,26 +66,23 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
     const session = request.sessionOf(subagent_id);
     const work = session?.state.work.get(subagent_id);
     if (!session || !work) return { found: false, subagent_id };
-    checkAuthority(request.callerIn(session), work);
-    return { found: await cancel(session, work, "The user cancelled it."), subagent_id };
+    return { found: (await cancelFor(session, request.callerIn(session), [work])).length > 0, subagent_id };
   },
 
   async "subagent.cancel_session"(_params, { session }) {
     const roots = [...session.state.open].filter(
       (work) => !work.parent && (work.is === "run" || !inMainConversation(work)),
     );
-    return { cancelled: await cancelAll(session, roots, "The user cancelled it.") };
+    return { cancelled: (await cancelFor(session, USER, roots)).length };
   },
 
   "tasks.list"({ kind, id }, { session }) {
-    const one =
-      id === undefined ? undefined : (session.state.work.get(id) ?? session.state.names.get(id.toLowerCase()));
-    const candidates = id === undefined ? latestFirst(session) : one && one.is !== "node" ? [one] : [];
+    const candidates = id === undefined ? latestFirst(session) : [workNamed(session, id) ?? []].flat();
     const tasks = candidates.flatMap((work) => {
       const its = listedKind(work);
       const wanted = kind ? its === kind : its !== "chat" || id !== undefined || work.status === "interrupted";
       if (its === "node" || !wanted) return [];
-      const nodes = listedNodes(session, work);
+      const nodes = (work.is === "task" ? [work] : [...work.nodes.values()]).map((each) => listedNode(session, each));
       const times = { started_at: work.createdAt, ended_at: work.endedAt };
       const counts = summarise(nodes.map(({ status }) => status));
       return [
@@ -194,8 +106,7 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
   "tasks.waiting"({ id }, request) {
     const session = id === undefined ? request.session : locate(request, id);
     const { state } = session;
-    const roots =
-      id === undefined ? [...state.open].filter(({ parent }) => !parent) : [state.run(id) ?? findTask(session, id)];
+    const roots = id === undefined ? [...state.open].filter(({ parent }) => !parent) : [findWork(session, id)];
     return waitsIn(session, roots);
   },
 
@@ -230,12 +141,7 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
   })),
 
   "dag.node": onRun((session, run, { node: id, max_output_chars }) => {
-    const node = run.nodes.get(id);
-    if (!node)
-      throw new RookeryError(
-        "not_found",
-        `Run ${run.id} has no node "${oneLine(id)}". ${suggest(id, run.nodes.keys())}`,
-      );
+    const node = findNode(run, id);
     const { work } = node;
     // A node that is a function has no work, and its result is stored under its id.
     const called = run.values.get(id);
@@ -266,11 +172,12 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
 
   "workflow.detail": onRun(runDetail),
 
-  "workflow.wait": onRun(async (session, run) => {
+  "workflow.wait": onRun(async (session, run, _params, caller) => {
     const { questions, work } = session.state;
     const asks = () =>
       [...questions.values()].some((question) => question.key && lineage(work.get(question.work)).includes(run));
-    while (!hasEnded(run) && !needsDecision(session, run) && !asks()) await session.changed(run);
+    // Only the user can answer, so an agent waits on.
+    await waitFor(session, caller, run, () => isSettled(session, run) || (!caller.turn && asks()));
     return runDetail(session, run);
   }),
 
@@ -285,8 +192,8 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
     return controlled(session, run);
   }),
 
-  "workflow.stop": onRun(async (session, run) => {
-    await cancel(session, run, "The user stopped it.");
+  "workflow.stop": onRun(async (session, run, _params, caller) => {
+    await cancelFor(session, caller, [run]);
     return controlled(session, run);
   }),
 

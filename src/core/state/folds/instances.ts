@@ -36,7 +36,9 @@ export const instanceFolds = {
   "instance.set"(state, entry) {
     const instance = mustExist(state.instances.get(instanceKey(entry.agent, entry.handle)));
     if (entry.agentMode !== undefined) instance.agentMode = entry.agentMode ?? undefined;
-    if (entry.model !== undefined) instance.model = entry.model ?? undefined;
+    if (entry.model === undefined) return;
+    instance.model = entry.model ?? undefined;
+    instance.options &&= { ...instance.options, model: undefined, exactModel: undefined };
   },
 
   "instance.forgot"(state, entry) {

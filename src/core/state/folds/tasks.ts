@@ -39,6 +39,7 @@ export const taskFolds = {
     if (instance) {
       instance.open.push(task);
       instance.latest = task;
+      instance.options = facts.options;
       instance.updatedAt = at;
       if (isNew && instance.key !== HOST) instance.cap = facts.cap;
       if (isNew && facts.kind === "chat" && facts.replyTo === HANDOFF) {
@@ -76,7 +77,7 @@ export const taskFolds = {
     if (task.instance) state.instances.delete(task.instance.key);
     task.facts = { ...task.facts, agent, handle, cap, tools, options };
     task.instance = handle === undefined ? undefined : ensureInstance(state, agent, handle, at);
-    if (task.instance) Object.assign(task.instance, { open: [task], latest: task, cap: task.facts.cap });
+    if (task.instance) Object.assign(task.instance, { open: [task], latest: task, cap, options });
     if (task.instance && task.worktree) task.instance.worktree = task.worktree;
     return task;
   },

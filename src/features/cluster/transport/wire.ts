@@ -1,6 +1,8 @@
 // What hosts and workers say to each other. Each side parses what it gets, so nothing unlisted here gets through.
+
 import * as z from "zod";
 import { count, flag, mode, optionalCount, optionalFlag, optionalText, text } from "../../../../protocol/common.ts";
+import { taskOptions } from "../../../../protocol/task-options.ts";
 
 /** The number changes when hosts and workers of two versions could no longer understand each other. */
 const PREFIX = "rookery.1";
@@ -57,14 +59,14 @@ export const assignment = context.extend({
   direct: flag,
   /** A model asked for it, so an unconfined agent needs the user's approval. */
   byModel: flag,
-  options: z.object({
-    systemPrompt: optionalText,
-    mcps: names.optional(),
-    tools: names.optional(),
-    writable: names.optional(),
-    maxToolCalls: optionalCount,
-    exactModel: flag.optional(),
-    sampling: z.object({ temperature: z.number().optional(), maxOutputTokens: optionalCount }).optional(),
+  options: taskOptions.pick({
+    systemPrompt: true,
+    mcps: true,
+    tools: true,
+    writable: true,
+    maxToolCalls: true,
+    exactModel: true,
+    sampling: true,
   }),
   media: z.array(z.object({ name: text, base64: text })),
   /** Work in this folder of a checkout of this commit, and send back what changed. */

@@ -188,6 +188,7 @@ export class Job implements RemoteAuthority {
       prompt: [recap, preamble, prompt, ...steers.map(({ text }) => text)].filter(Boolean).join("\n\n"),
       label: task,
       origin: { depth: direct ? 0 : 1, cap: mode },
+      replacesOptions: true,
       options: {
         ...options,
         model,

@@ -3,12 +3,13 @@
 import type { Mode } from "../../../../protocol/enums.ts";
 import { type ErrorName, messageOf, RookeryError, type Wording, worded } from "../../../../protocol/errors.ts";
 import { type WorkerFields, workerFields } from "../../../../protocol/methods/delegation.ts";
+import type { TaskOptions } from "../../../../protocol/task-options.ts";
 import type { Problem } from "../../../../protocol/validate.ts";
 import type { Agent } from "../../../core/session/backend.ts";
 import { agentFor, PATHS_STAY_HERE, remoteAgent } from "../../../core/session/roster.ts";
 import { agentForModel, agentsNamed, findAgent } from "../../../core/session/services.ts";
 import type { Session } from "../../../core/session/session.ts";
-import type { Access, NodePlan, TaskOptions } from "../../../core/state/entries.ts";
+import type { Access, NodePlan } from "../../../core/state/entries.ts";
 import { isWider, modeOf, narrower } from "../../../core/state/modes.ts";
 import { instanceKey } from "../../../core/state/state.ts";
 import { checkStateful } from "../../../core/task/start-task.ts";

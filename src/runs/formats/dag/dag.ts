@@ -1,11 +1,12 @@
 // Checks what a model, a client or a playbook wrote as DAG nodes, and turns it into the graph driver's input.
+
 import * as z from "zod";
 import { refusal } from "../../../../protocol/errors.ts";
 import { type DagNode, dagNode } from "../../../../protocol/methods/delegation.ts";
+import type { TaskOptions } from "../../../../protocol/task-options.ts";
 import { checkDocument, normalized } from "../../../config/document.ts";
 import { parseDataFile } from "../../../config/yaml.ts";
 import type { Session } from "../../../core/session/session.ts";
-import type { TaskOptions } from "../../../core/state/entries.ts";
 import { GraphCheck, type GraphRules } from "../../drivers/graph/check.ts";
 import { parseData } from "../../template.ts";
 import { type PlaceholderScope, parsePlaceholders } from "./placeholders.ts";

@@ -1,10 +1,10 @@
 import type { Mode } from "../../../../protocol/enums.ts";
 import { entryOf } from "../../../../protocol/objects.ts";
+import type { TaskOptions } from "../../../../protocol/task-options.ts";
 import { Diagnostics } from "../../../config/diagnostics.ts";
 import { checkDocument, type Document } from "../../../config/document.ts";
 import { parseYamlDocument } from "../../../config/yaml.ts";
 import { agentForModel, findAgent, type Setup, usableAgent } from "../../../core/session/services.ts";
-import type { TaskOptions } from "../../../core/state/entries.ts";
 import { checkConfinement } from "../../../core/turn/caller.ts";
 import type { Worker } from "../../drivers/flow/flow.ts";
 import { asText } from "../../drivers/flow/memory.ts";
