@@ -81,8 +81,11 @@ const bundle = (input: Record<string, string>, output?: OutputOptions) =>
     platform: "node",
     transform: { target: "node26", define: { ROOKERY_BUILT: "true" } },
     resolve: {
-      // Its build for Node is some 70 files, and reads process.env at every token.
-      alias: { yaml: `${root}node_modules/yaml/browser/index.js` },
+      alias: {
+        // Its build for Node is some 70 files, and reads process.env at every token.
+        yaml: `${root}node_modules/yaml/browser/index.js`,
+        "node:process": `${root}scripts/global-process.ts`,
+      },
       mainFields: ["module", "main"],
     },
     external: (id) => EXTERNAL.some((name) => id === name || id.startsWith(`${name}/`)),

@@ -2,4 +2,4 @@
 import "./require-node.js";
 
 // Loaded only now, since an older Node can't parse the rest.
-import("./run.ts");
+import("./compile-cache.ts").then(() => import("./run.ts"));
