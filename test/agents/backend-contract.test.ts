@@ -1,12 +1,9 @@
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe } from "vitest";
-import { backendContract } from "../support/backend-contract.ts";
+import { backendContract, CLI_AGENTS, respond } from "../support/backend-contract.ts";
 import { tempDir } from "../support/files.ts";
 import { fn, scripted } from "../support/hosts.ts";
 import { APIS, mockModel } from "../support/model.ts";
-
-const COMMAND = join(import.meta.dirname, "../support", "command-agent.mjs");
 
 describe("function", () => {
   const run = async ({ prompt, stream, signal }) => {
@@ -31,24 +28,11 @@ describe.each([
   });
 });
 
-describe.each([
-  ["stateless, on standard input", { args: [COMMAND] }],
-  [
-    "stateful, by argument",
-    { args: [COMMAND, "{prompt}", "{agent_id}"], resumeArgs: [COMMAND, "{prompt}", "{agent_id}", "resume"] },
-  ],
-])("cli: %s", (_name, row) => {
-  const agent = { name: "agent", kind: "cli", command: process.execPath, readOnly: true, ...row };
-  backendContract({ stateful: "resumeArgs" in row, steerable: false, config: async () => ({ agents: [agent] }) });
+describe.each(CLI_AGENTS)("cli: %s", (_name, agent) => {
+  backendContract({ stateful: "resumeArgs" in agent, steerable: false, config: async () => ({ agents: [agent] }) });
 });
 
 describe.each(APIS)("builtin: %s", (api) => {
-  async function respond({ last, messages }) {
-    if (last === "fail") return { error: { message: "the provider said no" }, status: 400 };
-    if (last === "recall") return messages.map(({ text }) => text).join(" | ");
-    if (last.startsWith("sleep")) await sleep(Number(last.slice(6)), undefined, { ref: false });
-    return last === "silent" ? "" : last;
-  }
   const config = async () => ({
     ...(await mockModel(respond, { api })).config,
     agents: [{ name: "agent", kind: "builtin" }],

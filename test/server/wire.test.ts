@@ -6,12 +6,12 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import WebSocket from "ws";
 import { connect } from "../../protocol/connect.ts";
 import { methods } from "../../protocol/methods.ts";
 import { openRpcDocument } from "../../protocol/openrpc.ts";
 import { ROOT, read } from "../support/files.ts";
 import { echo, embedded, scripted, served } from "../support/hosts.ts";
+import { rawSocket } from "../support/raw-socket.ts";
 
 const one = { agent: "acp", handle: "one" };
 const listening = (config = {}) => embedded({ agents: [echo, scripted()], ...config }, { listen: { port: 0 } });
@@ -20,17 +20,6 @@ const streamed = (events, handle = "one") =>
     .flatMap(({ type, payload }) => (type === "token.delta" && payload.target.handle === handle ? payload.text : []))
     .join("");
 const counted = (upTo) => Array.from({ length: upTo }, (_, i) => `${i} `).join("");
-
-async function rawSocket({ url, token }, headers = { authorization: `Bearer ${token}` }) {
-  const socket = new WebSocket(url, { headers });
-  await once(socket, "open");
-  onTestFinished(() => socket.terminate());
-  const ask = async (frame) => {
-    socket.send(typeof frame === "string" ? frame : JSON.stringify({ jsonrpc: "2.0", id: 1, ...frame }));
-    return JSON.parse((await once(socket, "message"))[0]);
-  };
-  return Object.assign(socket, { ask });
-}
 
 test("no token, a foreign Origin and a foreign Host are refused before any call", async () => {
   const s = await listening();
@@ -184,25 +173,6 @@ test("a narrowed subscription gets one lane with its text joined, or all but tex
   const rest = await s.events({ only: one, after_seq: seq });
   await expect.poll(() => rest.at(-1)?.type).toBe("message.complete");
   expect(streamed(all.filter((event) => event.seq <= seq)) + streamed(rest)).toBe(counted(60));
-});
-
-test("an agent streams 100 MB while one client stops reading: memory stays flat and another client gets it all", async () => {
-  // With this heap the host would die if it held what it streams.
-  const s = await served(
-    { agents: [scripted()], limits: { messageBytes: 1_000_000 } },
-    { env: { NODE_OPTIONS: "--max-old-space-size=64" } },
-  );
-  const deaf = await rawSocket(JSON.parse(read(s.home, "serve.json")));
-  await deaf.ask({ method: "turn.subscribe", params: { session_id: s.id } });
-  deaf.pause();
-  let received = 0;
-  await s.client.subscribe(s.id, ({ type, payload }) => {
-    if (type === "token.delta") received += payload.text.length;
-  });
-  for (let megabytes = 0; megabytes < 99; megabytes++) await s.spawn("acp", "flood 1", { instance: "one" });
-  // What is past the limit of one reply is not streamed.
-  expect((await s.say(one, "flood 2", { busy: "queue" })).error).toContain("limits.messageBytes");
-  await expect.poll(() => received, { timeout: 40_000 }).toBe(100_000_000);
 });
 
 test("an agent's token reaches its own session, and can't approve, trust or widen", async () => {

@@ -1,10 +1,31 @@
 // What every backend must do. Its agent, named "agent", repeats a prompt, apart from these:
 // "fail", "silent", "sleep MS", and for a stateful one "recall", which repeats all that it has been told.
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { read } from "./files.ts";
 import { embedded } from "./hosts.ts";
 
 const target = { agent: "agent", handle: "one" };
+
+/** The model behind a builtin agent that keeps the contract. */
+export async function respond({ last, messages }) {
+  if (last === "fail") return { error: { message: "the provider said no" }, status: 400 };
+  if (last === "recall") return messages.map(({ text }) => text).join(" | ");
+  if (last.startsWith("sleep")) await sleep(Number(last.slice(6)), undefined, { ref: false });
+  return last === "silent" ? "" : last;
+}
+
+const COMMAND = join(import.meta.dirname, "command-agent.mjs");
+const cliAgent = (row) => ({ name: "agent", kind: "cli", command: process.execPath, readOnly: true, ...row });
+
+export const CLI_AGENTS = [
+  ["stateless, on standard input", cliAgent({ args: [COMMAND] })],
+  [
+    "stateful, by argument",
+    cliAgent({ args: [COMMAND, "{prompt}", "{agent_id}"], resumeArgs: [COMMAND, "{prompt}", "{agent_id}", "resume"] }),
+  ],
+];
 
 export function backendContract({ config, stateful, steerable }) {
   const start = async () => embedded(await config());

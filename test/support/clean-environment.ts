@@ -44,7 +44,9 @@ for (const tool of TOOLS) {
 const original = { ...process.env };
 for (const name of Object.keys(process.env))
   if (!/^(VITEST|SOAK_|NODE_ENV|FUZZ_|TMPDIR|CI$)/.test(name)) delete process.env[name];
-Object.assign(process.env, { HOME: home, PATH: bin, LANG: "C.UTF-8" });
+// Each test has a new home, so without a shared cache every host and command would be compiled from nothing.
+const NODE_COMPILE_CACHE = join(import.meta.dirname, "../../node_modules/.cache/node");
+Object.assign(process.env, { HOME: home, PATH: bin, LANG: "C.UTF-8", NODE_COMPILE_CACHE });
 
 afterAll(() => {
   Object.assign(process.env, original);

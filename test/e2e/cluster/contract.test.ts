@@ -1,6 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { describe } from "vitest";
-import { backendContract } from "../../support/backend-contract.ts";
+import { backendContract, CLI_AGENTS, respond } from "../../support/backend-contract.ts";
 import { scripted } from "../../support/hosts.ts";
 import { mockModel } from "../../support/model.ts";
 import { hostConfig, startNats, startWorker } from "./support.ts";
@@ -19,13 +18,12 @@ describe.each([
   backendContract({ stateful: true, steerable, config });
 });
 
+// A worker tells an agent that keeps no conversation what was said, so every remote agent is stateful.
+describe.each(CLI_AGENTS)("remote: a CLI agent, %s", (_name, agent) => {
+  backendContract({ stateful: true, steerable: false, config: onWorker(() => ({ agents: [agent] })) });
+});
+
 describe("remote: a builtin agent", () => {
-  async function respond({ last, messages }) {
-    if (last === "fail") return { error: { message: "the provider said no" }, status: 400 };
-    if (last === "recall") return messages.map(({ text }) => text).join(" | ");
-    if (last.startsWith("sleep")) await sleep(Number(last.slice(6)), undefined, { ref: false });
-    return last === "silent" ? "" : last;
-  }
   const agents = [{ name: "agent", kind: "builtin" }];
   const config = onWorker(async () => ({ ...(await mockModel(respond)).config, agents }));
   backendContract({ stateful: true, steerable: true, config });
