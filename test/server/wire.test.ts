@@ -10,7 +10,7 @@ import { connect } from "../../protocol/connect.ts";
 import { methods } from "../../protocol/methods.ts";
 import { openRpcDocument } from "../../protocol/openrpc.ts";
 import { ROOT, read } from "../support/files.ts";
-import { echo, embedded, scripted, served } from "../support/hosts.ts";
+import { echo, embedded, scripted } from "../support/hosts.ts";
 import { rawSocket } from "../support/raw-socket.ts";
 
 const one = { agent: "acp", handle: "one" };
