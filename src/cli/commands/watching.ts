@@ -6,7 +6,7 @@ import { oneLine, suggest } from "../../../protocol/format/text.ts";
 import { parseTarget } from "../../../protocol/target.ts";
 import type { TurnRow } from "../../../protocol/views.ts";
 import { shownStatus, waitingText } from "../../../protocol/waiting.ts";
-import { printCluster } from "../../features/cluster/commands.ts";
+import { printCluster } from "../cluster-status.ts";
 import { action, type Context, type Flags, positiveNumber } from "../context.ts";
 import { belongsTo, LiveView } from "../live-view.ts";
 import { age, paint, plain, print, printJson, printTable, progress, result } from "../output.ts";

@@ -1,9 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { MODES, POOL_NAME } from "../../../protocol/enums.ts";
 import { plural } from "../../../protocol/format/text.ts";
-import type { Result } from "../../../protocol/methods.ts";
 import type { Flags } from "../../cli/context.ts";
-import { print, printTable, progress, result } from "../../cli/output.ts";
+import { progress, result } from "../../cli/output.ts";
 import type { WorkerOptions } from "./worker/worker.ts";
 
 function parsePool(text: string): string {
@@ -14,30 +13,6 @@ function parsePool(text: string): string {
 function parseSlots(text: string): number {
   if (/^[1-9]\d{0,4}$/.test(text)) return Number(text);
   throw new InvalidArgumentError("Give a whole number, 1 or more.");
-}
-
-/** The cluster's part of `rookery ps`. */
-export function printCluster({ nats, problem, pools, workers }: Result<"cluster.status">): void {
-  if (!nats) return;
-  print("");
-  const poolRows = pools.map((pool) => [pool.name, pool.workers, pool.slots, pool.running, pool.waiting].map(String));
-  if (pools.length) printTable(["POOL", "WORKERS", "SLOTS", "RUNNING", "WAITING"], poolRows);
-  else if (!problem) print(`No workers. Start one: rookery worker --nats ${nats}`);
-  if (workers.length) {
-    print("");
-    printTable(
-      ["WORKER", "POOL", "STATUS", "RUNNING", "CEILING", "DIRECTORY"],
-      workers.map((row) => [
-        row.name,
-        row.pool,
-        row.status,
-        `${row.running}/${row.slots}`,
-        row.permissions,
-        row.workdir,
-      ]),
-    );
-  }
-  for (const text of [problem, ...pools.map((pool) => pool.problem)]) if (text) progress(text, "yellow");
 }
 
 async function work({ json, ...options }: Flags & WorkerOptions): Promise<void> {
