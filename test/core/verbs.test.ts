@@ -99,7 +99,10 @@ describe.each(Object.entries(WAITS))("an agent that waits in `rookery %s`", (_na
     });
     const agents = [{ ...cli("outer", [CLI, ...command]), ...row }, cli("inner", ["-e", "console.log('the result')"])];
     const s = await served({ agents, limits: { concurrency: 1 } }, { workdir });
-    const { status, output, error } = await s.spawn("outer", "go", { wait: true });
+    const spawned = s.spawn("outer", "go", { wait: true });
+    // A file that an agent names runs once the user agrees.
+    if (command[0] === "workflow") await confirm(s);
+    const { status, output, error } = await spawned;
     expect({ status, error, output }).toEqual({ status: "completed", output: "the result" });
   });
 });
