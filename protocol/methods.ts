@@ -3,21 +3,20 @@ import { inSession, type Method } from "./common.ts";
 import { agentMethods } from "./methods/agents.ts";
 import { clusterMethods } from "./methods/cluster.ts";
 import { delegationTools } from "./methods/delegation.ts";
-import { editorMethods } from "./methods/editors.ts";
 import { grantMethods } from "./methods/grants.ts";
 import { instanceMethods } from "./methods/instances.ts";
 import { messagingTools } from "./methods/messaging.ts";
 import { oncallMethods, oncallTools } from "./methods/oncall/index.ts";
 import { playbookMethods, playbookTools } from "./methods/playbooks.ts";
 import { researchTools } from "./methods/research.ts";
-import { runTestMethods } from "./methods/run-tests.ts";
 import { scheduleMethods, scheduleTools } from "./methods/schedules.ts";
-import { scriptMethods, scriptTools } from "./methods/scripts.ts";
+import { scriptTools } from "./methods/scripts.ts";
 import { sessionMethods } from "./methods/sessions.ts";
 import { panelMethods } from "./methods/settings.ts";
 import { storageMethods } from "./methods/storage.ts";
 import { systemMethods } from "./methods/system.ts";
 import { outsideMethods } from "./methods/toolbox.ts";
+import { turnMethods } from "./methods/turn.ts";
 import { workMethods } from "./methods/work.ts";
 import { workflowTools } from "./methods/workflow-tool.ts";
 import { workflowMethods } from "./methods/workflows.ts";
@@ -60,7 +59,7 @@ export const methods = {
   ...systemMethods,
   ...sessionMethods,
   ...grantMethods,
-  ...editorMethods,
+  ...turnMethods,
   ...outsideMethods,
   ...storageMethods,
   ...instanceMethods,
@@ -70,9 +69,7 @@ export const methods = {
   ...clusterMethods,
   ...scheduleMethods,
   ...workflowMethods,
-  ...scriptMethods,
   ...playbookMethods,
-  ...runTestMethods,
   ...worktreeMethods,
   ...agentMethods,
   ...toolMethods,

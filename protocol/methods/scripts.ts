@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { count, inSession, method, optionalFlag, optionalText, text } from "../common.ts";
-import { runProgress } from "../progress.ts";
+import { method, optionalFlag, optionalText, text } from "../common.ts";
 
 export const scriptTools = {
   workflow_guide: method(
@@ -22,17 +21,5 @@ export const scriptTools = {
       overwrite: optionalFlag,
     },
     { name: text, path: text },
-  ),
-};
-
-export const scriptMethods = {
-  "workflow.progress": method(
-    "A session's runs, latest first, each with its phases, counts and latest log lines. `GET /chat/SESSION/workflows` gives the same.",
-    {
-      ...inSession,
-      run_id: optionalText.describe("Only this run."),
-      task_id: optionalText.describe("Only the runs that this task's tool calls started."),
-    },
-    { workflows: z.array(runProgress), seq: count },
   ),
 };

@@ -3,9 +3,7 @@ import {
   budget,
   count,
   flag,
-  handle,
   inSession,
-  message,
   method,
   mode,
   only,
@@ -14,7 +12,6 @@ import {
   optionalText,
   positive,
   scoped,
-  target,
   text,
 } from "../common.ts";
 import { APPROVAL_CHOICES } from "../enums.ts";
@@ -70,29 +67,6 @@ export const sessionMethods = {
     "Reads or sets the effort tier that instances inherit.",
     { ...inSession, mode: optionalText, clear: optionalFlag },
     { mode: text.nullable(), availableModes: modeMenu },
-  ),
-  "turn.send": scoped(
-    method(
-      "Sends a turn to the host, or to the instance that `target` names.",
-      {
-        ...inSession,
-        content: message,
-        target: z.object({ agent: text, handle }).optional(),
-        media: z.array(text).max(32).optional(),
-        busy: z.enum(["inject", "queue"]).optional(),
-        permissions: mode.optional().describe("For this turn alone."),
-        budget: budget.optional(),
-        idempotency_key: text.max(256).optional(),
-      },
-      { turn_id: text, task_id: text, accepted: flag, steer_id: optionalText, new_instance: optionalFlag },
-    ),
-  ),
-  "turn.cancel": scoped(
-    method(
-      "Cancels a lane's running and queued turns, and returns once they have ended. With `keep_queued`, the messages that wait behind the current turn run next.",
-      { ...inSession, target: target.optional(), keep_queued: flag.optional() },
-      { cancelled: flag },
-    ),
   ),
   "turn.subscribe": scoped(
     method(

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { budget, flag, inSession, method, mode, optionalText, scoped, text } from "../common.ts";
+import { budget, count, flag, inSession, method, mode, optionalText, scoped, text } from "../common.ts";
+import { runProgress } from "../progress.ts";
 import { runStatus } from "../views.ts";
 
 const naming = {
@@ -57,5 +58,22 @@ export const workflowMethods = {
         }),
       ),
     }),
+  ),
+
+  "workflow.test": scoped(
+    method(
+      "Whether a JSONLogic condition holds for the JSON in a run's result. Without a run, only checks the condition.",
+      { condition: z.unknown(), run_id: optionalText },
+      { holds: flag },
+    ),
+  ),
+  "workflow.progress": method(
+    "A session's runs, latest first, each with its phases, counts and latest log lines. `GET /chat/SESSION/workflows` gives the same.",
+    {
+      ...inSession,
+      run_id: optionalText.describe("Only this run."),
+      task_id: optionalText.describe("Only the runs that this task's tool calls started."),
+    },
+    { workflows: z.array(runProgress), seq: count },
   ),
 };

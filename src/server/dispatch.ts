@@ -5,17 +5,15 @@ import { type MethodName, methods, tools } from "../../protocol/methods.ts";
 import { parseArguments } from "../../protocol/validate.ts";
 import type { Tool } from "../tools/tool.ts";
 import { agentHandlers } from "./methods/agents.ts";
-import { runTestHandlers } from "./methods/dry-run.ts";
-import { editorHandlers } from "./methods/editors.ts";
 import { grantHandlers } from "./methods/grants.ts";
 import { instanceHandlers } from "./methods/instances.ts";
 import { playbookHandlers } from "./methods/playbooks.ts";
-import { scriptHandlers } from "./methods/progress.ts";
 import { sessionHandlers } from "./methods/sessions.ts";
 import { panelHandlers } from "./methods/settings.ts";
 import { storageHandlers } from "./methods/storage.ts";
 import { systemHandlers } from "./methods/system.ts";
 import { workHandlers } from "./methods/task.ts";
+import { turnHandlers } from "./methods/turn.ts";
 import { workflowHandlers } from "./methods/workflows.ts";
 import { type Handlers, type HostParts, type Peer, Request } from "./request.ts";
 
@@ -28,15 +26,13 @@ const OWN_HANDLERS = {
   ...systemHandlers,
   ...sessionHandlers,
   ...grantHandlers,
-  ...editorHandlers,
+  ...turnHandlers,
   ...storageHandlers,
   ...instanceHandlers,
   ...panelHandlers,
   ...workHandlers,
   ...workflowHandlers,
-  ...scriptHandlers,
   ...playbookHandlers,
-  ...runTestHandlers,
   ...agentHandlers,
 };
 

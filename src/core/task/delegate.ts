@@ -3,9 +3,9 @@ import type { Mode } from "../../../protocol/enums.ts";
 import type { Session } from "../session/session.ts";
 import { unenforceable } from "../state/budgets.ts";
 import { HANDOFF, HOST, type Origin } from "../state/entries.ts";
-import { narrower } from "../state/modes.ts";
+import { modeOf, narrower } from "../state/modes.ts";
 import { instanceKey, type Task, type TurnRecord } from "../state/state.ts";
-import { accessFor, type Caller, grantUnconfined, needsGrant, originFor } from "../turn/caller.ts";
+import { accessFor, type Caller, checkConfinement, grantUnconfined, needsGrant, originFor } from "../turn/caller.ts";
 import { steer } from "../turn/steering.ts";
 import { refuseCycle } from "../turn/wait.ts";
 import { checkMessageSize, startTask, type TaskRequest } from "./start-task.ts";
@@ -61,7 +61,7 @@ export async function delegate(
   if (earlier) return earlier;
   let request = prepare();
   // Nobody is asked to approve what would be refused.
-  originOf(session, caller, request);
+  checkConfinement(request.agent, modeOf(originOf(session, caller, request), session.state.mode));
   if (needsGrant(caller, [request.agent])) request = await grantUnconfined(caller, [request.agent]).then(prepare);
   const { agent, handle, prompt, label, options, budget, node } = request;
   const lane = handle === undefined ? undefined : instanceKey(agent.name, handle);

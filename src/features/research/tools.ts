@@ -3,11 +3,10 @@ import type { ResearchDepth } from "../../../protocol/methods/research.ts";
 import type { Agent } from "../../core/session/backend.ts";
 import { agentForModel, usableAgent } from "../../core/session/services.ts";
 import type { Session } from "../../core/session/session.ts";
-import { unenforceable } from "../../core/state/budgets.ts";
 import { type Access, HOST } from "../../core/state/entries.ts";
 import { modeOf, narrower } from "../../core/state/modes.ts";
 import type { Task } from "../../core/state/state.ts";
-import { startTask } from "../../core/task/start-task.ts";
+import { type Delegation, delegate } from "../../core/task/delegate.ts";
 import { originFor } from "../../core/turn/caller.ts";
 import { waitFor } from "../../core/turn/wait.ts";
 import { isInside } from "../../lib/files.ts";
@@ -45,28 +44,30 @@ function checkWeb({ state }: Session, agent: Agent, access: Access): void {
     throw refuse("web_fetch is not among its tools");
 }
 
-function startResearch({ session, caller }: ToolContext, question: string, depth: ResearchDepth, web = false): Task {
-  const key = callKey(caller, { question, depth, web });
-  const earlier = session.state.keys.get(key ?? "");
-  if (earlier?.is === "task") return earlier;
+function assignment(
+  { session, caller }: ToolContext,
+  question: string,
+  depth: ResearchDepth,
+  web: boolean,
+): Delegation {
   const { setup, state } = session;
   const { agent: name, model } = agentForModel(
     setup,
     setup.config.models?.research ?? state.instances.get(HOST)?.model,
   );
   const agent = usableAgent(setup, name);
-  const origin = { ...originFor(session, caller, web ? undefined : "read-only"), key };
+  const permissions = web ? undefined : "read-only";
+  const origin = originFor(session, caller, permissions);
   if (web) checkWeb(session, agent, origin);
   const tree = caller.turn && treeOf(caller.turn.task);
   const ledger = ledgerOf(session, tree);
   // An outside agent has no such tool.
   const keepsNotes = depth !== "quick" && agent.kind === "builtin";
-  return startTask(session, {
-    kind: "spawn",
+  return {
     agent,
     prompt: ledger ? `${question}\n\n${ledger.text}` : question,
     label: question,
-    origin,
+    permissions,
     options: {
       model,
       systemPrompt: [ROLE, THOROUGHNESS[depth], ...(keepsNotes ? [KEEP_IT_SHORT] : [])].join(" "),
@@ -74,27 +75,32 @@ function startResearch({ session, caller }: ToolContext, question: string, depth
       readable: ledger?.readable,
       research: { tree, leaf: depth === "quick" || origin.depth >= setup.config.limits.depth },
     },
-  });
+  };
 }
 
-function report(session: Session, task: Task) {
-  const notices = unenforceable([session.state.budget], usableAgent(session.setup, task.facts.agent));
+function startResearch(context: ToolContext, question: string, depth: ResearchDepth, web = false) {
+  const { session, caller } = context;
+  const key = callKey(caller, { question, depth, web });
+  return delegate(session, caller, key, () => assignment(context, question, depth, web));
+}
+
+function report(session: Session, task: Task, notices: string[]) {
   return { session_id: task.id, ...taskReport(session, task), notices: notices.length ? notices : undefined };
 }
 
 export const researchHandlers: HostTools<"research" | "background"> = {
   async research({ task: question, depth, web }, context) {
     const { session, caller } = context;
-    const task = startResearch(context, question, depth, web);
+    const { task, notices } = await startResearch(context, question, depth, web);
     await waitFor(session, caller, task);
     const { records } = reachOf(session, caller);
     const artifacts = artifactsOf(session, task).filter(({ path }) => records.some((own) => isInside(own, path)));
-    return { ...report(session, task), artifacts };
+    return { ...report(session, task, notices), artifacts };
   },
 
   async background({ task: question, web }, context) {
-    const task = startResearch(context, question, "normal", web);
+    const { task, notices } = await startResearch(context, question, "normal", web);
     await context.session.journal.written();
-    return report(context.session, task);
+    return report(context.session, task, notices);
   },
 };

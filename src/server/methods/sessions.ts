@@ -7,14 +7,11 @@ import type { SessionRow } from "../../../protocol/views.ts";
 import { deleteSession } from "../../core/lifecycle/gc.ts";
 import { isBusy } from "../../core/lifecycle/session-index.ts";
 import { Questions } from "../../core/session/questions.ts";
-import { type Answer, HOST } from "../../core/state/entries.ts";
-import { cancelFor } from "../../core/task/cancel-for.ts";
+import type { Answer } from "../../core/state/entries.ts";
 import { setSessionMode } from "../../core/turn/change-mode.ts";
-import { keyOf } from "../../views/reports.ts";
 import { asMessage, transcript } from "../../views/transcript.ts";
 import { openDecisions, questionNotice, sessionInfo } from "../../views/views.ts";
 import type { Handlers, Request } from "../request.ts";
-import { occupants, sendTurn } from "../send-turn.ts";
 import { Subscription } from "../subscription.ts";
 
 const MAX_NOTICES = 20;
@@ -93,20 +90,6 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
       mode: session.state.tier ?? null,
       availableModes: effortChoices(),
     };
-  },
-
-  "turn.send": sendTurn,
-
-  async "turn.cancel"({ target, keep_queued }, request) {
-    const { session } = request;
-    const instance = session.state.instances.get(target ? keyOf(session, target) : HOST);
-    // A person's turn that waits for its children is not on the lane, but is still what they mean.
-    const waiting = instance?.open.filter(({ facts, status }) => facts.depth === 0 && status === "running") ?? [];
-    const all = [...new Set([...occupants(instance), ...waiting])];
-    const queued = keep_queued ? all.filter(({ facts, turns }) => facts.kind === "chat" && !turns.length) : [];
-    // If none has begun, the first is the current turn.
-    const tasks = queued.length === all.length ? all.slice(0, 1) : all.filter((task) => !queued.includes(task));
-    return { cancelled: (await cancelFor(session, request.callerIn(session), tasks)).length > 0 };
   },
 
   "turn.subscribe"({ after_seq, only }, { host, peer, session }) {

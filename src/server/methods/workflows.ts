@@ -1,15 +1,38 @@
-import { RookeryError } from "../../../protocol/errors.ts";
+import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import type { workflowMethods } from "../../../protocol/methods/workflows.ts";
 import { jsonSchemaOf } from "../../../protocol/openrpc.ts";
+import type { RunProgress } from "../../../protocol/progress.ts";
 import { stepWorkflow } from "../../../protocol/step-workflow.ts";
+import { notesOf, phasesOf, returnedBy, terminalOutputs, textOf } from "../../core/session/run-summary.ts";
+import type { Session } from "../../core/session/session.ts";
+import type { Run } from "../../core/state/state.ts";
+import { dataOf, holds, namesRead } from "../../runs/drivers/graph/conditions.ts";
 import { parseDagNodes } from "../../runs/formats/dag/dag.ts";
 import { listDefinitions } from "../../runs/library/library.ts";
 import { saveWorkflow } from "../../runs/library/save.ts";
 import { planFor, startPlanned } from "../../runs/library/start.ts";
 import { delegatingTools } from "../../tools/delegation.ts";
-import { findTask } from "../../views/reports.ts";
+import { findRun, findTask } from "../../views/reports.ts";
+import { runDetail } from "../../views/views.ts";
 import type { Handlers } from "../request.ts";
 import { locate } from "./task.ts";
+
+/** The outputs of several last nodes go under their ids. */
+function resultData(session: Session, run: Run): unknown {
+  const outputs = terminalOutputs(session, run);
+  if (outputs.length > 1) return Object.fromEntries(outputs.map(({ node, text }) => [node, dataOf(text)]));
+  const returned = returnedBy(session, run);
+  return returned === undefined || typeof returned === "string" ? dataOf(textOf(session, run)) : returned;
+}
+
+const LATEST_NOTES = 50;
+
+function progressOf(session: Session, run: Run): RunProgress {
+  const logs = notesOf(session, run, LATEST_NOTES).flatMap((note) =>
+    note.kind === "log" ? [{ text: note.text, warning: note.warning }] : [],
+  );
+  return { ...runDetail(session, run), phase: run.phase, phases: phasesOf(run), logs };
+}
 
 export const workflowHandlers: Handlers<keyof typeof workflowMethods> = {
   async "workflow.run"({ workflow, input, args, permissions, budget }, request) {
@@ -64,4 +87,26 @@ export const workflowHandlers: Handlers<keyof typeof workflowMethods> = {
   }),
 
   "workflow.definitions": async (_params, { session }) => ({ workflows: await listDefinitions(session) }),
+
+  async "workflow.test"({ condition, run_id }, request) {
+    try {
+      namesRead(condition);
+      if (run_id === undefined) return { holds: false };
+      const session = locate(request, run_id);
+      return { holds: await holds(condition, resultData(session, findRun(session, run_id))) };
+    } catch (error) {
+      if (error instanceof RookeryError) throw error;
+      throw new RookeryError("invalid_params", `The condition can't be used: ${messageOf(error)}`);
+    }
+  },
+
+  "workflow.progress"({ run_id, task_id }, { session }) {
+    const runs =
+      run_id === undefined
+        ? [...session.state.work.values()].filter((work): work is Run => work.is === "run" && work.parent?.is !== "run")
+        : [findRun(session, run_id)];
+    // A call's key starts with its turn's prompt id.
+    const wanted = runs.filter(({ facts }) => task_id === undefined || facts.key?.startsWith(`${task_id}@`));
+    return { workflows: wanted.reverse().map((run) => progressOf(session, run)), seq: session.checkpoint() };
+  },
 };
