@@ -19,7 +19,7 @@ export async function patiently<T>(wait: () => Promise<T>): Promise<T> {
       return await wait();
     } catch (error) {
       const gone = error instanceof RookeryError && error.kind === "disconnected";
-      if (!gone || /does not answer/.test(error.message) || lost > 100) throw error;
+      if (!gone || /does not answer|client is closed/.test(error.message) || lost > 100) throw error;
       if (Date.now() - start < 100) await new Promise((resolve) => setTimeout(resolve, 100));
     }
   }
