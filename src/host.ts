@@ -28,6 +28,7 @@ import { notify } from "./features/notify/index.ts";
 import { oncall } from "./features/oncall/index.ts";
 import { research } from "./features/research/index.ts";
 import { schedules } from "./features/schedules/index.ts";
+import { slashWorkflows } from "./features/slash-workflows/index.ts";
 import { tracing } from "./features/tracing/index.ts";
 import { workspaces } from "./features/workspaces/index.ts";
 import { openLog } from "./lib/log.ts";
@@ -40,6 +41,7 @@ import { dispatch, methodHandlers } from "./server/dispatch.ts";
 import type { Listener } from "./server/http.ts";
 import type { HostParts, Peer } from "./server/request.ts";
 import { Nonces } from "./server/sign-in.ts";
+import { slashCommandsWith } from "./server/slash.ts";
 import { toolRegistry } from "./tools/registry.ts";
 
 export type { AgentFunction, ConfigFile, FlowFunction, FunctionCall } from "../protocol/config.ts";
@@ -59,6 +61,7 @@ const FEATURES: Feature[] = [
   cluster,
   mcpClient,
   mcpServer,
+  slashWorkflows,
 ];
 
 export interface HostOptions {
@@ -174,6 +177,7 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
       tools,
     ),
     tools,
+    slashCommands: slashCommandsWith(FEATURES.map((feature) => feature.slashCommands ?? {})),
     nonces: new Nonces(),
     env,
     call,

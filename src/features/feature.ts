@@ -5,11 +5,13 @@ import type { Hooks } from "../core/session/hooks.ts";
 import type { Session } from "../core/session/session.ts";
 import type { Handlers, HostParts } from "../server/request.ts";
 import type { Route } from "../server/routes.ts";
+import type { SlashCommand } from "../server/slash.ts";
 import type { ToolProvider } from "../tools/tool.ts";
 
 export interface Feature extends ToolProvider {
   methods?: Partial<Handlers<MethodName>>;
   routes?: Route[];
+  slashCommands?: Record<string, SlashCommand>;
   agentTypes?: AgentType[];
   hooks?: Hooks;
   /** Runs before the host listens or opens a session. */

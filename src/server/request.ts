@@ -10,6 +10,7 @@ import type { Session } from "../core/session/session.ts";
 import { type Caller, callerOfScope, USER } from "../core/turn/caller.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Nonces } from "./sign-in.ts";
+import type { SlashCommand } from "./slash.ts";
 
 /** The running host, as its methods see it. */
 export interface HostParts {
@@ -21,6 +22,7 @@ export interface HostParts {
   readonly isWorker: boolean;
   readonly handlers: Handlers<MethodName>;
   readonly tools: ReadonlyMap<string, Tool>;
+  readonly slashCommands: Record<string, SlashCommand>;
   readonly nonces: Nonces;
   /** The host's own environment, for sessions whose client sent none. */
   readonly env: Environment;

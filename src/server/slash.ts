@@ -9,7 +9,7 @@ import type { Call } from "../../protocol/methods.ts";
 import { entryOf } from "../../protocol/objects.ts";
 import { parseTarget } from "../../protocol/target.ts";
 import type { Agent } from "../core/session/backend.ts";
-import { workflowCommands } from "./slash-workflows.ts";
+import type { HostParts } from "./request.ts";
 
 /** What the turn was sent with. It holds for the work that the command starts. */
 interface Bounds {
@@ -26,18 +26,7 @@ export interface SlashCommand {
 
 const bullets = (lines: string[], none: string) => lines.map((line) => `- ${line}`).join("\n") || none;
 
-export const slashCommands: Record<string, SlashCommand> = {
-  help: {
-    usage: "",
-    summary: "List these commands",
-    run: async () =>
-      bullets(
-        Object.entries(slashCommands).map(
-          ([name, { usage, summary }]) => `\`${`/${name} ${usage}`.trim()}\`: ${summary}`,
-        ),
-        "",
-      ),
-  },
+const OWN_COMMANDS: Record<string, SlashCommand> = {
   agents: {
     usage: "",
     summary: "Show the roster",
@@ -103,7 +92,6 @@ export const slashCommands: Record<string, SlashCommand> = {
       return found ? "Cancelled." : "Nothing of that name is running.";
     },
   },
-  ...workflowCommands,
   handoff: {
     usage: "",
     summary: "Show what the host will be told with your next turn",
@@ -122,6 +110,15 @@ export const slashCommands: Record<string, SlashCommand> = {
   },
 };
 
+/** The host's own commands, and those of its features. */
+export function slashCommandsWith(added: Record<string, SlashCommand>[]): Record<string, SlashCommand> {
+  const lines = () =>
+    Object.entries(all).map(([name, { usage, summary }]) => `\`${`/${name} ${usage}`.trim()}\`: ${summary}`);
+  const help: SlashCommand = { usage: "", summary: "List these commands", run: async () => bullets(lines(), "") };
+  const all: Record<string, SlashCommand> = Object.assign({ help }, OWN_COMMANDS, ...added);
+  return all;
+}
+
 function splitArguments(text: string, count: number): string[] {
   if (count <= 1) return text ? [text] : [];
   const [, first, rest = ""] = /^(\S+)\s*(.*)$/s.exec(text) ?? [];
@@ -129,7 +126,12 @@ function splitArguments(text: string, count: number): string[] {
 }
 
 /** A one-off agent that carries out this text, if the text is a command. "/tmp is full" is none. */
-export function commandAgent(content: string, call: Call, sessionId: string, bounds: Bounds): Agent | undefined {
+export function commandAgent(
+  content: string,
+  { call, slashCommands }: HostParts,
+  sessionId: string,
+  bounds: Bounds,
+): Agent | undefined {
   const [, name, rest = ""] = /^\/([a-z][\w-]*)(?:\s+(.*))?$/s.exec(content.trim()) ?? [];
   if (!name) return undefined;
   const command = entryOf(slashCommands, name);

@@ -6,7 +6,7 @@ import type { Method } from "../../protocol/common.ts";
 import type { Mode } from "../../protocol/enums.ts";
 import { cut, tailOf } from "../../protocol/format/text.ts";
 import type { ToolArguments, ToolName, ToolResult } from "../../protocol/methods.ts";
-import type { Tool as BoundTool, ToolOutput, Turn } from "../core/session/backend.ts";
+import type { BoundTool, ToolOutput, Turn } from "../core/session/backend.ts";
 import type { Session } from "../core/session/session.ts";
 import type { Caller } from "../core/turn/caller.ts";
 import type { RunningTurn } from "../core/turn/turn.ts";

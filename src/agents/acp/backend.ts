@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { AgentEnv, Backend, InstanceContext, Menus, Probe, Tool, Turn } from "../../core/session/backend.ts";
+import type { AgentEnv, Backend, BoundTool, InstanceContext, Menus, Probe, Turn } from "../../core/session/backend.ts";
 import { missingProgram } from "../find-program.ts";
 import { payerOf } from "../vendors/account.ts";
 import { needsRestraint, presetOf } from "../vendors/presets.ts";
@@ -30,7 +30,7 @@ function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
 }
 
 /** A new mode or a first need of tools calls for a new session, but not at the price of the conversation. */
-function canStay({ pooled, grant }: Attached, turn: Turn<"acp">, tools: Tool[]): boolean {
+function canStay({ pooled, grant }: Attached, turn: Turn<"acp">, tools: BoundTool[]): boolean {
   if (pooled.process.failure || pooled.launch !== launchOf(turn)) return false;
   if (!pooled.replaceable) return pooled.restrained || !needsRestraint(turn);
   return pooled.restrained === needsRestraint(turn) && (grant !== undefined || !tools.length);
@@ -177,7 +177,7 @@ export class AcpBackend implements Backend<"acp"> {
     return arriving;
   }
 
-  #attach(instanceContext: InstanceContext<"acp">, tools: Tool[]): Attached {
+  #attach(instanceContext: InstanceContext<"acp">, tools: BoundTool[]): Attached {
     const { conversation } = instanceContext;
     const grant = tools.length ? new Grant() : undefined;
     const left = this.#lastOn.get(conversation);

@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import type { RequestPermissionRequest, RequestPermissionResponse, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { isRecord } from "../../../protocol/objects.ts";
-import type { Decision, Tool, ToolOutput, Turn } from "../../core/session/backend.ts";
+import type { BoundTool, Decision, ToolOutput, Turn } from "../../core/session/backend.ts";
 import { isGuarded, readablePath } from "../../core/session/paths.ts";
 import type { Action } from "../../core/state/entries.ts";
 import { unifiedDiff } from "../../lib/diff.ts";
@@ -37,7 +37,7 @@ function programName({ _meta, name, kind, title, rawInput }: ToolCallUpdate): un
 }
 
 /** Rookery's own tools ask by themselves, where there is anything to ask. */
-function isOwnTool(call: ToolCallUpdate, tools: readonly Tool[]): boolean {
+function isOwnTool(call: ToolCallUpdate, tools: readonly BoundTool[]): boolean {
   const called = programName(call);
   return tools.some(({ name }) => called === `mcp__${SERVER_NAME}__${name}` || called === `${SERVER_NAME}_${name}`);
 }
@@ -84,7 +84,7 @@ export async function decide(
   turn: Turn,
   call: ToolCallUpdate,
   { options }: RequestPermissionRequest,
-  ownTools: readonly Tool[],
+  ownTools: readonly BoundTool[],
 ): Promise<{ decision: Decision; response: RequestPermissionResponse }> {
   const action = isOwnTool(call, ownTools) ? undefined : actionOf(turn, call);
   const decision: Decision = action ? await turn.authorize(action) : { allowed: true };

@@ -9,7 +9,7 @@ import type { InitializeResponse, McpServer } from "@agentclientprotocol/sdk";
 import { nanoid } from "nanoid";
 import { TIMEOUT_SECONDS } from "../../../protocol/methods/toolbox.ts";
 import { entryFile } from "../../../records/package-files.ts";
-import type { Tool, Turn } from "../../core/session/backend.ts";
+import type { BoundTool, Turn } from "../../core/session/backend.ts";
 import type { ServedTool } from "../../lib/mcp-server.ts";
 
 // To import it would load all of fetch as well.
@@ -21,7 +21,7 @@ const INSTRUCTIONS = `Rookery runs sub-agents for you, of any vendor. Delegate w
 const NO_TURN = "No turn is running, so nothing was done.";
 const refuse = () => Promise.reject(new Error(NO_TURN));
 /** Most conversations have the same tools, and share one list while they are idle. */
-let latestListing: Tool[] = [];
+let latestListing: BoundTool[] = [];
 
 /** One conversation's access to its tools. It works only during a turn, with that turn's permissions. */
 export class Grant {
@@ -29,7 +29,7 @@ export class Grant {
   /** The agent has come for its tools. */
   used = false;
   /** As they last were. An agent may list them between turns. */
-  tools: Tool[] = [];
+  tools: BoundTool[] = [];
   turn: Turn | undefined;
 
   /** Lets go of the turn, which its tools would keep in memory too. */

@@ -1,7 +1,7 @@
-import type { InstanceContext, Tool } from "../../core/session/backend.ts";
+import type { BoundTool, InstanceContext } from "../../core/session/backend.ts";
 import type { ReplyPart, StoredMessage, ToolResultPart } from "./messages.ts";
 
-export type ToolDefinition = Pick<Tool, "name" | "description" | "inputSchema">;
+export type ToolDefinition = Pick<BoundTool, "name" | "description" | "inputSchema">;
 
 /** How each request of a conversation starts. */
 export interface Prefix {

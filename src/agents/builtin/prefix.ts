@@ -1,11 +1,11 @@
 // Providers cache a request by its start, and Anthropic signs thinking over all that came before it. So a conversation
 // keeps the system prompt and tools that it began with, and whatever changes later is told in a message.
 import { hash } from "node:crypto";
-import type { Tool, Turn } from "../../core/session/backend.ts";
+import type { BoundTool, Turn } from "../../core/session/backend.ts";
 import type { Conversation, Prefix, Told, ToolDefinition } from "./conversation.ts";
 import { agentPrompt, circumstances, systemPrompt } from "./system-prompt.ts";
 
-export interface BuiltinTool extends Tool {
+export interface BuiltinTool extends BoundTool {
   /** Left out of the request to save tokens. The model learns of it from `tool_guide`. */
   deferred?: boolean;
 }

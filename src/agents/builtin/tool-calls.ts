@@ -2,7 +2,7 @@ import { messageOf, overLimit } from "../../../protocol/errors.ts";
 import { suggest } from "../../../protocol/format/text.ts";
 import { isRecord } from "../../../protocol/objects.ts";
 import { decode } from "../../../protocol/validate.ts";
-import type { Tool, ToolOutput, Turn } from "../../core/session/backend.ts";
+import type { BoundTool, ToolOutput, Turn } from "../../core/session/backend.ts";
 import { type Conversation, toolResult } from "./conversation.ts";
 import type { ToolCallPart } from "./messages.ts";
 import { USE_TOOL } from "./prefix.ts";
@@ -35,7 +35,7 @@ export class ToolCalls {
    * Calls run side by side, except that one which changes something runs alone and in its place.
    * `tools` are those of this turn: that the request listed another gives no right to it.
    */
-  async run(calls: readonly ToolCallPart[], tools: readonly Tool[], garbled: ReadonlySet<string>): Promise<void> {
+  async run(calls: readonly ToolCallPart[], tools: readonly BoundTool[], garbled: ReadonlySet<string>): Promise<void> {
     const { toolCalls } = this.#turn.config.limits;
     this.#count += calls.length;
     if (this.#count > toolCalls) throw overLimit("toolCalls", toolCalls, "The agent made too many tool calls");

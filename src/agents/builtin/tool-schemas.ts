@@ -1,8 +1,8 @@
 // Providers refuse a whole request over one tool's schema, so each is put into the form that they all take. That may
 // allow more than the original, which is safe: a tool checks its own arguments.
-import type { Tool } from "../../core/session/backend.ts";
+import type { BoundTool } from "../../core/session/backend.ts";
 
-export type ToolSpec = Pick<Tool, "name" | "description" | "inputSchema">;
+export type ToolSpec = Pick<BoundTool, "name" | "description" | "inputSchema">;
 
 type Schema = Record<string, unknown>;
 

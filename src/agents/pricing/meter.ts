@@ -1,5 +1,5 @@
 import type { LanguageModelV4Usage } from "@ai-sdk/provider";
-import type { Tool, Turn } from "../../core/session/backend.ts";
+import type { BoundTool, Turn } from "../../core/session/backend.ts";
 import type { ModelCall } from "../../core/state/entries.ts";
 import { tokensIn } from "../../core/turn/usage-estimate.ts";
 import { estimateTokens } from "../builtin/conversation.ts";
@@ -17,7 +17,7 @@ export interface Exchange {
   /** The reply's. */
   headers: Record<string, string | undefined> | undefined;
   messages: readonly PromptMessage[];
-  tools: readonly Pick<Tool, "name" | "description" | "inputSchema">[] | undefined;
+  tools: readonly Pick<BoundTool, "name" | "description" | "inputSchema">[] | undefined;
   reply: ReplyPart[];
 }
 

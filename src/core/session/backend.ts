@@ -68,7 +68,8 @@ export interface ToolOutput {
   changed?: string[];
 }
 
-export interface Tool {
+/** A tool as one turn has it. */
+export interface BoundTool {
   name: string;
   description: string;
   inputSchema: Record<string, unknown>;
@@ -110,7 +111,7 @@ export interface Turn<Kind extends AgentRow["kind"] = AgentRow["kind"]> extends 
   /** Has `cleanup` run, and waited for, before the turn counts as ended. */
   defer(cleanup: () => Promise<void>): void;
 
-  tools(): Promise<Tool[]>;
+  tools(): Promise<BoundTool[]>;
   /** Instances, open work and unread news, for a context that is about to be summarised. */
   contextSummary(): string;
   /** The other task that an earlier prompt belongs to, if it was stopped, given up, or left unanswered. */

@@ -5,7 +5,7 @@ import { shortDiff } from "../../lib/diff.ts";
 import type { FairSemaphore, Permit } from "../../lib/semaphore.ts";
 import { Stopwatch } from "../../lib/stopwatch.ts";
 import { contextSummary } from "../inbox/handoff.ts";
-import type { Agent, Backend, Decision, PendingSteer, Tool, ToolOutput, Turn } from "../session/backend.ts";
+import type { Agent, Backend, BoundTool, Decision, PendingSteer, ToolOutput, Turn } from "../session/backend.ts";
 import { type FileScope, recordsOf } from "../session/paths.ts";
 import { askUser, Questions } from "../session/questions.ts";
 import { RecordWriter } from "../session/record-writer.ts";
@@ -40,7 +40,7 @@ export interface RemoteAuthority {
 /** A session's running turns, and the way from each to its tools. */
 export class RunningTurns {
   readonly byTask = new Map<Task, RunningTurn>();
-  toolsFor: (turn: RunningTurn) => Promise<Tool[]> = async () => [];
+  toolsFor: (turn: RunningTurn) => Promise<BoundTool[]> = async () => [];
   remoteAuthority: ((turn: RunningTurn) => RemoteAuthority | undefined) | undefined;
 
   on(instanceKey: string, session: Session): RunningTurn | undefined {
@@ -271,7 +271,7 @@ export class RunningTurn extends SessionInstanceContext implements Turn {
     return redact(text, this.session.setup.secrets);
   }
 
-  tools(): Promise<Tool[]> {
+  tools(): Promise<BoundTool[]> {
     return this.session.service(RunningTurns).toolsFor(this);
   }
 

@@ -1,7 +1,7 @@
 // The tools of the MCP servers that a turn may use.
 import { messageOf } from "../../../protocol/errors.ts";
 import { entryOf, isRecord } from "../../../protocol/objects.ts";
-import type { Tool } from "../../core/session/backend.ts";
+import type { BoundTool } from "../../core/session/backend.ts";
 import { findAgent } from "../../core/session/services.ts";
 import { lineage } from "../../core/state/state.ts";
 import type { RunningTurn } from "../../core/turn/turn.ts";
@@ -24,7 +24,7 @@ function serversOf({ session, task, agent, options, workdir }: RunningTurn): Mcp
     .map((name) => ({ name, row: entryOf(own, name), workdir }));
 }
 
-function asTool(turn: RunningTurn, server: McpServer, tool: McpTool): Tool {
+function asTool(turn: RunningTurn, server: McpServer, tool: McpTool): BoundTool {
   const name = toolName(server.name, tool.name);
   return {
     name,
@@ -42,7 +42,7 @@ function asTool(turn: RunningTurn, server: McpServer, tool: McpTool): Tool {
 }
 
 /** A server that fails costs the turn its tools and one notice, and is not tried again in it. */
-export async function mcpToolsFor(turn: RunningTurn): Promise<Tool[]> {
+export async function mcpToolsFor(turn: RunningTurn): Promise<BoundTool[]> {
   const named = turn.agent.kind === "builtin" ? turn.agent.tools : undefined;
   if (turn.mode === "read-only" || named?.every((name) => !name.startsWith("mcp__"))) return [];
   const failed = unreachable.get(turn) ?? new Set();

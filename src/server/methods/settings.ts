@@ -8,7 +8,6 @@ import { parseConfig } from "../../config/load.ts";
 import { readUserFile } from "../../lib/files.ts";
 import { setJsonValue } from "../../lib/json-edit.ts";
 import type { Handlers, HostParts } from "../request.ts";
-import { slashCommands } from "../slash.ts";
 
 function settingsOf({ services, env }: HostParts) {
   const path = services.home.file("config.json");
@@ -37,8 +36,8 @@ function replaceFile(path: string, content: Buffer): void {
 export const panelHandlers: Handlers<keyof typeof panelMethods> = {
   "panel.nonce": (_params, { host }) => ({ nonce: host.nonces.issue() }),
 
-  "commands.list": () => ({
-    commands: Object.entries(slashCommands).map(([name, { usage, summary }]) => ({ name, usage, summary })),
+  "commands.list": (_params, { host }) => ({
+    commands: Object.entries(host.slashCommands).map(([name, { usage, summary }]) => ({ name, usage, summary })),
   }),
 
   "settings.get": (_params, { host }) => settingsOf(host),

@@ -64,7 +64,7 @@ async function sendTurn(params: Params, request: Request): Promise<Sent> {
   const key = params.idempotency_key && `client:${params.idempotency_key}`;
   if (!target && caller.agent) throw new RookeryError("forbidden", "Only the user talks to the host. Name a target.");
   checkMessageSize(session, content, "The message");
-  const command = target ? undefined : commandAgent(content, request.host.call, session.id, { permissions, budget });
+  const command = target ? undefined : commandAgent(content, request.host, session.id, { permissions, budget });
   if (command) {
     const earlier = session.state.keys.get(key ?? "");
     if (earlier?.is === "task") return sent(earlier);

@@ -1,5 +1,6 @@
 // Slash commands that start a workflow. The run goes on by itself, and so outlives a restart.
-import type { SlashCommand } from "./slash.ts";
+import type { SlashCommand } from "../../server/slash.ts";
+import type { Feature } from "../feature.ts";
 
 /** `name` left out, the first word names it. */
 function starts(usage: string, summary: string, name?: string): SlashCommand {
@@ -19,10 +20,12 @@ function starts(usage: string, summary: string, name?: string): SlashCommand {
   };
 }
 
-export const workflowCommands: Record<string, SlashCommand> = {
-  audit: starts("[TARGET]", 'Find faults that skeptics can\'t refute, in a path or in "the diff"', "audit"),
-  investigate: starts("QUESTION", "Get one cited answer from several readers", "investigate"),
-  panel: starts("QUESTION", "Weigh rival proposals, and get one recommended", "panel"),
-  implement: starts("SPEC", "Plan, build, review and test a change", "implement"),
-  workflow: starts("NAME [INPUT]", "Run a saved workflow"),
+export const slashWorkflows: Feature = {
+  slashCommands: {
+    audit: starts("[TARGET]", 'Find faults that skeptics can\'t refute, in a path or in "the diff"', "audit"),
+    investigate: starts("QUESTION", "Get one cited answer from several readers", "investigate"),
+    panel: starts("QUESTION", "Weigh rival proposals, and get one recommended", "panel"),
+    implement: starts("SPEC", "Plan, build, review and test a change", "implement"),
+    workflow: starts("NAME [INPUT]", "Run a saved workflow"),
+  },
 };
