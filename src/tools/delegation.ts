@@ -29,7 +29,7 @@ import { Kernel } from "../runs/run-manager.ts";
 import { renderTemplate } from "../runs/template.ts";
 import { findNode, findRun, runReport, taskReport } from "../views/reports.ts";
 import { callKey, reachOf } from "./call-key.ts";
-import type { HostTools } from "./tool.ts";
+import type { ToolHandlers } from "./tool.ts";
 
 const orNone = (notices: string[]) => (notices.length ? notices : undefined);
 
@@ -115,7 +115,7 @@ function checkAssignment(session: Session, caller: Caller, given: DagNode) {
   return { agent, prompt, options, handle: node.instance, atMost: node.atMost };
 }
 
-export const delegatingTools: HostTools<keyof typeof delegationTools> = {
+export const delegatingTools: ToolHandlers<keyof typeof delegationTools> = {
   async spawn(args, { session, caller }) {
     const { node_id: node, task_summary: label, wait, budget, ...assignment } = args;
     const { task, notices } = await delegate(session, caller, callKey(caller, args), () => ({

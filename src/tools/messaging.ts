@@ -12,7 +12,7 @@ import { checkAuthority } from "../core/turn/caller.ts";
 import { findTask } from "../views/reports.ts";
 import { transcript } from "../views/transcript.ts";
 import { callKey } from "./call-key.ts";
-import type { HostTools, ToolContext } from "./tool.ts";
+import type { ToolContext, ToolHandlers } from "./tool.ts";
 
 const MAX_MESSAGE = 4000;
 const MAX_TOOL_RESULT = 400;
@@ -34,7 +34,7 @@ function findAddressee({ session, caller }: ToolContext, id: string): { task: Ta
   return { task: instance.open[0] ?? instance.latest ?? named, instance };
 }
 
-export const messagingHandlers: HostTools<"send_message" | "read_session" | "cancel_agent"> = {
+export const messagingHandlers: ToolHandlers<"send_message" | "read_session" | "cancel_agent"> = {
   async send_message(args, context) {
     const { session, caller } = context;
     const { task, steered, notSteered } = await delegate(session, caller, callKey(caller, args), () => {

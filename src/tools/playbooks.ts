@@ -3,7 +3,7 @@ import type { playbookTools } from "../../protocol/methods/playbooks.ts";
 import type { RunningTurn } from "../core/turn/turn.ts";
 import { listPlaybooks, usePlaybook } from "../runs/formats/playbook/library.ts";
 import { callKey } from "./call-key.ts";
-import type { HostTools } from "./tool.ts";
+import type { ToolHandlers } from "./tool.ts";
 
 const MAX_DESCRIBED = 20;
 
@@ -33,7 +33,7 @@ export async function playbookText({ session, prompt }: Pick<RunningTurn, "sessi
   return `\n\nThe playbooks:\n${lines.join("\n")}`;
 }
 
-export const playbookToolHandlers: HostTools<keyof typeof playbookTools> = {
+export const playbookToolHandlers: ToolHandlers<keyof typeof playbookTools> = {
   load_playbook: (args, { session, caller }) => usePlaybook(session, caller, args, { key: callKey(caller, args) }),
   create_playbook: async (args, { session, caller }) =>
     (await import("../runs/formats/playbook/create.ts")).createPlaybook(session, caller, args),

@@ -10,11 +10,11 @@ import { unifiedDiff } from "../lib/diff.ts";
 import { readUserFile } from "../lib/files.ts";
 import { listDefinitions } from "../runs/library/library.ts";
 import { findRun } from "../views/reports.ts";
-import type { HostTools } from "./tool.ts";
+import type { ToolHandlers } from "./tool.ts";
 
 const shipped = (name: string) => readFileSync(packageFile("workflows", name), "utf8");
 
-export const scriptToolHandlers: HostTools<keyof typeof scriptTools> = {
+export const scriptToolHandlers: ToolHandlers<keyof typeof scriptTools> = {
   async workflow_guide(_args, { session }) {
     const { config } = session.setup;
     return {

@@ -17,7 +17,7 @@ export interface ToolContext {
 }
 
 /** Handlers of the tools in `protocol/`, which models and clients call alike. */
-export type HostTools<Names extends ToolName> = {
+export type ToolHandlers<Names extends ToolName> = {
   [Name in Names]: (args: ToolArguments<Name>, context: ToolContext) => Promise<ToolResult<Name>>;
 };
 
@@ -53,7 +53,7 @@ export type Listing = Pick<Tool, "brief" | "choices" | "offeredTo" | "listedFor"
 /** Joins tools' schemas in `protocol/` to their handlers. */
 export function hostTools<Name extends ToolName>(
   schemas: Record<Name, Method>,
-  handlers: HostTools<NoInfer<Name>>,
+  handlers: ToolHandlers<NoInfer<Name>>,
   listingOf: (name: Name) => Listing | undefined,
 ): Record<string, Tool> {
   const entries = (Object.keys(schemas) as Name[]).map((name) => {

@@ -12,7 +12,7 @@ import { loadFile } from "../runs/library/library.ts";
 import { planFor, planLoaded, startPlanned } from "../runs/library/start.ts";
 import { findRun, runReport } from "../views/reports.ts";
 import { callKey } from "./call-key.ts";
-import type { HostTools, ToolContext } from "./tool.ts";
+import type { ToolContext, ToolHandlers } from "./tool.ts";
 
 /** The name that its errors give. The paths in it are relative to the workdir, as if it were a file there. */
 const INLINE = "inline-script.js";
@@ -50,7 +50,7 @@ async function planRequest(request: ToolArguments<"workflow">, context: ToolCont
   });
 }
 
-export const workflowToolHandlers: HostTools<keyof typeof workflowTools> = {
+export const workflowToolHandlers: ToolHandlers<keyof typeof workflowTools> = {
   async workflow(request, context) {
     const { session, caller } = context;
     const { maxConcurrent, maxCostUsd, wait = (request.name ?? request.workflow) !== undefined } = request;

@@ -4,7 +4,7 @@ import type { oncallTools } from "../../../protocol/methods/oncall/index.ts";
 import { redact } from "../../config/environment.ts";
 import { requireApproval } from "../../core/turn/caller.ts";
 import { callKey } from "../../tools/call-key.ts";
-import type { HostTools, ToolContext } from "../../tools/tool.ts";
+import type { ToolContext, ToolHandlers } from "../../tools/tool.ts";
 import { Campaigns, findTrial } from "./campaigns.ts";
 import { declarationText } from "./declaration.ts";
 import { listOutputs, readLog, runAction } from "./outputs.ts";
@@ -24,7 +24,7 @@ function own({ session, caller }: ToolContext, name: string) {
   return { campaigns, campaign };
 }
 
-export const oncallToolHandlers: HostTools<keyof typeof oncallTools> = {
+export const oncallToolHandlers: ToolHandlers<keyof typeof oncallTools> = {
   async ops_declare(plan, { session, caller }) {
     const campaigns = session.service(Campaigns);
     campaigns.check(plan);

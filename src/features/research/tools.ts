@@ -11,7 +11,7 @@ import { originFor } from "../../core/turn/caller.ts";
 import { waitFor } from "../../core/turn/wait.ts";
 import { isInside } from "../../lib/files.ts";
 import { callKey, reachOf } from "../../tools/call-key.ts";
-import type { HostTools, ToolContext } from "../../tools/tool.ts";
+import type { ToolContext, ToolHandlers } from "../../tools/tool.ts";
 import { readingTools } from "../../tools/workspace/read.ts";
 import { taskReport } from "../../views/reports.ts";
 import { artifactsOf, ledgerOf, treeOf } from "./exploration.ts";
@@ -88,7 +88,7 @@ function report(session: Session, task: Task, notices: string[]) {
   return { session_id: task.id, ...taskReport(session, task), notices: notices.length ? notices : undefined };
 }
 
-export const researchHandlers: HostTools<"research" | "background"> = {
+export const researchHandlers: ToolHandlers<"research" | "background"> = {
   async research({ task: question, depth, web }, context) {
     const { session, caller } = context;
     const { task, notices } = await startResearch(context, question, depth, web);

@@ -7,7 +7,7 @@ import { usableAgent } from "../../core/session/services.ts";
 import { grantUnconfined, requireApproval } from "../../core/turn/caller.ts";
 import { realPath } from "../../lib/files.ts";
 import { callKey, reachOf } from "../../tools/call-key.ts";
-import type { HostTools, ToolContext } from "../../tools/tool.ts";
+import type { ToolContext, ToolHandlers } from "../../tools/tool.ts";
 import { automationFacts, automationText, loopFacts } from "./requests.ts";
 import { type ScheduleFacts, scheduleIdIn } from "./schedule.ts";
 import { Schedules } from "./schedules.ts";
@@ -43,7 +43,7 @@ function currentLoop({ session, caller }: ToolContext) {
   throw new RookeryError("invalid_params", "This turn is no iteration of a loop. delete_schedule ends one by its id.");
 }
 
-export const scheduleToolHandlers: HostTools<keyof typeof scheduleTools> = {
+export const scheduleToolHandlers: ToolHandlers<keyof typeof scheduleTools> = {
   async create_automation(args, context) {
     const { session, caller } = context;
     const schedules = session.service(Schedules);
