@@ -38,7 +38,7 @@ const provider = z.strictObject({
   /** How long a model may send nothing before it is asked again. The default is 600, and no limit at a local address. */
   timeoutSeconds: z.number().positive().max(86_400).optional(),
 });
-export type ProviderRow = z.output<typeof provider>;
+export type ProviderConfig = z.output<typeof provider>;
 
 export const MODEL_ROLES = ["default", "judge", "workflow", "research"] as const;
 
@@ -107,7 +107,7 @@ const program = {
 };
 
 /** The shape of an entry in other hosts' `.mcp.json`. `${VARIABLE}` is filled in from the environment. */
-export const mcpServerRow = z
+export const mcpServerConfig = z
   .strictObject({
     ...program,
     type: z.enum(["stdio", "http", "streamable-http", "sse"]).optional(),
@@ -117,7 +117,7 @@ export const mcpServerRow = z
     timeout: timeLimit.optional(),
   })
   .refine(({ command, url }) => (command === undefined) !== (url === undefined), 'needs either "command" or "url"');
-export type McpServerRow = z.output<typeof mcpServerRow>;
+export type McpServerConfig = z.output<typeof mcpServerConfig>;
 
 export const presetName = z.enum(["claude", "codex", "gemini", "opencode", "qwen"]);
 export type PresetName = z.output<typeof presetName>;
@@ -162,7 +162,7 @@ const agentRow = z.discriminatedUnion("kind", [
     pool: z.string({ error: 'is required of a row with no "kind"' }).pipe(pool),
   }),
 ]);
-export type AgentRow = z.output<typeof agentRow>;
+export type AgentConfig = z.output<typeof agentRow>;
 
 const isNatsUrl = (url: string) => /^(nats|tls):\/\/[^/]/.test(url.trim()) && URL.canParse(url);
 
@@ -180,7 +180,7 @@ export const configFile = z.strictObject({
   models: models.optional(),
   defaultAgent: optionalText,
   agents: z.array(agentRow).optional(),
-  mcpServers: z.record(text, mcpServerRow).optional(),
+  mcpServers: z.record(text, mcpServerConfig).optional(),
   functions: z
     .record(
       text,

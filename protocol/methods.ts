@@ -15,7 +15,7 @@ import { sessionMethods } from "./methods/sessions.ts";
 import { panelMethods } from "./methods/settings.ts";
 import { storageMethods } from "./methods/storage.ts";
 import { systemMethods } from "./methods/system.ts";
-import { outsideMethods } from "./methods/toolbox.ts";
+import { toolboxMethods } from "./methods/toolbox.ts";
 import { turnMethods } from "./methods/turn.ts";
 import { workMethods } from "./methods/work.ts";
 import { workflowTools } from "./methods/workflow-tool.ts";
@@ -60,7 +60,7 @@ export const methods = {
   ...sessionMethods,
   ...grantMethods,
   ...turnMethods,
-  ...outsideMethods,
+  ...toolboxMethods,
   ...storageMethods,
   ...instanceMethods,
   ...panelMethods,

@@ -1,7 +1,7 @@
 // A task's options. They are journaled, so add to them, but never change what one means.
 import * as z from "zod";
 import { count, flag, message, pool, text, timeLimit } from "./common.ts";
-import { mcpServerRow } from "./config.ts";
+import { mcpServerConfig } from "./config.ts";
 
 const keptSchemas = new Set<z.ZodType>();
 
@@ -40,7 +40,7 @@ export const taskOptions = z.object({
   /** The user named the model, so no other may stand in for it. */
   exactModel: kept(flag.optional()),
   /** Servers beside the config's. Give a secret as `${VARIABLE}`. */
-  mcpServers: kept(z.record(text, mcpServerRow).optional()),
+  mcpServers: kept(z.record(text, mcpServerConfig).optional()),
   /** If its worker has no agent of this name, the default one will do. */
   anyAgent: kept(flag.optional()),
   /** Files sent with the prompt. */

@@ -35,7 +35,7 @@ import { openLog } from "./lib/log.ts";
 import { Processes } from "./lib/processes.ts";
 import { type Clock, SYSTEM_CLOCK, Timers } from "./lib/timers.ts";
 import { drivers } from "./runs/drivers.ts";
-import { Kernel } from "./runs/run-manager.ts";
+import { RunManager } from "./runs/run-manager.ts";
 import { Credentials } from "./server/credentials.ts";
 import { dispatch, methodHandlers } from "./server/dispatch.ts";
 import type { Listener } from "./server/http.ts";
@@ -52,7 +52,7 @@ export type { MethodName, Params, Result } from "../protocol/methods.ts";
 /** Each hook runs in this order. Tracing comes first, so that it sees all that the others resume. */
 const FEATURES: Feature[] = [
   tracing,
-  { attach: (session) => session.service(Kernel).attach(drivers) },
+  { attach: (session) => session.service(RunManager).attach(drivers) },
   notify,
   workspaces,
   oncall,

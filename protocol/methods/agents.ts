@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { flag, inSession, method, text } from "../common.ts";
-import { mcpServerRow, presetName } from "../config.ts";
+import { mcpServerConfig, presetName } from "../config.ts";
 
 export const agentMethods = {
   "subagents.resume": method(
@@ -15,7 +15,7 @@ export const agentMethods = {
   ),
   "session.set_mcp_servers": method(
     "Gives a session's builtin agents these MCP servers beside the config's. Held in memory only.",
-    { ...inSession, servers: z.record(text, mcpServerRow) },
+    { ...inSession, servers: z.record(text, mcpServerConfig) },
     { ok: flag },
   ),
 };

@@ -24,7 +24,7 @@ export const waitTool = method(
   },
 );
 
-export const outsideMethods = {
+export const toolboxMethods = {
   "toolbox.list": scoped(
     method("The tools for a model outside the host, as `rookery mcp` serves them.", inSession, {
       tools: z.array(z.object({ name: text, description: text, inputSchema: z.record(text, z.unknown()) })),

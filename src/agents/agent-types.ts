@@ -1,5 +1,5 @@
 // An agent type is a prompt and a mode. It has no backend of its own, and runs on another agent's.
-import type { AgentRow } from "../../protocol/config.ts";
+import type { AgentConfig } from "../../protocol/config.ts";
 import type { Mode } from "../../protocol/enums.ts";
 import { narrower } from "../core/state/modes.ts";
 
@@ -63,7 +63,7 @@ export const SHIPPED_TYPES: AgentType[] = [
   },
 ];
 
-export function rowOfType({ name, description, ...type }: AgentType, base: AgentRow): AgentRow {
+export function configOfType({ name, description, ...type }: AgentType, base: AgentConfig): AgentConfig {
   const entry = {
     ...base,
     name,

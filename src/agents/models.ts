@@ -1,11 +1,11 @@
 // Which model a name means, and how to reach it. No SDK is loaded here.
-import { type Config, MODEL_ROLES, type ProviderRow } from "../../protocol/config.ts";
+import { type Config, MODEL_ROLES, type ProviderConfig } from "../../protocol/config.ts";
 import { suggest } from "../../protocol/format/text.ts";
 import { entryOf } from "../../protocol/objects.ts";
 import type { Environment } from "../config/environment.ts";
 import { HOW_TO_CONNECT } from "../core/session/services.ts";
 
-type Api = NonNullable<ProviderRow["api"]>;
+type Api = NonNullable<ProviderConfig["api"]>;
 
 interface KnownProvider {
   api: Api;

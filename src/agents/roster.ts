@@ -1,4 +1,4 @@
-import type { AgentRow, Config } from "../../protocol/config.ts";
+import type { AgentConfig, Config } from "../../protocol/config.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import { suggest } from "../../protocol/format/text.ts";
 import type { Home } from "../../records/home.ts";
@@ -7,7 +7,7 @@ import { type Environment, secretValues } from "../config/environment.ts";
 import type { Agent } from "../core/session/backend.ts";
 import { remoteAgent } from "../core/session/roster.ts";
 import type { Setup } from "../core/session/services.ts";
-import { type AgentType, rowOfType, SHIPPED_TYPES } from "./agent-types.ts";
+import { type AgentType, configOfType, SHIPPED_TYPES } from "./agent-types.ts";
 import { routeFor } from "./models.ts";
 import { acpAgent, discoverAgents } from "./vendors/discovery.ts";
 import { presetOf } from "./vendors/presets.ts";
@@ -20,7 +20,7 @@ const ALIASES = new Map([
   ...["scout", "explore", "Explore"].map((name) => [name, "explorer"] as const),
 ]);
 
-function surveyorRow(home: Home): AgentRow & Pick<Agent, "metered"> {
+function surveyorConfig(home: Home): AgentConfig & Pick<Agent, "metered"> {
   return {
     name: "surveyor",
     kind: "acp",
@@ -32,7 +32,7 @@ function surveyorRow(home: Home): AgentRow & Pick<Agent, "metered"> {
   };
 }
 
-function withTraits(entry: AgentRow, home: Home, config: Config, env: Environment): Agent {
+function withTraits(entry: AgentConfig, home: Home, config: Config, env: Environment): Agent {
   if (entry.pool) return remoteAgent(entry, entry.pool, config);
   if (entry.kind === "acp") return acpAgent(entry, home, config, env);
   if (entry.kind !== "builtin")
@@ -65,17 +65,17 @@ export function buildSetup(home: Home, config: Config, env: Environment, notices
   // With no default model, a builtin agent that names its own is the only model there is.
   const base = chosen ?? (routeFor(undefined, config, env).route ? undefined : [...entries.values()].find(hasOwnModel));
   const description = "A general agent for any task, on the default agent's backend.";
-  const general: AgentRow = chosen
+  const general: AgentConfig = chosen
     ? { ...chosen, name: GENERAL, description }
     : { name: GENERAL, kind: "builtin", model: base?.model, description };
-  for (const entry of [general, surveyorRow(home)]) if (!entries.has(entry.name)) entries.set(entry.name, entry);
+  for (const entry of [general, surveyorConfig(home)]) if (!entries.has(entry.name)) entries.set(entry.name, entry);
   const agents = new Map([...entries].map(([name, entry]) => [name, withTraits(entry, home, config, env)]));
   if (chosen && entries.get(GENERAL) === general) Object.assign(agents.get(GENERAL) as Agent, { basedOn: chosen.name });
   for (const type of [...SHIPPED_TYPES, ...types]) {
     if (config.agents?.some(({ name }) => name === type.name)) continue;
     const named = entries.get(type.model ?? "");
-    const on = named ?? chosen ?? (entries.get(GENERAL) as AgentRow);
-    const entry = rowOfType(named ? { ...type, model: undefined } : type, on);
+    const on = named ?? chosen ?? (entries.get(GENERAL) as AgentConfig);
+    const entry = configOfType(named ? { ...type, model: undefined } : type, on);
     agents.set(entry.name, {
       ...withTraits(entry, home, config, env),
       basedOn: on.name,
@@ -99,7 +99,7 @@ export function buildSetup(home: Home, config: Config, env: Environment, notices
 }
 
 /** For someone with a vendor's login and no model key. One that lacks its adapter says so when it is used. */
-function firstVendor(entries: AgentRow[], home: Home, config: Config, env: Environment): AgentRow | undefined {
+function firstVendor(entries: AgentConfig[], home: Home, config: Config, env: Environment): AgentConfig | undefined {
   if (
     config.models?.default ||
     routeFor(undefined, config, env).route ||
@@ -110,6 +110,6 @@ function firstVendor(entries: AgentRow[], home: Home, config: Config, env: Envir
   return vendors.find((entry) => !withTraits(entry, home, config, env).unavailable) ?? vendors[0];
 }
 
-function hasOwnModel(entry: AgentRow): boolean {
+function hasOwnModel(entry: AgentConfig): boolean {
   return entry.kind === "builtin" && entry.model !== undefined && entry.enabled !== false;
 }

@@ -1,5 +1,5 @@
 /** The size of a batch. Between batches sockets are served, and quick tasks end and free their memory. */
-const WAVE = 64;
+const BATCH_SIZE = 64;
 
 /** Starts things in the order in which they were added, until `signal` aborts. */
 export class BatchedStart<Item> {
@@ -20,12 +20,12 @@ export class BatchedStart<Item> {
   add(items: readonly Item[]): void {
     const isIdle = !this.#line.length;
     for (const item of items) this.#line.push(item);
-    if (isIdle) this.#wave();
+    if (isIdle) this.#batch();
   }
 
-  readonly #wave = (): void => {
-    for (let room = WAVE; this.waiting && !this.#signal.aborted; room--) {
-      if (!room) return void setImmediate(this.#wave);
+  readonly #batch = (): void => {
+    for (let room = BATCH_SIZE; this.waiting && !this.#signal.aborted; room--) {
+      if (!room) return void setImmediate(this.#batch);
       this.#start(this.#line[this.#next++] as Item);
     }
     this.#line = [];

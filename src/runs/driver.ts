@@ -1,4 +1,4 @@
-// The whole contract between the kernel and a way of ordering work.
+// The whole contract between the run manager and a way of ordering work.
 
 import type { Budget } from "../../protocol/common.ts";
 import type { Mode } from "../../protocol/enums.ts";

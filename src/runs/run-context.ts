@@ -20,7 +20,7 @@ export function checkRunSize(session: Session, size: number): void {
   if (size > tasksPerRun) throw overLimit("tasksPerRun", tasksPerRun, `The run would have ${size} tasks`);
 }
 
-/** The kernel's side of a driver's effects. */
+/** The run manager's side of a driver's effects. */
 export class JournaledContext implements RunContext {
   readonly session: Session;
   readonly run: Run;

@@ -23,7 +23,7 @@ function wrongStatus(run: Run, action: string): RookeryError {
 }
 
 /** Starts, holds and resumes a session's runs. To stop one, cancel it like any other work. */
-export class Kernel {
+export class RunManager {
   readonly #session: Session;
   #drivers: Drivers = {};
 

@@ -16,6 +16,6 @@ export function callKey({ turn }: Caller, args: object): string | undefined {
   return `${turn.promptId}:${content}:${seen.get(content)}`;
 }
 
-export function reachOf(session: Session, caller: Caller): FileScope {
-  return caller.turn?.reach ?? sessionScope(session, caller.agent ? [] : [session.recordsDir]);
+export function fileScopeOf(session: Session, caller: Caller): FileScope {
+  return caller.turn?.fileScope ?? sessionScope(session, caller.agent ? [] : [session.recordsDir]);
 }

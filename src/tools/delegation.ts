@@ -25,10 +25,10 @@ import { planSubWorkflows } from "../runs/drivers/graph/check.ts";
 import { checkDag } from "../runs/formats/dag/dag.ts";
 import { planFor } from "../runs/library/start.ts";
 import { checkRunSize } from "../runs/run-context.ts";
-import { Kernel } from "../runs/run-manager.ts";
+import { RunManager } from "../runs/run-manager.ts";
 import { renderTemplate } from "../runs/template.ts";
 import { findNode, findRun, runReport, taskReport } from "../views/reports.ts";
-import { callKey, reachOf } from "./call-key.ts";
+import { callKey, fileScopeOf } from "./call-key.ts";
 import type { ToolHandlers } from "./tool.ts";
 
 const orNone = (notices: string[]) => (notices.length ? notices : undefined);
@@ -44,7 +44,7 @@ async function startDag(
   checkRunSize(session, nodes.length);
   const origin = originFor(session, caller, permissions);
   const rules = {
-    reach: reachOf(session, caller),
+    fileScope: fileScopeOf(session, caller),
     access: origin,
     accessFor: accessUnder.bind(null, session, origin),
     verify: request.verify ?? session.setup.config.models?.judge !== undefined,
@@ -75,7 +75,7 @@ async function startDag(
     : undefined;
   const settings = { ...origin, key, confirm, budget, sharesNames: true, replans: replanned?.id };
   const unmetered = [...checked.agents].flatMap((agent) => unenforceable([budget, session.state.budget], agent));
-  return { run: session.service(Kernel).start(plan, settings), notices: [...checked.notices, ...unmetered] };
+  return { run: session.service(RunManager).start(plan, settings), notices: [...checked.notices, ...unmetered] };
 }
 
 /** The new run has the old one's mode and budget, as far as its starter may give them. */
@@ -99,7 +99,7 @@ function replan(session: Session, caller: Caller, replanned: Run, given: DagNode
 /** A spawn is written as a DAG node is, so the same code reads it. */
 function checkAssignment(session: Session, caller: Caller, given: DagNode) {
   const { agents, nodes } = checkDag(session, [given], {
-    reach: reachOf(session, caller),
+    fileScope: fileScopeOf(session, caller),
     access: originFor(session, caller, given.permissions),
     accessFor: accessFor.bind(null, session, caller),
   });

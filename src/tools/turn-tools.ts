@@ -10,10 +10,10 @@ import { channelTools } from "./channels.ts";
 import { describeTool, guide, guideDefinition } from "./descriptions.ts";
 import { shorten, type Tool, type ToolProvider } from "./tool.ts";
 import { readingTools } from "./workspace/read.ts";
-import { outsideTools } from "./workspace/shell.ts";
+import { shellAndWebTools } from "./workspace/shell.ts";
 import { writingTools } from "./workspace/write.ts";
 
-const WORKSPACE_TOOLS = Object.entries({ ...readingTools, ...writingTools, ...outsideTools });
+const WORKSPACE_TOOLS = Object.entries({ ...readingTools, ...writingTools, ...shellAndWebTools });
 
 const toldOfMissing = new WeakSet<RunningTurn>();
 
@@ -56,7 +56,7 @@ export async function toolsFor(
   // All that a change of the session's mode could allow are listed, so that such a change leaves the list as it is.
   const ceiling = widest([turn.mode, narrower(turn.instance?.cap ?? "full", agent.permissions)]);
   const offered = all.filter(([name, { needs, offeredTo }]) => {
-    // An outside agent has file and shell tools of its own.
+    // An external agent has file and shell tools of its own.
     const canUse = needs
       ? agent.kind === "builtin" && !isWider(needs, ceiling)
       : delegates && (only?.includes(name) ?? true);

@@ -59,7 +59,7 @@ function rowsOf(session: Session, turn: TurnRecord): TurnRow[] {
       retract(rows, "reasoning_content", entry.call.retracts.thinking);
     } else if (entry.type === "tool") {
       const call = { id: entry.call, name: entry.name, arguments: JSON.stringify(entry.input) };
-      // An outside agent may fill in a call after it has begun.
+      // An external agent may fill in a call after it has begun.
       const begun = openCalls.get(call.id);
       if (begun) Object.assign(begun, call);
       else {

@@ -4,7 +4,7 @@ import { Sessions } from "../../src/core/lifecycle/session-manager.ts";
 import { textOf } from "../../src/core/session/run-summary.ts";
 import { HANDOFF } from "../../src/core/state/entries.ts";
 import { drivers } from "../../src/runs/drivers.ts";
-import { Kernel } from "../../src/runs/run-manager.ts";
+import { RunManager } from "../../src/runs/run-manager.ts";
 import { embedded, fn, latch } from "../support/hosts.ts";
 import { never } from "../support/model.ts";
 
@@ -36,7 +36,7 @@ async function nested(run, { limits } = {}) {
   });
   const s = await embedded({ agents: [fn("leaf", run)], limits });
   const { id } = session
-    .service(Kernel)
+    .service(RunManager)
     .start({ driver: "nested", label: "outer", definition: { levels: 2 } }, { depth: 1, replyTo: HANDOFF });
   return { s, rolls, ofRun: (method) => s.call(method, { run_id: id }) };
 }

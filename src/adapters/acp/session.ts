@@ -1,7 +1,7 @@
 // One of the host's sessions, open in an editor.
 import { randomUUID } from "node:crypto";
 import type { ContentBlock, McpServer, PromptResponse } from "@agentclientprotocol/sdk";
-import type { McpServerRow } from "../../../protocol/config.ts";
+import type { McpServerConfig } from "../../../protocol/config.ts";
 import { hasEnded, type Mode } from "../../../protocol/enums.ts";
 import { RookeryError } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
@@ -35,7 +35,7 @@ async function firstTask({ sends }: Exchange): Promise<string> {
   return taken?.value ?? (sends[0] as Promise<string>);
 }
 
-function rowOf(server: McpServer): McpServerRow {
+function rowOf(server: McpServer): McpServerConfig {
   const record = (pairs: { name: string; value: string }[]) =>
     Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
   if ("command" in server) return { command: server.command, args: server.args, env: record(server.env) };

@@ -36,7 +36,7 @@ export async function serveTools(host: LastingHost, flags: McpFlags): Promise<vo
   let sessionId: Promise<string> | undefined;
   let served: Promise<ServedTool[]> | undefined;
 
-  /** The user may delete the session, or mend a config, while this process runs. */
+  /** The user may delete the session, or fix a config, while this process runs. */
   async function inSession<Answer>(act: (session_id: string) => Promise<Answer>, mayRenew = true): Promise<Answer> {
     sessionId ??= findSession(host, flags);
     const found = sessionId;

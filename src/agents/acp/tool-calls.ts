@@ -53,7 +53,7 @@ export function outputOf(call: ToolCallUpdate, workdir: string): ToolOutput {
 
 function inScope(turn: Turn, path: string): boolean {
   try {
-    return Boolean(readablePath(turn.reach, path));
+    return Boolean(readablePath(turn.fileScope, path));
   } catch {
     return false;
   }
@@ -69,7 +69,7 @@ function actionOf(turn: Turn, call: ToolCallUpdate): Action | undefined {
   if ((call.kind === "read" || call.kind === "search") && paths.length && paths.every((path) => inScope(turn, path)))
     return undefined;
   if (isEdit(call)) {
-    const guarded = !paths.length || paths.some((path) => isGuarded(turn.reach, path));
+    const guarded = !paths.length || paths.some((path) => isGuarded(turn.fileScope, path));
     return { kind: "edit", subject: paths.join(", ") || exact, description, diff: diffOf(call), guarded };
   }
   if (call.kind === "execute" && !call._meta?.is_mcp_tool_call)

@@ -1,6 +1,6 @@
 // Finds the agents that the user already has.
 import { join } from "node:path";
-import type { AgentRow, Config, PresetName } from "../../../protocol/config.ts";
+import type { AgentConfig, Config, PresetName } from "../../../protocol/config.ts";
 import type { Home } from "../../../records/home.ts";
 import type { Environment } from "../../config/environment.ts";
 import type { Agent } from "../../core/session/backend.ts";
@@ -8,7 +8,7 @@ import { findProgram } from "../find-program.ts";
 import { defaultSecrets } from "./account.ts";
 import { LAUNCH_COMMANDS, PRESETS, presetNameOf } from "./presets.ts";
 
-type AcpRow = Extract<AgentRow, { kind: "acp" }>;
+type AcpConfig = Extract<AgentConfig, { kind: "acp" }>;
 
 /** Not `home.file`: the workers of a home share its adapters. */
 export const adapterDirectory = (home: Home, name: PresetName) => join(home.root, "adapters", name);
@@ -23,20 +23,20 @@ function locate(home: Home, name: PresetName, env: Environment): string | undefi
 }
 
 /** A config entry for each known agent on PATH, the presets first. One that lacks its adapter is there to say so. */
-export function discoverAgents(home: Home, env: Environment): AcpRow[] {
-  const presets = (Object.keys(PRESETS) as PresetName[]).flatMap((name): AcpRow[] => {
+export function discoverAgents(home: Home, env: Environment): AcpConfig[] {
+  const presets = (Object.keys(PRESETS) as PresetName[]).flatMap((name): AcpConfig[] => {
     const { title, command, args, adapts } = PRESETS[name];
     const isThere = locate(home, name, env) || (adapts && findProgram(adapts, env, "/"));
     return isThere ? [{ name, kind: "acp", description: `${title}, a general coding agent.`, command, args }] : [];
   });
-  const others = Object.entries(LAUNCH_COMMANDS).flatMap(([name, [program, ...args]]): AcpRow[] => {
+  const others = Object.entries(LAUNCH_COMMANDS).flatMap(([name, [program, ...args]]): AcpConfig[] => {
     const command = findProgram(program, env, "/");
     return command ? [{ name, kind: "acp", description: `The coding agent ${program}.`, command, args }] : [];
   });
   return [...presets, ...others];
 }
 
-export function acpAgent(entry: AcpRow, home: Home, config: Config, env: Environment): Agent<"acp"> {
+export function acpAgent(entry: AcpConfig, home: Home, config: Config, env: Environment): Agent<"acp"> {
   const name = presetNameOf(entry);
   if (!name) return { ...entry, stateful: true, confined: false };
   const preset = PRESETS[name];

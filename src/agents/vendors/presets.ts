@@ -1,6 +1,6 @@
 import { basename, join } from "node:path";
 import { parse } from "jsonc-parser";
-import type { AgentRow, PresetName } from "../../../protocol/config.ts";
+import type { AgentConfig, PresetName } from "../../../protocol/config.ts";
 import { packageFile } from "../../../records/package-files.ts";
 import type { Environment } from "../../config/environment.ts";
 import type { AgentEnv } from "../../core/session/backend.ts";
@@ -129,7 +129,7 @@ export const LAUNCH_COMMANDS: Record<string, [command: string, ...args: string[]
 };
 
 /** The preset that an agent's config names, or else the one whose command it runs. */
-export function presetNameOf(entry: AgentRow): PresetName | undefined {
+export function presetNameOf(entry: AgentConfig): PresetName | undefined {
   if (entry.kind !== "acp") return undefined;
   return (
     entry.preset ??
@@ -137,7 +137,7 @@ export function presetNameOf(entry: AgentRow): PresetName | undefined {
   );
 }
 
-export function presetOf(entry: AgentRow): Preset | undefined {
+export function presetOf(entry: AgentConfig): Preset | undefined {
   const name = presetNameOf(entry);
   return name && PRESETS[name];
 }

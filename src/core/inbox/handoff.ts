@@ -24,7 +24,7 @@ const timeOf = ({ about }: News) => about.createdAt;
 function describe(session: Session, { about, repeat }: News): { heading: string; line: string } {
   const again = repeat ? " (repeat)" : "";
   if (!("is" in about)) return { heading: about.key, line: `- created by the user at ${utc(about.createdAt)}${again}` };
-  if (about.is === "letter") {
+  if (about.is === "message") {
     const { headline, path } = messageIn(session, about);
     const line = `- ${headline}, ${utc(about.createdAt)}${again}${path ? `\n  result: ${path}` : ""}`;
     return { heading: "Reports", line };

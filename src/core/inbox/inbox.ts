@@ -38,7 +38,7 @@ export function messageIn(session: Session, { ref }: InboxMessage): Message {
 }
 
 function contentOf(session: Session, about: Work | InboxMessage, withText: boolean): Omit<Message, "to"> {
-  if (about.is === "letter") return messageIn(session, about);
+  if (about.is === "message") return messageIn(session, about);
   const hasText = about.is === "run" || about.status === "completed" || about.status === "exception";
   const good = withText && hasText ? textOf(session, about) : "";
   const text = [about.error, about.is === "run" && about.caveat, good].filter(Boolean).join("\n\n");

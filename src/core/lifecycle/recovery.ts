@@ -8,7 +8,7 @@ import { recordTurnEnd } from "../turn/outcome.ts";
 
 const LONG_ABSENCE = "The host was down for over 15 minutes, so this waits for you rather than spend by surprise.";
 
-/** Picks up a freshly loaded session's tasks where its last host left them. Runs are picked up by their kernel. */
+/** Picks up a freshly loaded session's tasks where its last host left them. Runs are picked up by their run manager. */
 export function recover(session: Session, afterLongAbsence: boolean): void {
   const { state } = session;
   for (const hooks of session.services.hooks) hooks.beforeRecovery?.(session);

@@ -1,6 +1,6 @@
 // The whole contract between the host and a kind of agent.
 
-import type { AgentRow, Config } from "../../../protocol/config.ts";
+import type { AgentConfig, Config } from "../../../protocol/config.ts";
 import type { Mode, Receipt } from "../../../protocol/enums.ts";
 import type { TaskOptions } from "../../../protocol/task-options.ts";
 import type { Environment } from "../../config/environment.ts";
@@ -10,7 +10,7 @@ import type { Action, ModelCall, Spent } from "../state/entries.ts";
 import type { FileScope } from "./paths.ts";
 
 /** An agent's config, with what the host has to know before it loads the backend. */
-export type Agent<Kind extends AgentRow["kind"] = AgentRow["kind"]> = AgentRow & {
+export type Agent<Kind extends AgentConfig["kind"] = AgentConfig["kind"]> = AgentConfig & {
   kind: Kind;
   stateful: boolean;
   /** For an agent type: the agent whose backend, login and concurrency it shares. */
@@ -28,7 +28,7 @@ export type Agent<Kind extends AgentRow["kind"] = AgentRow["kind"]> = AgentRow &
 };
 
 /** An agent in a directory, with no conversation yet. */
-export interface AgentEnv<Kind extends AgentRow["kind"] = AgentRow["kind"]> {
+export interface AgentEnv<Kind extends AgentConfig["kind"] = AgentConfig["kind"]> {
   readonly agent: Agent<Kind>;
   readonly workdir: string;
   readonly mode: Mode;
@@ -42,7 +42,7 @@ export interface AgentEnv<Kind extends AgentRow["kind"] = AgentRow["kind"]> {
 }
 
 /** An agent in one conversation. */
-export interface InstanceContext<Kind extends AgentRow["kind"] = AgentRow["kind"]> extends AgentEnv<Kind> {
+export interface InstanceContext<Kind extends AgentConfig["kind"] = AgentConfig["kind"]> extends AgentEnv<Kind> {
   /** Unique in the host, and the same for all turns of an instance. */
   readonly conversation: string;
   /** The model and the agent's own mode, where someone chose one. */
@@ -82,7 +82,7 @@ export interface BoundTool {
 export type Decision = { allowed: true } | { allowed: false; reason: string; feedback?: string };
 
 /** One prompt, and everything that a backend may do while it answers. */
-export interface Turn<Kind extends AgentRow["kind"] = AgentRow["kind"]> extends InstanceContext<Kind> {
+export interface Turn<Kind extends AgentConfig["kind"] = AgentConfig["kind"]> extends InstanceContext<Kind> {
   readonly taskId: string;
   readonly prompt: string;
   /** Inbox items and the handoff block, to be read before the prompt. */
@@ -92,7 +92,7 @@ export interface Turn<Kind extends AgentRow["kind"] = AgentRow["kind"]> extends 
   readonly isHost: boolean;
   readonly options: TaskOptions;
   readonly signal: AbortSignal;
-  readonly reach: FileScope;
+  readonly fileScope: FileScope;
   readonly recordDir: string;
 
   text(delta: string): void;
@@ -141,7 +141,7 @@ export interface Menus {
   models: { value: string; name?: string }[];
 }
 
-export interface Backend<Kind extends AgentRow["kind"] = AgentRow["kind"]> {
+export interface Backend<Kind extends AgentConfig["kind"] = AgentConfig["kind"]> {
   /** Returns the reply, or throws. Once `turn.signal` aborts it has `cancelGraceMs` to settle. */
   run(turn: Turn<Kind>): Promise<string>;
   readonly cancelGraceMs: number;

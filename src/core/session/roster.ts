@@ -1,5 +1,5 @@
 // Where a task runs: on this host, or on a worker of a pool.
-import type { AgentRow } from "../../../protocol/config.ts";
+import type { AgentConfig } from "../../../protocol/config.ts";
 import { ANY_POOL, POOL_NAME } from "../../../protocol/enums.ts";
 import { RookeryError } from "../../../protocol/errors.ts";
 import { oneLine } from "../../../protocol/format/text.ts";
@@ -14,7 +14,7 @@ const NO_CLUSTER =
 export const PATHS_STAY_HERE =
   "a remote task can't read this machine's paths. Cite the content instead: {{ ID.output }}, {{ inputs.K }} or {{ ref:PATH }}.";
 
-type Row = Pick<AgentRow, "name"> & Partial<Omit<Agent<"remote">, "kind">>;
+type Row = Pick<AgentConfig, "name"> & Partial<Omit<Agent<"remote">, "kind">>;
 
 /** The worker holds its agent to the mode, and has each side effect journaled here before it happens. */
 export function remoteAgent(row: Row, pool: string, { cluster }: Setup["config"]): Agent {
@@ -31,7 +31,7 @@ export function remoteAgent(row: Row, pool: string, { cluster }: Setup["config"]
   };
 }
 
-/** In a pool a name means the worker's row, so it needn't be on this roster. A row here still limits it. */
+/** In a pool a name means the worker's agent, so it needn't be on this roster. A config here still limits it. */
 function agentIn(setup: Setup, name: string, pool: string | undefined): Agent {
   if (pool === undefined) return usableAgent(setup, name);
   const row = findAgent(setup, name);

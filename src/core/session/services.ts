@@ -103,7 +103,7 @@ export function usableAgent(setup: Setup, name: string): Agent {
   if (agent.enabled === false) {
     throw new RookeryError(
       "config_validation_error",
-      `The agent "${name}" is disabled. Set "enabled": true on its row.`,
+      `The agent "${name}" is disabled. Set "enabled": true in its config.`,
     );
   }
   if (agent.unavailable) throw new RookeryError("model_not_available", `"${name}" can't run. ${agent.unavailable}`);

@@ -86,8 +86,8 @@ export class Session {
   }
 
   /** An id that no entry of this session has had or will have. */
-  newId(letter: string): string {
-    return `${this.id}-${letter}${(this.#nextSeq() / SEQ_STEP).toString(36)}`;
+  newId(prefix: string): string {
+    return `${this.id}-${prefix}${(this.#nextSeq() / SEQ_STEP).toString(36)}`;
   }
 
   recordDir(id: string): string {

@@ -42,7 +42,7 @@ export class Slots {
   }
 
   /** The semaphores that a working task of this agent holds, narrowest first. */
-  gatesFor({ name: own, basedOn: name = own, concurrency, pool }: Agent): FairSemaphore[] {
+  semaphoresFor({ name: own, basedOn: name = own, concurrency, pool }: Agent): FairSemaphore[] {
     const { semaphore } = pool ? this.#pool(pool) : this.#all;
     if (!concurrency) return [semaphore];
     const share = this.#byAgent.getOrInsertComputed(

@@ -50,7 +50,7 @@ const folds: Required<Folds> = {
     else if (standing === false) state.standing.delete(id);
     if (!message) return undefined;
     const sponsor = state.work.get(message.sponsor ?? "");
-    deliver(state, message.to, { id: `${id}.${seq}`, about: { is: "letter", sponsor, ref, createdAt: at } });
+    deliver(state, message.to, { id: `${id}.${seq}`, about: { is: "message", sponsor, ref, createdAt: at } });
     // A task that waits for its children must look at its inbox.
     return state.task(message.to);
   },

@@ -143,7 +143,7 @@ export type Work = Task | Run;
 
 /** A message in an inbox. Its text is in the entry at `ref`. */
 export interface InboxMessage {
-  is: "letter";
+  is: "message";
   sponsor: Work | undefined;
   ref: Ref;
   createdAt: number;

@@ -7,7 +7,7 @@ import { type Instance, lineage, type Run, type Task, type Work } from "../state
 /** The semaphores of one turn, narrowest first. */
 export interface TurnSemaphores {
   /** Delegated tasks queue here first, so that one waiting for a slot leaves the lane free for direct turns. */
-  line: readonly FairSemaphore[];
+  queue: readonly FairSemaphore[];
   all: readonly FairSemaphore[];
   /** The part that a turn gives back while it waits for a child or a person. */
   slots: readonly FairSemaphore[];
@@ -18,14 +18,14 @@ const newLane = () =>
     () => 1,
     () => ({ reason: "lane" }),
   );
-const NO_GATES: TurnSemaphores = { line: [], all: [], slots: [] };
+const NO_SEMAPHORES: TurnSemaphores = { queue: [], all: [], slots: [] };
 
 /** Knows which semaphores each of a session's turns must pass. */
 export class Scheduler {
   /** Of each task that is queued or in a turn. */
-  readonly holds = new Map<Task, Permit>();
+  readonly permits = new Map<Task, Permit>();
   readonly #session: Session;
-  readonly #lanes = new Map<Instance, { line: FairSemaphore; lane: FairSemaphore }>();
+  readonly #lanes = new Map<Instance, { queue: FairSemaphore; lane: FairSemaphore }>();
   readonly #runs = new Map<Run, { admission: FairSemaphore; share: FairSemaphore | undefined }>();
   /** A project's config can set a lower limit than the host's. */
   readonly #share = new FairSemaphore(
@@ -48,12 +48,12 @@ export class Scheduler {
     });
   }
 
-  gatesFor(task: Task, agent: Agent): TurnSemaphores {
+  semaphoresFor(task: Task, agent: Agent): TurnSemaphores {
     // A person's turns, and the main agent's, never queue behind a run.
-    const shared = task.facts.depth === 0 ? NO_GATES : this.#sharedSemaphores(task.parent, agent);
+    const shared = task.facts.depth === 0 ? NO_SEMAPHORES : this.#sharedSemaphores(task.parent, agent);
     if (!task.instance) return shared;
-    const { line, lane } = this.#laneOf(task.instance);
-    return { line: shared === NO_GATES ? [] : [line], all: [lane, ...shared.all], slots: shared.slots };
+    const { queue, lane } = this.#laneOf(task.instance);
+    return { queue: shared === NO_SEMAPHORES ? [] : [queue], all: [lane, ...shared.all], slots: shared.slots };
   }
 
   #sharedSemaphores(parent: Work | undefined, agent: Agent): TurnSemaphores {
@@ -62,14 +62,14 @@ export class Scheduler {
     const runs = lineage(parent).flatMap((work) => (work.is === "run" ? this.#semaphoresOf(work) : []));
     const slots = runs.flatMap(({ share }) => share ?? []);
     if (!agent.pool) slots.push(this.#share);
-    slots.push(...this.#session.services.slots.gatesFor(agent));
-    const semaphores = { line: [], all: [...runs.map(({ admission }) => admission), ...slots], slots };
+    slots.push(...this.#session.services.slots.semaphoresFor(agent));
+    const semaphores = { queue: [], all: [...runs.map(({ admission }) => admission), ...slots], slots };
     this.#latest = { parent, agent, semaphores };
     return semaphores;
   }
 
   #laneOf(instance: Instance) {
-    return this.#lanes.getOrInsertComputed(instance, () => ({ line: newLane(), lane: newLane() }));
+    return this.#lanes.getOrInsertComputed(instance, () => ({ queue: newLane(), lane: newLane() }));
   }
 
   #semaphoresOf(run: Run) {

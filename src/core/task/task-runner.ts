@@ -47,7 +47,7 @@ export class TaskRunner {
   readonly #session: Session;
   readonly #task: Task;
   readonly #agent: Agent | undefined;
-  #hold: Permit | undefined;
+  #permit: Permit | undefined;
   #turn: RunningTurn | undefined;
   #reviewing: AbortController | undefined;
 
@@ -61,7 +61,7 @@ export class TaskRunner {
   async run(): Promise<void> {
     const { interrupters } = this.#session.service(Live);
     interrupters.set(this.#task, () => {
-      this.#hold?.withdraw();
+      this.#permit?.withdraw();
       this.#reviewing?.abort();
       this.#turn?.stop({ status: "cancelled", error: this.#task.cancelling?.reason ?? "The host is stopping." });
     });
@@ -154,20 +154,20 @@ export class TaskRunner {
       // It was there when the task was accepted. The user can put it back, so the task isn't lost.
       return this.#interrupt(messageOf(error));
     }
-    const gates = session.service(Scheduler).gatesFor(task, agent);
-    const hold = new Permit(task.parent?.id ?? session.id);
-    this.#hold = hold;
-    session.service(Scheduler).holds.set(task, hold);
+    const semaphores = session.service(Scheduler).semaphoresFor(task, agent);
+    const permit = new Permit(task.parent?.id ?? session.id);
+    this.#permit = permit;
+    session.service(Scheduler).permits.set(task, permit);
     try {
-      const inLine = hold.enter(gates.line);
-      if (inLine) await inLine;
-      const admitted = task.cancelling || session.closed ? undefined : hold.enter(gates.all);
+      const queued = permit.enter(semaphores.queue);
+      if (queued) await queued;
+      const admitted = task.cancelling || session.closed ? undefined : permit.enter(semaphores.all);
       if (admitted) await admitted;
       let backend = session.services.backend(agent.kind);
       if (backend instanceof Promise) backend = await backend;
       if (task.cancelling || session.closed) return;
       if (session.service(Quotas).holdsBack(task, agent)) {
-        hold.leave();
+        permit.leave();
         return await session.service(Quotas).wait(task, agent);
       }
       try {
@@ -176,34 +176,34 @@ export class TaskRunner {
         const preparing = runHooks(session.services.hooks, (hooks) => hooks.beforeTurn?.(session, task));
         if (preparing) await preparing;
       } catch (error) {
-        hold.leave();
+        permit.leave();
         await this.#end("failed", messageOf(error));
         return;
       }
       if (task.cancelling) return;
-      const turn = this.#begin(agent, backend, hold, gates);
+      const turn = this.#begin(agent, backend, permit, semaphores);
       await (turn.record.safe ? session.journal.written() : session.journal.synced());
       await this.#see(turn);
     } finally {
-      this.#letGo(hold);
+      this.#letGo(permit);
     }
   }
 
   /** Takes up a turn that went on elsewhere while no host was running. Its backend has it before anything is awaited. */
   async #rejoin(record: TurnRecord): Promise<void> {
     const session = this.#session;
-    const hold = new Permit(this.#task.parent?.id ?? session.id);
+    const permit = new Permit(this.#task.parent?.id ?? session.id);
     try {
       const agent = fittedTo(this.#task, agentOf(session, this.#task));
-      const { all, slots } = session.service(Scheduler).gatesFor(this.#task, agent);
-      hold.seize(all);
-      session.service(Scheduler).holds.set(this.#task, hold);
+      const { all, slots } = session.service(Scheduler).semaphoresFor(this.#task, agent);
+      permit.seize(all);
+      session.service(Scheduler).permits.set(this.#task, permit);
       const backend = session.services.backend(agent.kind) as Backend;
-      await this.#see(this.#open({ record, agent, backend, preamble: undefined, hold, slots }));
+      await this.#see(this.#open({ record, agent, backend, preamble: undefined, permit, slots }));
     } catch (error) {
       recordTurnEnd(session, record, { status: "interrupted", error: messageOf(error) });
     } finally {
-      this.#letGo(hold);
+      this.#letGo(permit);
     }
   }
 
@@ -223,15 +223,15 @@ export class TaskRunner {
     return this.#turn;
   }
 
-  #letGo(hold: Permit): void {
+  #letGo(permit: Permit): void {
     this.#turn?.end();
     this.#turn = undefined;
     this.#session.service(RunningTurns).byTask.delete(this.#task);
-    this.#session.service(Scheduler).holds.delete(this.#task);
-    hold.leave();
+    this.#session.service(Scheduler).permits.delete(this.#task);
+    permit.leave();
   }
 
-  #begin(agent: Agent, backend: Backend, hold: Permit, gates: TurnSemaphores): RunningTurn {
+  #begin(agent: Agent, backend: Backend, permit: Permit, semaphores: TurnSemaphores): RunningTurn {
     const session = this.#session;
     const task = this.#task;
     const { preamble, carries } = this.#news();
@@ -240,7 +240,7 @@ export class TaskRunner {
     const id = task.turns.length ? `${task.id}.${task.turns.length + 1}` : task.id;
     session.append({ type: "turn", id, task: task.id, safe, preamble, carries });
     const record = task.turns.at(-1) as TurnRecord;
-    return this.#open({ record, agent, backend, preamble, hold, slots: gates.slots });
+    return this.#open({ record, agent, backend, preamble, permit, slots: semaphores.slots });
   }
 
   /** What this turn carries: its inbox, the handoff block, and after a cut-off the children that it already has. */

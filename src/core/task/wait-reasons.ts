@@ -44,7 +44,7 @@ function reasonInTurn(session: Session, turn: RunningTurn): Waiting | undefined 
 }
 
 function ofTask(session: Session, task: Task): Waiting | undefined {
-  const permit = session.service(Scheduler).holds.get(task);
+  const permit = session.service(Scheduler).permits.get(task);
   const atSemaphore = permit?.blockedBy?.waiting();
   if (task.status === "queued") {
     const queued = session.service(Quotas).waitingOf(task) ?? atSemaphore;

@@ -72,7 +72,7 @@ export class WakeUpScheduler {
       }
       // A wake-up gets no wider permissions than the turns that caused it.
       const sponsors = unread(session, address).flatMap(
-        ({ about }) => ("is" in about && (about.is === "letter" ? about : lineage(about).at(-1))?.sponsor) || [],
+        ({ about }) => ("is" in about && (about.is === "message" ? about : lineage(about).at(-1))?.sponsor) || [],
       );
       const caps = [instance, ...sponsors.map(({ facts }) => facts)].flatMap(({ cap }) => cap ?? []);
       const cap = caps.length ? caps.reduce(narrower) : undefined;

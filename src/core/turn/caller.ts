@@ -101,7 +101,7 @@ export function checkConfinement(agent: Agent, mode: Mode): void {
   if (!isUnconfined(agent) || narrower(mode, agent.permissions) !== "read-only") return;
   throw new RookeryError(
     "config_validation_error",
-    `"${agent.name}" can't be held to read-only. If it never changes anything, set "readOnly": true on its row.`,
+    `"${agent.name}" can't be held to read-only. If it never changes anything, set "readOnly": true in its config.`,
   );
 }
 

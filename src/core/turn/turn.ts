@@ -27,7 +27,7 @@ export interface TurnStart {
   agent: Agent;
   backend: Backend;
   preamble: string | undefined;
-  hold: Permit;
+  permit: Permit;
   slots: readonly FairSemaphore[];
 }
 
@@ -135,7 +135,7 @@ export class RunningTurn extends SessionInstanceContext implements Turn {
     return this.session.service(RecordWriter).pathOf(this.task);
   }
 
-  get reach(): FileScope {
+  get fileScope(): FileScope {
     return {
       workdir: this.workdir,
       home: this.session.services.home.root,
@@ -171,7 +171,7 @@ export class RunningTurn extends SessionInstanceContext implements Turn {
     this.#stopped = outcome;
     this.openToSteers = false;
     this.#controller?.abort(new Error(outcome.error));
-    this.#start.hold.withdraw();
+    this.#start.permit.withdraw();
     this.#dropQuestions();
     for (const work of this.awaited) this.session.signal(work);
     this.#grace = setTimeout(() => this.#settle?.(outcome), this.backend.cancelGraceMs);
@@ -314,19 +314,19 @@ export class RunningTurn extends SessionInstanceContext implements Turn {
 
   /** Gives up the slot, and stops the clock, until `wait` is over. */
   async whileWaiting<T>(wait: () => Promise<T>): Promise<T> {
-    const { hold, slots } = this.#start;
+    const { permit, slots } = this.#start;
     if (this.#waits++ === 0) {
       this.#clock?.pause();
       this.quietSince = undefined;
-      hold.leave(slots);
+      permit.leave(slots);
     }
     try {
       return await wait();
     } finally {
       if (--this.#waits === 0 && !this.stopped) {
         // A group of its own, so that work under way needn't wait for its run's whole backlog.
-        hold.group = this.task.id;
-        await hold.enter(slots);
+        permit.group = this.task.id;
+        await permit.enter(slots);
         if (this.#waits === 0 && !this.stopped) this.#clock?.resume();
         this.session.service(TimeBudgets).check();
         this.#alive();
@@ -355,7 +355,7 @@ export class RunningTurn extends SessionInstanceContext implements Turn {
     return !this.openToSteers;
   }
 
-  /** An outside agent's own tools may just have made a file of secrets. */
+  /** An external agent's own tools may just have made a file of secrets. */
   #findSecrets(): void {
     if (this.agent.kind === "acp" || this.agent.kind === "cli") this.session.secrets.scan(this.workdir);
   }

@@ -10,7 +10,7 @@ import {
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
-import type { McpServerRow } from "../../../protocol/config.ts";
+import type { McpServerConfig } from "../../../protocol/config.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { VERSION } from "../../../protocol/version.ts";
 import { withoutSecrets } from "../../config/environment.ts";
@@ -19,7 +19,7 @@ import type { Session } from "../../core/session/session.ts";
 import { fetchFor } from "../../lib/fetch.ts";
 import { schemaProblems } from "../../lib/json-output.ts";
 import type { OwnedProcess } from "../../lib/processes.ts";
-import { mendToolList } from "./tool-list.ts";
+import { repairToolList } from "./tool-list.ts";
 
 const STDERR_KEPT = 2000;
 const CALL_SECONDS = 600;
@@ -76,7 +76,7 @@ export class McpConnection {
   readonly #callMs: number;
   #stderr = "";
 
-  private constructor(entry: McpServerRow) {
+  private constructor(entry: McpServerConfig) {
     this.#callMs = (entry.timeout ?? CALL_SECONDS) * 1000;
     this.#client.onclose = () => {
       this.closed = true;
@@ -87,13 +87,13 @@ export class McpConnection {
   }
 
   /** `entry` has its variables filled in. */
-  static async open(session: Session, entry: McpServerRow, workdir: string): Promise<McpConnection> {
+  static async open(session: Session, entry: McpServerConfig, workdir: string): Promise<McpConnection> {
     const connection = new McpConnection(entry);
     const timeout = session.setup.config.limits.agentStartSeconds * 1000;
     try {
       const transport = connection.#transport(session, entry, workdir);
       // The SDK calls a handler that is already there before its own.
-      transport.onmessage = mendToolList;
+      transport.onmessage = repairToolList;
       await connection.#client.connect(transport, { timeout });
       await connection.#list(timeout);
       return connection;
@@ -133,7 +133,7 @@ export class McpConnection {
     this.tools = (await this.#client.listTools(undefined, { timeout })).tools;
   }
 
-  #transport(session: Session, entry: McpServerRow, cwd: string): Transport {
+  #transport(session: Session, entry: McpServerConfig, cwd: string): Transport {
     if (entry.url !== undefined) {
       const Kind = entry.type === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
       return new Kind(new URL(entry.url), {

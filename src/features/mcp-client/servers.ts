@@ -1,4 +1,4 @@
-import type { McpServerRow } from "../../../protocol/config.ts";
+import type { McpServerConfig } from "../../../protocol/config.ts";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { suggest } from "../../../protocol/format/text.ts";
 import { entryOf } from "../../../protocol/objects.ts";
@@ -9,7 +9,7 @@ import type { McpConnection, McpResult, McpTool } from "./connection.ts";
 /** A server by its name in the config, or one that a workflow file defines. */
 export interface McpServer {
   name: string;
-  row?: McpServerRow;
+  row?: McpServerConfig;
   /** Where a stdio server runs, if not in the session's directory. */
   workdir?: string;
 }
@@ -21,7 +21,7 @@ interface Held {
 }
 
 /** Fills in `${NAME}` and `${NAME:-default}`, so that a secret need be in no file and no journal. */
-function withVariables(entry: McpServerRow, env: Environment): McpServerRow {
+function withVariables(entry: McpServerConfig, env: Environment): McpServerConfig {
   const fill = (text: string) =>
     text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (_, name: string, fallback?: string) => {
       const value = env[name] || fallback;
@@ -34,7 +34,7 @@ function withVariables(entry: McpServerRow, env: Environment): McpServerRow {
 /** A session's connections to MCP servers: opened on first use, shared by its tasks, closed when idle. */
 export class McpServers {
   /** Servers that a client, such as an editor, gave this session. */
-  added: Record<string, McpServerRow> = {};
+  added: Record<string, McpServerConfig> = {};
   readonly #session: Session;
   readonly #held = new Map<string, Held>();
 
@@ -45,7 +45,7 @@ export class McpServers {
     });
   }
 
-  get rows(): Record<string, McpServerRow> {
+  get rows(): Record<string, McpServerConfig> {
     return { ...this.#session.setup.config.mcpServers, ...this.added };
   }
 
@@ -74,7 +74,11 @@ export class McpServers {
     }
   }
 
-  async #holding<T>(entry: McpServerRow, workdir: string, work: (connection: McpConnection) => Promise<T>): Promise<T> {
+  async #holding<T>(
+    entry: McpServerConfig,
+    workdir: string,
+    work: (connection: McpConnection) => Promise<T>,
+  ): Promise<T> {
     const session = this.#session;
     if (session.closed) throw session.closed;
     const key = JSON.stringify([entry, entry.url ? "" : workdir]);

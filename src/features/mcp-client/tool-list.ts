@@ -17,7 +17,7 @@ const tool = z.object({
 });
 
 /** Changes the message in place. An entry with no name can't be called, and is left out. */
-export function mendToolList(message: JSONRPCMessage): void {
+export function repairToolList(message: JSONRPCMessage): void {
   if (!("result" in message) || !Array.isArray(message.result.tools)) return;
   message.result.tools = message.result.tools.flatMap((each) => tool.safeParse(each).data ?? []);
 }

@@ -12,7 +12,7 @@ import { type McpServer, McpServers } from "./servers.ts";
 
 const unreachable = new WeakMap<RunningTurn, Set<string>>();
 
-/** An outside agent has its own servers, and gets only those named for it. No task gets more than one above it. */
+/** An external agent has its own servers, and gets only those named for it. No task gets more than one above it. */
 function serversOf({ session, task, agent, options, workdir }: RunningTurn): McpServer[] {
   const own = options.mcpServers ?? {};
   const all = Object.keys({ ...(agent.kind === "builtin" ? session.service(McpServers).rows : {}), ...own });

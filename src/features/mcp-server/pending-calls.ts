@@ -30,7 +30,7 @@ class Call extends EventTarget {
   }
 }
 
-export class OutsideCalls {
+export class PendingCalls {
   readonly #session: Session;
   /** Calls that have asked the user or taken too long, until their result is fetched. */
   readonly #held = new Set<Call>();

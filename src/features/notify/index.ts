@@ -15,7 +15,7 @@ const TIMEOUT_SECONDS = 15;
 /** Between tries. Together they are shorter than an idle host stays. */
 const PAUSES_SECONDS = [5, 30, 120];
 const MAX_TEXT = 500;
-/** If a hook is slower than the news, the rest is dropped. It is all still in the journal. */
+/** If a hook falls this far behind, further alerts are dropped. It is all still in the journal. */
 const MAX_WAITING = 100;
 
 interface Alert {

@@ -10,7 +10,7 @@ import { type Delegation, delegate } from "../../core/task/delegate.ts";
 import { originFor } from "../../core/turn/caller.ts";
 import { waitFor } from "../../core/turn/wait.ts";
 import { isInside } from "../../lib/files.ts";
-import { callKey, reachOf } from "../../tools/call-key.ts";
+import { callKey, fileScopeOf } from "../../tools/call-key.ts";
 import type { ToolContext, ToolHandlers } from "../../tools/tool.ts";
 import { readingTools } from "../../tools/workspace/read.ts";
 import { taskReport } from "../../views/reports.ts";
@@ -61,7 +61,7 @@ function assignment(
   if (web) checkWeb(session, agent, origin);
   const tree = caller.turn && treeOf(caller.turn.task);
   const ledger = ledgerOf(session, tree);
-  // An outside agent has no such tool.
+  // An external agent has no such tool.
   const keepsNotes = depth !== "quick" && agent.kind === "builtin";
   return {
     agent,
@@ -93,7 +93,7 @@ export const researchHandlers: ToolHandlers<"research" | "background"> = {
     const { session, caller } = context;
     const { task, notices } = await startResearch(context, question, depth, web);
     await waitFor(session, caller, task);
-    const { records } = reachOf(session, caller);
+    const { records } = fileScopeOf(session, caller);
     const artifacts = artifactsOf(session, task).filter(({ path }) => records.some((own) => isInside(own, path)));
     return { ...report(session, task, notices), artifacts };
   },

@@ -10,7 +10,7 @@ import { webhookRoute } from "./webhook.ts";
 
 const atTop = (turn?: RunningTurn) => !turn || turn.task.facts.depth === 0;
 
-/** An outside agent reads its list of tools once, before any loop. */
+/** An external agent reads its list of tools once, before any loop. */
 function mayBeInLoop(turn?: RunningTurn): boolean {
   if (turn?.agent.kind !== "builtin") return Boolean(turn) && atTop(turn);
   return turn.task.facts.kind === "wake" && Boolean(scheduleIdIn(turn.task.facts.key));

@@ -6,7 +6,7 @@ import { readablePath } from "../../core/session/paths.ts";
 import { usableAgent } from "../../core/session/services.ts";
 import { grantUnconfined, requireApproval } from "../../core/turn/caller.ts";
 import { realPath } from "../../lib/files.ts";
-import { callKey, reachOf } from "../../tools/call-key.ts";
+import { callKey, fileScopeOf } from "../../tools/call-key.ts";
 import type { ToolContext, ToolHandlers } from "../../tools/tool.ts";
 import { automationFacts, automationText, loopFacts } from "./requests.ts";
 import { type ScheduleFacts, scheduleIdIn } from "./schedule.ts";
@@ -14,7 +14,9 @@ import { Schedules } from "./schedules.ts";
 
 function watchable({ session, caller }: ToolContext, given: string): string {
   const { state, services } = session;
-  const path = caller.agent ? readablePath(reachOf(session, caller), given) : realPath(resolve(state.workdir, given));
+  const path = caller.agent
+    ? readablePath(fileScopeOf(session, caller), given)
+    : realPath(resolve(state.workdir, given));
   if (`${path}/`.startsWith(`${services.home.sessions}/`)) throw new Error("the host's own records can't be watched.");
   // A file may be yet to come, but a missing folder is more likely a slip.
   if (!existsSync(dirname(path))) throw new Error(`there is no folder ${dirname(path)}.`);

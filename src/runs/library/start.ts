@@ -10,7 +10,7 @@ import { isWider, modeOf } from "../../core/state/modes.ts";
 import { lineage, type Run } from "../../core/state/state.ts";
 import { accessFor, type Caller, grantUnconfined, originFor } from "../../core/turn/caller.ts";
 import type { RunContext } from "../driver.ts";
-import { Kernel } from "../run-manager.ts";
+import { RunManager } from "../run-manager.ts";
 import type { InnerArguments, WorkflowArguments, WorkflowPlan } from "./format.ts";
 import { findWorkflow, type Loaded } from "./library.ts";
 
@@ -129,7 +129,7 @@ export async function startPlanned(
   const budget = plan.budget || options.budget ? { ...plan.budget, ...options.budget } : undefined;
   const { key, concurrency = plan.concurrency } = options;
   const run = session
-    .service(Kernel)
+    .service(RunManager)
     .start(plan, { ...origin, ...(grant && { cap: grant, granted: true }), key, confirm, budget, concurrency });
   const unmetered = agents.flatMap((agent) => unenforceable([budget, session.state.budget], agent));
   return { run, notices: [...new Set([...(plan.notices ?? []), ...unmetered])] };

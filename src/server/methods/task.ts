@@ -11,7 +11,7 @@ import { resolveTask } from "../../core/task/start-task.ts";
 import { waitingOf, waitsBelow, waitsIn } from "../../core/task/wait-reasons.ts";
 import { type Caller, USER } from "../../core/turn/caller.ts";
 import { isSettled, waitFor } from "../../core/turn/wait.ts";
-import { Kernel } from "../../runs/run-manager.ts";
+import { RunManager } from "../../runs/run-manager.ts";
 import { findNode, findRun, findTask, findWork, taskReport, workNamed } from "../../views/reports.ts";
 import { listedNode, nodeFile, subagentItem } from "../../views/tasks.ts";
 import { asMessage, transcript } from "../../views/transcript.ts";
@@ -182,13 +182,13 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
   }),
 
   "workflow.pause": onRun((session, run) => {
-    session.service(Kernel).pause(run);
+    session.service(RunManager).pause(run);
     return controlled(session, run);
   }),
 
   "workflow.resume": onRun((session, run) => {
     session.reloadSetup();
-    session.service(Kernel).resume(run);
+    session.service(RunManager).resume(run);
     return controlled(session, run);
   }),
 
@@ -199,6 +199,6 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
 
   "workflow.restart": onRun((session, run) => {
     session.reloadSetup();
-    return controlled(session, session.service(Kernel).restart(run));
+    return controlled(session, session.service(RunManager).restart(run));
   }),
 };

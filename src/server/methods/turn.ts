@@ -16,7 +16,7 @@ import { checkMessageSize, checkStateful, startTask } from "../../core/task/star
 import { WakeUpScheduler } from "../../core/task/wake-ups.ts";
 import { type Caller, USER } from "../../core/turn/caller.ts";
 import { isSettled, waitFor } from "../../core/turn/wait.ts";
-import { reachOf } from "../../tools/call-key.ts";
+import { fileScopeOf } from "../../tools/call-key.ts";
 import { findTask, keyOf, taskReport, usageOf } from "../../views/reports.ts";
 import type { Handlers, Request } from "../request.ts";
 import { commandAgent } from "../slash.ts";
@@ -41,7 +41,9 @@ function mediaPaths(session: Session, caller: Caller, media: string[] = []): str
   const { messageBytes } = session.setup.config.limits;
   let bytes = 0;
   return media.map((given) => {
-    const path = caller.agent ? readablePath(reachOf(session, caller), given) : resolve(session.state.workdir, given);
+    const path = caller.agent
+      ? readablePath(fileScopeOf(session, caller), given)
+      : resolve(session.state.workdir, given);
     const stat = statSync(path, { throwIfNoEntry: false });
     if (!stat?.isFile()) throw new RookeryError("invalid_params", `media: there is no file ${path}.`);
     session.secrets.addFile(path);

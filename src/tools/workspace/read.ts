@@ -10,7 +10,7 @@ import { isInside } from "../../lib/files.ts";
 import { type Inspection, readGit, ripgrep } from "../../lib/ripgrep.ts";
 import { MAX_OUTPUT, workspaceTool } from "../tool.ts";
 
-const LARGEST_READ = 256 * 1024 * 1024;
+const MAX_READ_BYTES = 256 * 1024 * 1024;
 const CUT_NOTE = /^\[cut at \d+ bytes\]$/;
 const MAX_MATCH_LENGTH = 500;
 const PAGE = MAX_OUTPUT - 200;
@@ -26,11 +26,11 @@ const isFilter = (glob?: string) => Boolean(glob) && !/^(\*\*\/)?\*\*?$/.test(gl
 
 /** The end of a ripgrep command line: the path to search, without the host's home if that lies in it. */
 function searchRoot(turn: Turn, path = ".", glob?: string): string[] {
-  const { reach, workdir } = turn;
-  const root = readablePath(reach, path);
+  const { fileScope, workdir } = turn;
+  const root = readablePath(fileScope, path);
   if (!statSync(root, { throwIfNoEntry: false })) throw new Error(`${path} does not exist.`);
-  const home = isInside(root, reach.home)
-    ? [`--glob=!/${relative(workdir, reach.home).replace(/[^\w/]/g, "\\$&")}`]
+  const home = isInside(root, fileScope.home)
+    ? [`--glob=!/${relative(workdir, fileScope.home).replace(/[^\w/]/g, "\\$&")}`]
     : [];
   return [
     ...(isFilter(glob) ? [`--glob=${glob}`] : []),
@@ -64,11 +64,11 @@ const read_file = workspaceTool({
   }),
   needs: "read-only",
   async run({ path, offset = 1, limit = Infinity, column = 1 }, turn) {
-    const file = readablePath(turn.reach, path);
+    const file = readablePath(turn.fileScope, path);
     const stat = statSync(file, { throwIfNoEntry: false });
     if (!stat?.isFile())
       throw new Error(stat?.isDirectory() ? `${path} is a directory. Use list_files.` : `There is no file ${path}.`);
-    if (stat.size > LARGEST_READ) throw new Error(`${path} is larger than 256 MiB. Use grep.`);
+    if (stat.size > MAX_READ_BYTES) throw new Error(`${path} is larger than 256 MiB. Use grep.`);
     turn.session.secrets.addFile(file, resolve(turn.workdir, path));
     const input = createReadStream(file);
     let page = "";
@@ -155,7 +155,7 @@ const git_read = workspaceTool({
       log: [`--max-count=${limit}`, "--format=%h %as %an: %s", revision],
       show: ["--relative", `${revision}^{commit}`],
     };
-    const shown = await readGit(command, [...options[command], "--", readablePath(turn.reach, path)], where(turn));
+    const shown = await readGit(command, [...options[command], "--", readablePath(turn.fileScope, path)], where(turn));
     turn.session.secrets.addDiff(shown);
     return shown || "Nothing to show.";
   },

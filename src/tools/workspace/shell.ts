@@ -12,7 +12,7 @@ import { withoutMasks } from "./file-view.ts";
 
 const MAX_REDIRECTS = 5;
 const FETCH_SECONDS = 30;
-const LARGEST_PAGE = 5 * 1024 * 1024;
+const MAX_PAGE_BYTES = 5 * 1024 * 1024;
 
 const shell = workspaceTool({
   description:
@@ -45,7 +45,7 @@ async function textOf(response: Response): Promise<string> {
   let body = "";
   for await (const chunk of response.body ?? []) {
     body += decoder.decode(chunk, { stream: true });
-    if (body.length > LARGEST_PAGE) break;
+    if (body.length > MAX_PAGE_BYTES) break;
   }
   return type.includes("html")
     ? (await import("html-to-text")).convert(body, { wordwrap: false, limits: { maxDepth: 200 } })
@@ -85,4 +85,4 @@ const web_fetch = workspaceTool({
   },
 });
 
-export const outsideTools = { shell, web_fetch };
+export const shellAndWebTools = { shell, web_fetch };

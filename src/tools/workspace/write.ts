@@ -20,11 +20,11 @@ import { isInside, realPath } from "../../lib/files.ts";
 import { workspaceTool } from "../tool.ts";
 import { FileView } from "./file-view.ts";
 
-const LARGEST_EDIT = 16 * 1024 * 1024;
+const MAX_EDIT_BYTES = 16 * 1024 * 1024;
 
 function writablePath(turn: Turn, path: string): string {
   const real = realPath(resolve(turn.workdir, path));
-  if (!inWorkdir(turn.reach, real)) throw new Error(`${path} is outside the working directory (${turn.workdir}).`);
+  if (!inWorkdir(turn.fileScope, real)) throw new Error(`${path} is outside the working directory (${turn.workdir}).`);
   const { writable } = turn.options;
   if (writable && !writable.some((own) => isInside(realPath(resolve(turn.workdir, own)), real)))
     throw new Error(`${path} is not yours to change. You may write only: ${writable.join(", ")}.`);
@@ -34,7 +34,7 @@ function writablePath(turn: Turn, path: string): string {
 function contentOf(file: string, path: string): string | undefined {
   if (!existsSync(file)) return undefined;
   const stat = statSync(file);
-  if (!stat.isFile() || stat.size > LARGEST_EDIT) throw new Error(`${path} is not a file of at most 16 MiB.`);
+  if (!stat.isFile() || stat.size > MAX_EDIT_BYTES) throw new Error(`${path} is not a file of at most 16 MiB.`);
   try {
     return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(readFileSync(file));
   } catch {
@@ -77,7 +77,7 @@ async function change(
     subject: name,
     description,
     diff,
-    guarded: isGuarded(turn.reach, path),
+    guarded: isGuarded(turn.fileScope, path),
   });
   if (!decision.allowed) return { ok: false, text: decision.reason };
   // An approval can take minutes, and was for that diff alone.

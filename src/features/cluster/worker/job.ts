@@ -64,7 +64,7 @@ export class Job implements RemoteAuthority {
     let ending: Partial<Ending> = {};
     try {
       const request = async (has: string[]) => (await this.#need({ for: "commit", has })).shipment as Shipment;
-      // In turn with the removal of the conversation's last checkout.
+      // Must not overlap the removal of the conversation's last checkout.
       if (checkout) await withRepoLock(path, () => checkouts.open(path, checkout.commit, request));
       const workdir = checkout && join(path, checkout.folder);
       if (workdir) mkdirSync(workdir, { recursive: true });
@@ -140,7 +140,7 @@ export class Job implements RemoteAuthority {
     const agent = sessionMap.agentFor(session.setup, assignment);
     await this.#obtainApproval(session, agent);
     if (this.#stopped) return { ...this.#stopped };
-    // The leave may have taken so long that the engine put the session away as idle.
+    // The approval may have taken so long that the engine closed the session as idle.
     if (session.closed) session = sessionMap.sessionFor(assignment, workdir);
     const task = this.#startTask(session, agent);
     this.#running = { session, task };

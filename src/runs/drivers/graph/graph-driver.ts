@@ -23,7 +23,7 @@ class Schedule {
   readonly #context: RunContext;
   readonly #graph: Graph;
   readonly #generators: Generators;
-  readonly #waves: BatchedStart<Vertex>;
+  readonly #starts: BatchedStart<Vertex>;
   readonly #vertices = new Map<string, Vertex>();
   readonly #failed: string[] = [];
   #ready: Vertex[] = [];
@@ -34,7 +34,7 @@ class Schedule {
     this.#context = context;
     this.#graph = graph;
     this.#generators = new Generators(context, graph);
-    this.#waves = new BatchedStart(context.signal, (vertex) => this.#end && this.#run(vertex).catch(this.#end));
+    this.#starts = new BatchedStart(context.signal, (vertex) => this.#end && this.#run(vertex).catch(this.#end));
   }
 
   async run(): Promise<void> {
@@ -71,7 +71,7 @@ class Schedule {
     const starting = this.#graph.levels && this.#failed.length ? [] : this.#ready;
     this.#ready = [];
     this.#running += starting.length;
-    if (starting.length) this.#waves.add(starting);
+    if (starting.length) this.#starts.add(starting);
     if (!this.#running) this.#finish();
   }
 

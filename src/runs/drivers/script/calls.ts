@@ -66,7 +66,7 @@ export class Calls {
   /** Each starts several git processes, and no script needs approval for it. */
   readonly #comparisons = new FairSemaphore(() => 1);
   /** None in a replay, where every recorded outcome must be at hand before the first is told. */
-  readonly #waves: BatchedStart<[Call, Prepared]> | undefined;
+  readonly #starts: BatchedStart<[Call, Prepared]> | undefined;
   #reusable: Record<string, string> | undefined;
   /** The last work that may have changed files, of those whose outcome the script has had. */
   #lastWriter = "";
@@ -77,12 +77,12 @@ export class Calls {
     this.#reusable = definition.reuse?.outcomes;
     this.outcomes = new Outcomes(context.signal);
     this.outcomes.oneByOne = Boolean(this.#reusable) || context.run.values.size > 1 || context.run.nodes.size > 0;
-    if (!this.outcomes.oneByOne) this.#waves = new BatchedStart(context.signal, this.#begin);
+    if (!this.outcomes.oneByOne) this.#starts = new BatchedStart(context.signal, this.#begin);
   }
 
   /** Calls whose outcome the script has not had. */
   get owed(): number {
-    return this.outcomes.owed + (this.#waves?.waiting ?? 0);
+    return this.outcomes.owed + (this.#starts?.waiting ?? 0);
   }
 
   start(calls: readonly Call[]): void {
@@ -90,7 +90,7 @@ export class Calls {
     const fresh = prepared.flatMap(([, { node }]) => (node && !this.#context.run.nodes.has(node.id) ? node : []));
     // Those that the run has no room for are refused one by one as they start.
     if (!this.#added(fresh)) fresh.every((node) => this.#added([node]));
-    if (this.#waves) this.#waves.add(prepared);
+    if (this.#starts) this.#starts.add(prepared);
     else prepared.forEach(this.#begin);
   }
 

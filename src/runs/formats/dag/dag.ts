@@ -11,7 +11,7 @@ import { GraphCheck, type GraphRules } from "../../drivers/graph/check.ts";
 import { parseData } from "../../template.ts";
 import { type PlaceholderScope, parsePlaceholders } from "./placeholders.ts";
 
-export interface DagRules extends GraphRules, Pick<PlaceholderScope, "reach" | "replanned" | "fillParams"> {
+export interface DagRules extends GraphRules, Pick<PlaceholderScope, "fileScope" | "replanned" | "fillParams"> {
   /** Whether a model judges the nodes that don't say. */
   verify?: boolean;
   /** Options that the format adds to a node. */

@@ -11,7 +11,7 @@ import { type Source, splitTemplate, type Template } from "../../template.ts";
 
 export interface PlaceholderScope {
   session: Session;
-  reach: FileScope;
+  fileScope: FileScope;
   /** The ids of the graph that the template is in. */
   siblings: ReadonlyMap<string, unknown>;
   citeSibling(id: string): boolean;
@@ -43,14 +43,18 @@ function citeNode(scope: PlaceholderScope, id: string, path: boolean): Source | 
   return undefined;
 }
 
-function citeFile({ reach, report, fillParams }: PlaceholderScope, typed: string, asPath: boolean): Source | undefined {
+function citeFile(
+  { fileScope, report, fillParams }: PlaceholderScope,
+  typed: string,
+  asPath: boolean,
+): Source | undefined {
   const path = fillParams ? fillParams(typed) : typed;
   if (path === undefined) return undefined;
   try {
-    const file = readablePath(reach, path);
+    const file = readablePath(fileScope, path);
     const stat = statSync(file, { throwIfNoEntry: false });
     if (stat && (asPath || stat.isFile())) return { file, path: asPath || undefined };
-    report(`there is no file ${path} in ${reach.workdir}.`);
+    report(`there is no file ${path} in ${fileScope.workdir}.`);
   } catch (error) {
     report(messageOf(error));
   }

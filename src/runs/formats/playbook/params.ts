@@ -1,5 +1,5 @@
 // A playbook's params: where they may be used, and their values in one run.
-import type { McpServerRow } from "../../../../protocol/config.ts";
+import type { McpServerConfig } from "../../../../protocol/config.ts";
 import { oneLine, suggest } from "../../../../protocol/format/text.ts";
 import { isRecord } from "../../../../protocol/objects.ts";
 import type { Problem } from "../../../../protocol/validate.ts";
@@ -127,7 +127,10 @@ export function fillParams(text: string, values: ParamValues): string | undefine
 }
 
 /** A server's `${VARIABLE}` is read from the environment later, so a param's value must not be able to form one. */
-export function fillServers({ mcp_servers, params }: PlaybookSpec, values: ParamValues): Record<string, McpServerRow> {
+export function fillServers(
+  { mcp_servers, params }: PlaybookSpec,
+  values: ParamValues,
+): Record<string, McpServerConfig> {
   const fill = (_key: string, value: unknown) => {
     if (typeof value !== "string") return value;
     for (const [, braced, name = braced ?? ""] of value.matchAll(REFERENCE)) {

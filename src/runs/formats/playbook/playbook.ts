@@ -145,7 +145,7 @@ export class Playbook implements Workflow {
     const checked = checkDagNodes(session, whole, {
       access,
       checkOnly,
-      reach: sessionScope(session),
+      fileScope: sessionScope(session),
       fillParams: fill,
       verify: session.setup.config.models?.judge !== undefined,
       subWorkflows: await planSubWorkflows(nodes, true, (reference) => plan(reference, { checkOnly: true })),
