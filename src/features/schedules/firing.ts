@@ -1,9 +1,10 @@
 // Starts one firing's task or run.
+
 import { hash } from "node:crypto";
 import { RookeryError } from "../../../protocol/errors.ts";
 import { quote } from "../../core/inbox/inbox.ts";
 import { changedAccounts } from "../../core/session/accounts.ts";
-import { usableAgent } from "../../core/session/services.ts";
+import { agentFor } from "../../core/session/roster.ts";
 import type { Session } from "../../core/session/session.ts";
 import { HANDOFF, HOST } from "../../core/state/entries.ts";
 import { modeOf } from "../../core/state/modes.ts";
@@ -69,7 +70,7 @@ export async function startFiring(session: Session, current: Schedule): Promise<
   const setup = session.reloadSetup();
   if (job.is === "workflow") return startRun(session, schedule, job);
   const { handle } = job;
-  const agent = usableAgent(setup, handle === HOST ? setup.host.name : job.agent);
+  const agent = agentFor(session, handle === HOST ? setup.host.name : job.agent, { handle });
   checkAccounts(session, [agent.name]);
   const origin = { ...schedule.origin, key: firingKey(schedule), budget };
   if (job.is === "loop") {
