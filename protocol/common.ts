@@ -1,23 +1,24 @@
 import * as z from "zod";
 import { MODES } from "./enums.ts";
 
-export const text = z.string();
-export const optionalText = z.string().optional();
-export const count = z.number();
-export const optionalCount = z.number().optional();
-export const flag = z.boolean();
-export const optionalFlag = z.boolean().optional();
+// Shared, because building a schema for each of several hundred fields would slow start-up.
+export const string = z.string();
+export const optionalString = z.string().optional();
+export const number = z.number();
+export const optionalNumber = z.number().optional();
+export const boolean = z.boolean();
+export const optionalBoolean = z.boolean().optional();
 export const positive = z.number().int().positive();
 export const mode = z.enum(MODES);
 
 export const message = z.string().regex(/\S/, "must not be empty");
 
-export const shortName = text.regex(/^[A-Za-z0-9][\w.-]{0,63}$/, "use 1 to 64 letters, digits, _, . and -");
+export const shortName = string.regex(/^[A-Za-z0-9][\w.-]{0,63}$/, "use 1 to 64 letters, digits, _, . and -");
 /** In seconds. A timer takes little more. */
 export const timeLimit = z.number().positive().max(2_000_000);
 export const nodeId = z.string().regex(/^[\w-]{1,128}$/, "use 1 to 128 letters, digits, _ and -");
 
-export const revision = text.regex(/^[\w@][\w./@^~-]*$/, "must be a commit, a branch or a range such as main...HEAD");
+export const revision = string.regex(/^[\w@][\w./@^~-]*$/, "must be a commit, a branch or a range such as main...HEAD");
 
 export const handle = z
   .string()
@@ -26,11 +27,11 @@ export const handle = z
 export const pool = z.string().regex(/^([\w-]{1,64}|\*)$/, "use 1 to 64 letters, digits, _ and -, or * for any pool");
 
 /** The two spellings are one value; a call needs either. */
-export const inSession = { session_id: optionalText, session_key: optionalText };
+export const inSession = { session_id: optionalString, session_key: optionalString };
 
-export const address = { ...inSession, agent: text, handle: text };
+export const address = { ...inSession, agent: string, handle: string };
 
-export const target = z.object({ agent: text, handle: text });
+export const target = z.object({ agent: string, handle: string });
 export type Target = z.output<typeof target>;
 
 export const budget = z.strictObject({
@@ -42,11 +43,11 @@ export const budget = z.strictObject({
 export type Budget = z.output<typeof budget>;
 
 export const usage = z.object({
-  input_tokens: optionalCount,
-  output_tokens: optionalCount,
-  cost_usd: optionalCount,
-  estimated: optionalFlag.describe("Part of the sums was estimated from the length of the text."),
-  unmetered_turns: count.describe("Turns whose agent reported no usage; the sums leave them out."),
+  input_tokens: optionalNumber,
+  output_tokens: optionalNumber,
+  cost_usd: optionalNumber,
+  estimated: optionalBoolean.describe("Part of the sums was estimated from the length of the text."),
+  unmetered_turns: number.describe("Turns whose agent reported no usage; the sums leave them out."),
 });
 
 export interface Method {

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { mode, optionalFlag, optionalText, pool, positive, shortName, text, timeLimit } from "./common.ts";
+import { mode, optionalBoolean, optionalString, pool, positive, shortName, string, timeLimit } from "./common.ts";
 
-const names = z.array(text);
+const names = z.array(string);
 
 export const DEFAULT_LIMITS = {
   concurrency: 16,
@@ -32,7 +32,7 @@ const limits = z.strictObject(
 const provider = z.strictObject({
   api: z.enum(["anthropic", "openai", "google", "openai-compatible"]).optional(),
   baseUrl: z.url({ protocol: /^https?$/ }).optional(),
-  apiKeyEnv: optionalText,
+  apiKeyEnv: optionalString,
   /** Tokens that its models take; the conversation is compacted before it gets there. */
   contextWindow: positive.optional(),
   /** How long a model may send nothing before it is asked again. The default is 600, and no limit at a local address. */
@@ -44,14 +44,14 @@ export const MODEL_ROLES = ["default", "judge", "workflow", "research"] as const
 
 const perMillionTokens = z.number().nonnegative();
 const models = z.strictObject({
-  default: optionalText,
-  judge: optionalText,
-  workflow: optionalText,
-  research: optionalText,
-  aliases: z.record(text, text).optional(),
+  default: optionalString,
+  judge: optionalString,
+  workflow: optionalString,
+  research: optionalString,
+  aliases: z.record(string, string).optional(),
   prices: z
     .record(
-      text,
+      string,
       z.strictObject({
         input: perMillionTokens,
         output: perMillionTokens,
@@ -82,26 +82,26 @@ const callable = <Type>() =>
 
 const row = {
   name: shortName,
-  description: optionalText,
-  enabled: optionalFlag,
-  readOnly: optionalFlag,
+  description: optionalString,
+  enabled: optionalBoolean,
+  readOnly: optionalBoolean,
   /** The widest mode that its tasks get. */
   permissions: mode.optional(),
-  model: optionalText,
-  systemPrompt: optionalText,
+  model: optionalString,
+  systemPrompt: optionalString,
   timeout: timeLimit.optional(),
   concurrency: positive.optional(),
   mcps: names.optional(),
   /** The agent that takes its unstarted tasks while its quota is spent. */
-  fallback: optionalText,
+  fallback: optionalString,
   /** It runs on a worker of this pool, as that worker's agent of the same name. */
   pool: pool.optional(),
 };
 
 const program = {
-  command: text.min(1),
+  command: string.min(1),
   args: names.optional(),
-  env: z.record(text, text).optional(),
+  env: z.record(string, string).optional(),
   /** Secrets in the environment that this program may see. */
   passEnv: names.optional(),
 };
@@ -112,8 +112,8 @@ export const mcpServerConfig = z
     ...program,
     type: z.enum(["stdio", "http", "streamable-http", "sse"]).optional(),
     command: program.command.optional(),
-    url: optionalText,
-    headers: z.record(text, text).optional(),
+    url: optionalString,
+    headers: z.record(string, string).optional(),
     timeout: timeLimit.optional(),
   })
   .refine(({ command, url }) => (command === undefined) !== (url === undefined), 'needs either "command" or "url"');
@@ -122,7 +122,7 @@ export type McpServerConfig = z.output<typeof mcpServerConfig>;
 export const presetName = z.enum(["claude", "codex", "gemini", "opencode", "qwen"]);
 export type PresetName = z.output<typeof presetName>;
 
-const pattern = text.refine((source) => {
+const pattern = string.refine((source) => {
   try {
     return new RegExp(source);
   } catch {
@@ -167,24 +167,24 @@ export type AgentConfig = z.output<typeof agentRow>;
 const isNatsUrl = (url: string) => /^(nats|tls):\/\/[^/]/.test(url.trim()) && URL.canParse(url);
 
 export const clusterSettings = z.strictObject({
-  nats: text.refine((urls) => urls.split(",").every(isNatsUrl), "must be nats://HOST:PORT or tls://HOST:PORT"),
+  nats: string.refine((urls) => urls.split(",").every(isNatsUrl), "must be nats://HOST:PORT or tls://HOST:PORT"),
   /** Paths of files, relative to the home. */
-  creds: optionalText,
-  tls: z.strictObject({ ca: optionalText, cert: optionalText, key: optionalText }).optional(),
+  creds: optionalString,
+  tls: z.strictObject({ ca: optionalString, cert: optionalString, key: optionalString }).optional(),
 });
 export type ClusterSettings = z.output<typeof clusterSettings>;
 
 export const configFile = z.strictObject({
-  $schema: optionalText,
-  providers: z.record(text, provider).optional(),
+  $schema: optionalString,
+  providers: z.record(string, provider).optional(),
   models: models.optional(),
-  defaultAgent: optionalText,
+  defaultAgent: optionalString,
   agents: z.array(agentRow).optional(),
-  mcpServers: z.record(text, mcpServerConfig).optional(),
+  mcpServers: z.record(string, mcpServerConfig).optional(),
   functions: z
     .record(
-      text,
-      z.union([callable<FlowFunction>(), z.strictObject({ run: callable<FlowFunction>(), readOnly: optionalFlag })]),
+      string,
+      z.union([callable<FlowFunction>(), z.strictObject({ run: callable<FlowFunction>(), readOnly: optionalBoolean })]),
     )
     .optional(),
   limits: limits.optional(),

@@ -1,6 +1,6 @@
 // A task's options. They are journaled, so add to them, but never change what one means.
 import * as z from "zod";
-import { count, flag, message, pool, text, timeLimit } from "./common.ts";
+import { boolean, message, number, pool, string, timeLimit } from "./common.ts";
 import { mcpServerConfig } from "./config.ts";
 
 const keptSchemas = new Set<z.ZodType>();
@@ -12,11 +12,11 @@ function kept<Schema extends z.ZodType>(schema: Schema): Schema {
   return own;
 }
 
-const names = z.array(text).optional();
+const names = z.array(string).optional();
 
 /** A spawn, a DAG node and a step can give these. Models read the descriptions. */
 export const spawnOptions = {
-  model: kept(text.optional().describe("A model, or a roster agent to run on.")),
+  model: kept(string.optional().describe("A model, or a roster agent to run on.")),
   isolation: kept(
     z.literal("worktree").optional().describe("Works on a git branch of its own. Use it for edits made in parallel."),
   ),
@@ -29,20 +29,20 @@ export const spawnOptions = {
 /** A DAG node and a step can also give these. */
 export const nodeOptions = {
   mcps: kept(names.describe("The MCP servers that it may use.")),
-  schema: z.record(text, z.unknown()).optional().describe("A JSON Schema that the reply must fit."),
+  schema: z.record(string, z.unknown()).optional().describe("A JSON Schema that the reply must fit."),
   check: message.optional().describe("A shell command that must exit 0 afterwards, such as the tests."),
-  verify: flag.optional().describe("A model judges whether the task was accomplished."),
+  verify: boolean.optional().describe("A model judges whether the task was accomplished."),
 };
 
 export const taskOptions = z.object({
   ...spawnOptions,
   ...nodeOptions,
   /** The user named the model, so no other may stand in for it. */
-  exactModel: kept(flag.optional()),
+  exactModel: kept(boolean.optional()),
   /** Servers beside the config's. Give a secret as `${VARIABLE}`. */
-  mcpServers: kept(z.record(text, mcpServerConfig).optional()),
+  mcpServers: kept(z.record(string, mcpServerConfig).optional()),
   /** If its worker has no agent of this name, the default one will do. */
-  anyAgent: kept(flag.optional()),
+  anyAgent: kept(boolean.optional()),
   /** Files sent with the prompt. */
   media: names,
   /** Records passed to it, which it may read. */
@@ -50,18 +50,18 @@ export const taskOptions = z.object({
   /** A builtin agent edits nothing but these files and folders of the workdir. */
   writable: kept(names),
   /** Added to the agent's own. */
-  systemPrompt: kept(text.optional()),
+  systemPrompt: kept(string.optional()),
   /** A builtin agent gets no tool but these. */
   tools: kept(names),
   /** An effort tier, in place of the session's. */
-  effort: kept(text.optional()),
-  maxToolCalls: kept(count.optional()),
+  effort: kept(string.optional()),
+  maxToolCalls: kept(number.optional()),
   /** It researches. Tasks of one `tree` are told of each other, and a `leaf` starts no work. */
-  research: kept(z.object({ tree: text.optional(), leaf: flag }).optional()),
+  research: kept(z.object({ tree: string.optional(), leaf: boolean }).optional()),
   /** For a builtin agent's model calls. */
-  sampling: kept(z.object({ temperature: count, maxOutputTokens: count }).partial().optional()),
+  sampling: kept(z.object({ temperature: number, maxOutputTokens: number }).partial().optional()),
   /** A reply that fails `schema`, `check` or `verify` makes the task an `exception`, for its starter to decide on. */
-  adjudicate: flag.optional(),
+  adjudicate: boolean.optional(),
   /** Set for a step, which may publish on any channel of its run and read these. */
   channels: names,
 });

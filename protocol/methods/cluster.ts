@@ -1,25 +1,25 @@
 import * as z from "zod";
-import { count, method, mode, optionalText, scoped, text } from "../common.ts";
+import { method, mode, number, optionalString, scoped, string } from "../common.ts";
 
 const pool = z.object({
-  name: text,
-  workers: count,
-  slots: count,
-  running: count.describe("This host's tasks, as is `waiting`."),
-  waiting: count,
-  problem: optionalText,
+  name: string,
+  workers: number,
+  slots: number,
+  running: number.describe("This host's tasks, as is `waiting`."),
+  waiting: number,
+  problem: optionalString,
 });
 
 const worker = z.object({
-  id: text,
-  name: text,
-  pool: text,
+  id: string,
+  name: string,
+  pool: string,
   status: z.enum(["ready", "draining"]),
-  slots: count,
-  running: count,
+  slots: number,
+  running: number,
   permissions: mode.describe("Its ceiling."),
-  workdir: text,
-  agents: z.array(text),
+  workdir: string,
+  agents: z.array(string),
 });
 
 export const clusterMethods = {
@@ -28,8 +28,8 @@ export const clusterMethods = {
       "The pools and workers that this host can place tasks on.",
       {},
       {
-        nats: optionalText.describe("Absent if the host has no cluster."),
-        problem: optionalText,
+        nats: optionalString.describe("Absent if the host has no cluster."),
+        problem: optionalString,
         pools: z.array(pool),
         workers: z.array(worker),
       },

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { flag, inSession, method, optionalText, text } from "../common.ts";
+import { boolean, inSession, method, optionalString, string } from "../common.ts";
 
-const grants = z.array(z.object({ id: text, description: text }));
+const grants = z.array(z.object({ id: string, description: string }));
 
 export const grantMethods = {
   "grants.list": method(
@@ -11,7 +11,7 @@ export const grantMethods = {
   ),
   "grants.revoke": method(
     "Revokes one grant, or without `id` all of them. `ok` is false if there is no such grant.",
-    { ...inSession, id: optionalText },
-    { ok: flag, grants },
+    { ...inSession, id: optionalString },
+    { ok: boolean, grants },
   ),
 };

@@ -1,17 +1,17 @@
 import * as z from "zod";
 import {
   address,
-  count,
-  flag,
+  boolean,
   handle,
   inSession,
   message,
   method,
   mode,
-  optionalFlag,
-  optionalText,
+  number,
+  optionalBoolean,
+  optionalString,
   scoped,
-  text,
+  string,
 } from "../common.ts";
 import { instanceView, seq, turnRow } from "../views.ts";
 import { modeMenu, page } from "./sessions.ts";
@@ -20,13 +20,13 @@ export const instanceMethods = {
   "subagents.instances": scoped(
     method("A session's instances, latest first.", inSession, {
       instances: z.array(instanceView),
-      pending_handoff_count: count,
+      pending_handoff_count: number,
       seq,
     }),
   ),
   "subagents.instance.create": method(
     "Creates an idle instance. Runs nothing.",
-    { ...inSession, agent: text, handle: handle.optional(), permissions: mode.optional() },
+    { ...inSession, agent: string, handle: handle.optional(), permissions: mode.optional() },
     { instance: instanceView },
   ),
   "subagents.instance.history": scoped(
@@ -38,31 +38,31 @@ export const instanceMethods = {
   ),
   "subagents.instance.queue": scoped(
     method("The messages that wait for an instance's running turn to end, oldest first.", address, {
-      queued: z.array(z.object({ task_id: text, preview: text })),
+      queued: z.array(z.object({ task_id: string, preview: string })),
     }),
   ),
   "subagents.instance.steer": scoped(
     method(
       "Adds a correction to the running turn.",
-      { ...address, text: message, idempotency_key: text.max(256).optional() },
-      { status: z.enum(["injected", "no_turn", "unsupported"]), steer_id: optionalText },
+      { ...address, text: message, idempotency_key: string.max(256).optional() },
+      { status: z.enum(["injected", "no_turn", "unsupported"]), steer_id: optionalString },
     ),
   ),
   "subagents.instance.forget": method("Cancels an instance's work and drops its address. Records stay.", address, {
-    removed: flag,
+    removed: boolean,
   }),
   "subagents.instance.set_mode": method(
     "Reads, sets or clears an instance's own mode, from its next turn on.",
-    { ...address, mode: optionalText, clear: optionalFlag },
-    { mode: text.nullable(), inherited: text.nullable(), availableModes: modeMenu },
+    { ...address, mode: optionalString, clear: optionalBoolean },
+    { mode: string.nullable(), inherited: string.nullable(), availableModes: modeMenu },
   ),
   "subagents.instance.set_model": method(
     "Reads, sets or clears an instance's own model, from its next turn on.",
-    { ...address, model: optionalText, clear: optionalFlag },
-    { model: text.nullable(), availableModels: z.array(z.object({ value: text, name: optionalText })) },
+    { ...address, model: optionalString, clear: optionalBoolean },
+    { model: string.nullable(), availableModels: z.array(z.object({ value: string, name: optionalString })) },
   ),
   "subagents.handoff": scoped(
-    method("The block that the next host turn will get. Doesn't consume it.", inSession, { text }),
+    method("The block that the next host turn will get. Doesn't consume it.", inSession, { text: string }),
   ),
-  "subagent.cancel_instance": scoped(method("Cancels all of an instance's work.", address, { found: flag })),
+  "subagent.cancel_instance": scoped(method("Cancels all of an instance's work.", address, { found: boolean })),
 };

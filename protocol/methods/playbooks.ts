@@ -1,36 +1,36 @@
 import * as z from "zod";
-import { flag, inSession, message, method, optionalFlag, optionalText, scoped, text } from "../common.ts";
+import { boolean, inSession, message, method, optionalBoolean, optionalString, scoped, string } from "../common.ts";
 import { runStatus } from "../views.ts";
 
-const anyObject = z.record(text, z.unknown());
+const anyObject = z.record(string, z.unknown());
 
 const using = {
-  name: text.min(1),
+  name: string.min(1),
   params: anyObject.optional().describe("Values for its params. Leave out what the user has not said."),
   fills: z
-    .record(text, anyObject)
+    .record(string, anyObject)
     .optional()
     .describe('Only for the fields that it leaves blank: {"NODE": {"promptTemplate": "…"}}.'),
 };
 
 const outcome = {
   kind: z.enum(["dag", "guidance", "gaps"]),
-  reply: text,
-  run_id: optionalText,
+  reply: string,
+  run_id: optionalString,
   status: runStatus.optional(),
-  notices: z.array(text).optional(),
+  notices: z.array(string).optional(),
 };
 
 const row = {
-  name: text,
-  path: text,
-  trusted: flag,
-  description: optionalText,
+  name: string,
+  path: string,
+  trusted: boolean,
+  description: optionalString,
   mode: z.enum(["dag", "prompt"]).optional(),
-  keywords: z.array(text).optional(),
+  keywords: z.array(string).optional(),
   params: anyObject.optional(),
-  blanks: z.array(text).optional().describe("The fields that `fills` must complete, as NODE.FIELD."),
-  error: optionalText,
+  blanks: z.array(string).optional().describe("The fields that `fills` must complete, as NODE.FIELD."),
+  error: optionalString,
 };
 
 export const playbookTools = {
@@ -42,12 +42,12 @@ export const playbookTools = {
   create_playbook: method(
     "Save a procedure as a playbook, when the user wants to repeat it later. The user sees the file before it is written. It runs nothing.",
     {
-      name: text.regex(/^[a-z0-9][a-z0-9-]{0,63}$/, "use 1 to 64 lower-case letters, digits and -"),
+      name: string.regex(/^[a-z0-9][a-z0-9-]{0,63}$/, "use 1 to 64 lower-case letters, digits and -"),
       workflow: message.describe(
         "The whole procedure in words: the steps, who does each, what feeds what, and what varies from run to run. Or the text of a finished playbook.md.",
       ),
     },
-    { name: text, path: text, content: text },
+    { name: string, path: string, content: string },
   ),
 };
 
@@ -62,11 +62,11 @@ export const playbookMethods = {
       {
         playbook: z.object({
           ...row,
-          task_summary: text,
-          confirm: flag,
+          task_summary: string,
+          confirm: boolean,
           nodes: z.array(anyObject),
-          prompts: optionalText,
-          content: text,
+          prompts: optionalString,
+          content: string,
         }),
       },
     ),
@@ -75,12 +75,12 @@ export const playbookMethods = {
     method(
       "Checks a playbook, and says what it still needs. Calls nothing.",
       { ...inSession, ...using },
-      { ok: flag, errors: z.array(text), gaps: z.array(text) },
+      { ok: boolean, errors: z.array(string), gaps: z.array(string) },
     ),
   ),
   "playbooks.run": method(
     "As `load_playbook`. `confirmed` says that the user has already agreed.",
-    { ...inSession, ...using, confirmed: optionalFlag },
+    { ...inSession, ...using, confirmed: optionalBoolean },
     outcome,
   ),
 };

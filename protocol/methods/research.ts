@@ -1,15 +1,15 @@
 import * as z from "zod";
-import { count, message, method, optionalFlag, text } from "../common.ts";
+import { message, method, number, optionalBoolean, string } from "../common.ts";
 import { taskReport } from "../views.ts";
 
 const depth = z.enum(["quick", "normal", "deep"]);
 export type ResearchDepth = z.output<typeof depth>;
 
 const task = message.describe("The whole question, with what you know already: the agent sees nothing else.");
-const web = optionalFlag.describe(
+const web = optionalBoolean.describe(
   "Let it fetch web pages too, which the user may be asked about. It can't search, so put addresses in the task.",
 );
-const started = { session_id: text, ...taskReport.shape, notices: z.array(text).optional() };
+const started = { session_id: string, ...taskReport.shape, notices: z.array(string).optional() };
 
 export const researchTools = {
   research: method(
@@ -21,7 +21,7 @@ export const researchTools = {
         .describe("quick: one lookup. normal: a checked answer. deep: exhaustive, and split among more agents."),
       web,
     },
-    { ...started, artifacts: z.array(z.object({ path: text, bytes: count })) },
+    { ...started, artifacts: z.array(z.object({ path: string, bytes: number })) },
   ),
   background: method(
     "Start a long read-only investigation that you don't need in order to go on. It returns at once, and the result arrives by itself in a later message: don't poll. Its session_id is for send_message, read_session and cancel_agent.",

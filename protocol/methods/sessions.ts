@@ -1,50 +1,50 @@
 import * as z from "zod";
 import {
+  boolean,
   budget,
-  count,
-  flag,
   inSession,
   method,
   mode,
+  number,
   only,
-  optionalCount,
-  optionalFlag,
-  optionalText,
+  optionalBoolean,
+  optionalNumber,
+  optionalString,
   positive,
   scoped,
-  text,
+  string,
 } from "../common.ts";
 import { APPROVAL_CHOICES } from "../enums.ts";
 import { approvalRequest, clarifyRequest, messageRow, openDecision, seq, sessionInfo, sessionRow } from "../views.ts";
 
 const settings = {
-  title: text.max(200).optional(),
+  title: string.max(200).optional(),
   permissions: mode.optional(),
   budget: budget.optional(),
-  env: z.record(text, text).optional().describe("The environment for this session's agents. Held in memory only."),
+  env: z.record(string, string).optional().describe("The environment for this session's agents. Held in memory only."),
 };
 
-export const page = { before: optionalCount, limit: positive.optional() };
-export const modeMenu = z.array(z.object({ id: text, name: optionalText }));
+export const page = { before: optionalNumber, limit: positive.optional() };
+export const modeMenu = z.array(z.object({ id: string, name: optionalString }));
 
 export const sessionMethods = {
   "session.create": method(
     "Starts a session.",
     {
-      workdir: optionalText,
-      client: text.min(1).max(200).optional().describe("The program that it belongs to, if not the user's own."),
+      workdir: optionalString,
+      client: string.min(1).max(200).optional().describe("The program that it belongs to, if not the user's own."),
       ...settings,
     },
-    { session_id: text, info: sessionInfo },
+    { session_id: string, info: sessionInfo },
   ),
   "session.configure": method("Changes a session's settings.", { ...inSession, ...settings }, { info: sessionInfo }),
   "session.list": method(
     "Sessions, latest first. `before` is an `updated_at`.",
     {
       ...page,
-      query: optionalText,
-      workdir: optionalText,
-      own: optionalFlag.describe("Leave out those that belong to a `client`."),
+      query: optionalString,
+      workdir: optionalString,
+      own: optionalBoolean.describe("Leave out those that belong to a `client`."),
     },
     { sessions: z.array(sessionRow) },
   ),
@@ -52,37 +52,37 @@ export const sessionMethods = {
     method(
       "A session's main conversation.",
       { ...inSession, ...page },
-      { session_id: text, info: sessionInfo, messages: z.array(messageRow), seq },
+      { session_id: string, info: sessionInfo, messages: z.array(messageRow), seq },
     ),
   ),
   "session.close": method("Frees an idle session's memory and agents. It opens again when used.", inSession, {
-    ok: flag,
+    ok: boolean,
   }),
   "session.delete": method(
     "Deletes an idle session, with its journal, records and worktrees. Refused if it has files that can't be brought back.",
     inSession,
-    { deleted: flag },
+    { deleted: boolean },
   ),
   "session.set_mode": method(
     "Reads or sets the effort tier that instances inherit.",
-    { ...inSession, mode: optionalText, clear: optionalFlag },
-    { mode: text.nullable(), availableModes: modeMenu },
+    { ...inSession, mode: optionalString, clear: optionalBoolean },
+    { mode: string.nullable(), availableModes: modeMenu },
   ),
   "turn.subscribe": scoped(
     method(
       "Streams a session's events: all after `after_seq`, or else the running turns so far and what follows.",
-      { ...inSession, after_seq: count.nonnegative().optional(), only: only.optional() },
-      { subscription_id: text, running: flag, seq },
+      { ...inSession, after_seq: number.nonnegative().optional(), only: only.optional() },
+      { subscription_id: string, running: boolean, seq },
     ),
   ),
   "session.notices": scoped(
     method(
       "The latest notices that belong to no turn: the session's own, or with `run_id` that run's.",
-      { ...inSession, run_id: optionalText },
-      { notices: z.array(z.object({ id: count, text, at_ms: count })) },
+      { ...inSession, run_id: optionalString },
+      { notices: z.array(z.object({ id: number, text: string, at_ms: number })) },
     ),
   ),
-  "turn.unsubscribe": scoped(method("Ends a subscription.", { subscription_id: text }, { unsubscribed: flag })),
+  "turn.unsubscribe": scoped(method("Ends a subscription.", { subscription_id: string }, { unsubscribed: boolean })),
   "approval.pending": scoped(
     method("Open approvals, questions and decisions, of one session or of all.", inSession, {
       requests: z.array(approvalRequest),
@@ -92,12 +92,12 @@ export const sessionMethods = {
   ),
   "approval.respond": method(
     "Answers an approval. `ok` is false if it is no longer open.",
-    { ...inSession, approval_id: text, choice: z.enum(APPROVAL_CHOICES), feedback: optionalText },
-    { ok: flag },
+    { ...inSession, approval_id: string, choice: z.enum(APPROVAL_CHOICES), feedback: optionalString },
+    { ok: boolean },
   ),
   "clarify.respond": method(
     "Answers a question. `ok` is false if it is no longer open.",
-    { request_id: text, answer: text },
-    { ok: flag },
+    { request_id: string, answer: string },
+    { ok: boolean },
   ),
 };

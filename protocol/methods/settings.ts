@@ -1,25 +1,25 @@
 import * as z from "zod";
-import { method, optionalText, scoped, text } from "../common.ts";
+import { method, optionalString, scoped, string } from "../common.ts";
 import { MODEL_ROLES } from "../config.ts";
 
 const role = z.enum(MODEL_ROLES);
-const choice = text.min(1).nullable();
+const choice = string.min(1).nullable();
 
 const settings = {
-  path: text,
-  default_agent: text.nullable(),
-  agents: z.array(text).describe("Those that can be the default."),
-  models: z.array(z.object({ role, model: text.nullable(), problem: optionalText })),
+  path: string,
+  default_agent: string.nullable(),
+  agents: z.array(string).describe("Those that can be the default."),
+  models: z.array(z.object({ role, model: string.nullable(), problem: optionalString })),
 };
 
 export const panelMethods = {
-  "panel.nonce": method("A secret that signs one browser in, once, within 15 minutes.", {}, { nonce: text }),
+  "panel.nonce": method("A secret that signs one browser in, once, within 15 minutes.", {}, { nonce: string }),
   "commands.list": scoped(
     method(
       "The slash commands of the main conversation.",
       {},
       {
-        commands: z.array(z.object({ name: text, usage: text, summary: text })),
+        commands: z.array(z.object({ name: string, usage: string, summary: string })),
       },
     ),
   ),

@@ -1,20 +1,20 @@
 import * as z from "zod";
-import { count, method, optionalFlag, text } from "../common.ts";
+import { method, number, optionalBoolean, string } from "../common.ts";
 import { sessionRow } from "../views.ts";
 
 export const storageMethods = {
   "storage.sizes": method(
     "The disk space that the home takes, by folder, largest first.",
     {},
-    { bytes: count, sessions: count, parts: z.array(z.object({ name: text, bytes: count })) },
+    { bytes: number, sessions: number, parts: z.array(z.object({ name: string, bytes: number })) },
   ),
   "storage.gc": method(
     "Deletes the sessions in which nothing has happened for so long, but for those with unfinished work, or files that can't be brought back.",
-    { older_than_seconds: count.nonnegative(), dry_run: optionalFlag },
+    { older_than_seconds: number.nonnegative(), dry_run: optionalBoolean },
     {
-      bytes: count,
-      deleted: z.array(sessionRow.extend({ bytes: count })),
-      kept: z.array(sessionRow.extend({ reason: text })),
+      bytes: number,
+      deleted: z.array(sessionRow.extend({ bytes: number })),
+      kept: z.array(sessionRow.extend({ reason: string })),
     },
   ),
 };

@@ -1,23 +1,23 @@
 import * as z from "zod";
 import {
+  boolean,
   budget,
-  count,
-  flag,
   handle,
   inSession,
   message,
   method,
   mode,
-  optionalFlag,
-  optionalText,
+  number,
+  optionalBoolean,
+  optionalString,
   scoped,
+  string,
   target,
-  text,
   usage,
 } from "../common.ts";
 import { taskReport } from "../views.ts";
 
-const ofTurn = { ...inSession, task_id: text };
+const ofTurn = { ...inSession, task_id: string };
 
 export const turnMethods = {
   "turn.send": scoped(
@@ -26,21 +26,21 @@ export const turnMethods = {
       {
         ...inSession,
         content: message,
-        target: z.object({ agent: text, handle }).optional(),
-        media: z.array(text).max(32).optional(),
+        target: z.object({ agent: string, handle }).optional(),
+        media: z.array(string).max(32).optional(),
         busy: z.enum(["inject", "queue"]).optional(),
         permissions: mode.optional().describe("For this turn alone."),
         budget: budget.optional(),
-        idempotency_key: text.max(256).optional(),
+        idempotency_key: string.max(256).optional(),
       },
-      { turn_id: text, task_id: text, accepted: flag, steer_id: optionalText, new_instance: optionalFlag },
+      { turn_id: string, task_id: string, accepted: boolean, steer_id: optionalString, new_instance: optionalBoolean },
     ),
   ),
   "turn.cancel": scoped(
     method(
       "Cancels a lane's running and queued turns, and returns once they have ended. With `keep_queued`, the messages that wait behind the current turn run next.",
-      { ...inSession, target: target.optional(), keep_queued: flag.optional() },
-      { cancelled: flag },
+      { ...inSession, target: target.optional(), keep_queued: boolean.optional() },
+      { cancelled: boolean },
     ),
   ),
   "turn.settle": method(
@@ -48,5 +48,5 @@ export const turnMethods = {
     ofTurn,
     { last: taskReport, usage },
   ),
-  "turn.abort": method("Cancels all that `turn.settle` would wait for.", ofTurn, { cancelled: count }),
+  "turn.abort": method("Cancels all that `turn.settle` would wait for.", ofTurn, { cancelled: number }),
 };

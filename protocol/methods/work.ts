@@ -1,5 +1,15 @@
 import * as z from "zod";
-import { count, flag, inSession, method, optionalCount, optionalText, positive, scoped, text } from "../common.ts";
+import {
+  boolean,
+  inSession,
+  method,
+  number,
+  optionalNumber,
+  optionalString,
+  positive,
+  scoped,
+  string,
+} from "../common.ts";
 import {
   messageRow,
   nodeFile,
@@ -16,25 +26,25 @@ import {
 } from "../views.ts";
 
 const itemStatus = z.enum(["queued", "run", "ok", "error", "cancelled", "skipped"]);
-const ofRun = { ...inSession, run_id: text };
-const control = (summary: string) => method(summary, ofRun, runRow.extend({ run_id: text }).shape);
+const ofRun = { ...inSession, run_id: string };
+const control = (summary: string) => method(summary, ofRun, runRow.extend({ run_id: string }).shape);
 
 export const workMethods = {
   "subagent.list": scoped(
     method("A session's spawned tasks and DAG nodes, latest first.", inSession, {
       items: z.array(
         z.object({
-          id: text,
-          label: text,
+          id: string,
+          label: string,
           status: itemStatus,
           kind: z.enum(["spawn", "dag"]),
-          run_id: optionalText,
-          node: optionalText,
-          agent: text,
-          instance: optionalText,
-          started_at: optionalText,
-          ended_at: optionalText,
-          tokens: optionalCount,
+          run_id: optionalString,
+          node: optionalString,
+          agent: string,
+          instance: optionalString,
+          started_at: optionalString,
+          ended_at: optionalString,
+          tokens: optionalNumber,
         }),
       ),
     }),
@@ -42,45 +52,45 @@ export const workMethods = {
   "subagent.context": scoped(
     method(
       "A task's transcript.",
-      { ...inSession, id: text },
-      { id: text, status: itemStatus, messages: z.array(messageRow), seq },
+      { ...inSession, id: string },
+      { id: string, status: itemStatus, messages: z.array(messageRow), seq },
     ),
   ),
   "subagent.interrupt": scoped(
     method(
       "Cancels a task or a run, with all that it started.",
-      { subagent_id: text },
-      { found: flag, subagent_id: text },
+      { subagent_id: string },
+      { found: boolean, subagent_id: string },
     ),
   ),
-  "subagent.cancel_session": method("Cancels all of a session's delegated work.", inSession, { cancelled: count }),
+  "subagent.cancel_session": method("Cancels all of a session's delegated work.", inSession, { cancelled: number }),
   "tasks.list": scoped(
     method(
       "A session's spawns and runs, latest first. Direct and host turns (`chat`) show when asked for or interrupted.",
-      { ...inSession, kind: z.enum(["spawn", "dag", "chat"]).optional(), id: optionalText },
+      { ...inSession, kind: z.enum(["spawn", "dag", "chat"]).optional(), id: optionalString },
       {
         tasks: z.array(
           z.object({
-            id: text,
+            id: string,
             kind: z.enum(["spawn", "dag", "chat"]),
-            status: text,
+            status: string,
             waiting: waiting.optional(),
             waits: waits.optional(),
-            task_summary: text,
-            parent_id: optionalText,
-            started_at: count,
-            ended_at: optionalCount,
+            task_summary: string,
+            parent_id: optionalString,
+            started_at: number,
+            ended_at: optionalNumber,
             counts: runSummary,
             nodes: z.array(
               z.object({
-                node_id: text,
-                task_id: optionalText,
-                agent: text,
+                node_id: string,
+                task_id: optionalString,
+                agent: string,
                 status: nodeStatus,
                 waiting: waiting.optional(),
-                depends_on: z.array(text),
-                instance: optionalText,
-                error: optionalText,
+                depends_on: z.array(string),
+                instance: optionalString,
+                error: optionalString,
               }),
             ),
           }),
@@ -92,30 +102,30 @@ export const workMethods = {
   "tasks.waiting": scoped(
     method(
       "How many tasks run, and what the rest wait for: in one task or run, or else in the session.",
-      { ...inSession, id: optionalText },
-      { running: count, waits },
+      { ...inSession, id: optionalString },
+      { running: number, waits },
     ),
   ),
   "task.wait": scoped(
-    method("Returns once a task has ended or needs a decision.", { ...inSession, task_id: text }, taskReport.shape),
+    method("Returns once a task has ended or needs a decision.", { ...inSession, task_id: string }, taskReport.shape),
   ),
   "task.resolve": method(
     "Decides on an `interrupted` or `exception` task: run it again, let it go on with `message`, or give it up.",
-    { ...inSession, task_id: text, decision: z.enum(["retry", "continue", "abandon"]), message: optionalText },
-    { ok: flag, task_id: text },
+    { ...inSession, task_id: string, decision: z.enum(["retry", "continue", "abandon"]), message: optionalString },
+    { ok: boolean, task_id: string },
   ),
   "dag.get": scoped(
     method(
       "A run with all its nodes. `brief` leaves out their paths and outputs.",
-      { ...ofRun, brief: flag.optional() },
+      { ...ofRun, brief: boolean.optional() },
       {
         run: z.object({
-          run_id: text,
+          run_id: string,
           status: runStatus,
-          dir: text,
-          finalized: flag,
-          task_summary: text,
-          error: optionalText,
+          dir: string,
+          finalized: boolean,
+          task_summary: string,
+          error: optionalString,
           files: z.array(nodeFile),
           terminal_outputs: terminalOutputs,
           summary: runSummary,
@@ -127,13 +137,13 @@ export const workMethods = {
   "dag.node": scoped(
     method(
       "One node's prompt and output.",
-      { ...ofRun, node: text, max_output_chars: positive.default(20_000) },
+      { ...ofRun, node: string, max_output_chars: positive.default(20_000) },
       {
         node: nodeFile.extend({
-          prompt: optionalText,
-          output: optionalText,
-          output_chars: count,
-          output_truncated: flag,
+          prompt: optionalString,
+          output: optionalString,
+          output_chars: number,
+          output_truncated: boolean,
         }),
       },
     ),

@@ -4,7 +4,7 @@ import { readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
 import * as z from "zod";
-import { mode, optionalText, shortName, text, timeLimit } from "../../protocol/common.ts";
+import { mode, optionalString, shortName, string, timeLimit } from "../../protocol/common.ts";
 import type { Mode } from "../../protocol/enums.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { Home } from "../../records/home.ts";
@@ -25,17 +25,17 @@ const PROFILES: Record<string, Mode> = {
 };
 
 const names = z
-  .union([z.array(text), text.transform((list) => list.split(/[\s,]+/).filter(Boolean))], {
+  .union([z.array(string), string.transform((list) => list.split(/[\s,]+/).filter(Boolean))], {
     error: "must be a list of names",
   })
   .optional();
 
 const frontmatter = z.object({
   name: shortName.optional(),
-  description: optionalText,
+  description: optionalString,
   permissions: mode.optional(),
   profile: z.enum(Object.keys(PROFILES)).optional(),
-  model: optionalText,
+  model: optionalString,
   tools: names,
   tool_names: names,
   mcps: names,

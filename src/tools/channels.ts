@@ -1,6 +1,6 @@
 // Live messages between the steps of one run. They are values of the run, so they outlive a restart.
 import * as z from "zod";
-import { text } from "../../protocol/common.ts";
+import { string } from "../../protocol/common.ts";
 import { suggest } from "../../protocol/format/text.ts";
 import type { Run, Task } from "../core/state/state.ts";
 import type { RunningTurn } from "../core/turn/turn.ts";
@@ -9,8 +9,8 @@ import { type Tool, workspaceTool } from "./tool.ts";
 const KEPT = 500;
 const MAX_PAYLOAD = 16_000;
 
-const publishing = z.object({ channel: text.min(1).max(200), payload: z.unknown().describe("Text, or any JSON.") });
-const receiving = z.object({ channel: text.optional().describe("Left out, all of them.") });
+const publishing = z.object({ channel: string.min(1).max(200), payload: z.unknown().describe("Text, or any JSON.") });
+const receiving = z.object({ channel: string.optional().describe("Left out, all of them.") });
 
 const keyOf = (channel: string, index: number) => `channel:${index}:${channel}`;
 

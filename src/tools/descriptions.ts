@@ -1,6 +1,6 @@
 // The host's tools as models read them: briefly in a list, and in full on request.
 import * as z from "zod";
-import { optionalText } from "../../protocol/common.ts";
+import { optionalString } from "../../protocol/common.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import { oneLine, suggest } from "../../protocol/format/text.ts";
 import { jsonSchemaOf } from "../../protocol/openrpc.ts";
@@ -8,7 +8,7 @@ import { parseArguments } from "../../protocol/validate.ts";
 import { inputSchemaOf } from "./schemas.ts";
 import type { Reader, Tool } from "./tool.ts";
 
-const guideParams = z.object({ name: optionalText });
+const guideParams = z.object({ name: optionalString });
 
 export const guideDefinition = {
   name: "tool_guide",

@@ -50,7 +50,7 @@ async function startRun(session: Session, schedule: Schedule, job: WorkflowJob):
   const input = job.input && withEvents(job.input, schedule);
   const plan = await planFor(session, maker, job.workflow, { input, args: job.args, permissions });
   checkAccounts(session, plan.agents ?? []);
-  // Naming a file trusted what it said then, and not whatever it has become.
+  // The user trusted the content that the file had when they named it, and no later version.
   const stillTrusted =
     digestOf(plan) === job.digest ||
     (await findWorkflow(session, job.workflow, { isUser: false }).catch(() => undefined))?.trusted;

@@ -2,7 +2,7 @@ import { createReadStream, statSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import * as z from "zod";
-import { optionalFlag, optionalText, positive, revision, text } from "../../../protocol/common.ts";
+import { optionalBoolean, optionalString, positive, revision, string } from "../../../protocol/common.ts";
 import { cut } from "../../../protocol/format/text.ts";
 import type { Turn } from "../../core/session/backend.ts";
 import { readablePath } from "../../core/session/paths.ts";
@@ -57,7 +57,7 @@ async function notIgnored(turn: Turn, path?: string, glob?: string): Promise<(fi
 const read_file = workspaceTool({
   description: "Read a text file in the working directory, or a record whose path you were given. Lines are numbered.",
   params: z.object({
-    path: text,
+    path: string,
     offset: positive.optional().describe("The first line, from 1."),
     limit: positive.optional().describe("How many lines."),
     column: positive.optional().describe("Where in the first line to start, for very long lines."),
@@ -95,7 +95,7 @@ const read_file = workspaceTool({
 
 const list_files = workspaceTool({
   description: "List the files under a directory, leaving out what git ignores.",
-  params: z.object({ path: optionalText, glob: optionalText.describe("For example **/*.ts") }),
+  params: z.object({ path: optionalString, glob: optionalString.describe("For example **/*.ts") }),
   needs: "read-only",
   async run({ path, glob }, turn) {
     const [files, isWanted] = await Promise.all([listFiles(turn, path, glob), notIgnored(turn, path, glob)]);
@@ -105,7 +105,7 @@ const list_files = workspaceTool({
 
 const grep = workspaceTool({
   description: "Search files for a regular expression (Rust syntax). Returns path:line:text.",
-  params: z.object({ pattern: text, path: optionalText, glob: optionalText, ignore_case: optionalFlag }),
+  params: z.object({ pattern: string, path: optionalString, glob: optionalString, ignore_case: optionalBoolean }),
   needs: "read-only",
   async run({ pattern, path, glob, ignore_case }, turn) {
     // Lines are cut to length only once they are masked: half a secret would not be recognised.
@@ -144,7 +144,7 @@ const git_read = workspaceTool({
   params: z.object({
     command: z.enum(["status", "diff", "log", "show"]),
     revision: revision.optional(),
-    path: optionalText,
+    path: optionalString,
     limit: positive.optional().describe("Commits for log; 20 if left out."),
   }),
   needs: "read-only",

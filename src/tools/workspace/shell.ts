@@ -2,7 +2,7 @@
 
 import { resolve } from "node:path";
 import * as z from "zod";
-import { text } from "../../../protocol/common.ts";
+import { string } from "../../../protocol/common.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { startCommand } from "../../core/turn/command.ts";
 import { fetchFor } from "../../lib/fetch.ts";
@@ -17,7 +17,7 @@ const MAX_PAGE_BYTES = 5 * 1024 * 1024;
 const shell = workspaceTool({
   description:
     "Run a shell command in the working directory. It has no input. What it leaves running ends with your turn.",
-  params: z.object({ command: text.min(1), timeout_seconds: z.number().positive().max(86_400).default(120) }),
+  params: z.object({ command: string.min(1), timeout_seconds: z.number().positive().max(86_400).default(120) }),
   needs: "ask",
   async run({ command: given, timeout_seconds }, turn) {
     const command = withoutMasks(given);

@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import * as z from "zod";
-import { optionalFlag, text } from "../../../protocol/common.ts";
+import { optionalBoolean, string } from "../../../protocol/common.ts";
 import type { ToolOutput, Turn } from "../../core/session/backend.ts";
 import { inWorkdir, isGuarded } from "../../core/session/paths.ts";
 import type { RunningTurn } from "../../core/turn/turn.ts";
@@ -92,14 +92,14 @@ async function change(
 
 const write_file = workspaceTool({
   description: "Create a file, or replace all of one. For a part of a file, use edit_file.",
-  params: z.object({ path: text, content: text }),
+  params: z.object({ path: string, content: string }),
   needs: "ask",
   run: ({ path, content }, turn) => change(turn, path, (view) => view.rewrite(content)),
 });
 
 const edit_file = workspaceTool({
   description: "Replace exact text in a file. `old_text` must occur once, unless `replace_all` is set.",
-  params: z.object({ path: text, old_text: text.min(1), new_text: text, replace_all: optionalFlag }),
+  params: z.object({ path: string, old_text: string.min(1), new_text: string, replace_all: optionalBoolean }),
   needs: "ask",
   run: ({ path, old_text, new_text, replace_all }, turn) =>
     change(turn, path, (view, exists) => {
@@ -114,7 +114,7 @@ const edit_file = workspaceTool({
 
 const write_artifact = workspaceTool({
   description: "Save bulky notes in your own record, outside the project. Returns the path, to cite in your answer.",
-  params: z.object({ name: text.regex(/^\w[\w.-]{0,99}$/, "use letters, digits, _, . and -"), content: text }),
+  params: z.object({ name: string.regex(/^\w[\w.-]{0,99}$/, "use letters, digits, _, . and -"), content: string }),
   needs: "read-only",
   async run({ name, content }, turn) {
     const path = join(turn.recordDir, "artifacts", name);

@@ -1,7 +1,15 @@
 // What hosts and workers say to each other. Each side parses what it gets, so nothing unlisted here gets through.
 
 import * as z from "zod";
-import { count, flag, mode, optionalCount, optionalFlag, optionalText, text } from "../../../../protocol/common.ts";
+import {
+  boolean,
+  mode,
+  number,
+  optionalBoolean,
+  optionalNumber,
+  optionalString,
+  string,
+} from "../../../../protocol/common.ts";
 import { taskOptions } from "../../../../protocol/task-options.ts";
 
 /** The number changes when hosts and workers of two versions could no longer understand each other. */
@@ -22,24 +30,24 @@ export const BEAT_MS = 2000;
 
 /** Becomes part of a subject or a file's name. */
 const token = z.string().regex(/^[\w-]{1,64}$/);
-const names = z.array(text);
-const steer = z.object({ id: text, text });
+const names = z.array(string);
+const steer = z.object({ id: string, text: string });
 const commit = z.string().regex(/^[0-9a-f]{40,64}$/);
 
 /** An offer only says that there is work. The host gives it to whoever claims it, under a lease. */
-export const offer = z.object({ host: token, turn: text });
-export const claim = z.object({ turn: text, worker: token, name: text });
+export const offer = z.object({ host: token, turn: string });
+export const claim = z.object({ turn: string, worker: token, name: string });
 
 /** A conversation with one of the worker's agents. */
 const context = z.object({
-  agent: text,
+  agent: string,
   /** If the worker has no such agent, its default one will do. */
-  anyAgent: optionalFlag,
+  anyAgent: optionalBoolean,
   conversation: token,
   mode,
-  model: optionalText,
-  agentMode: optionalText,
-  tier: optionalText,
+  model: optionalString,
+  agentMode: optionalString,
+  tier: optionalString,
 });
 export type RemoteContext = z.output<typeof context>;
 
@@ -47,18 +55,18 @@ export type RemoteContext = z.output<typeof context>;
 export const assignment = context.extend({
   ...offer.shape,
   lease: token,
-  task: text,
-  label: text,
-  prompt: text,
-  preamble: optionalText,
+  task: string,
+  label: string,
+  prompt: string,
+  preamble: optionalString,
   /** Corrections that it is yet to hear. */
   steers: z.array(steer),
   /** The reply so far, if this only carries steers that came just too late for it. */
-  earlier: optionalText,
+  earlier: optionalString,
   /** A person's own turn, which waits for no slot. */
-  direct: flag,
+  direct: boolean,
   /** A model asked for it, so an unconfined agent needs the user's approval. */
-  byModel: flag,
+  byModel: boolean,
   options: taskOptions.pick({
     systemPrompt: true,
     mcps: true,
@@ -68,24 +76,24 @@ export const assignment = context.extend({
     exactModel: true,
     sampling: true,
   }),
-  media: z.array(z.object({ name: text, base64: text })),
+  media: z.array(z.object({ name: string, base64: string })),
   /** Work in this folder of a checkout of this commit, and send back what changed. */
-  checkout: z.object({ commit, folder: text.refine((path) => !path.split("/").includes("..")) }).optional(),
+  checkout: z.object({ commit, folder: string.refine((path) => !path.split("/").includes("..")) }).optional(),
 });
 export type Assignment = z.output<typeof assignment>;
 
 /** `shallow`: where the history of the host's clone is cut off. */
-const shipment = z.object({ bundle: text, shallow: z.array(commit) });
+const shipment = z.object({ bundle: string, shallow: z.array(commit) });
 export type Shipment = z.output<typeof shipment>;
 
-const answer = z.object({ allowed: flag, reason: optionalText, shipment: shipment.optional() });
+const answer = z.object({ allowed: boolean, reason: optionalString, shipment: shipment.optional() });
 export type Answer = z.output<typeof answer>;
 
 export const order = z.discriminatedUnion("type", [
   z.object({ type: z.literal("start"), assignment }),
   z.object({ type: z.literal("steer"), lease: token, steer }),
-  z.object({ type: z.literal("answer"), lease: token, ask: count, answer }),
-  z.object({ type: z.literal("overBudget"), lease: token, reason: text }),
+  z.object({ type: z.literal("answer"), lease: token, ask: number, answer }),
+  z.object({ type: z.literal("overBudget"), lease: token, reason: string }),
   /** The host has restarted, and has forgotten what it was asked. */
   z.object({ type: z.literal("askAgain"), lease: token }),
   z.object({ type: z.literal("stop"), lease: token }),
@@ -96,10 +104,10 @@ export type Order = z.output<typeof order>;
 
 const action = z.object({
   kind: z.enum(["edit", "shell", "network", "tool", "agent"]),
-  subject: text,
-  description: text,
-  diff: optionalText,
-  guarded: optionalFlag,
+  subject: string,
+  description: string,
+  diff: optionalString,
+  guarded: optionalBoolean,
 });
 
 const ask = z.discriminatedUnion("for", [
@@ -112,66 +120,66 @@ const ask = z.discriminatedUnion("for", [
 export type Ask = z.output<typeof ask>;
 
 const spent = {
-  input: optionalCount,
-  output: optionalCount,
-  usd: optionalCount,
-  estimated: optionalFlag,
-  unpriced: optionalText,
+  input: optionalNumber,
+  output: optionalNumber,
+  usd: optionalNumber,
+  estimated: optionalBoolean,
+  unpriced: optionalString,
 };
 
 const ending = z.object({
   type: z.literal("ended"),
-  output: optionalText,
-  error: optionalText,
+  output: optionalString,
+  error: optionalString,
   /** The worker ended it, for no fault of the task's. */
-  cutOff: optionalFlag,
+  cutOff: optionalBoolean,
   /** The last commit of what it changed. Its bundle is in the object store. */
   commit: commit.optional(),
   /** Names the files in its checkout that no commit carries. */
-  unsent: optionalText,
+  unsent: optionalString,
 });
 export type Ending = z.output<typeof ending>;
 
 const workerEvent = z.discriminatedUnion("type", [
   z.object({ type: z.literal("began") }),
-  z.object({ type: z.literal("steerable"), steerable: flag }),
-  z.object({ type: z.enum(["text", "thinking"]), text }),
+  z.object({ type: z.literal("steerable"), steerable: boolean }),
+  z.object({ type: z.enum(["text", "thinking"]), text: string }),
   /** A retry's wait is a span, since two machines' clocks may differ. */
-  z.object({ type: z.literal("notice"), text, retry: z.object({ reason: text, ms: count }).optional() }),
-  z.object({ type: z.literal("tool"), call: text, name: text, input: z.unknown().optional() }),
-  z.object({ type: z.literal("tool.ended"), call: text, ok: flag, text, diff: optionalText }),
+  z.object({ type: z.literal("notice"), text: string, retry: z.object({ reason: string, ms: number }).optional() }),
+  z.object({ type: z.literal("tool"), call: string, name: string, input: z.unknown().optional() }),
+  z.object({ type: z.literal("tool.ended"), call: string, ok: boolean, text: string, diff: optionalString }),
   z.object({ type: z.literal("usage"), spent: z.object(spent) }),
   z.object({
     type: z.literal("model.call"),
     call: z.object({
-      provider: text,
-      model: text,
-      ms: count,
+      provider: string,
+      model: string,
+      ms: number,
       ...spent,
-      cacheRead: count.optional(),
-      cacheWrite: count.optional(),
-      finish: text.optional(),
-      failed: text.optional(),
-      retracts: z.object({ text: count, thinking: count }).optional(),
+      cacheRead: number.optional(),
+      cacheWrite: number.optional(),
+      finish: string.optional(),
+      failed: string.optional(),
+      retracts: z.object({ text: number, thinking: number }).optional(),
     }),
   }),
-  z.object({ type: z.literal("receipt"), steer: text, receipt: z.enum(["read", "delivered"]) }),
-  z.object({ type: z.literal("ask"), id: count, ask }),
+  z.object({ type: z.literal("receipt"), steer: string, receipt: z.enum(["read", "delivered"]) }),
+  z.object({ type: z.literal("ask"), id: number, ask }),
   ending,
 ]);
 export type WorkerEvent = z.output<typeof workerEvent>;
 
 /** `from` counts the lease's events before these, so that none is applied twice. */
-export const report = z.object({ turn: text, lease: token, from: count, happenings: z.array(workerEvent) });
+export const report = z.object({ turn: string, lease: token, from: number, happenings: z.array(workerEvent) });
 export type Report = z.output<typeof report>;
 
 export const beat = z.object({
   id: token,
-  name: text,
+  name: string,
   pool: token,
-  concurrency: count,
+  concurrency: number,
   permissions: mode,
-  workdir: text,
+  workdir: string,
   agents: names,
   state: z.enum(["ready", "draining", "left"]),
   leases: z.array(offer.extend({ lease: token })),
@@ -179,7 +187,7 @@ export const beat = z.object({
 export type Beat = z.output<typeof beat>;
 
 export const inquiry = z.discriminatedUnion("about", [
-  z.object({ about: z.literal("probe"), agent: text, start: flag }),
+  z.object({ about: z.literal("probe"), agent: string, start: boolean }),
   z.object({ about: z.literal("menus"), seat: context }),
 ]);
 export type Inquiry = z.output<typeof inquiry>;

@@ -1,7 +1,7 @@
 // Turns a script's calls into the run's effects. A call's key is its content and occurrence, not its position.
 import { hash } from "node:crypto";
 import * as z from "zod";
-import { message, revision, text } from "../../../../protocol/common.ts";
+import { message, revision, string } from "../../../../protocol/common.ts";
 import { messageOf } from "../../../../protocol/errors.ts";
 import { oneLine } from "../../../../protocol/format/text.ts";
 import { isRecord } from "../../../../protocol/objects.ts";
@@ -27,9 +27,12 @@ export type Call = Extract<Said, { type: "call" }>;
 
 const COMMANDS_AT_A_TIME = 4;
 
-const workflowName = z.union([text.min(1), z.object({ scriptPath: text }).transform(({ scriptPath }) => scriptPath)], {
-  error: "takes a name or { scriptPath }",
-});
+const workflowName = z.union(
+  [string.min(1), z.object({ scriptPath: string }).transform(({ scriptPath }) => scriptPath)],
+  {
+    error: "takes a name or { scriptPath }",
+  },
+);
 const changesOptions = z.strictObject({ base: revision.nullish() }).nullable();
 
 interface Prepared {

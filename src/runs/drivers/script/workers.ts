@@ -1,7 +1,15 @@
 // What a script's `agent(prompt, options)` means as a task.
 import { isAbsolute } from "node:path";
 import * as z from "zod";
-import { handle, message, optionalFlag, optionalText, pool, positive, text } from "../../../../protocol/common.ts";
+import {
+  handle,
+  message,
+  optionalBoolean,
+  optionalString,
+  pool,
+  positive,
+  string,
+} from "../../../../protocol/common.ts";
 import { EFFORT_TIERS, type Mode } from "../../../../protocol/enums.ts";
 import { messageOf } from "../../../../protocol/errors.ts";
 import { ownToolNames } from "../../../config/tool-aliases.ts";
@@ -23,17 +31,17 @@ const EFFORTS = { minimal: "low", xhigh: "high", max: "high" } as Record<string,
 
 export const agentCall = z.strictObject({
   prompt: message,
-  label: optionalText,
-  phase: text.max(200).optional(),
-  schema: z.record(text, z.unknown()).optional(),
-  json: optionalFlag,
-  model: optionalText,
+  label: optionalString,
+  phase: string.max(200).optional(),
+  schema: z.record(string, z.unknown()).optional(),
+  json: optionalBoolean,
+  model: optionalString,
   effort: z.enum([...EFFORT_TIERS, ...Object.keys(EFFORTS)]).optional(),
-  agent: optionalText,
-  agentType: optionalText,
-  allowedTools: z.array(text).optional(),
-  writes: z.array(text.min(1).refine((path) => !isAbsolute(path), "must be relative")).optional(),
-  systemPrompt: optionalText,
+  agent: optionalString,
+  agentType: optionalString,
+  allowedTools: z.array(string).optional(),
+  writes: z.array(string.min(1).refine((path) => !isAbsolute(path), "must be relative")).optional(),
+  systemPrompt: optionalString,
   timeoutMs: positive.max(2e9).optional(),
   maxToolCalls: positive.optional(),
   conversationId: handle.optional(),

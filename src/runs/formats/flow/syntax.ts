@@ -1,11 +1,11 @@
 // What a flow file may say. The keys are flo-ai's, plus `agent`, `permissions`, `variables` and `max_steps`.
 import * as z from "zod";
-import { mode, optionalFlag, optionalText, positive, text } from "../../../../protocol/common.ts";
+import { mode, optionalBoolean, optionalString, positive, string } from "../../../../protocol/common.ts";
 import { isRecord } from "../../../../protocol/objects.ts";
 
-const name = text.min(1).max(200);
-const fields = z.record(text, z.unknown());
-const scalar = z.union([text, z.number(), z.boolean()]);
+const name = string.min(1).max(200);
+const fields = z.record(string, z.unknown());
+const scalar = z.union([string, z.number(), z.boolean()]);
 
 /** A list of one may be written without its brackets. */
 const listOf = <Item extends z.ZodType>(item: Item) =>
@@ -26,7 +26,7 @@ const sampling = { temperature: z.number().min(0).max(2).optional(), max_tokens:
 
 const model = z.preprocess(
   (value) => (typeof value === "string" ? { name: value } : value),
-  z.looseObject({ provider: optionalText, name: optionalText, model_id: optionalText, ...sampling }),
+  z.looseObject({ provider: optionalString, name: optionalString, model_id: optionalString, ...sampling }),
 );
 export type ModelSyntax = z.output<typeof model>;
 
@@ -45,14 +45,14 @@ const field: z.ZodType<FieldSyntax> = z.lazy(() =>
   section({
     name: name.optional(),
     type: z.enum(["str", "int", "float", "bool", "enum", "literal", "object", "array"]),
-    description: optionalText,
-    required: optionalFlag,
-    default_value_prompt: optionalText,
+    description: optionalString,
+    required: optionalBoolean,
+    default_value_prompt: optionalString,
     values: z
       .array(
         z.preprocess(
           (value) => (typeof value === "object" ? value : { value }),
-          section({ value: scalar, description: optionalText, examples: z.array(z.unknown()).optional() }),
+          section({ value: scalar, description: optionalString, examples: z.array(z.unknown()).optional() }),
         ),
       )
       .min(1)
@@ -64,36 +64,36 @@ const field: z.ZodType<FieldSyntax> = z.lazy(() =>
 
 const agentShape = {
   name,
-  role: optionalText,
-  job: optionalText,
-  prompt: optionalText,
-  description: optionalText,
-  act_as: optionalText,
-  base_url: optionalText,
+  role: optionalString,
+  job: optionalString,
+  prompt: optionalString,
+  description: optionalString,
+  act_as: optionalString,
+  base_url: optionalString,
   model: model.optional(),
-  settings: z.looseObject({ ...sampling, reasoning_pattern: optionalText }).nullish(),
+  settings: z.looseObject({ ...sampling, reasoning_pattern: optionalString }).nullish(),
   tools: listOf(
     z.preprocess((value) => (typeof value === "string" ? { name: value } : value), z.looseObject({ name })),
   ).optional(),
   parser: section({
-    name: optionalText,
+    name: optionalString,
     version: scalar.optional(),
-    description: optionalText,
+    description: optionalString,
     fields: z.array(field).min(1),
   }).optional(),
-  examples: z.array(section({ input: text, output: z.unknown() })).optional(),
+  examples: z.array(section({ input: string, output: z.unknown() })).optional(),
   agent: name.optional(),
   permissions: mode.optional(),
 };
 
-const agent = section({ ...agentShape, input_filter, yaml_config: optionalText, yaml_file: optionalText });
+const agent = section({ ...agentShape, input_filter, yaml_config: optionalString, yaml_file: optionalString });
 export type AgentSyntax = z.output<typeof agent>;
 
-const metadata = z.looseObject({ name: scalar.nullish(), description: text.nullish() }).optional();
+const metadata = z.looseObject({ name: scalar.nullish(), description: string.nullish() }).optional();
 
 /** What `yaml_config` and an agent's `yaml_file` hold. */
 export const agentFile = section({
-  apiVersion: optionalText,
+  apiVersion: optionalString,
   metadata,
   agent: section({ ...agentShape, name: name.optional() }),
 });
@@ -101,37 +101,37 @@ export const agentFile = section({
 const functionNode = section({
   name,
   function_name: name,
-  description: optionalText,
+  description: optionalString,
   prefilled_params: fields.optional(),
   input_filter,
 });
 export type FunctionSyntax = z.output<typeof functionNode>;
 
-const described = z.record(text, text).optional();
+const described = z.record(string, string).optional();
 
 const router = section({
   name,
   type: z.enum(["field_match", "smart", "task_classifier", "conversation_analysis", "reflection", "plan_execute"]),
-  description: optionalText,
+  description: optionalString,
   agent: name.optional(),
   model: model.optional(),
   settings: z
     .looseObject({
       ...sampling,
-      allow_early_exit: optionalFlag,
-      context_description: optionalText,
+      allow_early_exit: optionalBoolean,
+      context_description: optionalString,
       analysis_depth: positive.optional(),
     })
     .optional(),
   input_filter,
   field: name.optional(),
-  routes: z.record(text, name).optional(),
+  routes: z.record(string, name).optional(),
   default: name.optional(),
   routing_options: described,
   task_categories: z
     .record(
-      text,
-      section({ description: text, keywords: listOf(scalar).optional(), examples: listOf(scalar).optional() }),
+      string,
+      section({ description: string, keywords: listOf(scalar).optional(), examples: listOf(scalar).optional() }),
     )
     .optional(),
   routing_logic: described,
@@ -142,7 +142,13 @@ export type RouterSyntax = z.output<typeof router>;
 
 const iterators = z
   .array(
-    section({ name, execute_node: name, description: optionalText, input_filter, forward_all_results: optionalFlag }),
+    section({
+      name,
+      execute_node: name,
+      description: optionalString,
+      input_filter,
+      forward_all_results: optionalBoolean,
+    }),
   )
   .optional();
 
@@ -182,11 +188,11 @@ const ariums: z.ZodType<SubSyntax[] | undefined> = z.lazy(() =>
     .array(
       section({
         name,
-        description: optionalText,
+        description: optionalString,
         input_filter,
-        inherit_variables: optionalFlag,
+        inherit_variables: optionalBoolean,
         variables: fields.optional(),
-        yaml_file: optionalText,
+        yaml_file: optionalString,
         ...parts,
         ariums: ariums.optional(),
         workflow: workflow.optional(),
@@ -196,7 +202,7 @@ const ariums: z.ZodType<SubSyntax[] | undefined> = z.lazy(() =>
 );
 
 export const flowFile = section({
-  apiVersion: optionalText,
+  apiVersion: optionalString,
   metadata,
   arium: section({ ...parts, ariums: ariums.optional(), workflow }),
 });

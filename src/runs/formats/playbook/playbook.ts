@@ -1,6 +1,6 @@
 // A playbook.md: frontmatter, prose for people, and one fenced block for the machine.
 import * as z from "zod";
-import { optionalText } from "../../../../protocol/common.ts";
+import { optionalString } from "../../../../protocol/common.ts";
 import { messageOf, RookeryError, refusal } from "../../../../protocol/errors.ts";
 import { oneLine, suggest } from "../../../../protocol/format/text.ts";
 import { dagNode } from "../../../../protocol/methods/delegation.ts";
@@ -25,7 +25,7 @@ const JSON_TYPES: Record<string, string> = { integer: "integer", number: "number
 /** The fields that say what a node does. What it may do, and what checks it, is for the file alone to say. */
 const FILLABLE = ["subagent", "prompt_template", "node_summary", "inputs"] as const;
 
-const frontmatter = z.object({ name: optionalText, description: optionalText });
+const frontmatter = z.object({ name: optionalString, description: optionalString });
 
 const isBlank = (value: unknown) => (typeof value === "string" ? !value.trim() : !Object.keys(value ?? {}).length);
 

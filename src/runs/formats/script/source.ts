@@ -2,7 +2,7 @@
 import { type AnyNode, type Expression, type Program, parse } from "acorn";
 import { full } from "acorn-walk";
 import * as z from "zod";
-import { optionalText, text } from "../../../../protocol/common.ts";
+import { optionalString, string } from "../../../../protocol/common.ts";
 import { messageOf, RookeryError } from "../../../../protocol/errors.ts";
 import { checkDocument, locationIn } from "../../../config/document.ts";
 import { CALL_NAMES, LOCATE } from "../../quickjs/messages.ts";
@@ -12,15 +12,15 @@ const META = 'export const meta = { name: "…", description: "…" }';
 
 const jsonType = z.enum(["string", "number", "integer", "boolean", "array", "object", "null"]);
 const metaSchema = z.object({
-  name: text.min(1),
-  description: optionalText,
-  phases: z.array(z.union([text, z.object({ title: text }).transform(({ title }) => title)])).optional(),
+  name: string.min(1),
+  description: optionalString,
+  phases: z.array(z.union([string, z.object({ title: string }).transform(({ title }) => title)])).optional(),
   args: z
     .record(
-      text,
+      string,
       z.looseObject({
         type: z.union([jsonType, z.array(jsonType)]).optional(),
-        enum: z.array(z.union([text, z.number(), z.boolean(), z.null()])).optional(),
+        enum: z.array(z.union([string, z.number(), z.boolean(), z.null()])).optional(),
       }),
     )
     .optional(),
