@@ -26,7 +26,7 @@ function keptOf(from: Agent, { facts }: Task) {
   return {
     cap: ceiling ? narrower(ceiling, facts.cap) : facts.cap,
     tools: commonTools([facts.tools, from.kind === "builtin" ? from.tools : undefined]),
-    options: { ...options, model: undefined, systemPrompt, mcps: options.mcps ?? from.mcps },
+    options: { ...options, model: undefined, exactModel: undefined, systemPrompt, mcps: options.mcps ?? from.mcps },
   };
 }
 
