@@ -1,11 +1,5 @@
 import type { Duplex } from "node:stream";
-import {
-  createJSONRPCErrorResponse,
-  createJSONRPCSuccessResponse,
-  isJSONRPCID,
-  type JSONRPCID,
-  JSONRPCServer,
-} from "json-rpc-2.0";
+import { createJSONRPCErrorResponse, createJSONRPCSuccessResponse, isJSONRPCID, type JSONRPCID } from "json-rpc-2.0";
 import type { WebSocket } from "ws";
 import { messageOf, RookeryError } from "../../protocol/errors.ts";
 import { isRecord } from "../../protocol/objects.ts";
@@ -78,29 +72,20 @@ export function serveSocket(host: HostParts, socket: WebSocket, wire: Duplex, sc
     notify: (notification) => send({ jsonrpc: "2.0", ...notification }),
     backlog: () => backlog,
   };
-  const rpc = new JSONRPCServer();
-  rpc.applyMiddleware(async (_next, { id, method, params }) => {
-    const response = await dispatch(host, peer, method, params).then(
-      (result) => createJSONRPCSuccessResponse(id ?? null, result),
-      (error) => errorResponse(id ?? null, error),
-    );
-    return id === undefined ? null : response;
-  });
 
   socket.on("message", async (data) => {
-    const { frame, error } = readFrame(String(data));
-    const response = error
-      ? errorResponse(isJSONRPCID(frame?.id) ? frame.id : null, error)
-      : await rpc.receive(frame as never);
+    const { frame = {}, error } = readFrame(String(data));
+    const id = isJSONRPCID(frame.id) ? frame.id : null;
+    if (error) return send(errorResponse(id, error));
+    const response = await dispatch(host, peer, String(frame.method), frame.params).then(
+      (result) => createJSONRPCSuccessResponse(id, result),
+      (failure) => errorResponse(id, failure),
+    );
     try {
-      if (response) send(response);
+      if (frame.id !== undefined) send(response);
     } catch (cause) {
-      send(
-        errorResponse(
-          frame?.id as JSONRPCID,
-          new RookeryError("limit_exceeded", `The answer is too large (${messageOf(cause)}). Ask for a page of it.`),
-        ),
-      );
+      const problem = `The answer is too large (${messageOf(cause)}). Ask for a page of it.`;
+      send(errorResponse(id, new RookeryError("limit_exceeded", problem)));
     }
   });
   socket.on("error", (error) => host.services.log.warn({ err: error }, "a client's socket failed"));

@@ -1,5 +1,5 @@
 // What a tool needs to know of whoever calls it.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { type FileScope, sessionScope } from "../core/session/paths.ts";
 import type { Session } from "../core/session/session.ts";
 import type { Caller } from "../core/turn/caller.ts";
@@ -10,7 +10,7 @@ const occurrences = new WeakMap<RunningTurn, Map<string, number>>();
 /** The same for the same call when a cut-off turn runs again, so that it gets its child back. */
 export function callKey({ turn }: Caller, args: object): string | undefined {
   if (!turn) return undefined;
-  const content = createHash("sha256").update(JSON.stringify(args)).digest("base64url").slice(0, 16);
+  const content = hash("sha256", JSON.stringify(args), "base64url").slice(0, 16);
   const seen = occurrences.getOrInsert(turn, new Map());
   seen.set(content, (seen.get(content) ?? 0) + 1);
   return `${turn.promptId}:${content}:${seen.get(content)}`;

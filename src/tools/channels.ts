@@ -17,10 +17,7 @@ const keyOf = (channel: string, index: number) => `channel:${index}:${channel}`;
 /** Counts by channel: for a run, those published; for a task, those read. After a restart a task reads from the start. */
 const counts = new WeakMap<Run | Task, Map<string, number>>();
 
-function countsOf(work: Run | Task): Map<string, number> {
-  const its = counts.getOrInsertComputed(work, () => new Map<string, number>());
-  return its;
-}
+const countsOf = (work: Run | Task) => counts.getOrInsertComputed(work, () => new Map());
 
 function published(run: Run, channel: string): number {
   let count = countsOf(run).get(channel) ?? 0;

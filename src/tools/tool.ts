@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
@@ -97,7 +97,7 @@ export const MAX_OUTPUT = 30_000;
 export function shorten(turn: Pick<Turn, "redact" | "recordDir">, output: string): string {
   if (output.length <= MAX_OUTPUT) return output;
   const text = turn.redact(output);
-  const path = join(turn.recordDir, `output-${createHash("sha256").update(text).digest("hex").slice(0, 8)}.txt`);
+  const path = join(turn.recordDir, `output-${hash("sha256", text).slice(0, 8)}.txt`);
   writeFileSync(path, text);
   const tail = tailOf(text, MAX_OUTPUT / 3);
   return `${cut(text, MAX_OUTPUT / 2)}\n\n[Cut. All ${text.length} characters are in ${path}]\n\n${tail}`;

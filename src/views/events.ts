@@ -206,11 +206,6 @@ function failure({ status, error }: { status: string; error?: string }, turn: Re
 export function eventsOf(session: Session, item: FeedItem): EventBody[] {
   if ("type" in item) return (projections[item.type] as Projection<EntryType> | undefined)?.(item, session) ?? [];
   const turn = session.state.turns.get(item.turn);
-  if (!turn) return [];
-  return [
-    {
-      type: item.thinking ? "thinking.delta" : "token.delta",
-      payload: { turn_id: turn.id, target: targetOf(turn.task), text: item.text },
-    },
-  ];
+  const type = item.thinking ? "thinking.delta" : "token.delta";
+  return turn ? [{ type, payload: { turn_id: turn.id, target: targetOf(turn.task), text: item.text } }] : [];
 }

@@ -13,14 +13,14 @@ export class Live {
   }
 }
 
-/** Cancels work and all below it, and resolves once it has ended. False if it had ended before. */
+/** Cancels work and all below it, and resolves once it has ended. */
 export async function cancel(
   session: Session,
   work: Work,
   reason: string,
   options?: { abandon: boolean },
-): Promise<boolean> {
-  if (hasEnded(work)) return false;
+): Promise<void> {
+  if (hasEnded(work)) return;
   if (!work.cancelling) session.append({ type: "cancel", work: work.id, reason, abandon: options?.abandon });
   const { interrupters } = session.service(Live);
   for (const each of openTree(work)) {
@@ -28,10 +28,8 @@ export async function cancel(
     session.signal(each);
   }
   await session.ended(work);
-  return true;
 }
 
-export async function cancelAll(session: Session, all: Iterable<Work>, reason: string): Promise<number> {
-  const cancelled = await Promise.all([...all].map((work) => cancel(session, work, reason)));
-  return cancelled.filter(Boolean).length;
+export async function cancelAll(session: Session, all: Iterable<Work>, reason: string): Promise<void> {
+  await Promise.all([...all].map((work) => cancel(session, work, reason)));
 }

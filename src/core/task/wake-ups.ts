@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../../protocol/errors.ts";
 import { CARRY_ON, unread } from "../inbox/inbox.ts";
 import { changedAccounts } from "../session/accounts.ts";
@@ -16,7 +17,7 @@ export class WakeUpScheduler {
   /** Instances that wait for the session's own keys. */
   readonly held = new Set<string>();
   readonly #session: Session;
-  readonly #due = new Map<string, NodeJS.Timeout>();
+  readonly #due = new Map<string, Promise<void>>();
 
   constructor(session: Session) {
     this.#session = session;
@@ -27,11 +28,15 @@ export class WakeUpScheduler {
       if (work.facts.replyTo) this.consider(work.facts.replyTo);
       if (work.is === "task" && work.instance) this.consider(work.instance.key);
     });
-    session.onClose(() => this.#due.forEach(clearTimeout));
   }
 
   get idle(): boolean {
     return this.#due.size === 0;
+  }
+
+  /** Resolves once those that are due now have been started or passed over. */
+  async started(): Promise<void> {
+    await Promise.all(this.#due.values());
   }
 
   /** A client has given the session an environment. */
@@ -47,7 +52,7 @@ export class WakeUpScheduler {
       this.#due.delete(address);
       this.#wake(address);
     };
-    this.#due.set(address, setTimeout(wake, MERGE_MS));
+    this.#due.set(address, sleep(MERGE_MS).then(wake));
   }
 
   #wake(address: string): void {

@@ -1,6 +1,5 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { overLimit, RookeryError } from "../../../protocol/errors.ts";
 import type { turnMethods } from "../../../protocol/methods/turn.ts";
 import type { ParsedParams, Result } from "../../../protocol/methods.ts";
@@ -93,8 +92,6 @@ async function sendTurn(params: Params, request: Request): Promise<Sent> {
   return sent(task);
 }
 
-const WAKE_POLL_MS = 5;
-
 function followsFrom(first: Task, work: Work): boolean {
   return work.ref >= first.ref && (work.facts.replyTo === HOST || (work.is === "task" && inMainConversation(work)));
 }
@@ -110,7 +107,7 @@ async function untilQuiet(
     const works = [...session.state.open].filter(matters);
     if (works.length) await attend(works);
     else if (session.service(WakeUpScheduler).idle) return;
-    else await sleep(WAKE_POLL_MS);
+    else await session.service(WakeUpScheduler).started();
   }
 }
 
