@@ -48,73 +48,72 @@ function alertOf({ state }: Session, entry: Entry, work: Work | undefined): Aler
 }
 
 /** Calls the config's `notify` command and webhook. Each gets its alerts in order, and neither waits for the other. */
-class Notifier {
-  readonly #session: Session;
-
-  constructor(session: Session) {
-    this.#session = session;
-    for (const hook of ["command", "url"] as const) {
-      let line = Promise.resolve();
-      let waiting = 0;
-      let goOn = () => {};
-      const alarm = session.services.timers.alarm(() => goOn());
-      const pause = (seconds: number) =>
-        new Promise<void>((resolve) => {
-          goOn = resolve;
-          alarm.set(session.services.now() + seconds * 1000);
-        });
-      session.onClose(() => alarm.set(undefined));
-      session.observers.push((entry, work) => {
-        const alert = alertOf(session, entry, work);
-        if (!alert || waiting >= MAX_WAITING) return;
-        waiting++;
-        line = line
-          .then(() => this.#deliver(hook, alert, pause))
-          .catch(session.background)
-          .finally(() => waiting--);
+function sendAlerts(session: Session): void {
+  for (const hook of ["command", "url"] as const) {
+    let line = Promise.resolve();
+    let waiting = 0;
+    let goOn = () => {};
+    const alarm = session.services.timers.alarm(() => goOn());
+    const pause = (seconds: number) =>
+      new Promise<void>((resolve) => {
+        goOn = resolve;
+        alarm.set(session.services.now() + seconds * 1000);
       });
-    }
+    session.onClose(() => alarm.set(undefined));
+    session.observers.push((entry, work) => {
+      const alert = alertOf(session, entry, work);
+      if (!alert || waiting >= MAX_WAITING) return;
+      waiting++;
+      line = line
+        .then(() => deliver(session, hook, alert, pause))
+        .catch(session.background)
+        .finally(() => waiting--);
+    });
   }
+}
 
-  async #deliver(hook: Hook, alert: Alert, pause: (seconds: number) => Promise<void>): Promise<void> {
-    const session = this.#session;
-    if (!session.setup.config.notify?.[hook]) return;
-    await session.journal.synced();
-    for (let tries = 0; !session.closed; tries++) {
-      try {
-        return await this.#send(hook, alert);
-      } catch (error) {
-        if (session.closed) return;
-        const seconds = error instanceof Refused ? undefined : PAUSES_SECONDS[tries];
-        if (seconds === undefined) {
-          const cause = oneLine(redact(messageOf(error), session.setup.secrets), MAX_TEXT);
-          session.append({ type: "notice", text: `notify.${hook} failed: ${cause}` });
-          return;
-        }
-        await pause(seconds);
+async function deliver(
+  session: Session,
+  hook: Hook,
+  alert: Alert,
+  pause: (seconds: number) => Promise<void>,
+): Promise<void> {
+  if (!session.setup.config.notify?.[hook]) return;
+  await session.journal.synced();
+  for (let tries = 0; !session.closed; tries++) {
+    try {
+      return await send(session, hook, alert);
+    } catch (error) {
+      if (session.closed) return;
+      const seconds = error instanceof Refused ? undefined : PAUSES_SECONDS[tries];
+      if (seconds === undefined) {
+        const cause = oneLine(redact(messageOf(error), session.setup.secrets), MAX_TEXT);
+        session.append({ type: "notice", text: `notify.${hook} failed: ${cause}` });
+        return;
       }
+      await pause(seconds);
     }
   }
+}
 
-  async #send(hook: Hook, alert: Alert): Promise<void> {
-    const { id, setup } = this.#session;
-    const { command, url } = setup.config.notify ?? {};
-    const text = oneLine(redact(alert.text, setup.secrets), MAX_TEXT);
-    const body = JSON.stringify({ ...alert, text, session_id: id });
-    if (hook === "command" && command) await this.#run(command, text, body);
-    if (hook === "url" && url) await post(url, body, this.#session.env);
-  }
+async function send(session: Session, hook: Hook, alert: Alert): Promise<void> {
+  const { id, setup } = session;
+  const { command, url } = setup.config.notify ?? {};
+  const text = oneLine(redact(alert.text, setup.secrets), MAX_TEXT);
+  const body = JSON.stringify({ ...alert, text, session_id: id });
+  if (hook === "command" && command) await run(session, command, text, body);
+  if (hook === "url" && url) await post(url, body, session.env);
+}
 
-  async #run([program = "", ...args]: string[], text: string, body: string): Promise<void> {
-    const { services, state, env, setup } = this.#session;
-    const options = { cwd: state.workdir, env: withoutSecrets(env, setup.config, setup.config.passEnv) };
-    const owned = services.processes.start(program, [...args, `Rookery: ${text}`], options);
-    owned.child.stdin.write(`${body}\n`);
-    const ending = await awaitCommand(owned, TIMEOUT_SECONDS, new AbortController().signal)
-      .catch((error) => Promise.reject(new Refused(messageOf(error))))
-      .finally(owned.end);
-    if (!ending.ok) throw new Error(`${program}: ${ending.text}`);
-  }
+async function run(session: Session, [program = "", ...args]: string[], text: string, body: string): Promise<void> {
+  const { services, state, env, setup } = session;
+  const options = { cwd: state.workdir, env: withoutSecrets(env, setup.config, setup.config.passEnv) };
+  const owned = services.processes.start(program, [...args, `Rookery: ${text}`], options);
+  owned.child.stdin.write(`${body}\n`);
+  const ending = await awaitCommand(owned, TIMEOUT_SECONDS, new AbortController().signal)
+    .catch((error) => Promise.reject(new Refused(messageOf(error))))
+    .finally(owned.end);
+  if (!ending.ok) throw new Error(`${program}: ${ending.text}`);
 }
 
 async function post(address: string, body: string, env: Environment): Promise<void> {
@@ -142,4 +141,4 @@ async function post(address: string, body: string, env: Environment): Promise<vo
 }
 
 // Before recovery, since recovery itself may find work that needs the user.
-export const notify: Feature = { hooks: { beforeRecovery: (session) => void session.service(Notifier) } };
+export const notify: Feature = { hooks: { beforeRecovery: sendAlerts } };

@@ -149,10 +149,6 @@ export class Campaigns {
     supervisor.review();
   }
 
-  note(campaign: Campaign, note: string): void {
-    this.open(campaign).record({ is: "noted", note });
-  }
-
   kill(campaign: Campaign, ids: string[] | undefined, reason: string): Promise<Stopped> {
     const supervisor = this.open(campaign);
     const trials = ids?.map((id) => findTrial(campaign, id)).filter(isOpen) ?? openTrials(campaign);
@@ -180,12 +176,8 @@ export class Campaigns {
   }
 
   #keep(campaign: Campaign): CampaignSupervisor {
-    const supervisor = new CampaignSupervisor(
-      this.#session,
-      this.#store,
-      campaign,
-      this.machines.watch(campaign.plan.connection),
-    );
+    const poller = this.machines.watch(campaign.plan.connection);
+    const supervisor = new CampaignSupervisor(this.#session, this.#store, campaign, poller);
     this.#supervisors.set(campaign, supervisor);
     return supervisor;
   }

@@ -113,8 +113,7 @@ export class Machines {
       machine: () => this.get(id),
       run: (lines: readonly string[], seconds?: number) => this.run(id, lines, seconds),
     };
-    const watch = this.#watches.getOrInsertComputed(id, () => new MachinePoller(this.#services, connection));
-    return watch;
+    return this.#watches.getOrInsertComputed(id, () => new MachinePoller(this.#services, connection));
   }
 
   /** Closes the connections. Jobs keep running. */

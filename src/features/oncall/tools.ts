@@ -80,7 +80,7 @@ export const oncallToolHandlers: ToolHandlers<keyof typeof oncallTools> = {
 
   async ops_note(args, context) {
     const { campaigns, campaign } = own(context, args.campaign);
-    campaigns.note(campaign, args.note);
+    campaigns.open(campaign).record({ is: "noted", note: args.note });
     return { ok: true };
   },
 

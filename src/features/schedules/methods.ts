@@ -1,19 +1,17 @@
 import { RookeryError } from "../../../protocol/errors.ts";
 import type { scheduleMethods } from "../../../protocol/methods/schedules.ts";
 import type { Handlers, Request } from "../../server/request.ts";
+import type { Schedule } from "./schedule.ts";
 import { Schedules } from "./schedules.ts";
 import { webhookOf } from "./webhook.ts";
 
-function located(name: string, request: Request) {
-  const schedules = (request.sessionOf(name) ?? request.session).service(Schedules);
-  return { schedules, schedule: schedules.find(name) };
-}
-
-const setPaused = (paused: boolean) => (params: { schedule: string }, request: Request) => {
-  const { schedules, schedule } = located(params.schedule, request);
-  schedules.setPaused(schedule, paused);
-  return schedules.view(schedule);
-};
+/** A handler for the schedule that the request names, in whichever session has it. */
+const onSchedule =
+  <T>(act: (schedules: Schedules, schedule: Schedule, request: Request) => T) =>
+  ({ schedule: name }: { schedule: string }, request: Request) => {
+    const schedules = (request.sessionOf(name) ?? request.session).service(Schedules);
+    return act(schedules, schedules.find(name), request);
+  };
 
 export const scheduleHandlers: Handlers<keyof typeof scheduleMethods> = {
   "schedule.list": (_params, request) => ({
@@ -21,19 +19,12 @@ export const scheduleHandlers: Handlers<keyof typeof scheduleMethods> = {
       .map((session) => session.service(Schedules))
       .flatMap((schedules) => schedules.all.map((schedule) => schedules.view(schedule))),
   }),
-  "schedule.pause": setPaused(true),
-  "schedule.resume": setPaused(false),
-  "schedule.fire"(params, request) {
-    const { schedules, schedule } = located(params.schedule, request);
-    return schedules.fire(schedule);
-  },
-  "schedule.delete"(params, request) {
-    const { schedules, schedule } = located(params.schedule, request);
-    return schedules.delete(schedule);
-  },
-  "schedule.webhook"(params, request) {
-    const { id, name, trigger } = located(params.schedule, request).schedule;
+  "schedule.pause": onSchedule((schedules, schedule) => schedules.setPaused(schedule, true)),
+  "schedule.resume": onSchedule((schedules, schedule) => schedules.setPaused(schedule, false)),
+  "schedule.fire": onSchedule((schedules, schedule) => schedules.fire(schedule)),
+  "schedule.delete": onSchedule((schedules, schedule) => schedules.delete(schedule)),
+  "schedule.webhook": onSchedule((_schedules, { id, name, trigger }, request) => {
     if (trigger.is !== "webhook") throw new RookeryError("invalid_params", `"${name}" fires ${trigger.text}.`);
     return webhookOf(request.host.services.home, id);
-  },
+  }),
 };

@@ -92,9 +92,9 @@ export class Schedules {
     }
   }
 
-  create(facts: ScheduleFacts): Schedule {
+  create(facts: ScheduleFacts): ScheduleView {
     const earlier = this.withKey(facts.key);
-    if (earlier) return earlier;
+    if (earlier) return this.view(earlier);
     this.check(facts);
     const session = this.#session;
     const id = session.newId("a");
@@ -105,17 +105,16 @@ export class Schedules {
     this.#store.record(id, { is: "created", facts: placed, mark: this.#markNow(facts) }, { standing: true });
     const schedule = this.find(id);
     this.#runner(schedule).start();
-    return schedule;
+    return this.view(schedule);
   }
 
-  setPaused(schedule: Schedule, paused: boolean): void {
+  setPaused(schedule: Schedule, paused: boolean): ScheduleView {
     const runner = this.open(schedule);
-    if (schedule.paused === paused) {
-      if (!paused && schedule.held && schedule.events.length) runner.fire().catch(this.#session.background);
-      return;
-    }
-    runner.record(paused ? { is: "paused" } : { is: "resumed", mark: this.#markNow(schedule) });
-    runner.start();
+    if (schedule.paused !== paused) {
+      runner.record(paused ? { is: "paused" } : { is: "resumed", mark: this.#markNow(schedule) });
+      runner.start();
+    } else if (!paused && schedule.held && schedule.events.length) runner.fire().catch(this.#session.background);
+    return this.view(schedule);
   }
 
   async fire(schedule: Schedule): Promise<FiringView> {
@@ -200,10 +199,9 @@ export class Schedules {
   }
 
   #runner(schedule: Schedule): ScheduleRunner {
-    const runner = this.#runners.getOrInsertComputed(
+    return this.#runners.getOrInsertComputed(
       schedule.id,
       () => new ScheduleRunner(this.#session, this.#store, schedule),
     );
-    return runner;
   }
 }

@@ -56,12 +56,11 @@ export const scheduleToolHandlers: ToolHandlers<keyof typeof scheduleTools> = {
     if (!schedules.withKey(key)) schedules.check(facts);
     if (facts.job.is === "prompt") await grantUnconfined(caller, [usableAgent(session.setup, facts.job.agent)]);
     await approve(context, facts);
-    return schedules.view(schedules.create({ ...facts, key }));
+    return schedules.create({ ...facts, key });
   },
 
   async create_loop(args, { session, caller }) {
-    const schedules = session.service(Schedules);
-    return schedules.view(schedules.create({ ...loopFacts(session, caller, args), key: callKey(caller, args) }));
+    return session.service(Schedules).create({ ...loopFacts(session, caller, args), key: callKey(caller, args) });
   },
 
   async loop_schedule_wakeup({ delay_seconds }, context) {
@@ -82,8 +81,7 @@ export const scheduleToolHandlers: ToolHandlers<keyof typeof scheduleTools> = {
   async pause_schedule({ schedule: name, paused }, context) {
     const { schedules, schedule } = own(context, name);
     if (schedule.paused && !paused && schedule.job.is !== "loop") await approve(context, schedule);
-    schedules.setPaused(schedule, paused);
-    return schedules.view(schedule);
+    return schedules.setPaused(schedule, paused);
   },
 
   async delete_schedule({ schedule: name }, context) {
