@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Config } from "../../protocol/config.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
@@ -102,10 +102,6 @@ export function accountsOf(env: Environment, config: Config, salt: string): Reco
   const variables = Object.entries(env).filter(
     ([name, value]) => value && (/_(API_KEY|BASE_URL|O?AUTH_TOKEN)$/.test(name) || named.includes(name)),
   );
-  const mark = (value = "") =>
-    createHash("sha256")
-      .update(salt + value)
-      .digest("hex")
-      .slice(0, 8);
+  const mark = (value = "") => hash("sha256", salt + value).slice(0, 8);
   return Object.fromEntries(variables.sort().map(([name, value]) => [name, mark(value)]));
 }

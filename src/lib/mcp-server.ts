@@ -36,14 +36,9 @@ export function toolServer(instructions: string, tools: (forListing: boolean) =>
     };
     try {
       const all = await tools(false);
-      const tool = all.find(({ name }) => name === params.name);
-      if (!tool)
-        throw new Error(
-          `There is no tool "${params.name}" here. ${suggest(
-            params.name,
-            all.map(({ name }) => name),
-          )}`,
-        );
+      const names = all.map(({ name }) => name);
+      const tool = all[names.indexOf(params.name)];
+      if (!tool) throw new Error(`There is no tool "${params.name}" here. ${suggest(params.name, names)}`);
       const { ok, text } = await tool.call(params.arguments ?? {}, mcpReq.signal, progress);
       return { isError: !ok, content: [{ type: "text", text }] };
     } catch (error) {

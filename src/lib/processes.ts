@@ -1,5 +1,5 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { nanoid } from "nanoid";
 import type { Log } from "./log.ts";
@@ -25,6 +25,8 @@ interface Ending {
   foundAt?: number;
   done(): void;
 }
+
+const groupId = (group: number) => -group;
 
 /** Says whether the process, or with a negative id the group, was there. */
 function signal(id: number, name: NodeJS.Signals | 0): boolean {
@@ -83,7 +85,7 @@ export class Processes {
   #sweeping = false;
 
   constructor(home: string, log: Log) {
-    this.#homeMark = createHash("sha256").update(home).digest("hex").slice(0, 16);
+    this.#homeMark = hash("sha256", home).slice(0, 16);
     this.#log = log;
   }
 
@@ -144,11 +146,7 @@ export class Processes {
         if (!failure) this.#log.warn({ err: error }, "could not list processes; trying again until it works");
         failure = error;
         // Signalling a group takes no descriptor, and frees those of its pipes.
-        for (const ending of endings)
-          terminate(
-            ending,
-            [...ending.groups].map((group) => -group),
-          );
+        for (const ending of endings) terminate(ending, Array.from(ending.groups, groupId));
       }
       if (endings.some((ending) => this.#endings.has(ending))) await sleep(POLL_MS);
     }

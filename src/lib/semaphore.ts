@@ -52,13 +52,8 @@ export class FairSemaphore {
 
   park(request: Request): void {
     const { group } = request.permit;
-    let queue = this.#queues.get(group);
-    if (!queue) {
-      queue = new Queue();
-      this.#queues.set(group, queue);
-      this.#rotation.push(group);
-    }
-    queue.push(request);
+    if (!this.#queues.has(group)) this.#rotation.push(group);
+    this.#queues.getOrInsertComputed(group, () => new Queue()).push(request);
   }
 
   /** Lets waiters in while there is room. Call it when the limit has risen. */

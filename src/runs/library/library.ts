@@ -48,7 +48,7 @@ export function listFiles({ state, services, env }: Session): Listed[] {
   );
 }
 
-export function isTrusted(session: Session, { path, scope }: Listed, text = readUserFile(path) ?? ""): boolean {
+function isTrusted(session: Session, { path, scope }: Listed, text = readUserFile(path) ?? ""): boolean {
   return scope !== "project" || session.services.trust.covers(path, text);
 }
 
@@ -61,27 +61,32 @@ export async function loadFile(name: string, path: string, text = readUserFile(p
   throw new RookeryError("config_validation_error", `${path}:1:1: ${text.trim() ? cause : "the file is empty."}`);
 }
 
-/** What can be run. One broken file doesn't hide the others. */
-export function listDefinitions(session: Session) {
+/** Describes the first file of each name. One broken file doesn't hide the others. */
+export function describeFiles<Row>(session: Session, files: readonly Listed[], describe: (loaded: Loaded) => Row) {
   const seen = new Set<string>();
-  const visible = listFiles(session).filter(({ name }) => !seen.has(name) && seen.add(name));
+  const visible = files.filter(({ name }) => !seen.has(name) && seen.add(name));
   return Promise.all(
     visible.map(async (listed) => {
+      const row: Listed & { trusted: boolean; error?: string } = { ...listed, trusted: true };
+      let described: Partial<Row> = {};
       try {
-        if (!isTrusted(session, listed)) return { ...listed, trusted: false };
-        const { format, workflow } = await loadFile(listed.name, listed.path);
-        return {
-          ...listed,
-          trusted: true,
-          format,
-          description: workflow.description,
-          args_schema: workflow.argsSchema,
-        };
+        row.trusted = isTrusted(session, listed);
+        if (row.trusted) described = describe(await loadFile(listed.name, listed.path));
       } catch (error) {
-        return { ...listed, trusted: true, error: messageOf(error) };
+        row.error = messageOf(error);
       }
+      return { ...row, ...described };
     }),
   );
+}
+
+/** What can be run. */
+export function listDefinitions(session: Session) {
+  return describeFiles(session, listFiles(session), ({ format, workflow }) => ({
+    format,
+    description: workflow.description,
+    args_schema: workflow.argsSchema,
+  }));
 }
 
 /** Newest first. */

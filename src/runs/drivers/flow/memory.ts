@@ -62,9 +62,7 @@ export function fieldsOf(message: Content, read = dataOf): Fields | undefined {
 export function paramsOf(messages: readonly Message[], variables: Fields, prefilled: Fields | undefined): Fields {
   const list = messages.map(wholeOf);
   const byProducer = new Map<string, unknown[]>();
-  messages.forEach(({ from }, i) => {
-    if (!byProducer.get(from)?.push(list[i])) byProducer.set(from, [list[i]]);
-  });
+  for (const [i, { from }] of messages.entries()) byProducer.getOrInsert(from, []).push(list[i]);
   const merged = messages.flatMap((message) => Object.entries(fieldsOf(message) ?? {}));
   return {
     ...Object.fromEntries(merged),

@@ -49,8 +49,7 @@ export class Topology {
     const distant = pairs.filter(([node, other]) => {
       const parents = this.parents[node] ?? [];
       if (parents.length <= 8) return !parents.includes(other);
-      if (!direct.has(node)) direct.set(node, new Set(parents));
-      return !direct.get(node)?.has(other);
+      return !direct.getOrInsertComputed(node, () => new Set(parents)).has(other);
     });
     if (!distant.length || this.#order.length < this.#nodes.length) return [];
     // One pass carries a bit for each cited node down all the edges.
@@ -75,9 +74,7 @@ export class Topology {
 
   #sort(): void {
     const waiting = this.parents.map((parents) => parents.length);
-    waiting.forEach((count, i) => {
-      if (!count) this.#order.push(i);
-    });
+    for (const [i, count] of waiting.entries()) if (!count) this.#order.push(i);
     for (const node of this.#order) {
       for (const child of this.children[node] ?? []) if (--(waiting[child] as number) === 0) this.#order.push(child);
     }

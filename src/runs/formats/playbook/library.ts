@@ -1,9 +1,9 @@
 // Listing and using playbooks, for the tools and the methods alike.
-import { messageOf, RookeryError } from "../../../../protocol/errors.ts";
+import { RookeryError } from "../../../../protocol/errors.ts";
 import type { ToolArguments, ToolResult } from "../../../../protocol/methods.ts";
 import type { Session } from "../../../core/session/session.ts";
 import type { Caller } from "../../../core/turn/caller.ts";
-import { findWorkflow, isTrusted, listFiles, loadFile } from "../../library/library.ts";
+import { describeFiles, findWorkflow, listFiles } from "../../library/library.ts";
 import { planFor, startPlanned } from "../../library/start.ts";
 import { fillParams } from "./params.ts";
 import { Playbook } from "./playbook.ts";
@@ -12,24 +12,10 @@ export function describePlaybook({ description, spec, blanks }: Playbook) {
   return { description, mode: spec.mode, keywords: spec.triggers?.keywords ?? [], params: spec.params, blanks };
 }
 
-type Row = { name: string; path: string; trusted: boolean; error?: string } & Partial<
-  ReturnType<typeof describePlaybook>
->;
-
-export function listPlaybooks(session: Session): Promise<Row[]> {
-  const seen = new Set<string>();
-  const files = listFiles(session).filter(({ name, path }) => /\.md$/i.test(path) && !seen.has(name) && seen.add(name));
-  return Promise.all(
-    files.map(async (listed) => {
-      const { name, path } = listed;
-      try {
-        if (!isTrusted(session, listed)) return { name, path, trusted: false };
-        return { name, path, trusted: true, ...describePlaybook((await loadFile(name, path)).workflow as Playbook) };
-      } catch (error) {
-        return { name, path, trusted: true, error: messageOf(error) };
-      }
-    }),
-  );
+export async function listPlaybooks(session: Session) {
+  const files = listFiles(session).filter(({ path }) => /\.md$/i.test(path));
+  const rows = await describeFiles(session, files, ({ workflow }) => describePlaybook(workflow as Playbook));
+  return rows.map(({ scope: _, ...row }) => row);
 }
 
 export async function findPlaybook(session: Session, caller: Caller, name: string) {
