@@ -14,6 +14,7 @@ import { checkRunSize, JournaledContext } from "./run-context.ts";
 export type RunSettings = Origin &
   Partial<Pick<RunFacts, "attempt" | "concurrency" | "confirm" | "sharesNames" | "replans">>;
 type Drivers = Record<string, () => Driver | Promise<Driver>>;
+type Ending = { status: "completed" | "failed" | "stopped"; result?: unknown; error?: string };
 
 export const CONFIRM_CHOICES = ["Run it", "Not now"];
 export const isYes = (answer: string) => /^(run it|run|y|yes)$/i.test(answer.trim());
@@ -82,18 +83,9 @@ export class RunManager {
     this.#checkGrant(run);
     const { definition, nodes } = this.#session.read<"run">(run.ref);
     const { driver, label, attempt, cap, granted, budget, concurrency, sharesNames, source } = run.facts;
-    const settings = {
-      cap,
-      granted,
-      budget,
-      concurrency,
-      sharesNames,
-      confirm: run.confirmed ? undefined : run.facts.confirm,
-      attempt: attempt + 1,
-      depth: 1,
-      replyTo: HANDOFF,
-    };
-    return this.start({ driver, label, definition, nodes, source }, settings);
+    const confirm = run.confirmed ? undefined : run.facts.confirm;
+    const settings = { cap, granted, sharesNames, confirm, attempt: attempt + 1, depth: 1, replyTo: HANDOFF };
+    return this.start({ driver, label, definition, nodes, source, budget, concurrency }, settings);
   }
 
   /** In any wider mode, its workers ask instead. */
@@ -113,20 +105,16 @@ export class RunManager {
     const session = this.#session;
     const { interrupters } = session.service(Live);
     const controller = new AbortController();
-    const stopped = once(controller.signal, "abort");
+    const stopped = once(controller.signal, "abort").then(() => undefined);
     interrupters.set(run, () => controller.abort());
-    let ending: { status: "completed" | "failed" | "stopped"; result?: unknown; error?: string } = {
-      status: "stopped",
-    };
+    let ending: Ending | undefined;
     try {
-      if (!run.cancelling)
-        await Promise.race([stopped, this.#drive(run, controller.signal).then((end) => (ending = end))]);
+      if (!run.cancelling) ending = await Promise.race([stopped, this.#drive(run, controller.signal)]);
     } catch (error) {
       ending = { status: "failed", error: messageOf(error) };
     }
-    const { status, result, error } = run.cancelling
-      ? { status: "stopped" as const, result: undefined, error: run.cancelling.reason }
-      : ending;
+    if (run.cancelling || !ending) ending = { status: "stopped", error: run.cancelling?.reason };
+    const { status, result, error } = ending;
     controller.abort();
     interrupters.delete(run);
     if (session.closed) return;
@@ -135,19 +123,19 @@ export class RunManager {
     session.append({ type: "run.ended", run: run.id, status, result, error });
   }
 
-  async #drive(run: Run, signal: AbortSignal) {
+  async #drive(run: Run, signal: AbortSignal): Promise<Ending> {
     const session = this.#session;
     const context = new JournaledContext(session, run, signal, this);
     if (run.status === "queued") {
       const answer = await context.ask("confirm", run.facts.confirm ?? "", CONFIRM_CHOICES);
       if (!isYes(answer)) {
-        return { status: "stopped" as const, error: `The user did not confirm it: ${oneLine(answer, 500)}` };
+        return { status: "stopped", error: `The user did not confirm it: ${oneLine(answer, 500)}` };
       }
       session.append({ type: "run.status", run: run.id, status: "running" });
     }
     const load = this.#drivers[run.facts.driver];
     if (!load) throw new Error(`This host has no "${run.facts.driver}" driver.`);
     const result = await (await load()).drive(context, session.read<"run">(run.ref).definition as never);
-    return { status: "completed" as const, result };
+    return { status: "completed", result };
   }
 }

@@ -60,17 +60,14 @@ export function parseData(value: unknown, parse: (text: string) => Template): Da
 /** Fills a template. `readable` are the records whose paths it gave out, which the agent must be able to read. */
 export function renderTemplate(filling: Filling, template: Template): { prompt: string; readable?: string[] } {
   let prompt = "";
-  let readable: string[] | undefined;
+  const readable: string[] = [];
   for (const part of template) {
     const value = typeof part === "string" ? part : sourceValue(filling, part);
     const text = typeof value === "string" ? value : JSON.stringify(value);
-    if (typeof part !== "string" && part.path) {
-      readable ??= [];
-      readable.push(text);
-    }
+    if (typeof part !== "string" && part.path) readable.push(text);
     prompt += text;
   }
-  return { prompt, readable };
+  return { prompt, readable: readable.length ? readable : undefined };
 }
 
 /** A string that is just one token gives that token's value, whatever its type. */

@@ -2,7 +2,7 @@ import type { Mode } from "../../../../protocol/enums.ts";
 import { entryOf } from "../../../../protocol/objects.ts";
 import type { TaskOptions } from "../../../../protocol/task-options.ts";
 import { Diagnostics } from "../../../config/diagnostics.ts";
-import { checkDocument, type Document } from "../../../config/document.ts";
+import { checkDocument } from "../../../config/document.ts";
 import { parseYamlDocument } from "../../../config/yaml.ts";
 import { agentForModel, findAgent, type Setup, usableAgent } from "../../../core/session/services.ts";
 import { checkConfinement } from "../../../core/turn/caller.ts";
@@ -91,11 +91,6 @@ async function readDefinition(agent: AgentSyntax, diagnostics: Diagnostics, scop
   return workerFor(choice, atMost, options, diagnostics, scope);
 }
 
-function openAgentFile(given: string, { file, invocation }: Scope): Promise<Document> {
-  const { path, text } = readReferred(invocation.session, given, { path: file.path, isUser: false });
-  return parseYamlDocument(path, text);
-}
-
 export async function readAgent(
   agent: AgentSyntax,
   diagnostics: Diagnostics,
@@ -108,9 +103,10 @@ export async function readAgent(
   if (yaml_config === undefined && yaml_file === undefined) return readDefinition(agent, diagnostics, scope);
   const at = diagnostics.at(yaml_file === undefined ? "yaml_config" : "yaml_file");
   return at.attempt(async () => {
-    const document = await (yaml_file === undefined
-      ? parseYamlDocument(scope.file.path, yaml_config ?? "", Number(at.location.split(":").at(-2)) + 1)
-      : openAgentFile(yaml_file, scope));
+    const referrer = { path: scope.file.path, isUser: false };
+    const file = yaml_file === undefined ? undefined : readReferred(scope.invocation.session, yaml_file, referrer);
+    const firstLine = file ? 1 : Number(at.location.split(":").at(-2)) + 1;
+    const document = await parseYamlDocument(file?.path ?? scope.file.path, file?.text ?? yaml_config ?? "", firstLine);
     const defined = { ...checkDocument(agentFile, document).agent, ...agent, name };
     return Diagnostics.checking(document, scope.needs.notices, (top) =>
       readDefinition(defined, top.at("agent"), scope),

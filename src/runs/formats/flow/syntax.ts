@@ -11,6 +11,10 @@ const scalar = z.union([string, z.number(), z.boolean()]);
 const listOf = <Item extends z.ZodType>(item: Item) =>
   z.preprocess((value) => (value === undefined || Array.isArray(value) ? value : [value]), z.array(item));
 
+/** An entry may be written as just its name. */
+const orName = <Entry extends z.ZodType>(entry: Entry) =>
+  z.preprocess((value) => (typeof value === "string" ? { name: value } : value), entry);
+
 /** YAML reads a key with nothing after it as null, which here means that it was left out. */
 const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
   z.preprocess(
@@ -24,8 +28,7 @@ const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
 const input_filter = listOf(name).optional();
 const sampling = { temperature: z.number().min(0).max(2).optional(), max_tokens: positive.optional() };
 
-const model = z.preprocess(
-  (value) => (typeof value === "string" ? { name: value } : value),
+const model = orName(
   z.looseObject({ provider: optionalString, name: optionalString, model_id: optionalString, ...sampling }),
 );
 export type ModelSyntax = z.output<typeof model>;
@@ -72,9 +75,7 @@ const agentShape = {
   base_url: optionalString,
   model: model.optional(),
   settings: z.looseObject({ ...sampling, reasoning_pattern: optionalString }).nullish(),
-  tools: listOf(
-    z.preprocess((value) => (typeof value === "string" ? { name: value } : value), z.looseObject({ name })),
-  ).optional(),
+  tools: listOf(orName(z.looseObject({ name }))).optional(),
   parser: section({
     name: optionalString,
     version: scalar.optional(),
@@ -161,7 +162,7 @@ const workflow = section({
 export type WorkflowSyntax = z.output<typeof workflow>;
 
 const parts = {
-  agents: z.array(z.preprocess((value) => (typeof value === "string" ? { name: value } : value), agent)).optional(),
+  agents: z.array(orName(agent)).optional(),
   function_nodes: z.array(functionNode).optional(),
   routers: z.array(router).optional(),
   iterators,
