@@ -22,11 +22,8 @@ export interface WorkFlags extends Flags {
 const VOLATILE = /^(_|PWD|OLDPWD|SHLVL|COLUMNS|LINES)$/;
 
 export function environment(): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(process.env).flatMap(([name, value]) =>
-      value === undefined || VOLATILE.test(name) ? [] : [[name, value]],
-    ),
-  );
+  const kept = Object.entries(process.env).filter(([name]) => !VOLATILE.test(name));
+  return Object.fromEntries(kept) as Record<string, string>;
 }
 
 async function latestSession(call: Client["call"], workdir = process.cwd(), own = false): Promise<string | undefined> {
@@ -95,12 +92,9 @@ export function action<Given extends Flags, Args extends unknown[]>(
 ) {
   return async function (this: Command): Promise<void> {
     const client = await connectOrStart();
+    const context = new Context(client, this.optsWithGlobals<Given & Record<string, unknown>>());
     try {
-      process.exitCode =
-        (await run(
-          new Context(client, this.optsWithGlobals<Given & Record<string, unknown>>()),
-          ...(this.processedArgs as Args),
-        )) ?? 0;
+      process.exitCode = (await run(context, ...(this.processedArgs as Args))) ?? 0;
     } finally {
       client.close();
     }

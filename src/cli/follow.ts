@@ -26,31 +26,25 @@ export async function patiently<T>(wait: () => Promise<T>): Promise<T> {
 }
 
 /** Puts the work's questions to the user one by one. Resolves with the first, if there is no terminal to ask on. */
-function handleQuestions(
-  client: Client,
-  workId: string,
-  view: LiveView,
-): { unanswerable: Promise<Question>; stop(): void } {
+function handleQuestions(client: Client, workId: string, view: LiveView) {
   const open = new Map<string, AbortController>();
   let queue = Promise.resolve();
-  let stop = () => {};
-  const unanswerable = new Promise<Question>((resolve) => {
-    stop = client.onQuestion(({ method, params }) => {
-      if (method === "approval.closed" || method === "clarify.closed") return open.get(questionIdOf(params))?.abort();
-      // An agent can't answer, and the user is asked where they are.
-      if (insideAgent || !params.work_ids.includes(workId)) return;
-      if (!process.stdin.isTTY || !process.stderr.isTTY) return resolve(params);
-      const closed = new AbortController();
-      open.set(questionIdOf(params), closed);
-      queue = queue.then(async () => {
-        if (closed.signal.aborted) return;
-        view.endLine();
-        const terminal = createInterface({ input: process.stdin, output: process.stderr }).on("SIGINT", () =>
-          process.emit("SIGINT"),
-        );
-        await askInPlace(client, terminal, params, closed.signal).catch(() => {});
-        terminal.close();
-      });
+  const { promise: unanswerable, resolve } = Promise.withResolvers<Question>();
+  const stop = client.onQuestion(({ method, params }) => {
+    if (method === "approval.closed" || method === "clarify.closed") return open.get(questionIdOf(params))?.abort();
+    // An agent can't answer, and the user is asked where they are.
+    if (insideAgent || !params.work_ids.includes(workId)) return;
+    if (!process.stdin.isTTY || !process.stderr.isTTY) return resolve(params);
+    const closed = new AbortController();
+    open.set(questionIdOf(params), closed);
+    queue = queue.then(async () => {
+      if (closed.signal.aborted) return;
+      view.endLine();
+      const terminal = createInterface({ input: process.stdin, output: process.stderr }).on("SIGINT", () =>
+        process.emit("SIGINT"),
+      );
+      await askInPlace(client, terminal, params, closed.signal).catch(() => {});
+      terminal.close();
     });
   });
   return {

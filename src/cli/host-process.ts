@@ -60,6 +60,8 @@ export async function connectIfRunning(): Promise<Client | undefined> {
   return client;
 }
 
+let rivalSince: number | undefined;
+
 export async function startInBackground(settings: HostSettings): Promise<Client> {
   // Node says why it dies only on standard error, as when it runs out of memory.
   const log = openSync(logPath(), "a", 0o600);
@@ -73,26 +75,16 @@ export async function startInBackground(settings: HostSettings): Promise<Client>
   // It is needed as soon as the host answers.
   void import("ws");
   const report = await new Promise<StartReport>((resolve) => {
+    const detail = `The host ended as it started. See ${logPath()}`;
     child.once("message", (message) => resolve(message as StartReport));
-    child.once("disconnect", () =>
-      resolve({
-        ok: false,
-        kind: "disconnected",
-        detail: `The host ended as it started. See ${logPath()}`,
-      }),
-    );
+    child.once("disconnect", () => resolve({ ok: false, kind: "disconnected", detail }));
   });
   if (child.connected) child.disconnect();
   child.unref();
   if (report.ok) return connect();
-  if (report.kind !== "forbidden") throw new RookeryError(report.kind, report.detail);
+  const error = new RookeryError(report.kind, report.detail);
+  if (report.kind !== "forbidden") throw error;
   // Another host has the home: one that is starting too, or one that is about to leave.
-  return awaitRival(settings, new RookeryError(report.kind, report.detail));
-}
-
-let rivalSince: number | undefined;
-
-async function awaitRival(settings: HostSettings, error: RookeryError): Promise<Client> {
   rivalSince ??= Date.now();
   if (Date.now() - rivalSince > RIVAL_PATIENCE_MS) throw error;
   await sleep(200);

@@ -66,6 +66,18 @@ export function result(json: boolean | undefined, value: unknown, forPeople: str
   else forPeople();
 }
 
+/** Prints the reply to a request that may have found nothing to act on, and gives the exit code. */
+export function acknowledge(
+  json: boolean | undefined,
+  reply: unknown,
+  ok: boolean,
+  done: string,
+  notDone: string,
+): number {
+  result(json, reply, ok ? done : notDone);
+  return ok ? EXIT.ok : EXIT.failed;
+}
+
 /** Aligned columns. On a terminal the last is cut to fit. */
 export function printTable(header: string[], body: string[][]): void {
   const rows = [header, ...body.map((row) => row.map((cell) => plain(oneLine(cell, 400))))];

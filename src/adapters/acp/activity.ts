@@ -32,12 +32,10 @@ export class Activity {
   /** The instances that have been shown as child sessions, by those sessions' ids. */
   readonly children = new Map<string, { task: string; transcript: Transcript }>();
   readonly #view: View;
-  /** The open cards, each with its link to a child session once it has one. */
-  readonly #cards = new Map<string, ToolCallContent[]>();
+  /** The open cards: each one's link to a child session, if any, and the way to stop asking what it waits for. */
+  readonly #cards = new Map<string, { link: ToolCallContent[]; stop(): void }>();
   /** Each live run's nodes. */
   readonly #runs = new Map<string, Map<string, Node>>();
-  /** For each open card, the way to stop asking what its work waits for. */
-  readonly #watches = new Map<string, () => void>();
   #planTimer: NodeJS.Timeout | undefined;
 
   constructor(view: View) {
@@ -60,7 +58,7 @@ export class Activity {
   }
 
   stop(): void {
-    for (const stop of this.#watches.values()) stop();
+    for (const { stop } of this.#cards.values()) stop();
   }
 
   show(event: SessionEvent): void {
@@ -83,9 +81,8 @@ export class Activity {
 
   #open(toolCallId: string, title: string): void {
     if (this.#cards.has(toolCallId)) return;
-    this.#cards.set(toolCallId, []);
     const tell = (text: string) => this.#note(toolCallId, text || "running");
-    this.#watches.set(toolCallId, watchWaiting(this.#view.host.client, { id: toolCallId }, tell));
+    this.#cards.set(toolCallId, { link: [], stop: watchWaiting(this.#view.host.client, { id: toolCallId }, tell) });
     this.#send({
       sessionUpdate: "tool_call",
       toolCallId,
@@ -96,21 +93,20 @@ export class Activity {
   }
 
   #note(toolCallId: string, text: string): void {
-    const link = this.#cards.get(toolCallId);
+    const link = this.#cards.get(toolCallId)?.link;
     if (link) this.#send({ sessionUpdate: "tool_call_update", toolCallId, content: [...link, verbatim(text)] });
   }
 
   #close(toolCallId: string, outcome: { status: string }, text: () => Promise<string>): void {
-    const link = this.#cards.get(toolCallId);
-    if (!link) return;
+    const card = this.#cards.get(toolCallId);
+    if (!card) return;
     this.#cards.delete(toolCallId);
-    this.#watches.get(toolCallId)?.();
-    this.#watches.delete(toolCallId);
+    card.stop();
     const status = outcome.status === "completed" ? "completed" : "failed";
     this.#send(async (): Promise<SessionUpdate> => {
       const all = await text().catch(() => outcome.status);
       const shown = all.length > MAX_RESULT ? `${cut(all, MAX_RESULT)}\n… rookery logs ${toolCallId}` : all;
-      return { sessionUpdate: "tool_call_update", toolCallId, status, content: [...link, verbatim(shown)] };
+      return { sessionUpdate: "tool_call_update", toolCallId, status, content: [...card.link, verbatim(shown)] };
     });
   }
 
@@ -128,10 +124,9 @@ export class Activity {
 
   #nodesAdded({ run_id, nodes, task_summary }: Payload<"dag.nodes_added"> & { task_summary?: string }): void {
     this.#open(run_id, task_summary ?? run_id);
-    const known = this.#runs.get(run_id) ?? new Map<string, Node>();
+    const known = this.#runs.getOrInsert(run_id, new Map());
     for (const { id, subagent, node_summary } of nodes)
       known.set(id, { title: `${oneLine(node_summary || id)} (${subagent})`, status: "pending" });
-    this.#runs.set(run_id, known);
     this.#planTimer ??= setTimeout(() => this.#sendPlan());
   }
 
@@ -171,7 +166,7 @@ export class Activity {
     if (type === "message.start" || !this.children.has(sessionId)) tell({ state: "running" });
     const transcript = this.children.get(sessionId)?.transcript ?? new Transcript(this.#view, sessionId);
     this.children.set(sessionId, { task, transcript });
-    const link = this.#cards.get(task);
+    const link = this.#cards.get(task)?.link;
     if (link && !link.length) {
       link.push({ type: "session", sessionId });
       this.#send({ sessionUpdate: "tool_call_update", toolCallId: task, content: link });

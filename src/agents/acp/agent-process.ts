@@ -48,14 +48,14 @@ export class NotInstalled extends Error {}
 
 /** One running ACP agent, which may serve several sessions. */
 export class AgentProcess {
-  readonly routes = new Map<string, Route>();
+  readonly routes = new Map<string, Pick<Route, "update"> & { turn: Route | undefined }>();
   readonly ready: Promise<InitializeResponse>;
   /** Resolves once it, and all that it started, is gone. */
   readonly gone: Promise<void>;
   /** Why it can't be used any more. */
   failure: Error | undefined;
   /** Resolves if it ever says whether it is logged in. */
-  readonly loggedOut: Promise<boolean>;
+  readonly loggedOut = Promise.withResolvers<boolean>();
   /** What its preset wants each session opened with. */
   readonly sessionMeta: Record<string, unknown> | undefined;
   readonly #name: string;
@@ -65,7 +65,6 @@ export class AgentProcess {
   readonly #secrets: string[];
   readonly #log: Log;
   #loginHint = "";
-  #onLoginNews: (loggedOut: boolean) => void = () => {};
   #diagnostics = "";
 
   constructor(agentEnv: AgentEnv<"acp">, env: Record<string, string>) {
@@ -74,9 +73,6 @@ export class AgentProcess {
     const added = needsRestraint(agentEnv) ? preset?.restrain?.(agentEnv) : undefined;
     const kept = Object.entries(env).filter(([variable]) => !preset?.unsetEnv?.includes(variable));
     this.sessionMeta = added?.sessionMeta ?? preset?.sessionMeta;
-    this.loggedOut = new Promise((resolve) => {
-      this.#onLoginNews = resolve;
-    });
     const { messageBytes, agentStartSeconds } = agentEnv.config.limits;
     this.#name = basedOn ?? name;
     this.#log = agentEnv.log;
@@ -131,12 +127,9 @@ export class AgentProcess {
 
   /** A request that involves no model, and so has a deadline. */
   async starting<Response>(method: string, params: object): Promise<Response> {
-    let timer: NodeJS.Timeout | undefined;
-    const deadline = new Promise<never>((_, reject) => {
-      const late = () =>
-        reject(this.#explain(`did not answer ${method} within ${this.#startSeconds} s (limits.agentStartSeconds).`));
-      timer = setTimeout(late, this.#startSeconds * 1000).unref();
-    });
+    const { promise: deadline, reject } = Promise.withResolvers<never>();
+    const late = `did not answer ${method} within ${this.#startSeconds} s (limits.agentStartSeconds).`;
+    const timer = setTimeout(() => reject(this.#explain(late)), this.#startSeconds * 1000).unref();
     return Promise.race([this.request<Response>(method, params), deadline]).finally(() => clearTimeout(timer));
   }
 
@@ -168,13 +161,14 @@ export class AgentProcess {
       .client({ name: "rookery" })
       .onRequest(
         "session/request_permission",
-        ({ params }) => this.routes.get(params.sessionId)?.permission(params) ?? { outcome: { outcome: "cancelled" } },
+        ({ params }) =>
+          this.routes.get(params.sessionId)?.turn?.permission(params) ?? { outcome: { outcome: "cancelled" } },
       )
       .onRequest(
         "craft/drainMidTurnQueue",
         (params) => params as { sessionId?: string },
         ({ params }) => ({
-          messages: this.routes.get(String(params?.sessionId))?.drain() ?? [],
+          messages: this.routes.get(String(params?.sessionId))?.turn?.drain() ?? [],
           hasQueuedPrompt: false,
         }),
       )
@@ -184,11 +178,11 @@ export class AgentProcess {
   #abridged({ params }: Record<string, unknown>): void {
     if (!isRecord(params)) return;
     const id = isRecord(params.update) ? params.update.toolCallId : undefined;
-    this.routes.get(String(params.sessionId))?.abridged(id === undefined ? undefined : String(id));
+    this.routes.get(String(params.sessionId))?.turn?.abridged(id === undefined ? undefined : String(id));
   }
 
   #intercept({ method, params }: Record<string, unknown>): boolean {
-    if (method === "auth/status_update" && isRecord(params)) this.#onLoginNews(params.state === "unauthenticated");
+    if (method === "auth/status_update" && isRecord(params)) this.loggedOut.resolve(params.state === "unauthenticated");
     if (method !== "session/update") return false;
     if (isRecord(params) && isRecord(params.update)) {
       try {

@@ -1,11 +1,11 @@
 import type { InitializeResponse, McpServer, SessionUpdate } from "@agentclientprotocol/sdk";
 import { cut, suggest } from "../../../protocol/format/text.ts";
 import type { InstanceContext, Turn } from "../../core/session/backend.ts";
+import type { Spent } from "../../core/state/entries.ts";
 import { presetOf } from "../vendors/presets.ts";
 import { type AgentProcess, Refused, type Route } from "./agent-process.ts";
 import { effortMenu, isWithin, type Menu, modelMenu, modeMenu, modesWithin, type Offer } from "./config-options.ts";
 import { nameOf } from "./tool-calls.ts";
-import type { Totals } from "./usage.ts";
 
 /** Of what an agent says between two turns. */
 const MAX_ASIDE = 100_000;
@@ -18,7 +18,8 @@ export interface Saved {
   hasContext?: boolean;
   /** The agent's own choices at the start, to go back to when an override is cleared. */
   defaults?: { mode?: string; model?: string; effort?: string };
-  totals?: Totals;
+  /** The running totals that the agent last reported. */
+  totals?: Spent;
 }
 
 export function savedOf(instanceContext: InstanceContext): Saved {
@@ -36,7 +37,7 @@ export function reopenMethod({ agentCapabilities: can }: InitializeResponse): st
 }
 
 /** One conversation inside an agent's process. */
-export class AgentSession implements Route {
+export class AgentSession {
   readonly process: AgentProcess;
   readonly id: string;
   readonly mode: Menu | undefined;
@@ -132,23 +133,12 @@ export class AgentSession implements Route {
       this.#keepAside(`\n[${nameOf(update)} ${JSON.stringify(update.rawInput) ?? ""}]\n`);
   }
 
-  abridged(toolCallId: string | undefined): void {
-    this.turn?.abridged(toolCallId);
-  }
-
   /** Gives the session's traffic to a turn, and returns what the agent has said since the last one. */
   begin(turn: Route): string | undefined {
     const aside = this.#sinceTurn;
     this.turn = turn;
     this.#sinceTurn = "";
     return aside?.trim();
-  }
-
-  permission: Route["permission"] = async (request) =>
-    this.turn?.permission(request) ?? { outcome: { outcome: "cancelled" } };
-
-  drain(): string[] {
-    return this.turn?.drain() ?? [];
   }
 
   /** The agent's own mode for this instance. A preset that lacks the one in which it asks is not run at all. */
@@ -169,30 +159,25 @@ export class AgentSession implements Route {
   }
 
   /** Sets the mode and model that this turn should have. Returns what it couldn't do. */
-  async configure(instanceContext: Turn): Promise<string[]> {
-    const { defaults } = savedOf(instanceContext);
+  async configure(turn: Turn): Promise<string[]> {
+    const { defaults } = savedOf(turn);
     const models = this.model?.choices.map(({ id }) => id) ?? [];
-    const known = instanceContext.model === undefined || models.includes(instanceContext.model);
-    if (!known && instanceContext.options.exactModel)
-      throw new Error(
-        `"${instanceContext.agent.name}" has no model "${instanceContext.model}". ${suggest(instanceContext.model ?? "", models)}`,
-      );
+    const known = turn.model === undefined || models.includes(turn.model);
+    const lacks = (then: string) =>
+      `"${turn.agent.name}" has no model "${turn.model}"${then}. ${suggest(turn.model ?? "", models)}`;
+    if (!known && turn.options.exactModel) throw new Error(lacks(""));
     const afterModel = await this.#pick(
       this.model,
-      (known ? instanceContext.model : undefined) ?? models.find((id) => id === defaults?.model),
+      (known ? turn.model : undefined) ?? models.find((id) => id === defaults?.model),
     );
     // Each model has its own levels of effort.
     if (afterModel?.configOptions) this.effort = effortMenu(afterModel);
     await this.#pick(
       this.effort,
-      [instanceContext.tier, defaults?.effort].find((level) => this.effort?.choices.some(({ id }) => id === level)),
+      [turn.tier, defaults?.effort].find((level) => this.effort?.choices.some(({ id }) => id === level)),
     );
-    await this.setMode(instanceContext);
-    return known
-      ? []
-      : [
-          `"${instanceContext.agent.name}" has no model "${instanceContext.model}", and uses its own choice. ${suggest(instanceContext.model ?? "", models)}`,
-        ];
+    await this.setMode(turn);
+    return known ? [] : [lacks(", and uses its own choice")];
   }
 
   async close(): Promise<void> {

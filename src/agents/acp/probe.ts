@@ -38,7 +38,7 @@ export async function examine(process: AgentProcess, agentEnv: AgentEnv<"acp">, 
     if (
       thorough &&
       preset?.announcesLogin &&
-      (await Promise.race([process.loggedOut, sleep(LOGIN_NEWS_MS, false, { ref: false })]))
+      (await Promise.race([process.loggedOut.promise, sleep(LOGIN_NEWS_MS, false, { ref: false })]))
     )
       return { status: "attention", detail: `Logged out. ${preset.login}`, steerable };
     return { status: "ready", detail: `${`${preset?.title ?? name} ${version}`.trim()} answered.`, steerable };

@@ -8,9 +8,6 @@ export interface ReportedUsage {
   cachedWriteTokens?: number | null;
 }
 
-/** The running totals that an agent last reported. */
-export type Totals = Spent;
-
 const amount = (value: unknown) =>
   typeof value === "number" && value >= 0 && Number.isFinite(value) ? value : undefined;
 
@@ -25,7 +22,7 @@ export function tokensOf(usage: ReportedUsage & { totalTokens?: number }): Spent
 }
 
 /** What is new in running totals. If any has fallen, the agent began counting again, and all of it is new. */
-export function growth(before: Totals, now: Totals): Spent {
+export function growth(before: Spent, now: Spent): Spent {
   const units = (["input", "output", "usd"] as const).filter((unit) => amount(now[unit]) !== undefined);
   const restarted = units.some((unit) => (now[unit] ?? 0) < (before[unit] ?? 0));
   return Object.fromEntries(units.map((unit) => [unit, (now[unit] ?? 0) - (restarted ? 0 : (before[unit] ?? 0))]));

@@ -44,7 +44,5 @@ async function install(services: Services, name: PresetName, userEnv: Environmen
 /** Installs a preset's pinned package into the home. */
 export function installPreset(services: Services, name: PresetName, env: Environment): Promise<void> {
   const key = adapterDirectory(services.home, name);
-  const installing = underWay.get(key) ?? install(services, name, env).finally(() => underWay.delete(key));
-  underWay.set(key, installing);
-  return installing;
+  return underWay.getOrInsertComputed(key, () => install(services, name, env).finally(() => underWay.delete(key)));
 }

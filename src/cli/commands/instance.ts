@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { RookeryError } from "../../../protocol/errors.ts";
 import { parseTarget } from "../../../protocol/target.ts";
 import { action, type Context, type Flags } from "../context.ts";
-import { EXIT, result } from "../output.ts";
+import { acknowledge, result } from "../output.ts";
 
 type MenuContext = Context<Flags & { clear?: boolean }>;
 
@@ -38,12 +38,8 @@ async function forget(context: Context, instance: string): Promise<number> {
   if (instance === "host")
     throw new RookeryError("invalid_params", "The main conversation can't be forgotten. `chat --new` starts another.");
   const reply = await context.client.call("subagents.instance.forget", await addressOf(context, instance));
-  result(
-    context.flags.json,
-    reply,
-    reply.removed ? "Forgotten. Its records stay." : `There is no instance ${instance}.`,
-  );
-  return reply.removed ? EXIT.ok : EXIT.failed;
+  const missing = `There is no instance ${instance}.`;
+  return acknowledge(context.flags.json, reply, reply.removed, "Forgotten. Its records stay.", missing);
 }
 
 export function addInstanceCommands(program: Command): void {

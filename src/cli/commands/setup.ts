@@ -8,7 +8,7 @@ import { plural } from "../../../protocol/format/text.ts";
 import { VERSION } from "../../../protocol/version.ts";
 import type { RosterRow } from "../../../protocol/views.ts";
 import { action, type Context, environment, type Flags } from "../context.ts";
-import { EXIT, print, printTable, progress, result } from "../output.ts";
+import { acknowledge, EXIT, print, printTable, progress, result } from "../output.ts";
 import { sizesText } from "./gc.ts";
 
 const here = ({ flags }: Context) => ({ session_key: flags.session, workdir: process.cwd(), env: environment() });
@@ -33,14 +33,12 @@ function printRoster(rows: RosterRow[]): void {
       row.model ?? row.description,
     ]),
   );
-  for (const detail of new Set(rows.filter(needsFixing).map((row) => row.probe_detail))) {
-    print(
-      `\n${rows
-        .filter((row) => row.probe_detail === detail)
-        .map(({ name }) => name)
-        .join(", ")}: ${detail}`,
-    );
-  }
+  printDetails(rows.filter(needsFixing));
+}
+
+function printDetails(rows: RosterRow[]): void {
+  for (const [detail, same] of Map.groupBy(rows, (row) => row.probe_detail))
+    print(`\n${same.map(({ name }) => name).join(", ")}: ${detail}`);
 }
 
 async function agents(context: Context<Flags & { probe?: boolean }>): Promise<void> {
@@ -56,7 +54,7 @@ async function models(context: Context): Promise<void> {
   result(context.flags.json, reply, rows.length ? () => printTable(["MODEL", "STATUS", "ROLES"], rows) : none);
 }
 
-async function add(context: Context, name: string): Promise<number> {
+async function add(context: Context, name: string): Promise<void> {
   const { client, flags } = context;
   progress(`Installing "${name}" with npm. That can take a minute.`);
   const installed = await client.call("subagents.install", { agent: name as PresetName, env: environment() });
@@ -64,17 +62,12 @@ async function add(context: Context, name: string): Promise<number> {
   const next =
     row?.probe_status === "ready" ? `Try: rookery spawn ${name} "Say what this project is"` : row?.probe_detail;
   result(flags.json, { ...installed, row }, `Installed ${installed.package} in ${installed.directory}.\n${next}`);
-  return EXIT.ok;
 }
 
 async function resume({ client, flags }: Context, agent: string): Promise<number> {
   const reply = await client.call("subagents.resume", { session_id: flags.session, agent });
-  result(
-    flags.json,
-    reply,
-    reply.resumed ? `The work of "${agent}" goes on.` : `Nothing waits for the quota of "${agent}".`,
-  );
-  return reply.resumed ? EXIT.ok : EXIT.failed;
+  const idle = `Nothing waits for the quota of "${agent}".`;
+  return acknowledge(flags.json, reply, reply.resumed, `The work of "${agent}" goes on.`, idle);
 }
 
 async function confirm(question: string): Promise<boolean> {
@@ -141,9 +134,7 @@ async function doctor(context: Context<Flags & { call?: boolean }>): Promise<num
     );
     if (rows.length) printRoster(rows);
     // An external agent's detail says which account pays.
-    const external = rows.filter((row) => row.kind === "acp" && row.probe_status === "ready");
-    for (const [detail, same] of Map.groupBy(external, (row) => row.probe_detail))
-      print(`\n${same.map(({ name }) => name).join(", ")}: ${detail}`);
+    printDetails(rows.filter((row) => row.kind === "acp" && row.probe_status === "ready"));
     if (models?.length) {
       print("");
       printTable(

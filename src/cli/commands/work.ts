@@ -8,7 +8,7 @@ import { parseTarget } from "../../../protocol/target.ts";
 import { action, type Context, type Flags, positiveNumber, startsWork, type WorkFlags } from "../context.ts";
 import { finishTask } from "../follow.ts";
 import { textOf } from "../input.ts";
-import { EXIT, print, progress, result } from "../output.ts";
+import { acknowledge, EXIT, progress, result } from "../output.ts";
 import { describe, howToAnswer, type Question } from "../questions.ts";
 import { replan } from "../workflow/replan.ts";
 
@@ -99,20 +99,17 @@ async function cancel(context: Context<Flags & { all?: boolean }>, what: string 
         ...parseTarget(what),
       })
     : await client.call("subagent.interrupt", { subagent_id: await context.fullId(what) });
-  result(flags.json, reply, reply.found ? "Cancelled." : `Nothing is running as ${what}.`);
-  return reply.found ? EXIT.ok : EXIT.failed;
+  return acknowledge(flags.json, reply, reply.found, "Cancelled.", `Nothing is running as ${what}.`);
 }
 
 function listQuestions({ flags }: Context, questions: Question[]): number {
-  result(flags.json, questions, () =>
-    print(questions.map((each) => `${describe(each)}\n${howToAnswer(each)}`).join("\n\n") || "Nothing waits."),
-  );
+  const text = questions.map((each) => `${describe(each)}\n${howToAnswer(each)}`).join("\n\n") || "Nothing waits.";
+  result(flags.json, questions, text);
   return EXIT.ok;
 }
 
 function answered({ flags }: Context, reply: { ok: boolean }, done: string): number {
-  result(flags.json, reply, reply.ok ? done : "That is no longer open: it was answered, or its turn ended.");
-  return reply.ok ? EXIT.ok : EXIT.failed;
+  return acknowledge(flags.json, reply, reply.ok, done, "That is no longer open: it was answered, or its turn ended.");
 }
 
 async function approve(context: Context<ApproveFlags>, id: string | undefined): Promise<number> {

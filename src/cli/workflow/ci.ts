@@ -1,10 +1,11 @@
 // `workflow run --ci`: nobody is there to ask, and nothing may outlive the job.
-import { existsSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdtempDisposableSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Client, connect } from "../../../protocol/connect.ts";
 import { isRunId, isStuck, sessionIdOf } from "../../../protocol/enums.ts";
 import { RookeryError } from "../../../protocol/errors.ts";
+import type { SessionEvent } from "../../../protocol/events.ts";
 import { oneLine, plural } from "../../../protocol/format/text.ts";
 import { resolveHome } from "../../../protocol/serve-file.ts";
 import type { RunDetail } from "../../../protocol/views.ts";
@@ -22,22 +23,15 @@ const SHARED = ["config.json", "agents", "adapters", "workflows", "playbooks", "
 export async function withOwnHost(job: (client: Client) => Promise<number>): Promise<number> {
   if (insideAgent) throw new RookeryError("forbidden", "--ci trusts the project, which only the user can do.");
   const { createHost } = await import("../../host.ts");
-  const home = mkdtempSync(join(tmpdir(), "rookery-ci-"));
-  try {
-    for (const name of SHARED)
-      if (existsSync(join(resolveHome(), name))) symlinkSync(join(resolveHome(), name), join(home, name));
-    const host = await createHost({ home, listen: { port: 0 } });
-    try {
-      const { files } = await host.call("trust.list", { workdir: process.cwd() });
-      await host.call("trust.accept", { files });
-      const client = await connect({ home });
-      return await job(client).finally(() => client.close());
-    } finally {
-      await host.close();
-    }
-  } finally {
-    rmSync(home, { recursive: true, force: true });
-  }
+  await using cleanup = new AsyncDisposableStack();
+  const home = cleanup.use(mkdtempDisposableSync(join(tmpdir(), "rookery-ci-"))).path;
+  for (const name of SHARED)
+    if (existsSync(join(resolveHome(), name))) symlinkSync(join(resolveHome(), name), join(home, name));
+  const host = cleanup.adopt(await createHost({ home, listen: { port: 0 } }), (own) => own.close());
+  const { files } = await host.call("trust.list", { workdir: process.cwd() });
+  await host.call("trust.accept", { files });
+  const client = await connect({ home });
+  return await job(client).finally(() => client.close());
 }
 
 /** What a completed run, or one at any depth below it, left undone. */
@@ -82,22 +76,17 @@ export async function followUnattended(
     });
   }
   const stopWatching = watchWaiting(client, { id: run_id }, (text) => view.waiting(text));
-  await new Promise<void>((resolve, reject) => {
-    const watching = client.subscribe(
-      sessionIdOf(run_id),
-      (event) => {
-        view.show(event);
-        const { type, payload } = event;
-        if (type === "dag.run_completed" && payload.run_id === run_id) resolve();
-        if (type !== "dag.node_updated" || !payload.task_id) return;
-        if (!isStuck(payload)) return;
-        const decision = { task_id: payload.task_id, decision: "abandon", message: payload.error } as const;
-        refuse(`Abandoned: ${payload.node}`, client.call("task.resolve", decision));
-      },
-      { afterSeq },
-    );
-    watching.catch(reject);
-  }).finally(() => {
+  const ended = Promise.withResolvers<void>();
+  const show = (event: SessionEvent) => {
+    view.show(event);
+    const { type, payload } = event;
+    if (type === "dag.run_completed" && payload.run_id === run_id) ended.resolve();
+    if (type !== "dag.node_updated" || !payload.task_id || !isStuck(payload)) return;
+    const decision = { task_id: payload.task_id, decision: "abandon", message: payload.error } as const;
+    refuse(`Abandoned: ${payload.node}`, client.call("task.resolve", decision));
+  };
+  client.subscribe(sessionIdOf(run_id), show, { afterSeq }).catch(ended.reject);
+  await ended.promise.finally(() => {
     stopWatching();
     view.close();
   });

@@ -81,13 +81,9 @@ export async function followRun(
 ): Promise<number> {
   const { client, flags } = context;
   const view = new RunView(run_id, known);
-  let wake = () => {};
+  let changed = Promise.withResolvers<void>();
   let decisions: string[] = [];
-  const news = () =>
-    new Promise<void>((resolve) => {
-      wake = resolve;
-    });
-  const stopListening = client.onQuestion(() => wake());
+  const stopListening = client.onQuestion(() => changed.resolve());
   let sawEnd = false;
   const outcome = await follow(context, {
     id: run_id,
@@ -96,27 +92,27 @@ export async function followRun(
     show(event: SessionEvent) {
       view.show(event);
       sawEnd ||= event.type === "dag.run_completed" && event.payload.run_id === run_id;
-      if (event.type.startsWith("dag.")) wake();
+      if (event.type.startsWith("dag.")) changed.resolve();
     },
     async wait() {
       for (;;) {
-        const changed = news();
+        changed = Promise.withResolvers();
         const detail = await client.call("workflow.wait", { run_id });
         if (!hasEnded(detail.run)) decisions = await decisionsFor(client, run_id);
         // The answer can overtake the last of the progress. Without a decision to take, it was a question that woke us.
         if (hasEnded(detail.run) ? sawEnd : decisions.length) return detail;
-        await changed;
+        await changed.promise;
       }
     },
   }).finally(() => {
     stopListening();
     view.close();
   });
-  if (outcome === EXIT.waiting) progress(`To go on watching: rookery workflow wait ${run_id}`);
-  if (typeof outcome === "number") return outcome;
-  if (hasEnded(outcome.run)) return conclude(context, outcome);
-  if (flags.json) printJson(outcome);
-  progress(`The run waits for a decision:\n${decisions.join("\n")}`, "yellow");
+  if (typeof outcome !== "number") {
+    if (hasEnded(outcome.run)) return conclude(context, outcome);
+    if (flags.json) printJson(outcome);
+    progress(`The run waits for a decision:\n${decisions.join("\n")}`, "yellow");
+  } else if (outcome !== EXIT.waiting) return outcome;
   progress(`To go on watching: rookery workflow wait ${run_id}`);
   return EXIT.waiting;
 }

@@ -97,8 +97,7 @@ export class RunView extends LiveView {
 
   #node(runId: string, id: string, label?: string): ShownNode {
     const name = this.#prefixes.get(runId) + oneLine(label || id, 60);
-    const node = this.#nodes.getOrInsertComputed(`${runId} ${id}`, () => ({ name, status: "pending" }));
-    return node;
+    return this.#nodes.getOrInsertComputed(`${runId} ${id}`, () => ({ name, status: "pending" }));
   }
 
   #add({ run_id, nodes }: Payload<"dag.nodes_added">): void {
