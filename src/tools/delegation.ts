@@ -5,7 +5,6 @@ import type { ToolArguments } from "../../protocol/methods.ts";
 import { routeModel } from "../agents/models.ts";
 import { cancel } from "../core/session/cancel.ts";
 import type { Session } from "../core/session/session.ts";
-import { unenforceable } from "../core/state/budgets.ts";
 import { narrower } from "../core/state/modes.ts";
 import { nodeStatus, type Run } from "../core/state/state.ts";
 import { cancelFor } from "../core/task/cancel-for.ts";
@@ -23,9 +22,8 @@ import {
 import { refuseCycle, waitFor } from "../core/turn/wait.ts";
 import { planSubWorkflows } from "../runs/drivers/graph/check.ts";
 import { checkDag } from "../runs/formats/dag/dag.ts";
-import { planFor } from "../runs/library/start.ts";
+import { planFor, startOnce, startRun } from "../runs/library/start.ts";
 import { checkRunSize } from "../runs/run-context.ts";
-import { RunManager } from "../runs/run-manager.ts";
 import { renderTemplate } from "../runs/template.ts";
 import { findNode, findRun, runReport, taskReport } from "../views/reports.ts";
 import { callKey, fileScopeOf } from "./call-key.ts";
@@ -35,11 +33,7 @@ const orNone = (notices: string[]) => (notices.length ? notices : undefined);
 
 type DagRequest = ToolArguments<"run_subagent_dag"> & { key?: string; replanned?: Run };
 
-async function startDag(
-  session: Session,
-  caller: Caller,
-  request: DagRequest,
-): Promise<{ run: Run; notices: string[] }> {
+async function startDag(session: Session, caller: Caller, request: DagRequest) {
   const { task_summary, nodes, permissions, budget, key, replanned } = request;
   checkRunSize(session, nodes.length);
   const origin = originFor(session, caller, permissions);
@@ -74,8 +68,7 @@ async function startDag(
     ? `Run "${task_summary}" (${plural(nodes.length, "task")} on ${plan.agents?.join(", ")})?`
     : undefined;
   const settings = { ...origin, key, confirm, budget, sharesNames: true, replans: replanned?.id };
-  const unmetered = [...checked.agents].flatMap((agent) => unenforceable([budget, session.state.budget], agent));
-  return { run: session.service(RunManager).start(plan, settings), notices: [...checked.notices, ...unmetered] };
+  return startRun(session, plan, [...checked.agents], settings);
 }
 
 /** The new run has the old one's mode and budget, as far as its starter may give them. */
@@ -129,10 +122,7 @@ export const delegatingTools: ToolHandlers<keyof typeof delegationTools> = {
 
   async run_subagent_dag(args, { session, caller }) {
     const key = callKey(caller, args);
-    const earlier = session.state.keys.get(key ?? "") as Run | undefined;
-    const { run, notices } = earlier
-      ? { run: earlier, notices: [] }
-      : await startDag(session, caller, { ...args, key });
+    const { run, notices } = await startOnce(session, key, () => startDag(session, caller, { ...args, key }));
     if (args.background) return { run_id: run.id, status: run.status, notices: orNone(notices) };
     await waitFor(session, caller, run);
     return { ...runReport(session, run), notices: orNone(notices) };

@@ -4,12 +4,11 @@ import { RookeryError } from "../../protocol/errors.ts";
 import type { workflowTools } from "../../protocol/methods/workflow-tool.ts";
 import type { ToolArguments } from "../../protocol/methods.ts";
 import { writeRecord } from "../../records/record-files.ts";
-import type { Run } from "../core/state/state.ts";
 import { accessFor } from "../core/turn/caller.ts";
 import { waitFor } from "../core/turn/wait.ts";
 import type { WorkflowArguments, WorkflowPlan } from "../runs/library/format.ts";
 import { loadFile } from "../runs/library/library.ts";
-import { planFor, planLoaded, startPlanned } from "../runs/library/start.ts";
+import { planFor, planLoaded, startOnce, startPlanned } from "../runs/library/start.ts";
 import { findRun, runReport } from "../views/reports.ts";
 import { callKey } from "./call-key.ts";
 import type { ToolContext, ToolHandlers } from "./tool.ts";
@@ -55,11 +54,10 @@ export const workflowToolHandlers: ToolHandlers<keyof typeof workflowTools> = {
     const { session, caller } = context;
     const { maxConcurrent, maxCostUsd, wait = (request.name ?? request.workflow) !== undefined } = request;
     const key = callKey(caller, request);
-    const earlier = session.state.keys.get(key ?? "") as Run | undefined;
     const options = { key, concurrency: maxConcurrent, budget: maxCostUsd ? { usd: maxCostUsd } : undefined };
-    const { run, notices } = earlier
-      ? { run: earlier, notices: [] }
-      : await startPlanned(session, caller, await planRequest(request, context), options);
+    const { run, notices } = await startOnce(session, key, async () =>
+      startPlanned(session, caller, await planRequest(request, context), options),
+    );
     if (!wait) return { run_id: run.id, status: run.status, notices };
     await waitFor(session, caller, run);
     return { ...runReport(session, run), notices };

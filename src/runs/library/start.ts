@@ -2,6 +2,7 @@
 import type { Budget } from "../../../protocol/common.ts";
 import type { Mode } from "../../../protocol/enums.ts";
 import { overLimit, RookeryError } from "../../../protocol/errors.ts";
+import type { Agent } from "../../core/session/backend.ts";
 import { agentsNamed } from "../../core/session/services.ts";
 import type { Session } from "../../core/session/session.ts";
 import { unenforceable } from "../../core/state/budgets.ts";
@@ -10,7 +11,7 @@ import { isWider, modeOf } from "../../core/state/modes.ts";
 import { lineage, type Run } from "../../core/state/state.ts";
 import { accessFor, type Caller, grantUnconfined, originFor } from "../../core/turn/caller.ts";
 import type { RunContext } from "../driver.ts";
-import { RunManager } from "../run-manager.ts";
+import { RunManager, type RunSettings } from "../run-manager.ts";
 import type { InnerArguments, WorkflowArguments, WorkflowPlan } from "./format.ts";
 import { findWorkflow, type Loaded } from "./library.ts";
 
@@ -105,12 +106,30 @@ export const GRANTS: Record<Mode, string> = {
   full: " Its workers may edit files and run any command without asking.",
 };
 
+export interface Started {
+  run: Run;
+  notices: string[];
+}
+
+/** The same `key` gives the same run back, and nothing is planned for it again. */
+export async function startOnce(session: Session, key: string | undefined, start: () => Promise<Started>) {
+  const earlier = session.state.keys.get(key ?? "");
+  return earlier?.is === "run" ? { run: earlier, notices: [] } : start();
+}
+
+/** Where every run that a caller asked for starts, once its agents are granted. */
+export function startRun(session: Session, plan: WorkflowPlan, agents: Agent[], settings: RunSettings): Started {
+  const run = session.service(RunManager).start(plan, settings);
+  const unmetered = agents.flatMap((agent) => unenforceable([settings.budget, session.state.budget], agent));
+  return { run, notices: [...new Set([...(plan.notices ?? []), ...unmetered])] };
+}
+
 export async function startPlanned(
   session: Session,
   caller: Caller,
   plan: WorkflowPlan,
   options: StartOptions = {},
-): Promise<{ run: Run; notices: string[] }> {
+): Promise<Started> {
   const agents = agentsNamed(session.setup, plan.agents);
   await grantUnconfined(caller, new Set(agents));
   const origin = { sponsor: options.sponsor, ...originFor(session, caller, options.permissions) };
@@ -128,9 +147,6 @@ export async function startPlanned(
     grant || plan.confirm ? `Run "${plan.label}"${file ? ` (${file})` : ""}?${grant ? GRANTS[grant] : ""}` : undefined;
   const budget = plan.budget || options.budget ? { ...plan.budget, ...options.budget } : undefined;
   const { key, concurrency = plan.concurrency } = options;
-  const run = session
-    .service(RunManager)
-    .start(plan, { ...origin, ...(grant && { cap: grant, granted: true }), key, confirm, budget, concurrency });
-  const unmetered = agents.flatMap((agent) => unenforceable([budget, session.state.budget], agent));
-  return { run, notices: [...new Set([...(plan.notices ?? []), ...unmetered])] };
+  const granted = grant && { cap: grant, granted: true };
+  return startRun(session, plan, agents, { ...origin, ...granted, key, confirm, budget, concurrency });
 }
