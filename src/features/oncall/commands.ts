@@ -79,9 +79,9 @@ async function watch(context: Context, started: CampaignView): Promise<number> {
     progress(`\nIt goes on. \`rookery oncall stop ${campaign}\` stops it.`, "yellow");
     process.exit(EXIT.interrupted);
   });
-  let stir = () => {};
+  let stirred = Promise.withResolvers<void>();
   await client.subscribe(started.session_id, (event) => {
-    if (event.type === "feature.updated") stir();
+    if (event.type === "feature.updated") stirred.resolve();
     else if (isSessionNotice(event)) progress(event.payload.text, "yellow");
   });
   const shown = new Map<string, string>();
@@ -90,9 +90,7 @@ async function watch(context: Context, started: CampaignView): Promise<number> {
     shown.set(about, text);
   };
   for (let offset = 0; ; ) {
-    const stirred = new Promise<void>((resolve) => {
-      stir = resolve;
-    });
+    stirred = Promise.withResolvers();
     const view = await patiently(() => client.call("oncall.status", { campaign }));
     if (view.trial_count === 1 && !view.unreachable) {
       offset = await copyLog(context, { campaign }, offset, process.stderr).then(
@@ -103,7 +101,7 @@ async function watch(context: Context, started: CampaignView): Promise<number> {
     say("machine", view.unreachable ?? "");
     for (const trial of view.trials) say(trial.id, trial.status === "pending" ? "" : trialText(trial));
     if (view.ended_at === undefined) {
-      await Promise.race([stirred, sleep(FOLLOW_MS * 2, undefined, { ref: false })]);
+      await Promise.race([stirred.promise, sleep(FOLLOW_MS * 2, undefined, { ref: false })]);
       continue;
     }
     if (!flags.json) return report(context, campaign);

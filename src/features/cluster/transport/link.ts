@@ -44,7 +44,7 @@ export class Link {
   /** Why nothing gets through at present. */
   problem: string | undefined;
   readonly onReconnect: (() => void)[] = [];
-  #objects: ObjectStore | undefined;
+  objects!: ObjectStore;
   #epoch = newEpoch();
   #closed = false;
 
@@ -78,10 +78,6 @@ export class Link {
   /** Aborts when the connection is made anew or closed: whatever was under way on the old one will never end. */
   get epoch(): AbortSignal {
     return this.#epoch.signal;
-  }
-
-  get objects(): ObjectStore {
-    return this.#objects as ObjectStore;
   }
 
   /** Tries until it works, or until the link is closed. */
@@ -185,7 +181,7 @@ export class Link {
         if (!(error instanceof JetStreamApiError && error.code === NAME_IN_USE)) throw error;
       });
     }
-    this.#objects = await new Objm(this.streams).create(BUCKET, { ttl: KEPT_NS });
+    this.objects = await new Objm(this.streams).create(BUCKET, { ttl: KEPT_NS });
   }
 
   async #watch(): Promise<void> {
