@@ -30,9 +30,9 @@ export async function awaitCommand(
   for (const pipe of pipes) pipe.setEncoding("utf8").on("data", keep);
   child.stdin.end();
   const closed = new Promise((resolve) => child.once("close", resolve));
-  let timedOut = false;
+  let ending = "";
   const timer = setTimeout(() => {
-    timedOut = true;
+    ending = `Stopped after ${seconds} s`;
     void end();
   }, seconds * 1000);
   signal.addEventListener("abort", end);
@@ -41,13 +41,7 @@ export async function awaitCommand(
     const [code, killedBy] = await once(child, "exit");
     // A background child holds the pipes open for as long as it lives.
     await Promise.race([closed, sleep(LAST_OUTPUT_MS)]);
-    const ending = timedOut
-      ? `Stopped after ${seconds} s`
-      : killedBy
-        ? `Ended by ${killedBy}`
-        : code
-          ? `Exit code ${code}`
-          : "";
+    if (killedBy || code) ending ||= killedBy ? `Ended by ${killedBy}` : `Exit code ${code}`;
     return { ok: !ending, text: `${head}${tail}${ending && `\n[${ending}]`}`.trim() };
   } finally {
     clearTimeout(timer);
