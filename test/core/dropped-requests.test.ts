@@ -20,3 +20,15 @@ test.each([
   expect((await s.say(target, "hi")).output).toContain('hi\n\nThe request "sleep 600000" was withdrawn.');
   expect((await s.say(target, "thanks")).output).toBe("thanks");
 });
+
+test("a request that is sent again is not called withdrawn", async () => {
+  const s = await embedded({ agents: [scripted("agent")] });
+  for (const _ of [1, 2]) {
+    const turn = await s.send(target, "sleep 600000");
+    await s.speaking(target);
+    await s.call("turn.cancel", { target });
+    await s.wait(turn);
+  }
+  // The agent repeats what follows the word "sleep".
+  expect((await s.history(target)).at(-1).content).toBe("sleeping done 600000");
+});

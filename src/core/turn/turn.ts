@@ -281,7 +281,7 @@ export class RunningTurn extends SessionInstanceContext implements Turn {
 
   droppedRequest(promptId: string) {
     const task = this.session.state.task(promptId.slice(0, promptId.lastIndexOf("@")));
-    const notice = task && task !== this.task && droppedNotice(task);
+    const notice = task && droppedNotice(task, this.task);
     return notice ? { id: task.id, notice } : undefined;
   }
 
@@ -289,10 +289,8 @@ export class RunningTurn extends SessionInstanceContext implements Turn {
     const turns = this.task.instance?.turns ?? [];
     const since = turns.slice(turns.findLastIndex(({ status }) => status === "completed") + 1);
     // A turn that failed may never have reached the agent.
-    const tasks = new Set(
-      since.filter(({ status, task }) => status !== "failed" && task !== this.task).map(({ task }) => task),
-    );
-    return [...tasks].flatMap((task) => droppedNotice(task) ?? []).join("\n");
+    const tasks = new Set(since.filter(({ status }) => status !== "failed").map(({ task }) => task));
+    return [...tasks].flatMap((task) => droppedNotice(task, this.task) ?? []).join("\n");
   }
 
   async authorize(action: Action, ceiling?: Mode): Promise<Decision> {

@@ -104,7 +104,7 @@ test("a new playbook and a new MCP server are told in a message, and can be used
   expect(json(await s.history(one))).toContain('"name":"mcp__notes__add"');
 });
 
-test("a new day, and the tools that an earlier task's list held back, are told in a message", async () => {
+test("a new day is told in a message, and a follow-up keeps its instance's list of tools", async () => {
   const model = await mockModel(obedient, claude);
   const s = await embedded(model.config, full);
   const { agent, handle, task_id } = await s.call("tools.background", { task: "hi", web: true });
@@ -112,7 +112,7 @@ test("a new day, and the tools that an earlier task's list held back, are told i
   vi.setSystemTime(Date.now() + 86_400_000);
   onTestFinished(() => void vi.useRealTimers());
   const echo = order("use_tool", { name: "shell", arguments: '{"command":"echo hi"}' });
-  expect((await s.say({ agent, handle }, echo)).output.trim()).toBe("hi");
+  expect((await s.say({ agent, handle }, echo)).output).toContain('There is no tool "shell" here');
   const [first, second] = model.requests;
   expect(second.update).toContain(`Today is ${new Date().toDateString()}.`);
   expect([second.body.tools, second.system, thoughts(second)]).toEqual([first.body.tools, first.system, 1]);

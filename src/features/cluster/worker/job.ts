@@ -175,7 +175,7 @@ export class Job implements RemoteAuthority {
   }
 
   #startTask(session: Session, agent: Agent): Task {
-    const { conversation, mode, model, agentMode, tier, direct, options, prompt, preamble, steers, task } =
+    const { conversation, mode, model, agentMode, tier, direct, options, prompt, preamble, steers, label } =
       this.assignment;
     const before = this.#worker.sessionMap.latestIn(conversation);
     const handle = agent.stateful ? conversation : undefined;
@@ -186,7 +186,7 @@ export class Job implements RemoteAuthority {
       agent,
       handle,
       prompt: [recap, preamble, prompt, ...steers.map(({ text }) => text)].filter(Boolean).join("\n\n"),
-      label: task,
+      label,
       origin: { depth: direct ? 0 : 1, cap: mode },
       replacesOptions: true,
       options: {
