@@ -3,6 +3,7 @@ import { type Config, type ConfigFile, configFile, DEFAULT_LIMITS } from "../../
 import type { Home } from "../../records/home.ts";
 import { readUserFile } from "../lib/files.ts";
 import { checkDocument, type Document, parseJsonDocument, refuseIn } from "./document.ts";
+import { SetupFiles } from "./setup-files.ts";
 import type { Trust } from "./trust.ts";
 
 export function checkConfig(document: Document): ConfigFile {
@@ -43,14 +44,20 @@ function combine(layers: ConfigFile[]): Config {
 
 /** The home's config, the project's over it if that is trusted, and an embedding program's over both. */
 export function loadConfig(home: Home, trust: Trust, workdir: string | undefined, embedded: ConfigFile) {
-  const notices: string[] = [];
+  const files = new SetupFiles(trust);
   const homeFile = home.file("config.json");
   const layers = [parseConfig(homeFile, readUserFile(homeFile) ?? "")];
   const projectFile = workdir && join(workdir, ".rookery", "config.json");
   const project = projectFile && projectFile !== homeFile ? readUserFile(projectFile) : undefined;
   if (projectFile && project !== undefined) {
-    if (trust.covers(projectFile, project)) layers.push(parseConfig(projectFile, project));
-    else notices.push(`${projectFile} is not in effect. Read it, then run \`rookery trust\`.`);
+    const trusted = trust.covers(projectFile, project);
+    if (trusted) layers.push(parseConfig(projectFile, project));
+    files.reports.push({ path: projectFile, kind: "config", status: trusted ? "read" : "waiting" });
   }
-  return { config: combine([...layers, embedded]), hostLimits: combine([layers[0] ?? {}, embedded]).limits, notices };
+  return {
+    config: combine([...layers, embedded]),
+    hostLimits: combine([layers[0] ?? {}, embedded]).limits,
+    files,
+    notices: files.notices,
+  };
 }

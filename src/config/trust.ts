@@ -1,16 +1,17 @@
 import { hash } from "node:crypto";
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../../records/home.ts";
 import { Registry } from "../../records/registry.ts";
 import { filesUnder, isInside, readUserFile } from "../lib/files.ts";
 
 /** Where a project can keep things that change what the host does. */
-const PROJECT_FOLDERS = [".rookery", ".carina/agents", ".carina/workflows", ".claude/workflows"];
+const PROJECT_PATHS = [".rookery", ".carina/agents", ".carina/workflows", ".claude/workflows", ".mcp.json"];
 
 export const needsTrust = (workdir: string, path: string) =>
-  PROJECT_FOLDERS.some((folder) => isInside(join(workdir, folder), path));
+  PROJECT_PATHS.some((folder) => isInside(join(workdir, folder), path));
 
-const sha256 = (content: string) => hash("sha256", content);
+export const sha256 = (content: string) => hash("sha256", content);
 
 /** The project files that the user has agreed to, each for one exact content. */
 export class Trust {
@@ -23,13 +24,17 @@ export class Trust {
   }
 
   covers(path: string, content: string): boolean {
-    return this.#hashes.get(path) === sha256(content);
+    return this.coversHash(path, sha256(content));
+  }
+
+  coversHash(path: string, hash: string): boolean {
+    return this.#hashes.get(path) === hash;
   }
 
   list(workdir: string) {
-    return PROJECT_FOLDERS.map((folder) => join(workdir, folder))
+    return PROJECT_PATHS.map((folder) => join(workdir, folder))
       .filter((folder) => folder !== this.#home.root)
-      .flatMap(filesUnder)
+      .flatMap((path) => (statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : filesUnder(path)))
       .filter((path) => /\.(jsonc?|ya?ml|md|m?js)$/.test(path))
       .map((path) => {
         const content = readUserFile(path) ?? "";
