@@ -31,6 +31,8 @@ export interface GitOptions {
   env: Readonly<Record<string, string | undefined>>;
   signal?: AbortSignal;
   settings?: Record<string, string>;
+  /** Added to the environment. */
+  variables?: Record<string, string>;
   /** An index file to use in place of the checkout's own. */
   index?: string;
 }
@@ -68,9 +70,15 @@ export class Git {
     return new Git(cwd, { ...this.#options, index: undefined });
   }
 
-  with(options: Pick<GitOptions, "signal" | "settings" | "index">): Git {
+  with(options: Pick<GitOptions, "signal" | "settings" | "index" | "variables">): Git {
     const settings = { ...this.#options.settings, ...options.settings };
     return new Git(this.cwd, { ...this.#options, ...options, settings });
+  }
+
+  /** Git whose commands this signal ends too. */
+  until(signal: AbortSignal): Git {
+    const own = this.#options.signal;
+    return this.with({ signal: own ? AbortSignal.any([own, signal]) : signal });
   }
 
   #environment(): Record<string, string> {
@@ -84,7 +92,12 @@ export class Git {
       env[`GIT_CONFIG_KEY_${count}`] = name;
       env[`GIT_CONFIG_VALUE_${count++}`] = value;
     }
-    return { ...env, GIT_CONFIG_COUNT: String(count), ...(index && { GIT_INDEX_FILE: index }) };
+    return {
+      ...env,
+      ...this.#options.variables,
+      GIT_CONFIG_COUNT: String(count),
+      ...(index && { GIT_INDEX_FILE: index }),
+    };
   }
 
   /** Resolves whatever the exit code. After an abort it rejects, once git has ended. */

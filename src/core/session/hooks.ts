@@ -3,6 +3,7 @@ import type { Waiting } from "../../../protocol/views.ts";
 import type { Home } from "../../../records/home.ts";
 import type { Action } from "../state/entries.ts";
 import type { Task } from "../state/state.ts";
+import type { RunningTurn } from "../turn/turn.ts";
 import type { ToolOutput } from "./backend.ts";
 import type { Session } from "./session.ts";
 
@@ -38,6 +39,10 @@ export interface Hooks {
   beforeRecovery?(session: Session): void;
   /** The task has its slot. A rejection fails it. */
   beforeTurn?(session: Session, task: Task): Promise<void> | undefined;
+  /** The turn may change files once this settles: before each such action, or before the prompt if it won't say. */
+  beforeWrite?(session: Session, turn: RunningTurn): Promise<void> | undefined;
+  /** The backend has let go, and the turn's end is about to be recorded. */
+  afterTurn?(session: Session, turn: RunningTurn): Promise<void> | undefined;
   afterTool?(session: Session, task: Task, output: ToolOutput, notice: (text: string) => void): void;
   /** The task's children have ended, and its own end is about to be recorded. */
   beforeEnd?(session: Session, task: Task): Promise<void> | undefined;

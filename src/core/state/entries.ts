@@ -56,6 +56,17 @@ export interface Worktree {
   problem?: string;
 }
 
+/** A workspace's files at one moment: the tracked ones, and the untracked ones that git doesn't ignore. */
+export interface Files {
+  /** The top level of the session's checkout. */
+  repository: string;
+  /** The top level of the workspace: the same, or a worktree. */
+  root: string;
+  tree: string;
+  /** Untracked paths that were there, and are not in the tree: large files, and repositories of their own. */
+  omitted?: string[];
+}
+
 export interface Verdict {
   verdict: "accomplished" | "not_accomplished" | "unverified";
   /** What is lacking, or why it couldn't be checked. */
@@ -233,6 +244,15 @@ export interface EntryBodies {
   tool: { turn: string; call: string; name: string; input: unknown };
   "tool.ended": { turn: string; call: string; ok: boolean; preview: string; truncated: boolean; diff?: string };
   effect: { turn: string };
+  /** A step says how far the conversation was when its files were read. `problem` says why there are none. */
+  checkpoint: {
+    turn: string;
+    when: "before" | "step" | "after";
+    remembered?: number;
+    shown?: number;
+    files?: Files;
+    problem?: string;
+  };
   usage: { turn: string } & Spent;
   "model.call": { turn: string; call: ModelCall };
   carried: { turn: string; item: string };

@@ -5,6 +5,7 @@ import type { Mode, NodeStatus, Receipt, RunStatus, TaskStatus } from "../../../
 import type { TaskOptions } from "../../../protocol/task-options.ts";
 import type { Ref } from "../../../records/journal.ts";
 import {
+  type EntryBodies,
   HOST,
   type NodePlan,
   type Placement,
@@ -50,6 +51,20 @@ export interface Steer {
   receipt?: Receipt;
 }
 
+/** A point in a conversation: the first `remembered` of `memory`, and the first `shown` of its turn's entries. */
+export interface Place {
+  /** The instance's own array of that time. It only grows: whatever shortens a conversation makes a new one. */
+  memory: Ref[];
+  remembered: number;
+  shown: number;
+}
+
+export interface Checkpoint extends Place, Pick<EntryBodies["checkpoint"], "when" | "files" | "problem"> {
+  id: string;
+  turn: TurnRecord;
+  at: number;
+}
+
 export interface TurnRecord {
   id: string;
   task: Task;
@@ -61,6 +76,10 @@ export interface TurnRecord {
   /** Its visible entries, from its start to its end. */
   entries: Ref[];
   streamed: boolean;
+  /** Where the conversation stood before it. */
+  start: Place;
+  /** Only a turn that may have written has any. */
+  checkpoints?: Checkpoint[];
   spent?: Spent;
   carried?: InboxItem[];
   placed?: Placement;
@@ -225,6 +244,12 @@ export class State {
 
 export function instanceKey(agent: string, handle: string): string {
   return handle === HOST ? HOST : `${agent}/${handle}`;
+}
+
+/** Where a turn's conversation stands now. */
+export function placeOf({ task, entries }: Pick<TurnRecord, "task" | "entries">): Place {
+  const memory = task.instance?.memory ?? [];
+  return { memory, remembered: memory.length, shown: entries.length };
 }
 
 /** A piece of work, then its parent, and so on up. */

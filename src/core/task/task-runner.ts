@@ -182,6 +182,7 @@ export class TaskRunner {
       }
       if (task.cancelling) return;
       const turn = this.#begin(agent, backend, permit, semaphores);
+      if (!turn.record.safe) await turn.beforeWrite();
       await (turn.record.safe ? session.journal.written() : session.journal.synced());
       await this.#see(turn);
     } finally {
@@ -212,6 +213,8 @@ export class TaskRunner {
     const outcome = await turn.run();
     turn.end();
     if (turn.cleanups.length) await Promise.allSettled(turn.cleanups.map((cleanup) => cleanup()));
+    const finishing = runHooks(session.services.hooks, (hooks) => hooks.afterTurn?.(session, turn));
+    if (finishing) await finishing;
     estimateUnreported(session, turn.record, turn.agent);
     recordTurnEnd(session, turn.record, outcome, turn.workedMs);
     if (outcome.quota) session.service(Quotas).spent(turn.record, turn.agent, outcome.error ?? "", outcome.quota);

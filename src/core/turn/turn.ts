@@ -6,6 +6,7 @@ import type { FairSemaphore, Permit } from "../../lib/semaphore.ts";
 import { Stopwatch } from "../../lib/stopwatch.ts";
 import { contextSummary } from "../inbox/handoff.ts";
 import type { Agent, Backend, BoundTool, Decision, PendingSteer, ToolOutput, Turn } from "../session/backend.ts";
+import { runHooks } from "../session/hooks.ts";
 import { type FileScope, recordsOf } from "../session/paths.ts";
 import { askUser, Questions } from "../session/questions.ts";
 import { RecordWriter } from "../session/record-writer.ts";
@@ -304,10 +305,17 @@ export class RunningTurn extends SessionInstanceContext implements Turn {
       const refusal = await this.whileWaiting(() => askUser(session, this.record, action));
       if (refusal) return refusal;
     }
+    if (action.kind !== "agent" && action.kind !== "network" && mode !== "read-only") await this.beforeWrite();
     // Starting an agent is no side effect of this task: a rerun gets the same child back.
     if (action.kind !== "agent") this.#report({ type: "effect", turn: this.record.id });
     await session.journal.synced();
     return this.stopped ? { allowed: false, reason: "The turn has ended." } : { allowed: true };
+  }
+
+  /** To be awaited before anything that may change the workspace. */
+  beforeWrite(): Promise<void> | undefined {
+    if (this.stopped) return undefined;
+    return runHooks(this.session.services.hooks, (hooks) => hooks.beforeWrite?.(this.session, this));
   }
 
   /** Gives up the slot, and stops the clock, until `wait` is over. */

@@ -5,6 +5,7 @@ import { locate } from "../../server/methods/task.ts";
 import type { Handlers } from "../../server/request.ts";
 import { findTask, worktreeView } from "../../views/reports.ts";
 import type { Feature } from "../feature.ts";
+import { Checkpoints } from "./checkpoints.ts";
 import { Collisions } from "./collisions.ts";
 import { leftovers } from "./leftovers.ts";
 import { mergeWorktree, recoverMerges, showChange, worktreeOf } from "./merge.ts";
@@ -67,6 +68,8 @@ export const workspaces: Feature = {
   hooks: {
     beforeRecovery: recoverMerges,
     beforeTurn: (session, task) => (isIsolated(task) ? enterWorktree(session, task) : undefined),
+    beforeWrite: (session, turn) => session.service(Checkpoints).beforeWrite(turn),
+    afterTurn: (session, turn) => session.service(Checkpoints).afterTurn(turn),
     afterTool(session, task, { ok, changed }, notice) {
       for (const path of ok && changed ? changed : []) {
         const collision = session.service(Collisions).note(task, path);

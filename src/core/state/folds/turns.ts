@@ -1,7 +1,7 @@
 import type { Ref } from "../../../../records/journal.ts";
 import { capsOver } from "../budgets.ts";
 import type { TurnEnd } from "../entries.ts";
-import { addSpent, inMainConversation, type State, type TurnRecord } from "../state.ts";
+import { addSpent, inMainConversation, placeOf, type State, type TurnRecord } from "../state.ts";
 import { carry, settleCarried } from "./inbox.ts";
 import { type Folds, mustExist, talliesOf } from "./tree.ts";
 
@@ -36,6 +36,7 @@ export const turnFolds = {
       startedAt: entry.at,
       entries: [ref],
       streamed: false,
+      start: placeOf({ task, entries: [] }),
     };
     state.turns.set(turn.id, turn);
     task.status = "running";
@@ -64,6 +65,15 @@ export const turnFolds = {
 
   effect(state, entry) {
     mustExist(state.turns.get(entry.turn)).task.hadEffect = true;
+  },
+
+  checkpoint(state, entry) {
+    const turn = mustExist(state.turns.get(entry.turn));
+    const place = entry.when === "before" ? turn.start : placeOf(turn);
+    const { when, at, files, problem, remembered = place.remembered, shown = place.shown } = entry;
+    turn.checkpoints ??= [];
+    const id = `${turn.id}:${when === "step" ? turn.checkpoints.length : when}`;
+    turn.checkpoints.push({ id, turn, when, at, files, problem, memory: place.memory, remembered, shown });
   },
 
   usage(state, entry) {
