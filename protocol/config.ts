@@ -2,6 +2,9 @@ import * as z from "zod";
 import { mode, optionalBoolean, optionalString, pool, positive, shortName, string, timeLimit } from "./common.ts";
 
 const names = z.array(string);
+const patterns = z.array(string.regex(/\S/, "A pattern can't be empty.")).optional();
+const hosts = z.array(string.regex(/^[^\s/]+$/, 'Write a host, such as "example.com", with no scheme or path.'));
+const rules = z.strictObject({ commands: patterns, hosts: hosts.optional(), paths: patterns, tools: patterns });
 
 export const DEFAULT_LIMITS = {
   concurrency: 16,
@@ -190,8 +193,10 @@ export const configFile = z.strictObject({
   limits: limits.optional(),
   /** Read from the home's config alone, when the host starts. */
   cluster: clusterSettings.optional(),
-  /** What needs no approval in `ask` and `edit`: exact commands, web hosts, tool names. */
-  allow: z.strictObject({ commands: names.optional(), hosts: names.optional(), tools: names.optional() }).optional(),
+  /** What needs no approval in `ask` and `edit`. `paths` may be read, and `edits` may be changed. */
+  allow: rules.extend({ edits: patterns }).optional(),
+  /** What is refused in every mode. */
+  deny: rules.optional(),
   /** Called when something needs the user, or a run or a campaign ends. */
   notify: z
     .strictObject({ command: names.min(1).optional(), url: z.url({ protocol: /^https?$/ }).optional() })

@@ -37,7 +37,7 @@ export const effortChoices = () => EFFORT_TIERS.map((id) => ({ id, name: `${id} 
 export const RECEIPTS = ["read", "delivered", "unread"] as const;
 export type Receipt = (typeof RECEIPTS)[number];
 
-export const APPROVAL_CHOICES = ["allow", "allow_session", "deny", "deny_stop"] as const;
+export const APPROVAL_CHOICES = ["allow", "allow_session", "allow_project", "deny", "deny_stop"] as const;
 export type ApprovalChoice = (typeof APPROVAL_CHOICES)[number];
 
 export function hasEnded({ status }: { status: string }): boolean {

@@ -5,7 +5,7 @@ const grants = z.array(z.object({ id: string, description: string }));
 
 export const grantMethods = {
   "grants.list": method(
-    "What the user has allowed beyond the session's mode: `allow_session` answers, and open work with a wider mode.",
+    "What the user has allowed beyond the session's mode: `allow_session` and `allow_project` answers, and open work with a wider mode.",
     inSession,
     { grants },
   ),

@@ -11,6 +11,7 @@ const CHOICES: Record<string, ApprovalChoice> = {
   y: "allow",
   yes: "allow",
   a: "allow_session",
+  p: "allow_project",
   n: "deny",
   no: "deny",
   s: "deny_stop",
@@ -21,18 +22,18 @@ export function describe(question: Question): string {
     return [question.question, ...question.choices.map((choice, i) => `  ${i + 1}. ${choice}`)].join("\n");
   const shown = (question.diff ?? question.command).trimEnd().replace(/^/gm, "  ");
   const scope = briefGrantText(question);
-  return `${question.origin.name} asks: ${question.description}\n${shown}\n"Always" allows ${scope} in this session.`;
+  return `${question.origin.name} asks: ${question.description}\n${shown}\n"Always" allows ${scope} in this session, or in this project.`;
 }
 
 export function howToAnswer(question: Question): string {
   return "approval_id" in question
-    ? `rookery approve ${question.approval_id} [--always | --deny]`
+    ? `rookery approve ${question.approval_id} [--always | --project | --deny]`
     : `rookery answer ${question.request_id} ANSWER`;
 }
 
 export function promptFor(question: Question): string {
   return "approval_id" in question
-    ? "Allow? [y]es, [a]lways in this session, [n]o (and why), [s]top the task: "
+    ? "Allow? [y]es, [a]lways in this session, always in this [p]roject, [n]o (and why), [s]top the task: "
     : "Answer: ";
 }
 

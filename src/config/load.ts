@@ -17,6 +17,13 @@ export function checkConfig(document: Document): ConfigFile {
 
 export const parseConfig = (file: string, text: string) => checkConfig(parseJsonDocument(file, text));
 
+/** A project can add to the home's `deny`, and take nothing away. */
+function addedUp(under: ConfigFile["deny"], over: ConfigFile["deny"]): ConfigFile["deny"] {
+  if (!under || !over) return under ?? over;
+  const both = (key: keyof typeof under) => [...(under[key] ?? []), ...(over[key] ?? [])];
+  return { commands: both("commands"), hosts: both("hosts"), paths: both("paths"), tools: both("tools") };
+}
+
 function merge(under: ConfigFile, over: ConfigFile): ConfigFile {
   const replaced = new Set(over.agents?.map((entry) => entry.name));
   return {
@@ -31,6 +38,7 @@ function merge(under: ConfigFile, over: ConfigFile): ConfigFile {
     },
     mcpServers: { ...under.mcpServers, ...over.mcpServers },
     allow: { ...under.allow, ...over.allow },
+    deny: addedUp(under.deny, over.deny),
     limits: { ...under.limits, ...over.limits },
     agents: [...(under.agents ?? []).filter((entry) => !replaced.has(entry.name)), ...(over.agents ?? [])],
   };

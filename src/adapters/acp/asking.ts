@@ -17,6 +17,7 @@ import type { View } from "./view.ts";
 const optionsFor = (request: ApprovalRequest): PermissionOption[] => [
   { optionId: "allow", name: "Allow", kind: "allow_once" },
   { optionId: "allow_session", name: `Allow for this session: ${briefGrantText(request)}`, kind: "allow_always" },
+  { optionId: "allow_project", name: `Always allow in this project: ${briefGrantText(request)}`, kind: "allow_always" },
   { optionId: "deny", name: "Deny", kind: "reject_once" },
   { optionId: "deny_stop", name: "Deny and stop the task", kind: "reject_once" },
 ];

@@ -70,10 +70,19 @@ function actionOf(turn: Turn, call: ToolCallUpdate): Action | undefined {
     return undefined;
   if (isEdit(call)) {
     const guarded = !paths.length || paths.some((path) => isGuarded(turn.fileScope, path));
-    return { kind: "edit", subject: paths.join(", ") || exact, description, diff: diffOf(call), guarded };
+    return {
+      kind: "edit",
+      subject: paths.join(", ") || exact,
+      description,
+      diff: diffOf(call),
+      guarded,
+      targets: paths,
+    };
   }
   if (call.kind === "execute" && !call._meta?.is_mcp_tool_call)
-    return { kind: "shell", subject: input.command ? [input.command].flat().join(" ") : exact, description };
+    return input.command
+      ? { kind: "shell", subject: [input.command].flat().join(" "), description }
+      : { kind: "shell", subject: exact, description, targets: [description] };
   if (call.kind === "fetch")
     return { kind: "network", subject: typeof input.url === "string" ? input.url : exact, description };
   return { kind: "tool", subject: exact, description };

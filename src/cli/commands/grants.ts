@@ -30,6 +30,6 @@ export function addGrantCommands(program: Command): void {
     .command("revoke")
     .description("take a grant back")
     .argument("[id]")
-    .option("--all", "all of the session's")
+    .option("--all", "all of the session's and its project's")
     .action(action(revoke));
 }

@@ -27,6 +27,7 @@ interface SendFlags extends WorkFlags {
 
 interface ApproveFlags extends Flags {
   always?: boolean;
+  project?: boolean;
   deny?: boolean;
   stop?: boolean;
   feedback?: string;
@@ -114,7 +115,8 @@ function answered({ flags }: Context, reply: { ok: boolean }, done: string): num
 
 async function approve(context: Context<ApproveFlags>, id: string | undefined): Promise<number> {
   const { client, flags } = context;
-  const choice = flags.stop ? "deny_stop" : flags.deny ? "deny" : flags.always ? "allow_session" : "allow";
+  const allow = flags.project ? "allow_project" : flags.always ? "allow_session" : "allow";
+  const choice = flags.stop ? "deny_stop" : flags.deny ? "deny" : allow;
   if (!id)
     return listQuestions(context, (await client.call("approval.pending", { session_id: flags.session })).requests);
   const reply = await client.call("approval.respond", {
@@ -198,6 +200,7 @@ export function addWorkCommands(program: Command): void {
     .description("allow or deny an action; without an id, list those that wait")
     .argument("[id]")
     .option("--always", "allow what the request names for the rest of the session")
+    .option("--project", "allow it always, in every session of this working directory")
     .option("--deny", "refuse it")
     .option("--stop", "refuse it, and cancel the task")
     .option("--feedback <text>", "tell the agent why")

@@ -1,5 +1,6 @@
 import { relative, resolve, sep } from "node:path";
 import { isInside, realPath } from "../../lib/files.ts";
+import { matchingPath } from "../rules/patterns.ts";
 import { HOST } from "../state/entries.ts";
 import type { Task } from "../state/state.ts";
 import { gitControlPaths } from "./git-control.ts";
@@ -33,11 +34,34 @@ export interface FileScope {
   /** Off limits even when it lies in the workdir, apart from `records`. */
   home: string;
   records: readonly string[];
+  /** The patterns of `allow.paths` and `deny.paths`. */
+  allowPaths?: readonly string[];
+  denyPaths?: readonly string[];
 }
 
 /** For reads that belong to a session and to no turn. */
-export function sessionScope({ state, services }: Session, records: readonly string[] = []): FileScope {
-  return { workdir: state.workdir, home: services.home.root, records };
+export function sessionScope({ state, services, setup }: Session, records: readonly string[] = []): FileScope {
+  const { allow, deny } = setup.config;
+  return {
+    workdir: state.workdir,
+    home: services.home.root,
+    records,
+    allowPaths: allow?.paths,
+    denyPaths: deny?.paths,
+  };
+}
+
+/** Why `deny.paths` refuses a path, if it does. The path of a link counts, and so does its target. */
+export function pathDenial({ workdir, denyPaths }: FileScope, path: string): string | undefined {
+  if (!denyPaths?.length) return undefined;
+  const given = resolve(workdir, path);
+  const pattern = matchingPath(denyPaths, workdir, given) ?? matchingPath(denyPaths, workdir, realPath(given));
+  return pattern && `${path} matches "${pattern}" in deny.paths`;
+}
+
+export function refuseDenied(fileScope: FileScope, path: string): void {
+  const reason = pathDenial(fileScope, path);
+  if (reason) throw new Error(`Not allowed: ${reason}.`);
 }
 
 export function inWorkdir({ workdir, home }: FileScope, real: string): boolean {
@@ -46,8 +70,10 @@ export function inWorkdir({ workdir, home }: FileScope, real: string): boolean {
 
 /** Resolves a path that an agent or a template wants to read, or throws. */
 export function readablePath(fileScope: FileScope, path: string): string {
+  refuseDenied(fileScope, path);
   const real = realPath(resolve(fileScope.workdir, path));
   if (inWorkdir(fileScope, real) || fileScope.records.some((record) => isInside(record, real))) return real;
+  if (!isInside(fileScope.home, real) && matchingPath(fileScope.allowPaths, fileScope.workdir, real)) return real;
   throw new Error(
     `${path} is outside the working directory (${fileScope.workdir}) and the records that may be read here.`,
   );

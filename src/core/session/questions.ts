@@ -1,8 +1,10 @@
 import { redact } from "../../config/environment.ts";
 import type { Action, Answer, QuestionFacts } from "../state/entries.ts";
+import { sessionGrant } from "../state/modes.ts";
 import type { TurnRecord } from "../state/state.ts";
 import type { Decision } from "./backend.ts";
 import { cancel } from "./cancel.ts";
+import { projectGrants, setProjectGrants } from "./grants.ts";
 import type { Session } from "./session.ts";
 
 /** Approvals and questions that wait for the user. Nobody else, and no timer, can answer one. */
@@ -36,6 +38,8 @@ export class Questions {
   answer(id: string, answer: Answer): boolean {
     const question = this.#session.state.questions.get(id);
     if (!question) return false;
+    if (question.action && answer.choice === "allow_project")
+      setProjectGrants(this.#session, [...projectGrants(this.#session), sessionGrant(question.action)]);
     this.#session.append({ type: "answer", question: id, kind: question.action ? "approval" : "clarify", ...answer });
     this.#waiting.get(id)?.(answer);
     this.#waiting.delete(id);
@@ -70,9 +74,10 @@ export async function askUser(
       description: shown(description),
       subject: shown(subject),
       diff: diff && shown(diff),
+      targets: undefined,
     },
   });
-  if (choice === "allow" || choice === "allow_session") return undefined;
+  if (choice?.startsWith("allow")) return undefined;
   if (choice === "deny_stop" && turn)
     cancel(session, turn.task, "The user denied an action and stopped the task.").catch(session.background);
   if (!choice) return { allowed: false, reason: text ?? "Nobody approved this." };

@@ -122,6 +122,10 @@ export interface Action {
   diff?: string;
   /** Outside the workdir, or somewhere that changes what runs later. Only `full` does this unasked. */
   guarded?: boolean;
+  /** A command that runs in the sandbox, and whether it may write the workspace there. */
+  sandboxed?: "read" | "write";
+  /** The commands or paths that rules are tried on, if `subject` is not simply one. */
+  targets?: string[];
 }
 
 export interface QuestionFacts {
@@ -235,15 +239,19 @@ export interface EntryBodies {
   "task.ended": { task: string; status: "completed" | "failed" | "cancelled"; error?: string };
   cancel: { work: string; reason: string; abandon?: boolean };
 
-  /** `safe`: the turn can change nothing without an `effect` entry being synced first. */
-  turn: { id: string; task: string; safe: boolean; preamble?: string; carries?: string[] };
+  /**
+   * `safe`: the turn can change nothing without an `effect` entry being synced first.
+   * `sandboxed`: the same holds for all but its workspace.
+   */
+  turn: { id: string; task: string; safe: boolean; sandboxed?: boolean; preamble?: string; carries?: string[] };
   /** From here on the turn outlives the host: the next one rejoins it. */
   "turn.placed": { turn: string; placed: Placement };
   /** `cuts` holds each streamed delta's seq and length in turn, so that a replay can start between two. */
   text: { turn: string; text: string; thinking?: boolean; cuts: number[] };
   tool: { turn: string; call: string; name: string; input: unknown };
   "tool.ended": { turn: string; call: string; ok: boolean; preview: string; truncated: boolean; diff?: string };
-  effect: { turn: string };
+  /** `sandboxed`: it changes nothing but the task's workspace. */
+  effect: { turn: string; sandboxed?: boolean };
   /** A step says how far the conversation was when its files were read. `problem` says why there are none. */
   checkpoint: {
     turn: string;

@@ -1,4 +1,3 @@
-import type { Config } from "../../../protocol/config.ts";
 import { MODES, type Mode } from "../../../protocol/enums.ts";
 import type { Access, Action } from "./entries.ts";
 
@@ -21,23 +20,7 @@ export function modeOf(access: Access, sessionMode: Mode): Mode {
 
 /** What `allow_session` on this action covers: all edits in the workdir, or that exact thing. */
 export function sessionGrant(action: Action): string {
+  // Approval to run a command in the sandbox is none to run it outside.
+  if (action.sandboxed) return `sandboxed:${action.subject}`;
   return action.kind === "edit" && !action.guarded ? "edit" : `${action.kind}:${action.subject}`;
-}
-
-function configAllows({ kind, subject }: Action, allow: Config["allow"]): boolean | undefined {
-  if (kind === "shell") return allow?.commands?.includes(subject);
-  if (kind === "tool") return allow?.tools?.includes(subject);
-  return kind === "network" && URL.canParse(subject) && allow?.hosts?.includes(new URL(subject).host);
-}
-
-export function evaluatePolicy(
-  action: Action,
-  mode: Mode,
-  permits: ReadonlySet<string>,
-  config: Config,
-): "allow" | "ask" | "deny" {
-  if (mode === "full") return "allow";
-  if (mode === "read-only") return "deny";
-  if (mode === "edit" && action.kind === "edit" && !action.guarded) return "allow";
-  return permits.has(sessionGrant(action)) || configAllows(action, config.allow) ? "allow" : "ask";
 }

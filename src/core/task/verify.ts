@@ -5,12 +5,12 @@ import { cut } from "../../../protocol/format/text.ts";
 import { redact } from "../../config/environment.ts";
 import { findJson, schemaProblems } from "../../lib/json-output.ts";
 import { awaitCommand, SHELL } from "../../lib/run-command.ts";
+import { evaluatePolicy } from "../rules/policy.ts";
 import { Questions } from "../session/questions.ts";
 import { agentOf } from "../session/roster.ts";
 import { agentForModel, usableAgent } from "../session/services.ts";
 import type { Session } from "../session/session.ts";
 import type { Verdict } from "../state/entries.ts";
-import { evaluatePolicy } from "../state/modes.ts";
 import type { Task, Work } from "../state/state.ts";
 import { startCommand } from "../turn/command.ts";
 import { SessionInstanceContext } from "../turn/instance-context.ts";
@@ -36,9 +36,8 @@ export async function runCheck(
   if (instanceContext.agent.pool && !(task.is === "task" && task.worktree))
     return { verdict: "unverified", missing: 'Checks run on the host, so a remote task needs isolation: "worktree".' };
   const action = { kind: "shell", subject: command, description: `Check the result of "${task.facts.label}"` } as const;
-  const ruling = evaluatePolicy(action, instanceContext.mode, session.state.allowed, instanceContext.config);
-  if (ruling === "deny")
-    return { verdict: "unverified", missing: `The check can't run: the task is ${instanceContext.mode}.` };
+  const ruling = evaluatePolicy(session, action, instanceContext.mode);
+  if (typeof ruling === "object") return { verdict: "unverified", missing: `The check can't run. ${ruling.denied}` };
   if (ruling === "ask") {
     const questions = session.service(Questions);
     const withdraw = () => session.closed || questions.expire(({ work }) => work === task.id);

@@ -5,15 +5,16 @@ import { shortDiff } from "../../lib/diff.ts";
 import type { FairSemaphore, Permit } from "../../lib/semaphore.ts";
 import { Stopwatch } from "../../lib/stopwatch.ts";
 import { contextSummary } from "../inbox/handoff.ts";
+import { evaluatePolicy, isInsideSandbox } from "../rules/policy.ts";
 import type { Agent, Backend, BoundTool, Decision, PendingSteer, ToolOutput, Turn } from "../session/backend.ts";
 import { runHooks } from "../session/hooks.ts";
-import { type FileScope, recordsOf } from "../session/paths.ts";
+import { type FileScope, recordsOf, sessionScope } from "../session/paths.ts";
 import { askUser, Questions } from "../session/questions.ts";
 import { RecordWriter } from "../session/record-writer.ts";
 import type { Session } from "../session/session.ts";
 import { checkBudgets, checkPrices } from "../state/budgets.ts";
 import { type Action, type Body, HOST, type ModelCall, type Retry, type Spent } from "../state/entries.ts";
-import { evaluatePolicy, narrower } from "../state/modes.ts";
+import { narrower } from "../state/modes.ts";
 import type { Task, TurnRecord, Work } from "../state/state.ts";
 import { droppedNotice } from "./dropped-requests.ts";
 import { SessionInstanceContext } from "./instance-context.ts";
@@ -137,11 +138,7 @@ export class RunningTurn extends SessionInstanceContext implements Turn {
   }
 
   get fileScope(): FileScope {
-    return {
-      workdir: this.workdir,
-      home: this.session.services.home.root,
-      records: recordsOf(this.session, this.task),
-    };
+    return { ...sessionScope(this.session, recordsOf(this.session, this.task)), workdir: this.workdir };
   }
 
   /** Runs the backend, and gives up on it if it outstays its grace after a stop. */
@@ -299,15 +296,16 @@ export class RunningTurn extends SessionInstanceContext implements Turn {
     const mode = narrower(this.mode, ceiling);
     const decided = await session.service(RunningTurns).remoteAuthority?.(this)?.authorize(this, action);
     if (decided && !decided.allowed) return decided;
-    const ruling = decided ? "allow" : evaluatePolicy(action, mode, session.state.allowed, this.config);
-    if (ruling === "deny") return { allowed: false, reason: `Not allowed: this task is ${mode}.` };
+    const ruling = decided ? "allow" : evaluatePolicy(session, action, mode, this.fileScope);
+    if (typeof ruling === "object") return { allowed: false, reason: ruling.denied };
     if (ruling === "ask" && !this.stopped) {
       const refusal = await this.whileWaiting(() => askUser(session, this.record, action));
       if (refusal) return refusal;
     }
     if (action.kind !== "agent" && action.kind !== "network" && mode !== "read-only") await this.beforeWrite();
     // Starting an agent is no side effect of this task: a rerun gets the same child back.
-    if (action.kind !== "agent") this.#report({ type: "effect", turn: this.record.id });
+    if (action.kind !== "agent" && action.sandboxed !== "read")
+      this.#report({ type: "effect", turn: this.record.id, sandboxed: isInsideSandbox(action) || undefined });
     await session.journal.synced();
     return this.stopped ? { allowed: false, reason: "The turn has ended." } : { allowed: true };
   }

@@ -1,11 +1,12 @@
 // Tool calls from an MCP client. It has no turn that could wait for the user, so the call stays pending.
 import { once } from "node:events";
 import type { Mode } from "../../../protocol/enums.ts";
+import { evaluatePolicy } from "../../core/rules/policy.ts";
 import type { Decision } from "../../core/session/backend.ts";
 import { askUser } from "../../core/session/questions.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { Action } from "../../core/state/entries.ts";
-import { evaluatePolicy, narrower } from "../../core/state/modes.ts";
+import { narrower } from "../../core/state/modes.ts";
 import type { Caller } from "../../core/turn/caller.ts";
 import { askLine } from "./wait-tool.ts";
 
@@ -83,13 +84,8 @@ export class PendingCalls {
     const session = this.#session;
     const mode = narrower(ceiling, session.state.mode);
     const authorize = async (action: Action): Promise<Decision> => {
-      const ruling = evaluatePolicy(
-        action,
-        narrower(mode, session.state.mode),
-        session.state.allowed,
-        session.setup.config,
-      );
-      if (ruling === "deny") return { allowed: false, reason: "Not allowed: this client is read-only." };
+      const ruling = evaluatePolicy(session, action, narrower(mode, session.state.mode));
+      if (typeof ruling === "object") return { allowed: false, reason: ruling.denied };
       if (ruling === "allow") return { allowed: true };
       const answer = askUser(session, undefined, action);
       call.question = [...session.state.questions.keys()].at(-1);

@@ -31,6 +31,7 @@ export const oncallToolHandlers: ToolHandlers<keyof typeof oncallTools> = {
     await requireApproval(caller, {
       kind: "shell",
       subject: declarationText(plan),
+      targets: [plan, ...(plan.readings ?? []), ...(plan.actions ?? [])].map(({ command }) => command),
       description: `Run campaign "${plan.campaign}", whose trials need no further approval: ${oneLine(plan.objective, 300)}`,
     });
     // Nobody asked for a wake-up, so the task that led to it counts.

@@ -38,13 +38,14 @@ function Approval({ request }: { request: ApprovalRequest }) {
       {!diff?.includes(`+++ ${command}\n`) && <Code>{revealed(command)}</Code>}
       {diff && <Diff diff={diff} />}
       <small className="muted">
-        “Allow for this session” covers {revealed(briefGrantText(request))}, by any agent.
+        “Allow for this session” and “Always in this project” cover {revealed(briefGrantText(request))}, by any agent.
       </small>
       <footer className="line wrap">
         <Button kind="primary" action={answer("allow")}>
           Allow
         </Button>
         <Button action={answer("allow_session")}>Allow for this session</Button>
+        <Button action={answer("allow_project")}>Always in this project</Button>
         <Button action={answer("deny")}>Deny</Button>
         <Button action={answer("deny_stop")}>Deny and stop</Button>
         <input

@@ -108,6 +108,8 @@ const action = z.object({
   description: string,
   diff: optionalString,
   guarded: optionalBoolean,
+  sandboxed: z.enum(["read", "write"]).optional(),
+  targets: z.array(string).optional(),
 });
 
 const ask = z.discriminatedUnion("for", [

@@ -1,11 +1,12 @@
 // An MCP server's tool as a function node.
 import { isRecord } from "../../../../protocol/objects.ts";
+import { evaluatePolicy } from "../../../core/rules/policy.ts";
 import { cancel } from "../../../core/session/cancel.ts";
 import { firstHook } from "../../../core/session/hooks.ts";
 import { Questions } from "../../../core/session/questions.ts";
 import type { Session } from "../../../core/session/session.ts";
 import type { Action } from "../../../core/state/entries.ts";
-import { evaluatePolicy, modeOf } from "../../../core/state/modes.ts";
+import { modeOf } from "../../../core/state/modes.ts";
 import { findJson } from "../../../lib/json-output.ts";
 import type { RunContext } from "../../driver.ts";
 import type { Fields, McpCallee } from "./flow.ts";
@@ -28,13 +29,12 @@ function argumentsFor({ takes }: McpCallee, params: Fields, prefilled: Fields = 
 }
 
 async function authorize({ session, run }: RunContext, id: string, action: Action): Promise<void> {
-  const { state, setup } = session;
-  const ruling = evaluatePolicy(action, modeOf(run.facts, state.mode), state.allowed, setup.config);
-  if (ruling === "deny") throw new Error(`This run is read-only, so it can't call ${action.subject}.`);
+  const ruling = evaluatePolicy(session, action, modeOf(run.facts, session.state.mode));
+  if (typeof ruling === "object") throw new Error(`This run can't call ${action.subject}. ${ruling.denied}`);
   if (ruling === "allow") return;
   const key = `${run.id}@${run.attemptStart}:${id}#approval`;
   const { choice, text } = await session.service(Questions).ask({ work: run.id, key, action });
-  if (choice === "allow" || choice === "allow_session") return;
+  if (choice?.startsWith("allow")) return;
   if (!choice) throw new Error(text ?? `Nobody approved ${action.subject}.`);
   if (choice === "deny_stop") await cancel(session, run, "The user denied an action and stopped the run.");
   throw new Error(`The user denied ${action.subject}.${text ? ` They said: ${text}` : ""}`);
