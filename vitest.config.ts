@@ -40,6 +40,7 @@ export default defineConfig({
       // No clean environment here: npm needs the developer's, and each test builds its own for Rookery.
       suite("install", { setupFiles: [], testTimeout: 600_000, hookTimeout: 600_000 }),
       suite("model", { globalSetup: "test/e2e/model/server.ts", testTimeout: 300_000 }),
+      suite("sandbox", { globalSetup: "test/e2e/sandbox/find-programs.mjs" }),
       suite("soak", { testTimeout: 60 * 60_000, hookTimeout: 300_000 }),
       suite("ssh", { testTimeout: 120_000, expect: poll(40_000) }),
       // The path is set by test/e2e/vendors/run.mjs, inside the network namespace.

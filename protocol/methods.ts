@@ -9,6 +9,7 @@ import { messagingTools } from "./methods/messaging.ts";
 import { oncallMethods, oncallTools } from "./methods/oncall/index.ts";
 import { playbookMethods, playbookTools } from "./methods/playbooks.ts";
 import { researchTools } from "./methods/research.ts";
+import { sandboxMethods } from "./methods/sandbox.ts";
 import { scheduleMethods, scheduleTools } from "./methods/schedules.ts";
 import { scriptTools } from "./methods/scripts.ts";
 import { sessionMethods } from "./methods/sessions.ts";
@@ -57,6 +58,7 @@ const toolMethods = Object.fromEntries(
 
 export const methods = {
   ...systemMethods,
+  ...sandboxMethods,
   ...sessionMethods,
   ...grantMethods,
   ...turnMethods,

@@ -27,6 +27,7 @@ import { mcpServer } from "./features/mcp-server/index.ts";
 import { notify } from "./features/notify/index.ts";
 import { oncall } from "./features/oncall/index.ts";
 import { research } from "./features/research/index.ts";
+import { sandbox } from "./features/sandbox/index.ts";
 import { schedules } from "./features/schedules/index.ts";
 import { slashWorkflows } from "./features/slash-workflows/index.ts";
 import { tracing } from "./features/tracing/index.ts";
@@ -55,6 +56,7 @@ const FEATURES: Feature[] = [
   { attach: (session) => session.service(RunManager).attach(drivers) },
   notify,
   workspaces,
+  sandbox,
   oncall,
   schedules,
   research,

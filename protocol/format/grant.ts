@@ -13,6 +13,8 @@ const SCOPES: Record<ApprovalRequest["kind"], string> = {
 
 /** What `allow_session` covers, for every agent of the session. Cards and the list of grants say it alike. */
 export function grantText({ kind, guarded, command }: Granted): string {
+  if (kind === "network" && /^https:\/\/[^/]+$/.test(command))
+    return `every connection from the sandbox to ${command.slice("https://".length)}`;
   return kind === "edit" && !guarded ? "all edits in the working directory" : `${SCOPES[kind]} ${command}`;
 }
 

@@ -46,7 +46,7 @@ export async function readGit(
 }
 
 /** Runs ripgrep over all files that git doesn't ignore. Links are not followed. */
-export async function ripgrep(args: string[], { cwd, env, signal }: Inspection): Promise<string> {
+export async function ripgrep(args: string[], { cwd, env, signal }: Omit<Inspection, "processes">): Promise<string> {
   const { rgPath } = await import("@vscode/ripgrep");
   const end = args.indexOf("--");
   // Of two globs that match, the later wins, so this one comes last.

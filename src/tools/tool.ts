@@ -29,6 +29,8 @@ export interface Tool {
   params: z.ZodObject;
   /** Set if it works in a builtin agent's directory: the narrowest mode in which it is offered. */
   needs?: Mode;
+  /** Where there is a sandbox, it is offered in every mode. */
+  sandboxed?: boolean;
   /** A shorter form for the list of tools. A call may still give any argument. */
   brief?: { description: string; params: z.ZodType };
   /** What there is to choose from, for a tool that takes a name. It ends the description. */
@@ -68,6 +70,7 @@ export function workspaceTool<Schema extends z.ZodObject>(tool: {
   description: string;
   params: Schema;
   needs: Mode;
+  sandboxed?: boolean;
   run(args: z.output<Schema>, turn: RunningTurn): Promise<string | ToolOutput>;
 }): Tool {
   return { ...tool, run: (args, { caller }) => tool.run(args as z.output<Schema>, caller.turn as RunningTurn) };

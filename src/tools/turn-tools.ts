@@ -1,10 +1,13 @@
 // Hands each turn the tools that its agent, its mode and its place in the tree allow.
+
+import type { Mode } from "../../protocol/enums.ts";
 import { suggest } from "../../protocol/format/text.ts";
 import { parseArguments } from "../../protocol/validate.ts";
 import type { BuiltinTool } from "../agents/builtin/prefix.ts";
 import type { ToolOutput } from "../core/session/backend.ts";
 import { isWider, narrower, widest } from "../core/state/modes.ts";
 import { callerOfTurn } from "../core/turn/caller.ts";
+import { expectsSandbox } from "../core/turn/command.ts";
 import type { RunningTurn } from "../core/turn/turn.ts";
 import { channelTools } from "./channels.ts";
 import { describeTool, guide, guideDefinition } from "./descriptions.ts";
@@ -17,6 +20,9 @@ const WORKSPACE_TOOLS = Object.entries({ ...readingTools, ...writingTools, ...sh
 
 const toldOfMissing = new WeakSet<RunningTurn>();
 
+const fitsMode = (turn: RunningTurn, { needs, sandboxed }: Tool, mode: Mode) =>
+  !needs || !isWider(needs, mode) || (sandboxed && expectsSandbox(turn));
+
 async function bind(turn: RunningTurn, [name, tool]: [string, Tool], inFull: boolean): Promise<BuiltinTool> {
   const { needs } = tool;
   const { hasChoices, ...definition } = await describeTool(name, tool, turn, inFull);
@@ -25,7 +31,7 @@ async function bind(turn: RunningTurn, [name, tool]: [string, Tool], inFull: boo
     deferred: turn.agent.kind === "builtin" && !(needs || inFull || hasChoices || tool.listedFor?.(turn)),
     concurrent: !needs || needs === "read-only",
     async call(input, waitSignal) {
-      if (needs && isWider(needs, turn.mode)) return { ok: false, text: `Not allowed: this task is ${turn.mode}.` };
+      if (!fitsMode(turn, tool, turn.mode)) return { ok: false, text: `Not allowed: this task is ${turn.mode}.` };
       const caller = { ...callerOfTurn(turn), waitSignal };
       const result = await tool.run(parseArguments(tool.params, input), { session: turn.session, caller });
       const reply = needs ? (result as string | ToolOutput) : JSON.stringify(result);
@@ -55,10 +61,11 @@ export async function toolsFor(
   const delegates = turn.task.facts.kind !== "node";
   // All that a change of the session's mode could allow are listed, so that such a change leaves the list as it is.
   const ceiling = widest([turn.mode, narrower(turn.instance?.cap ?? "full", agent.permissions)]);
-  const offered = all.filter(([name, { needs, offeredTo }]) => {
+  const offered = all.filter(([name, tool]) => {
+    const { needs, offeredTo } = tool;
     // An external agent has file and shell tools of its own.
     const canUse = needs
-      ? agent.kind === "builtin" && !isWider(needs, ceiling)
+      ? agent.kind === "builtin" && fitsMode(turn, tool, ceiling)
       : delegates && (only?.includes(name) ?? true);
     return canUse && (named?.includes(name) ?? offeredTo?.(turn) ?? true);
   });

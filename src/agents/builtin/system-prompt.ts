@@ -20,8 +20,8 @@ const SHARED = `A message that arrives in the middle of your work is a correctio
 
 const MODE_NOTES: Record<Mode, string> = {
   "read-only": "You can read but change nothing.",
-  ask: "Edits, commands and web requests wait for the user's approval.",
-  edit: "You may edit files in the working directory. Commands and web requests wait for the user's approval.",
+  ask: "Changes and web requests wait for the user's approval.",
+  edit: "You may edit files in the working directory. What reaches beyond it waits for the user's approval.",
   full: "You may edit files and run commands without asking.",
 };
 

@@ -9,6 +9,7 @@ import { VERSION } from "../../../protocol/version.ts";
 import type { RosterRow } from "../../../protocol/views.ts";
 import { action, type Context, environment, type Flags } from "../context.ts";
 import { acknowledge, EXIT, print, printTable, progress, result } from "../output.ts";
+import { sandboxText } from "../sandbox-status.ts";
 import { sizesText } from "./gc.ts";
 
 const here = ({ flags }: Context) => ({ session_key: flags.session, workdir: process.cwd(), env: environment() });
@@ -119,12 +120,14 @@ async function doctor(context: Context<Flags & { call?: boolean }>): Promise<num
     return { rows: [] };
   });
   const models = flags.call && rows.length ? await callModels(context, problems) : undefined;
+  const sandbox = await client.call("sandbox.status", here(context)).catch((error) => ({ problem: messageOf(error) }));
   const report = {
     version: VERSION,
     node: process.version,
     host: { ...status, version: server_version },
     sizes: await client.call("storage.sizes"),
     agents: rows,
+    sandbox,
     models,
     problems: [...problems],
   };
@@ -135,6 +138,7 @@ async function doctor(context: Context<Flags & { call?: boolean }>): Promise<num
     if (rows.length) printRoster(rows);
     // An external agent's detail says which account pays.
     printDetails(rows.filter((row) => row.kind === "acp" && row.probe_status === "ready"));
+    print(`\n${sandboxText(sandbox.problem, rows)}`);
     if (models?.length) {
       print("");
       printTable(

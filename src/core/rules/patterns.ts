@@ -22,7 +22,7 @@ export function matchingHost(patterns: readonly string[] = [], address: string, 
 }
 
 /** As in .gitignore, a pattern with no slash but a final one holds at any depth. */
-function expand(pattern: string): string {
+export function expand(pattern: string): string {
   const trimmed = pattern.replace(/(?<=.)\/$/, "");
   if (/^~(\/|$)/.test(trimmed)) return homedir() + trimmed.slice(1);
   return trimmed.includes("/") || /^\.\.?$/.test(trimmed) ? trimmed : `**/${trimmed}`;

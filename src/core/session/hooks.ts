@@ -3,8 +3,10 @@ import type { Waiting } from "../../../protocol/views.ts";
 import type { Home } from "../../../records/home.ts";
 import type { Action } from "../state/entries.ts";
 import type { Task } from "../state/state.ts";
+import type { Sandbox } from "../turn/command.ts";
 import type { RunningTurn } from "../turn/turn.ts";
 import type { ToolOutput } from "./backend.ts";
+import type { Services } from "./services.ts";
 import type { Session } from "./session.ts";
 
 /** A directory outside a session's own that is deleted with it. */
@@ -56,6 +58,8 @@ export interface Hooks {
   /** Throws the reason to keep the session, if one of them has something to lose. */
   leftovers?(session: Session): Promise<Leftover[]>;
   externalTools?: ExternalTools;
+  /** What confines the commands that agents cause. */
+  sandbox?(services: Services): Sandbox | undefined;
 }
 
 /** The first answer that a feature gives. */

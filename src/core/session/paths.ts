@@ -7,7 +7,7 @@ import { gitControlPaths } from "./git-control.ts";
 import type { Session } from "./session.ts";
 
 /** Files and folders whose content decides what git, Rookery or an agent will run next. */
-const GUARDED_NAMES = new Set([
+export const GUARDED_NAMES = new Set([
   ".git",
   ".rookery",
   ".carina",

@@ -4,15 +4,16 @@ import { messageOf } from "../../../protocol/errors.ts";
 import { cut } from "../../../protocol/format/text.ts";
 import { redact } from "../../config/environment.ts";
 import { findJson, schemaProblems } from "../../lib/json-output.ts";
-import { awaitCommand, SHELL } from "../../lib/run-command.ts";
+import { awaitCommand } from "../../lib/run-command.ts";
 import { evaluatePolicy } from "../rules/policy.ts";
 import { Questions } from "../session/questions.ts";
 import { agentOf } from "../session/roster.ts";
 import { agentForModel, usableAgent } from "../session/services.ts";
 import type { Session } from "../session/session.ts";
-import type { Verdict } from "../state/entries.ts";
+import type { Action, Verdict } from "../state/entries.ts";
 import type { Task, Work } from "../state/state.ts";
-import { startCommand } from "../turn/command.ts";
+import { blockedBy } from "../turn/blocked.ts";
+import { sandboxFor, startShellLine } from "../turn/command.ts";
 import { SessionInstanceContext } from "../turn/instance-context.ts";
 import { startTask } from "./start-task.ts";
 
@@ -35,8 +36,15 @@ export async function runCheck(
   const { session } = instanceContext;
   if (instanceContext.agent.pool && !(task.is === "task" && task.worktree))
     return { verdict: "unverified", missing: 'Checks run on the host, so a remote task needs isolation: "worktree".' };
-  const action = { kind: "shell", subject: command, description: `Check the result of "${task.facts.label}"` } as const;
-  const ruling = evaluatePolicy(session, action, instanceContext.mode);
+  const { mode, config } = instanceContext;
+  const { workdir } = (task.is === "task" && task.worktree) || instanceContext;
+  const plain = { kind: "shell", subject: command, description: `Check the result of "${task.facts.label}"` } as const;
+  // A check can't ask to leave the sandbox, so one that the user has allowed runs outside.
+  const sandbox =
+    evaluatePolicy(session, plain, mode) === "allow" ? undefined : await sandboxFor(instanceContext, workdir);
+  const write = mode !== "read-only";
+  const action: Action = { ...plain, sandboxed: sandbox && (write ? "write" : "read") };
+  const ruling = evaluatePolicy(session, action, mode);
   if (typeof ruling === "object") return { verdict: "unverified", missing: `The check can't run. ${ruling.denied}` };
   if (ruling === "ask") {
     const questions = session.service(Questions);
@@ -46,15 +54,16 @@ export async function runCheck(
     if (!choice?.startsWith("allow")) return { verdict: "unverified", missing: "The check was not approved." };
   }
   await session.journal.synced();
-  const { mode, processes, config } = instanceContext;
-  const { workdir } = (task.is === "task" && task.worktree) || instanceContext;
   const env = instanceContext.childEnv(config.passEnv, true);
-  const owned = startCommand({ taskId: task.id, workdir, mode, processes }, SHELL, ["-c", command], env);
-  const { ok, text } = await awaitCommand(owned, CHECK_SECONDS, signal).finally(owned.end);
-  if (ok) return { verdict: "accomplished" };
+  const inside = sandbox && { sandbox, write };
+  const owned = await startShellLine(instanceContext, { taskId: task.id, workdir, command, env, inside });
+  const result = await awaitCommand(owned, CHECK_SECONDS, signal).finally(owned.end);
+  const blocked = owned.blockedHosts && blockedBy(result, write, await owned.blockedHosts);
+  if (result.ok) return { verdict: "accomplished" };
+  const evidence = redact(result.text, session.setup.secrets).slice(-MAX_EVIDENCE);
   return {
-    verdict: "not_accomplished",
-    missing: `\`${command}\` failed:\n${redact(text, session.setup.secrets).slice(-MAX_EVIDENCE)}`,
+    verdict: blocked?.what === "write" ? "unverified" : "not_accomplished",
+    missing: `\`${command}\` failed:\n${evidence}${blocked ? `\n[${blocked.text}]` : ""}`,
   };
 }
 

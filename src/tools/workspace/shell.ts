@@ -1,35 +1,38 @@
-// The tools that reach past the working directory, and so always need approval.
+// The tools that can reach past the working directory.
 
 import { resolve } from "node:path";
 import * as z from "zod";
 import { string } from "../../../protocol/common.ts";
 import { messageOf } from "../../../protocol/errors.ts";
-import { startCommand } from "../../core/turn/command.ts";
 import { fetchFor } from "../../lib/fetch.ts";
-import { awaitCommand, SHELL } from "../../lib/run-command.ts";
+import { awaitCommand } from "../../lib/run-command.ts";
 import { workspaceTool } from "../tool.ts";
 import { withoutMasks } from "./file-view.ts";
+import { startShell } from "./start-shell.ts";
 
 const MAX_REDIRECTS = 5;
 const FETCH_SECONDS = 30;
 const MAX_PAGE_BYTES = 5 * 1024 * 1024;
 
+const shellParams = z.object({
+  command: string.min(1),
+  timeout_seconds: z.number().positive().max(86_400).default(120),
+  write: z.boolean().optional(),
+  hosts: z.array(string).optional(),
+  outside: z.boolean().optional(),
+});
+
 const shell = workspaceTool({
   description:
-    "Run a shell command in the working directory. It has no input. What it leaves running ends with your turn.",
-  params: z.object({ command: string.min(1), timeout_seconds: z.number().positive().max(86_400).default(120) }),
+    "Run a shell command in the working directory. It has no input. What it leaves running may end with it. If a sandbox blocks it, the result says how to ask for more.",
+  params: shellParams,
   needs: "ask",
-  async run({ command: given, timeout_seconds }, turn) {
-    const command = withoutMasks(given);
-    const decision = await turn.authorize({
-      kind: "shell",
-      subject: command,
-      description: `Run a command in ${turn.workdir}`,
-    });
-    if (!decision.allowed) return { ok: false, text: decision.reason };
-    const owned = startCommand(turn, SHELL, ["-c", command], turn.childEnv(turn.config.passEnv, false));
-    turn.defer(owned.end);
-    const output = await awaitCommand(owned, timeout_seconds, turn.signal);
+  sandboxed: true,
+  async run(args, turn) {
+    const command = withoutMasks(args.command);
+    const started = await startShell(turn, { ...args, command });
+    if ("refusal" in started) return { ok: false, text: started.refusal };
+    const output = await started.explain(await awaitCommand(started.owned, args.timeout_seconds, turn.signal));
     // It may have made a file of secrets, or printed one that lies deeper than a scan goes.
     turn.session.secrets.scan(turn.workdir);
     for (const word of new Set(command.split(/[\s"'<>|;&=()]+/)))

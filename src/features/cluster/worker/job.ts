@@ -98,7 +98,8 @@ export class Job implements RemoteAuthority {
 
   /** The task's own host decides, under the narrower of its mode and this worker's ceiling. */
   async authorize(turn: RunningTurn, action: Action): Promise<Decision> {
-    if (turn.mode === "read-only") return { allowed: false, reason: "Not allowed: this task is read-only." };
+    if (turn.mode === "read-only" && action.sandboxed !== "read")
+      return { allowed: false, reason: "Not allowed: this task is read-only." };
     const diff = action.diff && turn.redact(action.diff);
     const asking = this.#reporter.ask({ for: "action", action: { ...action, diff }, ceiling: turn.mode });
     let answer = await Promise.race([asking, sleep(PROMPT_ANSWER_MS, undefined)]);

@@ -1,0 +1,83 @@
+// The sandbox library, in a process of its own. It is one object for a process, installs signal handlers, blocks on
+// child processes, and guards files in `process.cwd()`. This process also outlives a killed host long enough to tidy up.
+import { dirname, join } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { NetworkConfigSchema, SandboxManager, type SandboxRuntimeConfig } from "@anthropic-ai/sandbox-runtime";
+import { JSONRPCServer, type TypedJSONRPCServer } from "json-rpc-2.0";
+import { SHELL } from "../../lib/run-command.ts";
+import { Placeholders } from "./placeholders.ts";
+import type { Profile } from "./profile.ts";
+
+export type HelperMethods = {
+  /** The shell line that runs a command in the sandbox. */
+  wrap(params: { id: string; profile: Profile; command: string }): string;
+  /** The command has ended. Returns the hosts that it was refused. */
+  release(params: { id: string }): string[];
+};
+
+const [bwrapPath, socatPath = ""] = process.argv.slice(2);
+const config: SandboxRuntimeConfig = {
+  network: { allowedDomains: [], deniedDomains: [] },
+  filesystem: { denyRead: [], allowWrite: [], denyWrite: [] },
+  // It would search only this process's directory. Each profile names the files to guard.
+  ripgrep: { command: "true" },
+  bwrapPath,
+  socatPath,
+};
+const ready = SandboxManager.initialize(config);
+const vendor = join(dirname(fileURLToPath(import.meta.resolve("@anthropic-ai/sandbox-runtime"))), "..", "vendor");
+const placeholders = new Placeholders();
+const running = new Map<string, Profile>();
+
+const literal = (path: string) => ({ path, literal: true as const });
+const isHost = (host: string) => NetworkConfigSchema.safeParse({ allowedDomains: [host], deniedDomains: [] }).success;
+
+/** The library has one list of denied hosts, so each command's hold for all that run beside it. */
+function denyHosts(): void {
+  const deniedDomains = [...new Set([...running.values()].flatMap(({ deniedHosts }) => deniedHosts))];
+  if (String(deniedDomains) !== String(SandboxManager.getConfig()?.network.deniedDomains))
+    SandboxManager.updateConfig({ ...config, network: { allowedDomains: [], deniedDomains } });
+}
+
+const server: TypedJSONRPCServer<HelperMethods> = new JSONRPCServer({ errorListener() {} });
+
+server.addMethod("wrap", async ({ id, profile, command }) => {
+  await ready;
+  running.set(id, profile);
+  denyHosts();
+  placeholders.hold(id, profile.guarded);
+  SandboxManager.registerCommandNetworkLists(id, { allowedDomains: profile.hosts.filter(isHost) });
+  const own = [vendor, socatPath, SandboxManager.getLinuxHttpSocketPath(), SandboxManager.getLinuxSocksSocketPath()];
+  const filesystem = {
+    denyRead: profile.hidden.map(literal),
+    allowRead: [...profile.readable, ...new Set(own)].filter((path) => path !== undefined).map(literal),
+    allowWrite: profile.writable.map(literal),
+    // The library opens this folder to every sandbox.
+    denyWrite: [...profile.guarded, "/tmp/claude"].map(literal),
+  };
+  return SandboxManager.wrapWithSandbox(command, SHELL, { filesystem }, undefined, { commandId: id });
+});
+
+server.addMethod("release", ({ id }) => {
+  if (!running.delete(id)) return [];
+  denyHosts();
+  placeholders.release(id);
+  SandboxManager.unregisterCommandNetworkLists(id);
+  SandboxManager.cleanupAfterCommand();
+  const refusals = SandboxManager.getSandboxViolationStore().getViolationsForCommand(id);
+  const hosts = refusals.flatMap(({ line }) => /^deny network-outbound (\S+)/.exec(line)?.[1] ?? []);
+  return [...new Set(hosts.map((host) => host.replace(/:(80|443)$/, "")))];
+});
+
+async function stop(): Promise<void> {
+  await SandboxManager.reset();
+  for (const id of running.keys()) placeholders.release(id);
+  process.exit();
+}
+
+process.on("SIGTERM", stop);
+process.stdout.on("error", stop);
+createInterface({ input: process.stdin })
+  .on("line", async (line) => process.stdout.write(`${JSON.stringify(await server.receiveJSON(line))}\n`))
+  .on("close", stop);

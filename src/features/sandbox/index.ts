@@ -1,0 +1,19 @@
+import { existingDirectory } from "../../core/lifecycle/session-manager.ts";
+import type { Services } from "../../core/session/services.ts";
+import type { Feature } from "../feature.ts";
+import { HostSandbox } from "./host-sandbox.ts";
+
+const sandboxes = new WeakMap<Services, HostSandbox>();
+
+export const sandbox: Feature = {
+  start: (host) => sandboxes.set(host.services, new HostSandbox(host)),
+  hooks: { sandbox: (services) => sandboxes.get(services) },
+  methods: {
+    async "sandbox.status"(params, request) {
+      const { host } = request;
+      const session = request.namesSession ? request.session : undefined;
+      const workdir = session?.state.workdir ?? (params.workdir && existingDirectory(params.workdir));
+      return { problem: await sandboxes.get(host.services)?.problem(workdir, session?.env ?? params.env ?? host.env) };
+    },
+  },
+};
