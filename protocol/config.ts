@@ -201,6 +201,8 @@ export const configFile = z.strictObject({
   notify: z
     .strictObject({ command: names.min(1).optional(), url: z.url({ protocol: /^https?$/ }).optional() })
     .optional(),
+  /** A shell command that must pass on the merged files before `rookery merge` lands a change. */
+  mergeCheck: string.trim().min(1).optional(),
   /** Secrets in the environment that the shell tool may see. */
   passEnv: names.optional(),
 });

@@ -43,6 +43,8 @@ export const taskOptions = z.object({
   mcpServers: kept(z.record(string, mcpServerConfig).optional()),
   /** If its worker has no agent of this name, the default one will do. */
   anyAgent: kept(boolean.optional()),
+  /** It works in the worktree of this earlier task. */
+  continues: string.optional(),
   /** Files sent with the prompt. */
   media: names,
   /** Records passed to it, which it may read. */

@@ -127,7 +127,7 @@ export type MessageRow = z.output<typeof messageRow>;
 export const worktreeView = z.object({
   branch: string,
   path: string,
-  state: z.enum(["open", "unchanged", "merged"]).describe("Only an open one can be merged."),
+  state: z.enum(["open", "unchanged", "merged", "discarded"]).describe("Only an open one can be merged."),
   files: z.array(string).describe("The first 200 that changed."),
   stat: optionalString,
   problem: optionalString.describe("Why it could not be committed or removed."),

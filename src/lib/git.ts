@@ -56,6 +56,12 @@ export const recordsOf = (output: Buffer) => output.toString("latin1").split("\0
 export const askGitSync = (cwd: string, ...args: string[]) =>
   spawnSync("git", args, { cwd, encoding: "utf8", timeout: SYNC_TIMEOUT_MS }).stdout ?? "";
 
+export function withoutLocation(given: GitOptions["env"]): Record<string, string> {
+  const env: Record<string, string> = {};
+  for (const [name, value] of Object.entries(given)) if (value !== undefined && !LOCATION.test(name)) env[name] = value;
+  return env;
+}
+
 /** Git in one directory, running none of the repository's hooks. */
 export class Git {
   readonly cwd: string;
@@ -83,9 +89,7 @@ export class Git {
 
   #environment(): Record<string, string> {
     const { env: given, settings, index } = this.#options;
-    const env: Record<string, string> = {};
-    for (const [name, value] of Object.entries(given))
-      if (value !== undefined && !LOCATION.test(name)) env[name] = value;
+    const env = withoutLocation(given);
     // Unlike `-c`, these take a name with "=" in it.
     let count = Number(env.GIT_CONFIG_COUNT) || 0;
     for (const [name, value] of Object.entries({ ...SETTINGS, ...settings })) {
@@ -182,9 +186,12 @@ export class Git {
     return made.toString().trim();
   }
 
-  /** The files that differ between two trees. */
-  async changes(from: string, to: string): Promise<Change[]> {
-    const records = await this.records("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to);
+  /** The files that differ between two trees, or between a tree and the index. */
+  async changes(from: string, to?: string): Promise<Change[]> {
+    const [command, ...sides] = to
+      ? (["diff-tree", "-r", from, to] as const)
+      : (["diff-index", "--cached", from, "--"] as const);
+    const records = await this.records(command, "-z", "--no-renames", "--ignore-submodules=none", ...sides);
     return records.flatMap((record, i) => {
       if (i % 2) return [];
       const [oldMode = "", newMode = "", oldId = "", newId = ""] = record.slice(1).split(" ");

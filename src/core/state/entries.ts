@@ -36,6 +36,13 @@ export interface Origin extends Access {
   node?: string;
 }
 
+/** What the worktree `id` held at one time, as a change from the user's own files. */
+export interface Contribution {
+  id: string;
+  from: string;
+  to: string;
+}
+
 export interface Worktree {
   /** The task that it was made for. */
   id: string;
@@ -47,7 +54,12 @@ export interface Worktree {
   base: string;
   head: string;
   /** Only an `open` one can be merged. Another starts again, from HEAD, for a follow-up. */
-  state: "open" | "unchanged" | "merged";
+  state: "open" | "unchanged" | "merged" | "discarded";
+  /** The task that it last started for. */
+  startedBy?: string;
+  /** The changes that it took in from other worktrees, and the commit that it stood on before. */
+  takes?: Contribution[];
+  origin?: string;
   files: string[];
   stat?: string;
   /** Names the change that was last shown. */

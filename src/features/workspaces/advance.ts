@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { writeDurably } from "../../../records/home.ts";
 import { processIdentity } from "../../../records/lock.ts";
 import { ABSENT_MODE, type Change, type Git, onDisk, type RawPath, readable, SUBMODULE_MODE } from "../../lib/git.ts";
+import { carryOver, type Move } from "./carry-over.ts";
 import { moveFile, obstaclesTo, pruneFolders, stampOf } from "./files.ts";
 import { listed } from "./git.ts";
 import { statOf, withIndex } from "./snapshot.ts";
@@ -15,6 +16,9 @@ import { lostToFilters } from "./unsaved.ts";
 interface Plan {
   from: string;
   to: string;
+  /** How the files and the index move. These differ from the commits where the user has uncommitted work. */
+  files: Move;
+  index: Move;
   /** The new files' stamps, which tell them from files that the user has changed since. */
   stamps: [RawPath, string][];
 }
@@ -54,7 +58,7 @@ function wouldOverwrite(root: string, paths: Iterable<RawPath>): Error {
 }
 
 /** Gives the stamps of the files that will be replaced or deleted, or throws if one holds the user's own work. */
-async function checkWay(git: Git, from: string, changes: Change[]): Promise<Map<RawPath, string>> {
+async function checkWay(git: Git, changes: Change[], index: Move): Promise<Map<RawPath, string>> {
   const root = git.cwd;
   const lock = join(await git.directory(), "index.lock");
   if (existsSync(lock)) throw new Error(`${lock} exists. If no git is running there, delete it.`);
@@ -62,7 +66,11 @@ async function checkWay(git: Git, from: string, changes: Change[]): Promise<Map<
     throw new Error(`It has files in ${STAGING}, which is where a merge keeps its own.`);
   const old = withFile(changes, "old");
   const leaving = new Map(old.map(({ path }) => [path, stampOf(root, path)]));
-  const [staged, edited] = await Promise.all([stagedAgainst(git, from), editedAmong(git, old)]);
+  const [staged, edited, entries] = await Promise.all([
+    stagedAgainst(git, index.from),
+    editedAmong(git, old),
+    git.changes(index.from, index.to),
+  ]);
   const stamps = new Set(leaving.values());
   const blocked = withFile(changes, "new").filter(({ path, new: { mode } }) => {
     // A link to the user's own folder, even an empty one, would become a link to itself.
@@ -70,24 +78,25 @@ async function checkWay(git: Git, from: string, changes: Change[]): Promise<Map<
     if (isFolder && !old.some((each) => each.path.startsWith(`${path}/`))) return true;
     return obstaclesTo(root, path, stamps).length > 0;
   });
-  const paths = [...edited, ...[...blocked, ...changes.filter(({ path }) => staged.has(path))].map(({ path }) => path)];
+  const paths = [...edited, ...[...blocked, ...entries.filter(({ path }) => staged.has(path))].map(({ path }) => path)];
   if (paths.length) throw wouldOverwrite(root, paths);
   return leaving;
 }
 
-async function undo(git: Git, { from, to, stamps }: Plan, head: string): Promise<void> {
+async function undo(git: Git, { from, files, index, stamps }: Plan, head: string): Promise<void> {
   const root = git.cwd;
   const staging = stagingOf(root);
   // What the user has committed since a crash stays as it is.
   const committed = new Set((await git.changes(from, head)).map(({ path }) => path));
-  const changes = (await git.changes(from, to)).filter(({ path }) => !committed.has(path));
+  const changesOf = async (move: Move) =>
+    (await git.changes(move.from, move.to)).filter(({ path }) => !committed.has(path));
   const placed = stamps.filter(([path, stamp]) => !committed.has(path) && stampOf(root, path) === stamp);
   for (const [path] of placed) rmSync(onDisk(root, path));
-  for (const { path } of withFile(changes, "old"))
+  for (const { path } of withFile(await changesOf(files), "old"))
     if (statOf(onDisk(staging.old, path))?.isDirectory() === false) moveFile(staging.old, root, path);
   for (const [path] of placed) pruneFolders(root, path);
-  const notOurs = await stagedAgainst(git, to);
-  const staged = changes.filter(({ path }) => !notOurs.has(path));
+  const notOurs = await stagedAgainst(git, index.to);
+  const staged = (await changesOf(index)).filter(({ path }) => !notOurs.has(path));
   await git.stage(staged, "old");
 }
 
@@ -123,8 +132,9 @@ function swap(root: string, leaving: Map<RawPath, string>, coming: RawPath[]): v
 export async function advance(git: Git, from: string, to: string, reason: string): Promise<void> {
   const root = git.cwd;
   const staging = stagingOf(root);
-  const changes = await git.changes(from, to);
-  const leaving = await checkWay(git, from, changes);
+  const { files, index } = await carryOver(git, { from, to });
+  const [changes, entries] = await Promise.all([git.changes(files.from, files.to), git.changes(index.from, index.to)]);
+  const leaving = await checkWay(git, changes, index);
   const coming = withFile(changes, "new").map(({ path }) => path);
   // Once files move, an abort must not stop the steps that finish or undo that.
   const firm = git.with({ signal: undefined });
@@ -133,13 +143,13 @@ export async function advance(git: Git, from: string, to: string, reason: string
     writeFileSync(join(staging.folder, ".gitignore"), "*\n");
     writeFileSync(staging.owner, `${process.pid}\n${processIdentity(process.pid)}`);
     await withIndex(git, async (aside) => {
-      await aside.run("read-tree", to);
+      await aside.run("read-tree", files.to);
       await aside.feed(coming, "checkout-index", `--prefix=${staging.new}/`, "-z", "--stdin");
     });
-    const plan: Plan = { from, to, stamps: coming.map((path) => [path, stampOf(staging.new, path)]) };
+    const plan: Plan = { from, to, files, index, stamps: coming.map((path) => [path, stampOf(staging.new, path)]) };
     writeDurably(staging.plan, JSON.stringify(plan));
     swap(root, leaving, coming);
-    await firm.stage(changes, "new");
+    await firm.stage(entries, "new");
     await firm.run("update-ref", "-m", reason, "HEAD", to, from);
   } catch (error) {
     // A git that is ended just after it moved HEAD has still done its job.

@@ -18,7 +18,7 @@ export interface ChangeSet {
 }
 
 /** Merges two commits in the object store alone. */
-export async function mergeCommits(git: Git, ours: string, theirs: string) {
+async function mergeCommits(git: Git, ours: string, theirs: string) {
   // A merge driver may drop a side without a word, and a guessed folder rename would move files elsewhere.
   const drivers = await git.find("config", "--name-only", "--get-regexp", "^merge\\..*\\.driver$");
   const settings = {
@@ -31,6 +31,16 @@ export async function mergeCommits(git: Git, ours: string, theirs: string) {
   const [tree, ...conflicts] = recordsOf(stdout);
   if (!tree || (code !== 0 && code !== 1)) throw new Error(stderr || "git merge-tree failed.");
   return { tree, conflicts: code ? conflicts.map(readable) : undefined };
+}
+
+/** Applies a change to a tree. Git would pick a base from history, so it is given a history with only this one. */
+export async function applyChange(git: Git, { from, to }: { from: string; to: string }, onto: string) {
+  const trees = await git.run("rev-parse", ...[from, to, onto].map((name) => `${name}^{tree}`));
+  const [old = "", changed = "", target = ""] = trees.split("\n");
+  if (target === old) return { tree: changed, conflicts: undefined };
+  const base = await git.commit(old, [], "Base");
+  const [ours, theirs] = await Promise.all([git.commit(target, [base], "Ours"), git.commit(changed, [base], "Theirs")]);
+  return mergeCommits(git, ours, theirs);
 }
 
 export async function between(git: Git, base: string, head: string, bases = [base]): Promise<ChangeSet> {

@@ -1,12 +1,13 @@
-// Works out what a change would make of the checked-out branch, in the object store alone.
+// Works out what a change would make of its target, in the object store alone.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type Git, readable, SUBMODULE_MODE } from "../../lib/git.ts";
-import { type ChangeSet, mergeCommits, withConflictMarkers } from "./changes.ts";
+import { applyChange, type ChangeSet, withConflictMarkers } from "./changes.ts";
 import { checkSettled, listed } from "./git.ts";
+import { boundedSnapshot } from "./snapshot.ts";
 
-/** `to` is `from` if the branch already has the change. */
-type Landing = { from: string; to: string } | { conflicts: string[] };
+/** Starts the reflog's message for each commit that lands. */
+export const REFLOG_PREFIX = "rookery merge";
 
 /** A link to a commit that only the worktree has would lead nowhere. */
 async function checkSubmodules(git: Git, change: ChangeSet): Promise<void> {
@@ -20,25 +21,44 @@ async function checkSubmodules(git: Git, change: ChangeSet): Promise<void> {
   }
 }
 
-/** Applies the change to a tree. Git would pick a base from history, so it is given a history with only this one. */
-async function apply(git: Git, change: ChangeSet, tree: string) {
-  if (tree === change.from) return { tree: change.to, conflicts: undefined };
-  const base = await git.commit(change.from, [], "Base");
-  const [ours, theirs] = await Promise.all([git.commit(tree, [base], "Ours"), git.commit(change.to, [base], "Theirs")]);
-  return mergeCommits(git, ours, theirs);
+/** The commit to land on. A branch that is named must be new, or one that only merges have added to. */
+export async function targetOf(git: Git, branch: string | undefined): Promise<string> {
+  if (branch === undefined) await checkSettled(git);
+  else {
+    const ref = `refs/heads/${branch}`;
+    if (/^(-|HEAD$)/.test(branch) || !(await git.succeeds("check-ref-format", ref)))
+      throw new Error(`"${branch}" is not a valid name for a branch.`);
+    const tip = await git.resolve(ref);
+    if (tip) {
+      const reason = await git.run("reflog", "show", "-1", "--no-show-signature", "--format=%gs", ref, "--");
+      if (!reason.startsWith(REFLOG_PREFIX)) throw new Error(`The branch ${branch} exists already. Name a new one.`);
+      const checkout = await git.run("for-each-ref", "--format=%(worktreepath)", ref);
+      if (checkout)
+        throw new Error(`The branch ${branch} is checked out in ${checkout}. Merge there without --branch.`);
+      return tip;
+    }
+  }
+  const head = await git.resolve("HEAD");
+  if (head) return head;
+  throw new Error(`The branch that is checked out in ${git.cwd} has no commit yet.`);
 }
 
-export async function planLanding(git: Git, change: ChangeSet, message: string): Promise<Landing> {
-  const [marked, from] = await Promise.all([withConflictMarkers(git, change), git.resolve("HEAD"), checkSettled(git)]);
+/** The tree that the change makes of the commit `target`, with markers where the two conflict. */
+export async function planLanding(git: Git, change: ChangeSet, target: string) {
+  const marked = await withConflictMarkers(git, change);
   if (marked.length) throw new Error(`It leaves conflict markers in ${listed(marked)}. Resolve them first.`);
-  if (!from) throw new Error(`The branch that is checked out in ${git.cwd} has no commit yet.`);
   await checkSubmodules(git, change);
-  const current = await git.run("rev-parse", `${from}^{tree}`);
-  const { tree, conflicts } = await apply(git, change, current);
-  if (conflicts) return { conflicts };
-  // As a parent, the task's branch would make git take the commits that it started from for merged too.
-  const known = await Promise.all(change.bases.map((base) => git.contains(from, base)));
-  if (!known.every(Boolean)) return { from, to: tree === current ? from : await git.commit(tree, [from], message) };
-  if (tree === change.to && (await git.contains(change.head, from))) return { from, to: change.head };
-  return { from, to: await git.commit(tree, [from, change.head], message) };
+  const landing = await applyChange(git, change, target);
+  if (landing.conflicts && (await fitsUncommittedWork(git, change, target)))
+    throw new Error(
+      `It builds on what you have not committed in ${listed(landing.conflicts)}, and can't be committed without that. Commit yours first.`,
+    );
+  return landing;
+}
+
+async function fitsUncommittedWork(git: Git, change: ChangeSet, target: string): Promise<boolean> {
+  if (target !== (await git.resolve("HEAD"))) return false;
+  // A checkout that can't be read that way still gets its conflict named.
+  const seen = await boundedSnapshot(git).catch(() => undefined);
+  return seen !== undefined && !(await applyChange(git, change, seen.tree)).conflicts;
 }

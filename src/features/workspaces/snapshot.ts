@@ -39,11 +39,25 @@ async function copyIndex(checkout: Git, git: Git, index: string): Promise<void> 
     await git.feed(paths, "update-index", flag, "-z", "--stdin");
 }
 
+/** Git can store neither the files of a repository with no commit, nor a link to it. */
+async function checkNestedRepositories(git: Git): Promise<void> {
+  for (const path of await git.records("ls-files", "-z", "--others", "--exclude-standard")) {
+    const folder = join(git.cwd, readable(path));
+    if (path.endsWith("/") && !(await git.at(folder).resolve("HEAD")))
+      throw new Error(
+        `${readable(path)} is a repository of its own, with no commit. To make it plain files, delete ${join(folder, ".git")}`,
+      );
+  }
+}
+
 /** Runs `use` with a private index of the tracked files, and the untracked ones that git doesn't ignore. */
 export function withSnapshot<T>(checkout: Git, use: (tree: string, git: Git) => Promise<T>): Promise<T> {
   return withIndex(checkout, async (git, index) => {
     await copyIndex(checkout, git, index);
-    await git.run("add", "--all", "--sparse");
+    await git.run("add", "--all", "--sparse").catch(async (error) => {
+      await checkNestedRepositories(git);
+      throw error;
+    });
     return use(await git.run("write-tree"), git);
   });
 }

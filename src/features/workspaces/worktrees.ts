@@ -7,13 +7,14 @@ import { writeRecord } from "../../../records/record-files.ts";
 import { redact, withoutSecrets } from "../../config/environment.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { Worktree } from "../../core/state/entries.ts";
-import { lineage, type Task } from "../../core/state/state.ts";
+import { lineage, type Run, type Task, type Work } from "../../core/state/state.ts";
 import { conversationOf } from "../../core/turn/instance-context.ts";
 import { Git } from "../../lib/git.ts";
 import { type ChangeSet, changeSet, diffOf, summaryOf } from "./changes.ts";
 import { createCheckout, isCheckedOut } from "./checkout.ts";
 import { checkSettled, withRepoLock } from "./git.ts";
-import { checkRemovable, isOwn, removeWorktree } from "./removal.ts";
+import { takeInDependencies } from "./graph.ts";
+import { checkRemovable, isOwn, isShelved, removeWorktree } from "./removal.ts";
 import { snapshotCommit } from "./snapshot.ts";
 import { isHeld } from "./unsaved.ts";
 
@@ -35,9 +36,11 @@ class Closing {
   }
 }
 
+export const closingOf = (session: Session) => session.service(Closing).signal;
+
 export function gitIn(session: Session, directory: string): Git {
   const env = withoutSecrets(session.env, session.setup.config);
-  return new Git(directory, { processes: session.services.processes, env, signal: session.service(Closing).signal });
+  return new Git(directory, { processes: session.services.processes, env, signal: closingOf(session) });
 }
 
 /** What an isolated task starts stays in its worktree, unless it goes to a conversation that lives elsewhere. */
@@ -49,7 +52,7 @@ function inherited(task: Task): Worktree | undefined {
 const existing = (task: Task) => task.worktree ?? task.instance?.worktree ?? inherited(task);
 
 export function isIsolated(task: Task): boolean {
-  return Boolean(task.facts.options?.isolation ?? existing(task));
+  return Boolean(task.facts.options?.isolation ?? task.facts.options?.continues ?? existing(task));
 }
 
 export function usersOf(session: Session, tree: Worktree): Task[] {
@@ -73,10 +76,11 @@ export function worktreesOf({ state }: Session): Map<Worktree, Task> {
 }
 
 /** Points the task's branch at a commit. Commits that this would leave behind get a branch of their own. */
-async function moveBranch(session: Session, git: Git, { branch }: Worktree, commit: string): Promise<void> {
+async function moveBranch(session: Session, git: Git, tree: Worktree, commit: string): Promise<void> {
+  const { branch } = tree;
   const tip = await git.resolve(`refs/heads/${branch}`);
   if (tip === commit) return;
-  if (tip && !(await git.contains(commit, tip)) && !(await isHeld(git, tip, branch))) {
+  if (tip && !isShelved(tree, tip) && !(await git.contains(commit, tip)) && !(await isHeld(git, tip, branch))) {
     const earlier = `${branch}-${tip.slice(0, 7)}`;
     await git.run("update-ref", `refs/heads/${earlier}`, tip);
     session.append({ type: "notice", text: `The earlier commits of ${branch} are kept on the branch ${earlier}.` });
@@ -97,7 +101,19 @@ async function start(session: Session, task: Task, tree: Worktree, git: Git): Pr
     const text = `${task.id} works on ${tree.branch}, which starts from HEAD. The uncommitted changes in ${tree.repository} are not in it.`;
     session.append({ type: "notice", text });
   }
-  return { ...tree, base, head: base, state: "open", files: [], stat: "", snapshot: "", problem: "" };
+  return {
+    ...tree,
+    base,
+    head: base,
+    state: "open",
+    files: [],
+    stat: "",
+    snapshot: "",
+    problem: "",
+    startedBy: task.id,
+    origin: "",
+    takes: [],
+  };
 }
 
 async function prepare(session: Session, task: Task, tree: Worktree, git: Git): Promise<void> {
@@ -105,7 +121,8 @@ async function prepare(session: Session, task: Task, tree: Worktree, git: Git): 
   const isLost = tree.state === "open" && !isCheckedOut(tree.path);
   const canRestore = isLost && (await git.resolve(`refs/heads/${tree.branch}`));
   if (canRestore) await createCheckout(git, tree.path, tree.branch);
-  const ready = tree.state !== "open" || (isLost && !canRestore) ? await start(session, task, tree, git) : tree;
+  const started = tree.state !== "open" || (isLost && !canRestore) ? await start(session, task, tree, git) : tree;
+  const ready = await takeInDependencies(session, task, started, git);
   mkdirSync(tree.workdir, { recursive: true });
   if (ready !== task.worktree) session.append({ type: "worktree", task: task.id, tree: ready });
 }
@@ -122,7 +139,10 @@ export async function enterWorktree(session: Session, task: Task): Promise<void>
   const abort = () => stop.abort();
   watch().then(abort, abort);
   try {
-    const tree = existing(task) ?? (await plan(session, task));
+    const tree =
+      existing(task) ??
+      session.state.task(task.facts.options?.continues ?? "")?.worktree ??
+      (await plan(session, task));
     const git = gitIn(session, tree.repository);
     const isNew = !tree.base && !isCheckedOut(tree.path);
     await withRepoLock(tree.path, () =>
@@ -205,11 +225,22 @@ export function diffFileOf(session: Session, task: Task): string | undefined {
   return existsSync(file) ? file : undefined;
 }
 
+/** The outermost run whose result holds this task's change. */
+export function resultOf(task: Task): Run | undefined {
+  let work: Work = task;
+  while (task.status === "completed" && work.parent?.is === "run") work = work.parent;
+  return work.is === "run" ? work : undefined;
+}
+
 /** For whoever is told a task's outcome in words. */
 export function worktreeLine(session: Session, task: Task): string {
   const { id, worktree: tree } = task;
   if (tree?.state !== "open") return "";
   const diff = diffFileOf(session, task);
-  const changes = `The changes of ${id} (${tree.stat}) are on the branch ${tree.branch}, not in the working directory. \`rookery merge ${id}\` brings them back.${diff ? `\nDiff: ${diff}` : ""}`;
+  const run = resultOf(task);
+  // A script's workers may be rivals, unless one built on another.
+  const isPart = run && (run.facts.driver !== "script" || tree.origin);
+  const how = `\`rookery merge ${isPart ? run.id : id}\` brings them back${isPart ? ", with the rest of the run's" : ""}.`;
+  const changes = `The changes of ${id} (${tree.stat}) are on the branch ${tree.branch}, not in the working directory. ${how}${diff ? `\nDiff: ${diff}` : ""}`;
   return [tree.stat && changes, tree.problem].filter(Boolean).join("\n");
 }

@@ -1,19 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { git, read, tempDir } from "../../support/files.ts";
+import { tempDir } from "../../support/files.ts";
 import { rookery, served } from "../../support/hosts.ts";
 import { commit, isolating } from "../../support/landing.ts";
-
-test("the command that a conflict suggests works where git is set to fast-forward only", async () => {
-  const s = await isolating();
-  git(s.workdir, "config", "merge.ff", "only");
-  const task = await s.work("echo agent >a");
-  commit(s.workdir, { a: "user\n" });
-  const [, command] = /`git (.*)`/.exec((await s.merge(task)).detail);
-  expect(() => git(s.workdir, ...command.split(" "))).toThrow();
-  expect(read(s.workdir, "a")).toMatch(/user\n=+\nagent/);
-});
 
 test("a second merge says that it changed nothing", async () => {
   const s = await isolating();

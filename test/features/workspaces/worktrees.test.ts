@@ -128,6 +128,6 @@ test("rookery spawn --worktree, then rookery merge", async () => {
   const [, id] = /rookery merge (\S+)/.exec((await run("spawn", "acp", "--worktree", "write new.txt")).stderr);
   expect((await run("merge")).stdout).toMatch(new RegExp(`${id} +1 file changed`));
   expect((await run("merge", "--diff", id)).stdout).toContain("+line");
-  expect(await run("merge", id)).toMatchObject({ code: 0, stdout: `Merged rookery/${id}.\n` });
+  expect(await run("merge", id)).toMatchObject({ code: 0, stdout: expect.stringContaining(`Merged ${id} as `) });
   expect(read(s.workdir, "new.txt")).toBe("line\n");
 });

@@ -1,0 +1,148 @@
+// Makes a landing's commit as `git commit` would, and checks it, in a checkout of its own.
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
+import type { CheckResult } from "../../../protocol/methods/worktrees.ts";
+import { redact, withoutSecrets } from "../../config/environment.ts";
+import type { Session } from "../../core/session/session.ts";
+import type { Worktree } from "../../core/state/entries.ts";
+import { startCommand } from "../../core/turn/command.ts";
+import { type Git, readable, withoutLocation } from "../../lib/git.ts";
+import { awaitCommand, SHELL } from "../../lib/run-command.ts";
+import { createCheckout, deleteCheckout } from "./checkout.ts";
+import { listed } from "./git.ts";
+import { closingOf, gitIn } from "./worktrees.ts";
+
+const TIMEOUT_SECONDS = 1800;
+const MAX_OUTPUT = 20_000;
+const HOOKS = ["pre-commit", "prepare-commit-msg", "commit-msg"];
+
+export const checkPathOf = (session: Session, { id }: Worktree) =>
+  join(session.services.home.file("worktrees"), `${id}.check`);
+
+/** `Git` overrides the setting with a last value, so the user's is the one before. */
+async function userSetting(git: Git, type: "path" | "bool", name: string): Promise<string | undefined> {
+  return (await git.run("config", "--get-all", `--type=${type}`, name)).split("\n").at(-2);
+}
+
+/** The hooks are those in the user's checkout, never the agent's copies. */
+async function hooksOf(git: Git): Promise<string> {
+  const set = await userSetting(git, "path", "core.hooksPath");
+  return resolve(git.cwd, set ?? join(await git.run("rev-parse", "--git-common-dir"), "hooks"));
+}
+
+async function run(
+  session: Session,
+  workdir: string,
+  command: string,
+  program: string,
+  args: string[],
+): Promise<CheckResult> {
+  const { config, secrets } = session.setup;
+  const env = withoutLocation(withoutSecrets(session.env, config, config.passEnv));
+  const scope = { workdir, mode: session.state.mode, processes: session.services.processes };
+  const owned = startCommand(scope, program, args, env);
+  const { ok, text } = await awaitCommand(owned, TIMEOUT_SECONDS, closingOf(session)).finally(owned.end);
+  const output = redact(text, secrets);
+  return { command, ok, output: output.length > MAX_OUTPUT ? `[…]\n${output.slice(-MAX_OUTPUT)}` : output };
+}
+
+const runHook = (session: Session, workdir: string, hooks: string, name: string, ...args: string[]) =>
+  run(session, workdir, `the ${name} hook`, "git", [
+    "-c",
+    `core.hooksPath=${hooks}`,
+    "hook",
+    "run",
+    "--ignore-missing",
+    name,
+    "--",
+    ...args,
+  ]);
+
+/** As in git, its failure changes nothing. */
+export async function runPostCommit(session: Session, git: Git): Promise<void> {
+  const hooks = await hooksOf(git);
+  if (existsSync(join(hooks, "post-commit"))) await runHook(session, git.cwd, hooks, "post-commit");
+}
+
+/** Gives the message as the hooks leave it, or their failure. */
+async function passHooks(
+  session: Session,
+  git: Git,
+  hooks: string,
+  { tree, message }: Draft,
+): Promise<string | CheckResult> {
+  const file = join(await git.directory(), "COMMIT_EDITMSG");
+  writeFileSync(file, `${message}\n`);
+  const args = [[], [file, "message"], [file]];
+  for (const [i, name] of HOOKS.entries()) {
+    const result = await runHook(session, git.cwd, hooks, name, ...(args[i] ?? []));
+    if (!result.ok) return result;
+  }
+  const differing = (...more: string[]) =>
+    git.records("diff", "--name-only", "-z", "--ignore-submodules", ...more, "--");
+  const changed = [...new Set([...(await differing("--cached", tree)), ...(await differing())])].map(readable);
+  if (!changed.length) return readFileSync(file, "utf8").trim();
+  const output = `It changed ${listed(changed)}, so the commit would not be what was shown. Make that change in the worktree.`;
+  return { command: "the pre-commit hook", ok: false, output };
+}
+
+async function commitAsUser(git: Git, { tree, parent }: Draft, message: string): Promise<string> {
+  if ((await userSetting(git, "bool", "commit.gpgSign")) !== "true") return git.commit(tree, [parent], message);
+  const input = Buffer.from(`${message}\n`);
+  return (await git.bytes(["commit-tree", "-S", "-p", parent, tree], { input })).toString().trim();
+}
+
+interface Draft {
+  tree: string;
+  parent: string;
+  message: string;
+}
+
+/** Runs `use` in a temporary checkout of the draft. */
+async function inCheckout<T>(
+  session: Session,
+  worktree: Worktree,
+  draft: Draft,
+  use: (git: Git) => Promise<T>,
+): Promise<T> {
+  const git = gitIn(session, worktree.repository);
+  const path = checkPathOf(session, worktree);
+  try {
+    await createCheckout(git, path, await git.commit(draft.tree, [draft.parent], draft.message));
+    return await use(git.at(path));
+  } finally {
+    await deleteCheckout(git, path);
+  }
+}
+
+function runCheck(session: Session, worktree: Worktree, git: Git, command: string): Promise<CheckResult> {
+  const workdir = join(git.cwd, relative(worktree.path, worktree.workdir));
+  mkdirSync(workdir, { recursive: true });
+  return run(session, workdir, command, SHELL, ["-c", command]);
+}
+
+export const checkDraft = (session: Session, worktree: Worktree, draft: Draft, command: string) =>
+  inCheckout(session, worktree, draft, (git) => runCheck(session, worktree, git, command));
+
+/** Moves no ref. There is no commit if a hook or the check failed. */
+export async function checkedCommit(
+  session: Session,
+  worktree: Worktree,
+  draft: Draft,
+  command: string | undefined,
+): Promise<{ commit?: string; check?: CheckResult }> {
+  const repository = gitIn(session, worktree.repository);
+  const hooks = await hooksOf(repository);
+  const hasHooks = HOOKS.some((name) => existsSync(join(hooks, name)));
+  if (!hasHooks && !command) return { commit: await commitAsUser(repository, draft, draft.message) };
+  return inCheckout(session, worktree, draft, async (git) => {
+    // Hooks look at what is staged.
+    await git.run("reset", "--quiet", "--soft", draft.parent);
+    const message = hasHooks ? await passHooks(session, git, hooks, draft) : draft.message;
+    if (typeof message !== "string") return { check: message };
+    const commit = await commitAsUser(repository, draft, message);
+    await git.run("update-ref", "--no-deref", "HEAD", commit);
+    const check = command ? await runCheck(session, worktree, git, command) : undefined;
+    return { commit: check?.ok === false ? undefined : commit, check };
+  });
+}
