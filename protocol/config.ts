@@ -109,15 +109,29 @@ const program = {
   passEnv: names.optional(),
 };
 
-/** The shape of an entry in other hosts' `.mcp.json`. `${VARIABLE}` is filled in from the environment. */
+/** A config file may also have other clients' forms. `${VARIABLE}` is filled in from the environment. */
 export const mcpServerConfig = z
   .strictObject({
     ...program,
     type: z.enum(["stdio", "http", "streamable-http", "sse"]).optional(),
     command: program.command.optional(),
+    cwd: optionalString,
+    envFile: optionalString,
     url: optionalString,
     headers: z.record(string, string).optional(),
+    /** For a server that doesn't register its clients by itself. */
+    oauth: z
+      .strictObject({
+        clientId: optionalString,
+        clientSecret: optionalString,
+        scope: optionalString,
+        redirectUri: z.url().optional(),
+      })
+      .optional(),
     timeout: timeLimit.optional(),
+    disabled: optionalBoolean,
+    includeTools: names.optional(),
+    excludeTools: names.optional(),
   })
   .refine(({ command, url }) => (command === undefined) !== (url === undefined), 'needs either "command" or "url"');
 export type McpServerConfig = z.output<typeof mcpServerConfig>;
@@ -183,7 +197,17 @@ export const configFile = z.strictObject({
   models: models.optional(),
   defaultAgent: optionalString,
   agents: z.array(agentRow).optional(),
-  mcpServers: z.record(string, mcpServerConfig).optional(),
+  /** Each entry is checked by itself, so that a bad one costs no more than that server. */
+  mcpServers: z.record(string, z.unknown()).optional(),
+  /** In place of the search of a model's provider. */
+  webSearch: z
+    .strictObject({
+      service: z.enum(["brave", "tavily", "searxng"]),
+      baseUrl: z.url({ protocol: /^https?$/ }).optional(),
+      apiKeyEnv: optionalString,
+    })
+    .refine(({ service, baseUrl }) => service !== "searxng" || baseUrl, 'searxng needs a "baseUrl"')
+    .optional(),
   functions: z
     .record(
       string,
@@ -209,4 +233,7 @@ export const configFile = z.strictObject({
 export type ConfigFile = z.output<typeof configFile>;
 
 /** All config files merged, with the defaults filled in. */
-export type Config = Omit<ConfigFile, "limits"> & { limits: Limits };
+export type Config = Omit<ConfigFile, "limits" | "mcpServers"> & {
+  limits: Limits;
+  mcpServers?: Record<string, McpServerConfig>;
+};

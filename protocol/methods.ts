@@ -5,6 +5,7 @@ import { clusterMethods } from "./methods/cluster.ts";
 import { delegationTools } from "./methods/delegation.ts";
 import { grantMethods } from "./methods/grants.ts";
 import { instanceMethods } from "./methods/instances.ts";
+import { mcpMethods } from "./methods/mcp.ts";
 import { messagingTools } from "./methods/messaging.ts";
 import { oncallMethods, oncallTools } from "./methods/oncall/index.ts";
 import { playbookMethods, playbookTools } from "./methods/playbooks.ts";
@@ -74,6 +75,7 @@ export const methods = {
   ...playbookMethods,
   ...worktreeMethods,
   ...agentMethods,
+  ...mcpMethods,
   ...toolMethods,
 };
 

@@ -6,9 +6,7 @@ const depth = z.enum(["quick", "normal", "deep"]);
 export type ResearchDepth = z.output<typeof depth>;
 
 const task = message.describe("The whole question, with what you know already: the agent sees nothing else.");
-const web = optionalBoolean.describe(
-  "Let it fetch web pages too, which the user may be asked about. It can't search, so put addresses in the task.",
-);
+const web = optionalBoolean.describe("Let it search and read the web too, which the user may be asked about.");
 const started = { session_id: string, ...taskReport.shape, notices: z.array(string).optional() };
 
 export const researchTools = {

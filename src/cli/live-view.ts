@@ -1,4 +1,5 @@
 import type { SessionEvent } from "../../protocol/events.ts";
+import { planText } from "../../protocol/format/plan.ts";
 import { oneLine } from "../../protocol/format/text.ts";
 import { plain, progress } from "./output.ts";
 
@@ -52,7 +53,8 @@ export class LiveView {
       process.stdout.write(plain(payload.text));
       this.showedText = true;
       this.#midLine = !payload.text.endsWith("\n");
-    } else if (type === "tool.start") this.note(`· ${stepOf(payload.name, payload.arguments)}`);
+    } else if (type === "tool.start")
+      this.note(`· ${planText(payload.name, payload.arguments) ?? stepOf(payload.name, payload.arguments)}`);
     else if (type === "tool.complete" && !payload.ok) this.note(`  ${oneLine(payload.result_preview, 200)}`);
     else if (type === "message.injected") this.note(`· steered: ${oneLine(payload.content, 200)}`);
     else if (type === "message.retracted" && this.#streams && payload.text_length)

@@ -19,8 +19,12 @@ export async function panelLink(call: Call, { directory, sessionId }: PanelPage)
 
 /** Uses a link of its own, so that the one that was printed still works. */
 export async function openPanel(call: Call, page: PanelPage): Promise<void> {
+  await openInBrowser(await panelLink(call, page));
+}
+
+export async function openInBrowser(url: string): Promise<void> {
   const { default: open } = await import("open");
   const app = process.env.BROWSER ? { name: process.env.BROWSER } : undefined;
   const failed = () => progress("No browser could be opened. Open the address yourself.", "yellow");
-  await open(await panelLink(call, page), { app }).then((child) => child.on("error", failed), failed);
+  await open(url, { app }).then((child) => child.on("error", failed), failed);
 }

@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { VERSION } from "../../protocol/version.ts";
 import { addAdapterCommands } from "../adapters/commands.ts";
 import { addWorkerCommand } from "../features/cluster/commands.ts";
+import { addServerCommands } from "../features/mcp-client/commands.ts";
 import { addOncallCommands } from "../features/oncall/commands.ts";
 import { addScheduleCommands } from "../features/schedules/commands.ts";
 import { addMergeCommand } from "../features/workspaces/commands.ts";
@@ -39,6 +40,7 @@ export function createProgram(): Command {
     addMergeCommand,
     addGcCommand,
     addSetupCommands,
+    addServerCommands,
     addHostCommands,
     addWorkerCommand,
   ])

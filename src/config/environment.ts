@@ -16,7 +16,7 @@ export type Secret = string | { lead: string; value: string };
 export const isSecretName = (name: string) => SECRET_NAME.test(name) && !HARMLESS_NAME.test(name);
 
 export function isSecret(name: string, config: Config): boolean {
-  if (isSecretName(name)) return true;
+  if (isSecretName(name) || name === config.webSearch?.apiKeyEnv) return true;
   return Object.values(config.providers ?? {}).some((provider) => provider.apiKeyEnv === name);
 }
 

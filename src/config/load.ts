@@ -3,6 +3,7 @@ import { type Config, type ConfigFile, configFile, DEFAULT_LIMITS } from "../../
 import type { Home } from "../../records/home.ts";
 import { readUserFile } from "../lib/files.ts";
 import { checkDocument, type Document, parseJsonDocument, refuseIn } from "./document.ts";
+import { type McpServerList, mcpServersIn, parseMcpFile } from "./mcp-servers.ts";
 import { SetupFiles } from "./setup-files.ts";
 import type { Trust } from "./trust.ts";
 
@@ -24,7 +25,9 @@ function addedUp(under: ConfigFile["deny"], over: ConfigFile["deny"]): ConfigFil
   return { commands: both("commands"), hosts: both("hosts"), paths: both("paths"), tools: both("tools") };
 }
 
-function merge(under: ConfigFile, over: ConfigFile): ConfigFile {
+type Layer = Omit<ConfigFile, "mcpServers"> & Pick<Config, "mcpServers">;
+
+function merge(under: Layer, over: Layer): Layer {
   const replaced = new Set(over.agents?.map((entry) => entry.name));
   return {
     ...under,
@@ -44,27 +47,38 @@ function merge(under: ConfigFile, over: ConfigFile): ConfigFile {
   };
 }
 
-function combine(layers: ConfigFile[]): Config {
+function combine(layers: Layer[]): Config {
   const merged = layers.reduce(merge, {});
   const limits = Object.entries(merged.limits ?? {}).filter(([, value]) => value !== undefined);
   return { ...merged, limits: { ...DEFAULT_LIMITS, ...Object.fromEntries(limits) } };
 }
 
-/** The home's config, the project's over it if that is trusted, and an embedding program's over both. */
+/** From the bottom up: the home's config, the project's `.mcp.json` and config if trusted, and an embedding program's. */
 export function loadConfig(home: Home, trust: Trust, workdir: string | undefined, embedded: ConfigFile) {
   const files = new SetupFiles(trust);
   const homeFile = home.file("config.json");
-  const layers = [parseConfig(homeFile, readUserFile(homeFile) ?? "")];
+  const serversOf = (file: string, list: McpServerList | undefined) => {
+    for (const problem of list?.problems ?? []) files.skip(file, "servers", problem);
+    return { mcpServers: list?.servers };
+  };
+  const layerOf = (file: string, text: string): Layer => {
+    const document = parseJsonDocument(file, text);
+    return { ...checkConfig(document), ...serversOf(file, mcpServersIn(document)) };
+  };
+  const layers = [layerOf(homeFile, readUserFile(homeFile) ?? "")];
+  const mcpFile = workdir && join(workdir, ".mcp.json");
+  if (mcpFile) layers.push(serversOf(mcpFile, files.read(mcpFile, "servers", { needsTrust: true }, parseMcpFile)));
+  const top = { ...embedded, ...serversOf("config", mcpServersIn({ value: embedded, locate: () => "config" })) };
   const projectFile = workdir && join(workdir, ".rookery", "config.json");
   const project = projectFile && projectFile !== homeFile ? readUserFile(projectFile) : undefined;
   if (projectFile && project !== undefined) {
     const trusted = trust.covers(projectFile, project);
-    if (trusted) layers.push(parseConfig(projectFile, project));
+    if (trusted) layers.push(layerOf(projectFile, project));
     files.reports.push({ path: projectFile, kind: "config", status: trusted ? "read" : "waiting" });
   }
   return {
-    config: combine([...layers, embedded]),
-    hostLimits: combine([layers[0] ?? {}, embedded]).limits,
+    config: combine([...layers, top]),
+    hostLimits: combine([layers[0] ?? {}, top]).limits,
     files,
     notices: files.notices,
   };

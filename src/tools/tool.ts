@@ -31,6 +31,8 @@ export interface Tool {
   needs?: Mode;
   /** Where there is a sandbox, it is offered in every mode. */
   sandboxed?: boolean;
+  /** An agent whose list of tools names that one gets this one too. */
+  comesWith?: string;
   /** A shorter form for the list of tools. A call may still give any argument. */
   brief?: { description: string; params: z.ZodType };
   /** What there is to choose from, for a tool that takes a name. It ends the description. */

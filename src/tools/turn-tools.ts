@@ -11,12 +11,23 @@ import { expectsSandbox } from "../core/turn/command.ts";
 import type { RunningTurn } from "../core/turn/turn.ts";
 import { channelTools } from "./channels.ts";
 import { describeTool, guide, guideDefinition } from "./descriptions.ts";
+import { withLookup } from "./lookup.ts";
 import { shorten, type Tool, type ToolProvider } from "./tool.ts";
+import { backgroundTools } from "./workspace/background.ts";
+import { planTools } from "./workspace/plan.ts";
 import { readingTools } from "./workspace/read.ts";
 import { shellAndWebTools } from "./workspace/shell.ts";
+import { searchTools } from "./workspace/web-search.ts";
 import { writingTools } from "./workspace/write.ts";
 
-const WORKSPACE_TOOLS = Object.entries({ ...readingTools, ...writingTools, ...shellAndWebTools });
+const WORKSPACE_TOOLS = Object.entries({
+  ...readingTools,
+  ...writingTools,
+  ...shellAndWebTools,
+  ...backgroundTools,
+  ...searchTools,
+  ...planTools,
+});
 
 const toldOfMissing = new WeakSet<RunningTurn>();
 
@@ -28,7 +39,7 @@ async function bind(turn: RunningTurn, [name, tool]: [string, Tool], inFull: boo
   const { hasChoices, ...definition } = await describeTool(name, tool, turn, inFull);
   return {
     ...definition,
-    deferred: turn.agent.kind === "builtin" && !(needs || inFull || hasChoices || tool.listedFor?.(turn)),
+    deferred: turn.agent.kind === "builtin" && !(inFull || hasChoices || (tool.listedFor?.(turn) ?? needs)),
     concurrent: !needs || needs === "read-only",
     async call(input, waitSignal) {
       if (!fitsMode(turn, tool, turn.mode)) return { ok: false, text: `Not allowed: this task is ${turn.mode}.` };
@@ -67,16 +78,16 @@ export async function toolsFor(
     const canUse = needs
       ? agent.kind === "builtin" && fitsMode(turn, tool, ceiling)
       : delegates && (only?.includes(name) ?? true);
-    return canUse && (named?.includes(name) ?? offeredTo?.(turn) ?? true);
+    return canUse && (named?.includes(tool.comesWith ?? name) ?? offeredTo?.(turn) ?? true);
   });
   const bindAll = (tools: [string, Tool][]) => Promise.all(tools.map((entry) => bind(turn, entry, inFull)));
   const tools = await bindAll(offered);
   if (delegates && !inFull) {
-    const guided = new Map(offered.filter(([, { needs }]) => !needs));
+    const guided = new Map(offered.filter(([, { needs, listedFor }]) => !needs || listedFor));
     const call = async (input: unknown) => ({ ok: true, text: await guide(input, guided, turn) });
     tools.push({ ...guideDefinition, concurrent: true, call });
   }
   const added = (await Promise.all(features.map((feature) => feature.turnTools?.(turn) ?? []))).flat();
   const channels = await bindAll(Object.entries(channelTools(turn)));
-  return [...tools, ...added.filter(({ name }) => named?.includes(name) ?? true), ...channels];
+  return withLookup(turn, [...tools, ...added.filter(({ name }) => named?.includes(name) ?? true), ...channels]);
 }

@@ -14,6 +14,7 @@ const KINDS = new Map<string, ToolKind>([
   ["edit_file", "edit"],
   ["shell", "execute"],
   ["web_fetch", "fetch"],
+  ["web_search", "search"],
 ]);
 
 /** Editors read a card's text as Markdown, where a program's output could draw links and load images. */

@@ -1,9 +1,11 @@
 // Puts an agent's tool calls in the record. ACP sends each one as a series of patches.
+
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { PlanEntry, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { nanoid } from "nanoid";
 import { messageOf } from "../../../protocol/errors.ts";
+import { PLAN_TOOL, planProgress } from "../../../protocol/format/plan.ts";
 import { isRecord } from "../../../protocol/objects.ts";
 import type { ToolOutput, Turn } from "../../core/session/backend.ts";
 import { shortDiff } from "../../lib/diff.ts";
@@ -55,6 +57,15 @@ export class CallLog {
 
   get busy(): boolean {
     return this.#open.size > 0;
+  }
+
+  /** Records the agent's plan as the call that a builtin agent would make. */
+  plan(entries: PlanEntry[]): void {
+    const plan = entries.map(({ content, status }) => ({ step: content, status }));
+    const call = `plan-${++this.count}`;
+    this.flush();
+    this.#turn.toolStarted(call, PLAN_TOOL, { plan });
+    this.#turn.toolEnded(call, { ok: true, text: planProgress(plan) });
   }
 
   /** Takes a `tool_call`, which `begins` one, or a `tool_call_update`. */

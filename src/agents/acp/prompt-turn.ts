@@ -111,6 +111,9 @@ export class Exchange implements Route {
     } else if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update") {
       this.#calls.update(update, update.sessionUpdate === "tool_call");
       this.#afterCall();
+    } else if (update.sessionUpdate === "plan") {
+      this.#calls.plan(update.entries);
+      this.#afterCall();
     } else if (update.sessionUpdate === "usage_update" && update.cost?.currency === "USD") {
       this.#account({ usd: update.cost.amount }, true);
     }

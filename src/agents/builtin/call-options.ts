@@ -5,11 +5,14 @@ import type { Turn } from "../../core/session/backend.ts";
 import type { Fallback } from "./fallbacks.ts";
 import type { Dialect } from "./providers.ts";
 import { type PromptMessage, toSdkMessage } from "./sdk-messages.ts";
+import { withFilesApart } from "./tool-files.ts";
 import { portableSchema, type ToolSpec } from "./tool-schemas.ts";
 
 export interface Request {
   messages: PromptMessage[];
   tools?: readonly ToolSpec[];
+  /** The model has its provider's own web search, in place of `tools`. */
+  searchesWeb?: boolean;
   /** Not shown to watchers. */
   silent?: boolean;
   /** Called once the API has taken the request. */
@@ -29,7 +32,11 @@ function withoutReasoning(message: PromptMessage): PromptMessage {
   return { role: "assistant", content: spoken.map((part) => ({ ...part, providerOptions: undefined })) };
 }
 
-function promptOf({ messages, silent }: Request, { model, dialect, fallbacks }: Target): LanguageModelV4Message[] {
+function promptOf(
+  { messages: given, silent }: Request,
+  { model, dialect, fallbacks }: Target,
+): LanguageModelV4Message[] {
+  const messages = dialect.textOnlyResults ? given.flatMap(withFilesApart) : given;
   const sendsReasoning = !fallbacks.has("no-reasoning-back") && !fallbacks.has("no-signatures");
   return messages.map((stored, i) => {
     const message = toSdkMessage(sendsReasoning ? stored : withoutReasoning(stored));
@@ -52,7 +59,7 @@ export function callOptions(request: Request, target: Target): LanguageModelV4Ca
   }));
   return {
     prompt: promptOf(request, target),
-    tools: tools?.length ? tools : undefined,
+    tools: request.searchesWeb && dialect.webSearch ? [dialect.webSearch] : tools?.length ? tools : undefined,
     ...(!request.silent && turn.options.sampling),
     // The SDK makes of this what the model takes: an effort, a level, a budget or nothing.
     reasoning: fallbacks.has("no-effort")

@@ -41,10 +41,11 @@ export function toolResult(call: { toolCallId: string; toolName: string }, ok: b
 
 export function estimateTokens(messages: readonly StoredMessage[]): number {
   const parts = messages.flatMap((message): StoredMessage["content"][number][] => message.content);
-  return parts.reduce(
-    (sum, part) => sum + (part.type === "file" ? TOKENS_PER_FILE : JSON.stringify(part).length / CHARS_PER_TOKEN),
-    0,
-  );
+  return parts.reduce((sum, part) => {
+    if (part.type === "file") return sum + TOKENS_PER_FILE;
+    const files = (part.type === "tool-result" && part.files?.length) || 0;
+    return sum + files * TOKENS_PER_FILE + JSON.stringify({ ...part, files: undefined }).length / CHARS_PER_TOKEN;
+  }, 0);
 }
 
 /** Claude's signature covers the start of the request, whoever relays it. Other reasoning holds for its own model. */

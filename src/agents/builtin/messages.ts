@@ -40,6 +40,8 @@ export interface ToolResultPart {
   toolCallId: string;
   toolName: string;
   output: { type: "text" | "error-text"; value: string };
+  /** Images and PDFs that came with the text. */
+  files?: FilePart[];
 }
 
 export type ReplyPart = TextPart | ReasoningPart | ToolCallPart;

@@ -23,6 +23,8 @@ export interface Reply {
   parts: ReplyPart[];
   /** Calls whose arguments were not JSON, by id. */
   garbled: Set<string>;
+  /** The titles of the pages that the provider's own search found, by address. */
+  sources: Map<string, string>;
   finish: LanguageModelV4FinishReason["unified"];
   /** The size of the whole conversation, this reply included, if the API said. */
   tokens: number | undefined;
@@ -66,14 +68,15 @@ export class Model {
       await retries.wait();
       turn.checkBudget();
       const tools = this.#fallbacks.accepted(request.tools);
+      const messages = this.#fallbacks.withoutRefusedFiles(request.messages);
       let reply: Reply;
       try {
-        reply = await this.#attempt({ ...request, tools });
+        reply = await this.#attempt({ ...request, tools, messages });
       } catch (error) {
         turn.signal.throwIfAborted();
         const failure = diagnose(error, this.route);
         throwIfFinal(failure);
-        if (failure.kind !== "limited" && this.#fallbacks.learn(failure.cause, tools)) continue;
+        if (failure.kind !== "limited" && this.#fallbacks.learn(failure.cause, tools, messages)) continue;
         if (retries.failed(failure) === undefined) throw new Error(failure.cause);
         continue;
       }
@@ -155,7 +158,7 @@ export class Model {
     } catch (cause) {
       throw APICallError.isInstance(cause) ? cause : new BadReply("broken", messageOf(cause), { cause });
     }
-    return { parts: reply.parts, garbled: reply.garbled, finish: finishOf(reason), tokens };
+    return { parts: reply.parts, garbled: reply.garbled, sources: reply.sources, finish: finishOf(reason), tokens };
   }
 }
 

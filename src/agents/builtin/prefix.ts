@@ -75,7 +75,7 @@ export function brief(
   const holds = kept?.model === model && kept.agent === agent && reaches(kept, tools);
   const edits = tools.some(({ name }) => name === "edit_file");
   // An agent's own list holds for good, but a task's list only for that task.
-  const mayGainTools = !turn.agent.tools || turn.options.tools?.length;
+  const mayGainTools = !turn.agent.tools || turn.options.tools?.length || available.some(({ deferred }) => deferred);
   const prefix = holds
     ? kept
     : {

@@ -1,5 +1,10 @@
 // How each provider differs from the others, beyond what its SDK takes care of.
-import type { LanguageModelV4, LanguageModelV4Message, SharedV4ProviderOptions } from "@ai-sdk/provider";
+import type {
+  LanguageModelV4,
+  LanguageModelV4Message,
+  LanguageModelV4ProviderTool,
+  SharedV4ProviderOptions,
+} from "@ai-sdk/provider";
 import type { ModelRoute } from "../models.ts";
 import type { Fallback } from "./fallbacks.ts";
 import { openRouterSettings, withReasoningDetails } from "./openrouter.ts";
@@ -23,6 +28,10 @@ export interface Dialect {
   unsupportedKeywords?: string[];
   /** Set where tools are otherwise held to a subset of JSON Schema. */
   strictTools?: false;
+  /** A tool's result can hold no image or PDF, so those follow it as the user's. */
+  textOnlyResults?: boolean;
+  /** The search that the provider runs itself. */
+  webSearch?: LanguageModelV4ProviderTool;
   /** An empty reply is a failure of its service, and no choice of the model's. */
   retriesEmptyReply?: boolean;
 }
@@ -57,6 +66,7 @@ const APIS: Record<ModelRoute["api"], Dialect> = {
       return { anthropic: Object.keys(thinking).length ? { thinking } : {} };
     },
     cacheMark: { anthropic: { cacheControl: { type: "ephemeral" } } },
+    webSearch: { type: "provider", id: "anthropic.web_search_20250305", name: "web_search", args: { maxUses: 3 } },
   },
   openai: {
     connect: async (route, fetch) =>
@@ -70,6 +80,7 @@ const APIS: Record<ModelRoute["api"], Dialect> = {
       },
     }),
     strictTools: false,
+    webSearch: { type: "provider", id: "openai.web_search", name: "web_search", args: {} },
   },
   google: {
     connect: async (route, fetch) => (await import("@ai-sdk/google")).createGoogle(settings(route, fetch))(route.model),
@@ -80,9 +91,10 @@ const APIS: Record<ModelRoute["api"], Dialect> = {
           : { thinkingConfig: { includeThoughts: true } },
     }),
     retriesEmptyReply: true,
+    webSearch: { type: "provider", id: "google.google_search", name: "google_search", args: {} },
   },
   // llama.cpp, under any name, makes a grammar of each pattern, and fails on most.
-  "openai-compatible": { connect: connectCompatible, unsupportedKeywords: ["pattern"] },
+  "openai-compatible": { connect: connectCompatible, unsupportedKeywords: ["pattern"], textOnlyResults: true },
 };
 
 /** Services that speak OpenAI's chat API, known by a provider's name or by its address. */

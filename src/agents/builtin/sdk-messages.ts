@@ -3,15 +3,31 @@
 
 import type { LanguageModelV4Message, LanguageModelV4StreamPart } from "@ai-sdk/provider";
 import { isRecord, tryParseJson } from "../../../protocol/objects.ts";
-import type { FilePart, ReasoningPart, ReplyPart, StoredMessage, TextPart } from "./messages.ts";
+import type { FilePart, ReasoningPart, ReplyPart, StoredMessage, TextPart, ToolResultPart } from "./messages.ts";
 
 export type PromptMessage = StoredMessage | { role: "system"; content: string };
 
 type SdkPart<Role> = Extract<LanguageModelV4Message, { role: Role; content: unknown[] }>["content"][number];
 
+const sdkFile = ({ data, mediaType, filename }: FilePart) =>
+  ({ type: "file", data: { type: "data", data }, mediaType, filename }) as const;
+
 function userPart(part: TextPart | FilePart): SdkPart<"user"> {
-  if (part.type === "text") return { type: "text", text: part.text, providerOptions: part.providerOptions };
-  return { type: "file", data: { type: "data", data: part.data }, mediaType: part.mediaType, filename: part.filename };
+  return part.type === "text"
+    ? { type: "text", text: part.text, providerOptions: part.providerOptions }
+    : sdkFile(part);
+}
+
+function resultPart({ toolCallId, toolName, output: { type, value }, files }: ToolResultPart): SdkPart<"tool"> {
+  const text = type === "text" ? value : `Error: ${value}`;
+  return {
+    type: "tool-result",
+    toolCallId,
+    toolName,
+    output: files?.length
+      ? { type: "content", value: [{ type: "text", text }, ...files.map(sdkFile)] }
+      : { type, value },
+  };
 }
 
 function replyPart(part: ReplyPart): SdkPart<"assistant"> {
@@ -30,15 +46,7 @@ export function toSdkMessage({ role, content }: PromptMessage): LanguageModelV4M
     case "assistant":
       return { role, content: content.map(replyPart) };
     case "tool":
-      return {
-        role,
-        content: content.map(({ toolCallId, toolName, output: { type, value } }) => ({
-          type: "tool-result",
-          toolCallId,
-          toolName,
-          output: { type, value },
-        })),
-      };
+      return { role, content: content.map(resultPart) };
   }
 }
 
@@ -63,6 +71,8 @@ export function answerOf(parts: readonly ReplyPart[]): string[] {
 export class ReplyParts {
   /** Calls whose arguments were not JSON, by id. */
   readonly garbled = new Set<string>();
+  /** The titles of the pages that the provider's own search found, by address. */
+  readonly sources = new Map<string, string>();
   readonly #parts: ReplyPart[] = [];
   readonly #open = new Map<string, Block>();
   readonly #onDelta: (type: Block["type"], delta: string) => void;
@@ -78,6 +88,9 @@ export class ReplyParts {
 
   add(part: LanguageModelV4StreamPart): void {
     switch (part.type) {
+      case "source":
+        if (part.sourceType === "url") this.sources.set(part.url, part.title ?? "");
+        break;
       case "tool-call": {
         const { toolCallId, toolName, providerMetadata: providerOptions } = part;
         const input = parseInput(part.input);

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { messageOf, overLimit } from "../../../protocol/errors.ts";
 import { suggest } from "../../../protocol/format/text.ts";
 import { isRecord } from "../../../protocol/objects.ts";
@@ -60,7 +61,7 @@ export class ToolCalls {
   /** Equal calls in one reply are a deliberate fan-out, and a new result is progress. Only all the same is a loop. */
   #checkProgress(calls: Invocation[], results: string[]): void {
     const { repeatedCalls } = this.#turn.config.limits;
-    const signature = JSON.stringify([calls, results]);
+    const signature = hash("sha256", JSON.stringify([calls, results]));
     this.#repeats = signature === this.#last ? this.#repeats + 1 : 1;
     this.#last = signature;
     if (this.#repeats <= repeatedCalls) return;
@@ -71,10 +72,17 @@ export class ToolCalls {
   async #runOne(call: ToolCallPart, { name, input }: Invocation, invoke: () => Promise<ToolOutput>): Promise<string> {
     const turn = this.#turn;
     turn.toolStarted(call.toolCallId, name, input);
-    const output = await invoke().catch((error) => ({ ok: false, text: messageOf(error) }));
+    const output: ToolOutput = await invoke().catch((error) => ({ ok: false, text: messageOf(error) }));
     turn.toolEnded(call.toolCallId, output);
     const text = turn.redact(output.text) || "(no output)";
-    this.#conversation.add({ message: { role: "tool", content: [toolResult(call, output.ok, text)] } });
-    return text;
+    const files = output.files?.map((file) => ({
+      type: "file" as const,
+      ...file,
+      filename: turn.redact(file.filename),
+    }));
+    const result = { ...toolResult(call, output.ok, text), ...(files?.length && { files }) };
+    this.#conversation.add({ message: { role: "tool", content: [result] } });
+    // A new screenshot with the same caption is progress too.
+    return text + (files ?? []).map(({ data }) => data).join("");
   }
 }

@@ -5,6 +5,7 @@ import type { PresetName } from "../../../protocol/config.ts";
 import { needsFixing } from "../../../protocol/enums.ts";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { plural } from "../../../protocol/format/text.ts";
+import type { Result } from "../../../protocol/methods.ts";
 import { VERSION } from "../../../protocol/version.ts";
 import type { RosterRow } from "../../../protocol/views.ts";
 import { action, type Context, environment, type Flags } from "../context.ts";
@@ -12,7 +13,11 @@ import { acknowledge, EXIT, print, printTable, progress, result } from "../outpu
 import { sandboxText } from "../sandbox-status.ts";
 import { sizesText } from "./gc.ts";
 
-const here = ({ flags }: Context) => ({ session_key: flags.session, workdir: process.cwd(), env: environment() });
+export const here = ({ flags }: Context) => ({
+  session_key: flags.session,
+  workdir: process.cwd(),
+  env: environment(),
+});
 
 function printRoster(rows: RosterRow[]): void {
   const traits = (row: RosterRow) =>
@@ -35,6 +40,13 @@ function printRoster(rows: RosterRow[]): void {
     ]),
   );
   printDetails(rows.filter(needsFixing));
+}
+
+export function printServers(servers: Result<"mcp.list">["servers"]): void {
+  printTable(
+    ["MCP SERVER", "STATUS", "TOOLS"],
+    servers.map(({ name, status, tools }) => [name, status, String(tools ?? "")]),
+  );
 }
 
 function printDetails(rows: RosterRow[]): void {
@@ -121,12 +133,15 @@ async function doctor(context: Context<Flags & { call?: boolean }>): Promise<num
   });
   const models = flags.call && rows.length ? await callModels(context, problems) : undefined;
   const sandbox = await client.call("sandbox.status", here(context)).catch((error) => ({ problem: messageOf(error) }));
+  const servers = rows.length ? (await client.call("mcp.list", here(context))).servers : [];
+  for (const { problem } of servers) if (problem) problems.add(problem);
   const report = {
     version: VERSION,
     node: process.version,
     host: { ...status, version: server_version },
     sizes: await client.call("storage.sizes"),
     agents: rows,
+    servers,
     sandbox,
     models,
     problems: [...problems],
@@ -139,6 +154,10 @@ async function doctor(context: Context<Flags & { call?: boolean }>): Promise<num
     // An external agent's detail says which account pays.
     printDetails(rows.filter((row) => row.kind === "acp" && row.probe_status === "ready"));
     print(`\n${sandboxText(sandbox.problem, rows)}`);
+    if (servers.length) {
+      print("");
+      printServers(servers);
+    }
     if (models?.length) {
       print("");
       printTable(

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { hasEnded, isRunId, isStuck, sessionIdOf } from "../../../protocol/enums.ts";
 import { RookeryError } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
+import { planText } from "../../../protocol/format/plan.ts";
 import { oneLine, suggest } from "../../../protocol/format/text.ts";
 import { parseTarget } from "../../../protocol/target.ts";
 import type { TurnRow } from "../../../protocol/views.ts";
@@ -96,7 +97,8 @@ export function printRow(row: Omit<TurnRow, "at_ms">): void {
   else if (row.role === "user")
     write("bold", `${row.steer ? `steer (${row.receipt ?? "pending"})` : ""}> ${row.content}`);
   else if (row.content) print(row.content.trimEnd());
-  for (const call of row.tool_calls ?? []) write("dim", `· ${call.name} ${oneLine(call.arguments, 120)}`);
+  for (const call of row.tool_calls ?? [])
+    write("dim", `· ${planText(call.name, call.arguments) ?? `${call.name} ${oneLine(call.arguments, 120)}`}`);
   for (const notice of row.notices ?? []) write("yellow", notice);
   if (row.error) write("red", row.error);
 }

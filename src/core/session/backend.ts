@@ -5,6 +5,7 @@ import type { Mode, Receipt } from "../../../protocol/enums.ts";
 import type { TaskOptions } from "../../../protocol/task-options.ts";
 import type { Environment } from "../../config/environment.ts";
 import type { Log } from "../../lib/log.ts";
+import type { Media } from "../../lib/media.ts";
 import type { Processes } from "../../lib/processes.ts";
 import type { Action, ModelCall, Spent } from "../state/entries.ts";
 import type { FileScope } from "./paths.ts";
@@ -66,6 +67,8 @@ export interface ToolOutput {
   diff?: string;
   /** The files that it changed, as absolute paths. */
   changed?: string[];
+  /** Images and PDFs for the model. */
+  files?: Media[];
 }
 
 /** A tool as one turn has it. */

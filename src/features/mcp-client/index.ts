@@ -3,6 +3,7 @@ import { isRecord } from "../../../protocol/objects.ts";
 import { redact } from "../../config/environment.ts";
 import type { ExternalTools } from "../../core/session/hooks.ts";
 import type { Feature } from "../feature.ts";
+import { mcpHandlers, pendingOn } from "./methods.ts";
 import { toolAction, toolName } from "./naming.ts";
 import { McpServers } from "./servers.ts";
 import { mcpToolsFor } from "./tools.ts";
@@ -10,7 +11,9 @@ import { mcpToolsFor } from "./tools.ts";
 const externalTools: ExternalTools = {
   /** Asks the server that `name` spells out, or else all. */
   async list(session, name) {
-    const all = Object.keys(session.setup.config.mcpServers ?? {});
+    const all = Object.entries(session.setup.config.mcpServers ?? {}).flatMap(([server, { disabled }]) =>
+      disabled ? [] : [server],
+    );
     const named = all.filter((server) => name.startsWith(toolName(server, "")));
     const failures: string[] = [];
     const lists = (named.length ? named : all).map(async (server) => {
@@ -42,6 +45,7 @@ const externalTools: ExternalTools = {
 
 export const mcpClient: Feature = {
   methods: {
+    ...mcpHandlers,
     "session.set_mcp_servers"({ servers }, { session }) {
       session.service(McpServers).added = servers;
       return { ok: true };
@@ -49,4 +53,7 @@ export const mcpClient: Feature = {
   },
   turnTools: mcpToolsFor,
   hooks: { externalTools },
+  stop({ services }) {
+    for (const login of pendingOn(services).values()) login.cancel();
+  },
 };

@@ -2,9 +2,10 @@ import type { McpServerConfig } from "../../../protocol/config.ts";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { suggest } from "../../../protocol/format/text.ts";
 import { entryOf } from "../../../protocol/objects.ts";
-import { type Environment, redact } from "../../config/environment.ts";
+import { redact } from "../../config/environment.ts";
 import type { Session } from "../../core/session/session.ts";
-import type { McpConnection, McpResult, McpTool } from "./connection.ts";
+import type { McpConnection, McpResult, McpTool, Place } from "./connection.ts";
+import { withVariables } from "./variables.ts";
 
 /** A server by its name in the config, or one that a workflow file defines. */
 export interface McpServer {
@@ -20,15 +21,13 @@ interface Held {
   idle?: NodeJS.Timeout;
 }
 
-/** Fills in `${NAME}` and `${NAME:-default}`, so that a secret need be in no file and no journal. */
-function withVariables(entry: McpServerConfig, env: Environment): McpServerConfig {
-  const fill = (text: string) =>
-    text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (_, name: string, fallback?: string) => {
-      const value = env[name] || fallback;
-      if (value === undefined) throw new Error(`it needs ${name} to be set.`);
-      return value;
-    });
-  return JSON.parse(JSON.stringify(entry), (_key, value) => (typeof value === "string" ? fill(value) : value));
+export function entryNamed(entries: Record<string, McpServerConfig>, name: string): McpServerConfig {
+  const entry = entryOf(entries, name);
+  if (entry && !entry.disabled) return entry;
+  const why = entry
+    ? `The MCP server "${name}" is disabled.`
+    : `There is no MCP server "${name}". ${suggest(name, Object.keys(entries))}`;
+  throw new RookeryError("config_validation_error", why);
 }
 
 /** A session's connections to MCP servers: opened on first use, shared by its tasks, closed when idle. */
@@ -45,8 +44,12 @@ export class McpServers {
     });
   }
 
-  get rows(): Record<string, McpServerConfig> {
+  get #entries(): Record<string, McpServerConfig> {
     return { ...this.#session.setup.config.mcpServers, ...this.added };
+  }
+
+  get enabled(): string[] {
+    return Object.entries(this.#entries).flatMap(([name, { disabled }]) => (disabled ? [] : [name]));
   }
 
   tools(server: McpServer): Promise<McpTool[]> {
@@ -59,54 +62,56 @@ export class McpServers {
   }
 
   async #use<T>({ name, row: given, workdir }: McpServer, work: (connection: McpConnection) => Promise<T>): Promise<T> {
-    const { setup, state, env } = this.#session;
-    const { rows: entries } = this;
-    const entry = given ?? entryOf(entries, name);
-    if (!entry)
-      throw new RookeryError(
-        "config_validation_error",
-        `There is no MCP server "${name}". ${suggest(name, Object.keys(entries))}`,
-      );
+    const { setup, state, env, services, secrets } = this.#session;
+    const entry = given ?? entryNamed(this.#entries, name);
+    const place: Place = {
+      services,
+      config: setup.config,
+      env,
+      workdir: workdir ?? state.workdir,
+      mask: (more) => secrets.add(more),
+    };
     try {
-      return await this.#holding(withVariables(entry, env), workdir ?? state.workdir, work);
+      return await this.#holding(place, name, withVariables(entry, env, place.workdir), work);
     } catch (error) {
       throw new Error(redact(`The MCP server "${name}" failed: ${messageOf(error)}`, setup.secrets));
     }
   }
 
+  /** A connection outlasts an error or a cancel, since its server may hold state, such as an open browser. */
   async #holding<T>(
+    place: Place,
+    name: string,
     entry: McpServerConfig,
-    workdir: string,
     work: (connection: McpConnection) => Promise<T>,
   ): Promise<T> {
+    const { McpConnection, SessionLost } = await import("./connection.ts");
     const session = this.#session;
     if (session.closed) throw session.closed;
-    const key = JSON.stringify([entry, entry.url ? "" : workdir]);
-    const held: Held = this.#held.get(key) ?? {
-      opening: import("./connection.ts").then(({ McpConnection }) => McpConnection.open(session, entry, workdir)),
-      users: 0,
-    };
+    const key = JSON.stringify([name, entry, entry.url ? "" : place.workdir]);
     const isNew = !this.#held.has(key);
+    const held = this.#held.getOrInsertComputed(key, () => ({
+      opening: McpConnection.open(place, name, entry),
+      users: 0,
+    }));
     const drop = () => this.#held.get(key) === held && this.#drop(key);
-    this.#held.set(key, held);
     held.users++;
     clearTimeout(held.idle);
-    let idleMs = 0;
     try {
-      const connection = await held.opening;
-      if (connection.closed && !isNew) {
+      const connection = await held.opening.catch((error) => {
         drop();
-        return await this.#holding(entry, workdir, work);
+        throw error;
+      });
+      try {
+        if (isNew || !connection.closed) return await work(connection);
+      } catch (error) {
+        if (isNew || !(error instanceof SessionLost)) throw error;
       }
-      const result = await work(connection);
-      idleMs = session.setup.config.limits.agentIdleSeconds * 1000;
-      return result;
+      drop();
+      return await this.#holding(place, name, entry, work);
     } finally {
-      // After a failure the next use starts afresh: an HTTP server that restarted has forgotten this connection.
-      if (--held.users === 0) {
-        if (idleMs) held.idle = setTimeout(drop, idleMs).unref();
-        else drop();
-      }
+      if (--held.users === 0 && this.#held.get(key) === held)
+        held.idle = setTimeout(drop, place.config.limits.agentIdleSeconds * 1000).unref();
     }
   }
 

@@ -15,7 +15,9 @@ const unreachable = new WeakMap<RunningTurn, Set<string>>();
 /** An external agent has its own servers, and gets only those named for it. No task gets more than one above it. */
 function serversOf({ session, task, agent, options, workdir }: RunningTurn): McpServer[] {
   const own = options.mcpServers ?? {};
-  const all = Object.keys({ ...(agent.kind === "builtin" ? session.service(McpServers).rows : {}), ...own });
+  const all = [
+    ...new Set([...(agent.kind === "builtin" ? session.service(McpServers).enabled : []), ...Object.keys(own)]),
+  ];
   const limits = lineage(task).flatMap((work) =>
     work.is === "task" ? [work.facts.options?.mcps, findAgent(session.setup, work.facts.agent)?.mcps] : [],
   );
@@ -35,8 +37,9 @@ function asTool(turn: RunningTurn, server: McpServer, tool: McpTool): BoundTool 
       const args = isRecord(input) ? input : {};
       const decision = await turn.authorize(toolAction(server.name, tool.name, args, turn.session.setup.secrets));
       if (!decision.allowed) return { ok: false, text: decision.reason };
-      const { ok, text } = await turn.session.service(McpServers).call(server, tool.name, args, turn.signal);
-      return { ok, text: shorten(turn, text) };
+      const { ok, text, files } = await turn.session.service(McpServers).call(server, tool.name, args, turn.signal);
+      const unseen = files?.length && turn.agent.kind !== "builtin" ? "\n[Images and PDFs are not passed on.]" : "";
+      return { ok, text: shorten(turn, text) + unseen, files };
     },
   };
 }

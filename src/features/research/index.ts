@@ -31,7 +31,7 @@ const KEEP_IT_SHORT =
   "Save long lists, excerpts and working notes with write_artifact. Your reply is a summary of at most a page, which ends with each artifact's path and what is in it.";
 
 /** No read-only task reaches the network. So one that needs it keeps its caller's mode, and this list restrains it. */
-const WEB_TOOLS = [...Object.keys(readingTools), "write_artifact", "web_fetch", "research"];
+const WEB_TOOLS = [...Object.keys(readingTools), "write_artifact", "web_search", "web_fetch", "research"];
 
 function checkWeb({ state }: Session, agent: Agent, access: Access): void {
   const refuse = (why: string) => new RookeryError("forbidden", `This research can't have the web: ${why}.`);
@@ -112,7 +112,7 @@ const LISTINGS: Record<keyof typeof researchTools, Listing> = {
     brief: brief(
       "Have a read-only agent answer a question that takes a lot of reading, and wait for its summary.",
       researchTools.research.params,
-      { task: TASK_HINT, depth: "", web: "Let it fetch addresses that the task gives." },
+      { task: TASK_HINT, depth: "", web: "Let it search and read the web." },
     ),
   },
   background: {

@@ -16,7 +16,7 @@ import type { Handlers, Request } from "../request.ts";
 
 type InPlace = ParsedParams<"subagents.list">;
 
-function placeOf(params: InPlace, request: Request) {
+export function placeOf(params: InPlace, request: Request) {
   if (request.namesSession) {
     const { setup, state, env } = request.freshSession;
     return { setup, workdir: state.workdir, env };

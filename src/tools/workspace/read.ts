@@ -1,13 +1,14 @@
-import { createReadStream, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { relative, resolve } from "node:path";
-import { createInterface } from "node:readline";
 import * as z from "zod";
 import { optionalBoolean, optionalString, positive, revision, string } from "../../../protocol/common.ts";
 import { cut } from "../../../protocol/format/text.ts";
 import type { Turn } from "../../core/session/backend.ts";
 import { readablePath } from "../../core/session/paths.ts";
 import { isInside } from "../../lib/files.ts";
+import { readMedia } from "../../lib/media.ts";
 import { type Inspection, readGit, ripgrep } from "../../lib/ripgrep.ts";
+import { textLines } from "../../lib/text-file.ts";
 import { MAX_OUTPUT, workspaceTool } from "../tool.ts";
 
 const MAX_READ_BYTES = 256 * 1024 * 1024;
@@ -55,7 +56,8 @@ async function notIgnored(turn: Turn, path?: string, glob?: string): Promise<(fi
 }
 
 const read_file = workspaceTool({
-  description: "Read a text file in the working directory, or a record whose path you were given. Lines are numbered.",
+  description:
+    "Read a text file, an image or a PDF in the working directory, or a record whose path you were given. Lines are numbered.",
   params: z.object({
     path: string,
     offset: positive.optional().describe("The first line, from 1."),
@@ -70,26 +72,22 @@ const read_file = workspaceTool({
       throw new Error(stat?.isDirectory() ? `${path} is a directory. Use list_files.` : `There is no file ${path}.`);
     if (stat.size > MAX_READ_BYTES) throw new Error(`${path} is larger than 256 MiB. Use grep.`);
     turn.session.secrets.addFile(file, resolve(turn.workdir, path));
-    const input = createReadStream(file);
+    const media = await readMedia(file, path);
+    if (media) return { ok: true, text: `[${path}, ${media.mediaType}]`, files: [media] };
+    let note = "";
     let page = "";
     let number = 0;
-    try {
-      for await (const whole of createInterface({ input, crlfDelay: Infinity })) {
-        if (whole.includes("\0")) throw new Error(`${path} is not UTF-8 text.`);
-        if (++number < offset) continue;
-        const line = turn
-          .redact(number === 1 ? whole.replace(/^\ufeff/, "") : whole)
-          .slice(number === offset ? column - 1 : 0);
-        if (number >= offset + limit || (page && page.length + line.length > PAGE))
-          return `${page}[More from offset ${number}]`;
-        if (line.length > PAGE)
-          return `${number}\t${line.slice(0, PAGE)}\n[More from offset ${number}, column ${column + PAGE}]`;
-        page += `${number}\t${line}\n`;
-      }
-    } finally {
-      input.destroy();
+    for await (const whole of textLines(file, path, (text) => turn.redact(text))) {
+      if (++number < offset) continue;
+      const line = whole.text.slice(number === offset ? column - 1 : 0);
+      if (number >= offset + limit || (page && page.length + line.length > PAGE))
+        return `${note}${page}[More from offset ${number}]`;
+      note ||= whole.note ? `[${whole.note} Only the shell can change it.]\n` : "";
+      if (line.length > PAGE)
+        return `${note}${number}\t${line.slice(0, PAGE)}\n[More from offset ${number}, column ${column + PAGE}]`;
+      page += `${number}\t${line}\n`;
     }
-    return page || `(The file has ${number} lines.)`;
+    return note + page || `(The file has ${number} lines.)`;
   },
 });
 
@@ -133,7 +131,11 @@ const grep = workspaceTool({
     const lines = matches.map(([file, rest]) => {
       if (rest === undefined) return `${file}\n`;
       const line = turn.redact(rest.replace(/\r$/, ""));
-      return `${file}:${cut(line, MAX_MATCH_LENGTH)}${line.length > MAX_MATCH_LENGTH ? " [line cut]" : ""}\n`;
+      const notes = [
+        line.length > MAX_MATCH_LENGTH && "[line cut]",
+        line.includes("\ufffd") && "[not UTF-8: read_file shows its bytes]",
+      ];
+      return `${[`${file}:${cut(line, MAX_MATCH_LENGTH)}`, ...notes.filter(Boolean)].join(" ")}\n`;
     });
     return lines.join("") || "No matches.";
   },

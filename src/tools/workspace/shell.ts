@@ -7,6 +7,7 @@ import { messageOf } from "../../../protocol/errors.ts";
 import { fetchFor } from "../../lib/fetch.ts";
 import { awaitCommand } from "../../lib/run-command.ts";
 import { workspaceTool } from "../tool.ts";
+import { runInBackground } from "./background.ts";
 import { withoutMasks } from "./file-view.ts";
 import { startShell } from "./start-shell.ts";
 
@@ -17,6 +18,7 @@ const MAX_PAGE_BYTES = 5 * 1024 * 1024;
 const shellParams = z.object({
   command: string.min(1),
   timeout_seconds: z.number().positive().max(86_400).default(120),
+  background: z.boolean().optional(),
   write: z.boolean().optional(),
   hosts: z.array(string).optional(),
   outside: z.boolean().optional(),
@@ -24,7 +26,7 @@ const shellParams = z.object({
 
 const shell = workspaceTool({
   description:
-    "Run a shell command in the working directory. It has no input. What it leaves running may end with it. If a sandbox blocks it, the result says how to ask for more.",
+    "Run a shell command in the working directory. It has no input. What it leaves running may end with it, so give a server `background`. If a sandbox blocks it, the result says how to ask for more.",
   params: shellParams,
   needs: "ask",
   sandboxed: true,
@@ -32,11 +34,15 @@ const shell = workspaceTool({
     const command = withoutMasks(args.command);
     const started = await startShell(turn, { ...args, command });
     if ("refusal" in started) return { ok: false, text: started.refusal };
-    const output = await started.explain(await awaitCommand(started.owned, args.timeout_seconds, turn.signal));
     // It may have made a file of secrets, or printed one that lies deeper than a scan goes.
-    turn.session.secrets.scan(turn.workdir);
-    for (const word of new Set(command.split(/[\s"'<>|;&=()]+/)))
-      turn.session.secrets.addFile(resolve(turn.workdir, word));
+    const findSecrets = () => {
+      turn.session.secrets.scan(turn.workdir);
+      for (const word of new Set(command.split(/[\s"'<>|;&=()]+/)))
+        turn.session.secrets.addFile(resolve(turn.workdir, word));
+    };
+    if (args.background) return runInBackground(turn, started, findSecrets);
+    const output = await started.explain(await awaitCommand(started.owned, args.timeout_seconds, turn.signal));
+    findSecrets();
     return output;
   },
 });

@@ -13,8 +13,9 @@ interface ShellRequest {
   outside?: boolean;
 }
 
-interface StartedShell {
+export interface StartedShell {
   owned: OwnedProcess;
+  sandboxed: boolean;
   /** Adds what the sandbox blocked to the result of a command that has ended. */
   explain(result: CommandResult): Promise<CommandResult>;
 }
@@ -72,6 +73,7 @@ export async function startShell(
   });
   return {
     owned,
+    sandboxed: Boolean(sandbox),
     async explain(result) {
       const blocked = owned.blockedHosts && blockedBy(result, write, await owned.blockedHosts);
       if (!blocked) return result;

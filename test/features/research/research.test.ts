@@ -96,7 +96,7 @@ test("research and investigate reach the web only with leave, and get no tool th
   expect([command, (await s.wait(started)).output]).toEqual([url, expect.stringContaining("Version 7")]);
   await s.wait(await s.call("tools.send_message", { session_id: started.session_id, message: "Thanks" }));
   expect(new Set(model.requests.map(({ tools }) => tools.join(" ")))).toEqual(
-    new Set(["read_file list_files grep git_read write_artifact web_fetch research use_tool"]),
+    new Set(["read_file list_files grep git_read write_artifact web_fetch web_search research use_tool"]),
   );
 
   const args = { question: "Which version?", breadth: "focused" };

@@ -1,6 +1,7 @@
 import { Check, CheckCheck, CircleAlert, CornerDownRight, Inbox, X } from "lucide-react";
 import { memo, useState } from "react";
 import type { Receipt } from "../../../protocol/enums.ts";
+import { planOf } from "../../../protocol/format/plan.ts";
 import { oneLine } from "../../../protocol/format/text.ts";
 import { features } from "../lib/features.ts";
 import { Button } from "../ui/Button.tsx";
@@ -10,6 +11,7 @@ import { Markdown } from "../ui/Markdown.tsx";
 import { Boundary, Notice } from "../ui/States.tsx";
 import { Status } from "../ui/Status.tsx";
 import type { Item, ToolCall } from "./items.ts";
+import { Plan } from "./Plan.tsx";
 
 const MAX_SHOWN = 64_000;
 const MAX_PROMPT_SHOWN = 1500;
@@ -37,6 +39,8 @@ function gist(json: string): string {
 }
 
 function Tool({ sessionId, call, live }: { sessionId: string; call: ToolCall; live: boolean }) {
+  const plan = call.ok !== false && planOf(call.name, call.arguments);
+  if (plan) return <Plan plan={plan} />;
   const Card = features.find(({ toolCards = {} }) => Object.hasOwn(toolCards, call.name))?.toolCards?.[call.name];
   const summary = (
     <>

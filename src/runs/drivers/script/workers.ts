@@ -53,7 +53,7 @@ export type AgentCall = z.output<typeof agentCall>;
 /** The mode in which these tools work without asking. Undefined if they only read. */
 export function modeForTools(names: readonly string[] = []): Mode | undefined {
   const tools = ownToolNames(names);
-  if (tools.includes("shell") || tools.includes("web_fetch")) return "full";
+  if (["shell", "web_fetch", "web_search"].some((name) => tools.includes(name))) return "full";
   return tools.includes("edit_file") || tools.includes("write_file") ? "edit" : undefined;
 }
 

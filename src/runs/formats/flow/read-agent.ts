@@ -17,7 +17,7 @@ import { type AgentSyntax, agentFile, type ModelSyntax } from "./syntax.ts";
 const PROVIDERS: Record<string, string> = { claude: "anthropic", gemini: "google", rootflo: "" };
 
 /** To list one of these is to ask for more than read-only. */
-const CHANGING_TOOL = /^(write_file|edit_file|shell|web_fetch|mcp__.*)$/;
+const CHANGING_TOOL = /^(write_file|edit_file|shell|web_fetch|web_search|mcp__.*)$/;
 
 function modelName({ provider = "", name, model_id }: ModelSyntax, setup: Setup): string | undefined {
   const bare = name ?? model_id;
