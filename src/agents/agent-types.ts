@@ -1,9 +1,10 @@
 // An agent type is a prompt and a mode. It has no backend of its own, and runs on another agent's.
 import type { AgentConfig } from "../../protocol/config.ts";
 import type { Mode } from "../../protocol/enums.ts";
+import type { FileTraits } from "../core/session/backend.ts";
 import { narrower } from "../core/state/modes.ts";
 
-export interface AgentType {
+export interface AgentType extends FileTraits {
   name: string;
   description?: string;
   systemPrompt?: string;
@@ -16,6 +17,11 @@ export interface AgentType {
   tools?: string[];
   mcps?: string[];
   timeout?: number;
+  enabled?: boolean;
+  /** Its file was written for another tool. */
+  foreign?: boolean;
+  /** Another name for it, unless an agent has that. */
+  alias?: string;
 }
 
 export const SHIPPED_TYPES: AgentType[] = [
@@ -73,6 +79,9 @@ export function configOfType({ name, description, ...type }: AgentType, base: Ag
     permissions: type.permissions ? narrower(type.permissions, base.permissions) : base.permissions,
     mcps: type.mcps ?? base.mcps,
     timeout: type.timeout ?? base.timeout,
+    enabled: type.enabled === false ? false : base.enabled,
+    // Another agent would not be held to its rules.
+    fallback: type.rules || type.maxSteps ? undefined : base.fallback,
   };
   if ((entry.kind !== "builtin" && entry.kind !== "remote") || !type.tools) return entry;
   return { ...entry, tools: type.tools.filter((tool) => entry.tools?.includes(tool) ?? true) };

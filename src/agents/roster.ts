@@ -8,6 +8,8 @@ import type { Agent } from "../core/session/backend.ts";
 import { remoteAgent } from "../core/session/roster.ts";
 import type { Setup } from "../core/session/services.ts";
 import { type AgentType, configOfType, SHIPPED_TYPES } from "./agent-types.ts";
+import type { SetupFiles } from "../config/setup-files.ts";
+import { fitted, needsBuiltin } from "./files/fit.ts";
 import { routeFor } from "./models.ts";
 import { acpAgent, discoverAgents } from "./vendors/discovery.ts";
 import { presetOf } from "./vendors/presets.ts";
@@ -49,7 +51,7 @@ function withTraits(entry: AgentConfig, home: Home, config: Config, env: Environ
   };
 }
 
-export function buildSetup(home: Home, config: Config, env: Environment, notices: string[], types: AgentType[]): Setup {
+export function buildSetup(home: Home, config: Config, env: Environment, files: SetupFiles, types: AgentType[]): Setup {
   const entries = new Map((config.agents ?? []).map((entry) => [entry.name, entry]));
   for (const entry of discoverAgents(home, env)) if (!entries.has(entry.name)) entries.set(entry.name, entry);
   const chosen =
@@ -71,16 +73,28 @@ export function buildSetup(home: Home, config: Config, env: Environment, notices
   for (const entry of [general, surveyorConfig(home)]) if (!entries.has(entry.name)) entries.set(entry.name, entry);
   const agents = new Map([...entries].map(([name, entry]) => [name, withTraits(entry, home, config, env)]));
   if (chosen && entries.get(GENERAL) === general) Object.assign(agents.get(GENERAL) as Agent, { basedOn: chosen.name });
-  for (const type of [...SHIPPED_TYPES, ...types]) {
-    if (config.agents?.some(({ name }) => name === type.name)) continue;
-    const named = entries.get(type.model ?? "");
-    const on = named ?? chosen ?? (entries.get(GENERAL) as AgentConfig);
-    const entry = configOfType(named ? { ...type, model: undefined } : type, on);
-    agents.set(entry.name, {
-      ...withTraits(entry, home, config, env),
+  const aliases = new Map<string, string>(ALIASES);
+  const builtin = routeFor(undefined, config, env).route && ({ name: GENERAL, kind: "builtin" } as const);
+  for (const given of [...SHIPPED_TYPES, ...types]) {
+    if (config.agents?.some(({ name }) => name === given.name)) continue;
+    if (given.foreign && entries.has(given.name)) {
+      files.skip(given.file ?? "", "agent", `"${given.name}" is the name of one of Rookery's agents.`);
+      continue;
+    }
+    const named = entries.get(given.model ?? "");
+    const usual = chosen ?? (entries.get(GENERAL) as AgentConfig);
+    const on = named ?? ((usual.kind !== "builtin" && !usual.pool && needsBuiltin(given) && builtin) || usual);
+    const type = fitted(named ? { ...given, model: undefined } : given, on, config, env);
+    const { file, rules, needs, isolation, maxSteps, refusal, notes } = type;
+    const agent = withTraits(configOfType(type, on), home, config, env);
+    agents.set(agent.name, {
+      ...agent,
+      ...{ file, rules, needs, isolation, maxSteps, refusal, notes },
       basedOn: on.name,
       requests: type.requests ?? type.permissions,
+      unavailable: refusal ?? agent.unavailable,
     });
+    if (type.alias) aliases.set(type.alias, type.name);
   }
   const host = agents.get(chosen?.name ?? GENERAL) as Agent;
   if (!host.stateful) {
@@ -95,7 +109,7 @@ export function buildSetup(home: Home, config: Config, env: Environment, notices
       : [`The fallback of "${name}", "${fallback}", is no agent here. ${suggest(fallback, [...agents.keys()])}`],
   );
   const secrets = secretValues(env, config);
-  return { config, agents, aliases: ALIASES, host, secrets, notices: [...notices, ...lost] };
+  return { config, agents, aliases, host, secrets, files: files.reports, notices: [...files.notices, ...lost] };
 }
 
 /** For someone with a vendor's login and no model key. One that lacks its adapter says so when it is used. */

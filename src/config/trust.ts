@@ -4,12 +4,13 @@ import { join } from "node:path";
 import type { Home } from "../../records/home.ts";
 import { Registry } from "../../records/registry.ts";
 import { filesUnder, isInside, readUserFile } from "../lib/files.ts";
+import { definitionsIn, projectFolders } from "./locations.ts";
 
 /** Where a project can keep things that change what the host does. */
-const PROJECT_PATHS = [".rookery", ".carina/agents", ".carina/workflows", ".claude/workflows", ".mcp.json"];
+const PROJECT_PATHS = [".rookery", ".carina/workflows", ".claude/workflows", ".mcp.json"];
 
 export const needsTrust = (workdir: string, path: string) =>
-  PROJECT_PATHS.some((folder) => isInside(join(workdir, folder), path));
+  [...PROJECT_PATHS, ".carina/agents"].some((folder) => isInside(join(workdir, folder), path));
 
 export const sha256 = (content: string) => hash("sha256", content);
 
@@ -32,12 +33,13 @@ export class Trust {
   }
 
   list(workdir: string) {
-    return PROJECT_PATHS.map((folder) => join(workdir, folder))
+    const agents = projectFolders("agents", workdir).filter(({ path }) => path !== this.#home.file("agents"));
+    const others = PROJECT_PATHS.map((folder) => join(workdir, folder))
       .filter((folder) => folder !== this.#home.root)
       .flatMap((path) => (statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : filesUnder(path)))
-      .filter((path) => /\.(jsonc?|ya?ml|md|m?js)$/.test(path))
-      .map((path) => {
-        const content = readUserFile(path) ?? "";
+      .filter((path) => /\.(jsonc?|ya?ml|md|m?js)$/.test(path));
+    return [...new Set([...others, ...agents.flatMap(definitionsIn)])].map((path) => {
+        const content = readUserFile(path) ?? ""; 
         return { path, content, sha256: sha256(content), trusted: this.covers(path, content) };
       });
   }

@@ -9,6 +9,8 @@ import type { Call } from "../../protocol/methods.ts";
 import { entryOf } from "../../protocol/objects.ts";
 import { parseTarget } from "../../protocol/target.ts";
 import type { Agent } from "../core/session/backend.ts";
+import type { PromptCommand } from "../core/session/hooks.ts";
+import type { Session } from "../core/session/session.ts";
 import type { HostParts } from "./request.ts";
 
 /** What the turn was sent with. It holds for the work that the command starts. */
@@ -112,11 +114,38 @@ const OWN_COMMANDS: Record<string, SlashCommand> = {
 
 /** The host's own commands, and those of its features. */
 export function slashCommandsWith(added: Record<string, SlashCommand>[]): Record<string, SlashCommand> {
-  const lines = () =>
-    Object.entries(all).map(([name, { usage, summary }]) => `\`${`/${name} ${usage}`.trim()}\`: ${summary}`);
-  const help: SlashCommand = { usage: "", summary: "List these commands", run: async () => bullets(lines(), "") };
+  const help: SlashCommand = {
+    usage: "",
+    summary: "List these commands",
+    async run(call, session_key) {
+      const { commands } = await call("commands.list", { session_key });
+      return bullets(
+        commands.map(({ name, usage, summary }) => `\`${`/${name} ${usage}`.trim()}\`: ${summary}`),
+        "",
+      );
+    },
+  };
   const all: Record<string, SlashCommand> = Object.assign({ help }, OWN_COMMANDS, ...added);
   return all;
+}
+
+/** A session's commands that stand for a prompt. One with the name of a command of the host's is `my:NAME`. */
+export function promptCommandsOf({ slashCommands }: HostParts, session: Session): Map<string, PromptCommand> {
+  const all = session.services.hooks.flatMap((hooks) => hooks.promptCommands?.(session) ?? []);
+  return new Map(all.map(([name, command]) => [entryOf(slashCommands, name) ? `my:${name}` : name, command]));
+}
+
+/** The prompt that this text stands for, if it calls a skill or a command file. */
+export function expandCommand(content: string, host: HostParts, session: Session): string | undefined {
+  const [typed, name, rest = ""] = /^\/([^\s/]+)(?:\s+(.*))?$/s.exec(content.trim()) ?? [];
+  if (!name || entryOf(host.slashCommands, name)) return undefined;
+  const commands = promptCommandsOf(host, session);
+  const wanted = name.toLowerCase();
+  // The folder or plugin may be left out where that leaves no doubt.
+  const [only, second] = [...commands.keys()].filter((each) => each.endsWith(`:${wanted}`));
+  const command = commands.get(wanted) ?? (only && !second ? commands.get(only) : undefined);
+  // With the slash first, an outside agent would take it for a command of its own.
+  return command && `Command: ${typed}\n\n${command.expand(rest)}`;
 }
 
 function splitArguments(text: string, count: number): string[] {

@@ -1,5 +1,6 @@
 import type { Mode } from "../../../protocol/enums.ts";
 import type { Turn } from "../../core/session/backend.ts";
+import { instructionTopics } from "./instructions.ts";
 
 const HOST_ROLE = `You are the host agent of Rookery, working with a developer in their project. Do small things yourself. Delegate work that is large, parallel or best done by a specialist.
 Background results come to you in an <inbox> block: after starting such work, say what you started and end your turn. A <handoff> block points at what the user did with sub-agents directly; read its files when the request depends on them.
@@ -39,13 +40,16 @@ export function circumstances(turn: Turn<"builtin">): Record<string, string> {
     workdir: `The working directory is ${turn.workdir}.`,
     mode: MODE_NOTES[turn.mode],
     date: `Today is ${new Date().toDateString()}.`,
+    ...instructionTopics(turn),
   };
 }
 
 export function systemPrompt(turn: Turn<"builtin">, edits: boolean): string {
-  const { instructions, ...setting } = circumstances(turn);
+  const { instructions, ...all } = circumstances(turn);
+  const standing = instructionTopics(turn);
+  const setting = Object.keys(all).flatMap((topic) => (topic in standing ? [] : all[topic]));
   const role = turn.isHost ? HOST_ROLE : WORKER_ROLE;
-  return [agentPrompt(turn), instructions, role, edits && CODING, SHARED, Object.values(setting).join(" ")]
+  return [agentPrompt(turn), instructions, role, edits && CODING, SHARED, ...Object.values(standing), setting.join(" ")]
     .filter(Boolean)
     .join("\n\n");
 }

@@ -39,7 +39,7 @@ function printRoster(rows: RosterRow[]): void {
       row.model ?? row.description,
     ]),
   );
-  printDetails(rows.filter(needsFixing));
+  printDetails(rows.filter((row) => needsFixing(row) || row.notes));
 }
 
 export function printServers(servers: Result<"mcp.list">["servers"]): void {
@@ -50,7 +50,7 @@ export function printServers(servers: Result<"mcp.list">["servers"]): void {
 }
 
 function printDetails(rows: RosterRow[]): void {
-  for (const [detail, same] of Map.groupBy(rows, (row) => row.probe_detail))
+  for (const [detail, same] of Map.groupBy(rows, (row) => row.probe_detail) )
     print(`\n${same.map(({ name }) => name).join(", ")}: ${detail}`);
 }
 
@@ -131,6 +131,7 @@ async function doctor(context: Context<Flags & { call?: boolean }>): Promise<num
     problems.add(messageOf(error));
     return { rows: [] };
   });
+  const { files } = rows.length ? await client.call("setup.files", here(context)) : { files: [] };
   const models = flags.call && rows.length ? await callModels(context, problems) : undefined;
   const sandbox = await client.call("sandbox.status", here(context)).catch((error) => ({ problem: messageOf(error) }));
   const servers = rows.length ? (await client.call("mcp.list", here(context))).servers : [];
@@ -143,6 +144,7 @@ async function doctor(context: Context<Flags & { call?: boolean }>): Promise<num
     agents: rows,
     servers,
     sandbox,
+    files,
     models,
     problems: [...problems],
   };
@@ -158,6 +160,8 @@ async function doctor(context: Context<Flags & { call?: boolean }>): Promise<num
       print("");
       printServers(servers);
     }
+    if (files.length) print("");
+    for (const { path, kind, status, detail } of files) print(`${status.padEnd(8)}${kind.padEnd(13)}${detail ?? path}`);
     if (models?.length) {
       print("");
       printTable(
@@ -199,7 +203,7 @@ export function addSetupCommands(program: Command): void {
     .action(action(trust));
   program
     .command("doctor")
-    .description("check the host, the config and each agent")
+    .description("check the host, the set-up files and each agent")
     .option("--call", "also send each model one small request with a tool")
     .action(action(doctor));
 }

@@ -12,11 +12,11 @@ import {
 } from "../../../../protocol/common.ts";
 import { EFFORT_TIERS, type Mode } from "../../../../protocol/enums.ts";
 import { messageOf } from "../../../../protocol/errors.ts";
-import { ownToolNames } from "../../../config/tool-aliases.ts";
+import { commonTools, modeForTools, ownToolNames } from "../../../config/tool-aliases.ts";
 import { agentFor } from "../../../core/session/roster.ts";
 import { agentForModel, findAgent, usableAgent } from "../../../core/session/services.ts";
 import { HOST } from "../../../core/state/entries.ts";
-import { modeOf } from "../../../core/state/modes.ts";
+import { modeOf, narrower } from "../../../core/state/modes.ts";
 import { instanceKey } from "../../../core/state/state.ts";
 import { freeHandle } from "../../../core/task/start-task.ts";
 import { isUnconfined } from "../../../core/turn/caller.ts";
@@ -50,18 +50,16 @@ export const agentCall = z.strictObject({
 });
 export type AgentCall = z.output<typeof agentCall>;
 
-/** The mode in which these tools work without asking. Undefined if they only read. */
-export function modeForTools(names: readonly string[] = []): Mode | undefined {
-  const tools = ownToolNames(names);
-  if (["shell", "web_fetch", "web_search"].some((name) => tools.includes(name))) return "full";
-  return tools.includes("edit_file") || tools.includes("write_file") ? "edit" : undefined;
-}
-
 /** Undefined for a read-only task. */
-export function modeWanted(call: AgentCall, definition: ScriptDefinition): Mode | undefined {
+export function modeWanted({ session, run }: RunContext, call: AgentCall, definition: ScriptDefinition): Mode | undefined {
   const tools = call.allowedTools ?? definition.allowedTools;
   if (tools) return modeForTools(tools);
-  return call.agentType === BUILDER || call.agent === BUILDER ? "full" : undefined;
+  if (call.agentType === BUILDER || call.agent === BUILDER) return "full";
+  // A preset counts on its planners and reviewers to change nothing, whoever defines them.
+  if (definition.preset || modeOf(run.facts, session.state.mode) === "read-only") return undefined;
+  const type = findAgent(session.setup, call.agentType ?? call.agent ?? "");
+  const needs = type?.needs && narrower(type.needs, type.permissions);
+  return needs === "read-only" ? undefined : needs;
 }
 
 /** The agent that does the work, and its model. An agent type run on another vendor's agent brings its prompt along. */
@@ -77,7 +75,9 @@ export function workerFor({ session }: RunContext, call: AgentCall, definition: 
   const fallback = definition.model ?? usual;
   const { agent, model } = agentForModel(setup, call.model ?? (hasOwnModel ? undefined : fallback), named);
   const type = call.agentType === undefined || call.agentType === agent ? undefined : findAgent(setup, call.agentType);
-  return { agent, model, typePrompt: type?.systemPrompt };
+  if (type?.file && findAgent(setup, agent) !== type && (type.refusal || type.rules || type.maxSteps))
+    throw new Error(type.refusal ?? `"${agent}" can't be held to the limits in ${type.file}.`);
+  return { agent, model, type: type?.file ? type : undefined, typePrompt: type?.systemPrompt };
 }
 
 function handleFrom(label: string | undefined): string | undefined {
@@ -96,18 +96,19 @@ function checkKnown({ setup }: RunContext["session"], name: string | undefined):
 }
 
 export function workerRequest(
-  { session, run }: RunContext,
+  context: RunContext,
   call: AgentCall,
   definition: ScriptDefinition,
-  { agent: name, model, typePrompt }: ReturnType<typeof workerFor>,
+  { agent: name, model, type, typePrompt }: ReturnType<typeof workerFor>,
 ): WorkerRequest {
+  const { session, run } = context;
   const earlier = session.state.instances.get(instanceKey(name, call.conversationId ?? ""));
   const pool = call.pool ?? earlier?.latest?.facts.options?.pool;
   // A type needn't be usable when another agent does its work, but a typo in its name is still an error.
   for (const named of [call.agentType, pool ? undefined : name]) checkKnown(session, named);
   const agent = agentFor(session, name, { pool: call.pool, handle: call.conversationId });
   const runMode = modeOf(run.facts, session.state.mode);
-  const wanted = modeWanted(call, definition);
+  const wanted = modeWanted(context, call, definition);
   if (wanted && runMode === "read-only")
     throw new Error("This worker asks to change things, and the run is read-only.");
   const announced = run.parent?.is !== "run" && definition.agents.includes(agent.name);
@@ -115,7 +116,10 @@ export function workerRequest(
     throw new Error(
       `"${agent.name}" is unconfined, so the outermost script must name it, as a literal or in its args.`,
     );
-  const tools = call.allowedTools ?? definition.allowedTools;
+  const allowed = call.allowedTools ?? definition.allowedTools;
+  const typeTools = type?.kind === "builtin" ? type.tools : undefined;
+  if (wanted && typeTools && agent.kind !== "builtin")
+    throw new Error(`"${agent.name}" can't be held to the tools in ${type?.file}.`);
   return {
     agent: agent.name,
     prompt: call.prompt,
@@ -123,17 +127,17 @@ export function workerRequest(
     instance:
       call.conversationId ??
       (agent.stateful ? freeHandle(session, agent, session.newId("w"), handleFrom(call.label)) : undefined),
-    atMost: wanted ?? "read-only",
+    atMost: narrower(wanted ?? "read-only", type?.permissions),
     options: {
       model,
       timeout: call.timeoutMs ? call.timeoutMs / 1000 : session.setup.config.limits.scriptWorkerSeconds,
       schema: call.schema ?? (call.json ? {} : undefined),
       systemPrompt: [typePrompt, call.systemPrompt].filter(Boolean).join("\n\n") || undefined,
-      tools: tools && withHistory(ownToolNames(tools)),
+      tools: commonTools([allowed && withHistory(ownToolNames(allowed)), typeTools]),
       writable: call.writes,
       effort: call.effort && (EFFORTS[call.effort] ?? call.effort),
       maxToolCalls: call.maxToolCalls,
-      isolation: call.isolation,
+      isolation: call.isolation ?? type?.isolation,
       pool: call.pool,
     },
   };

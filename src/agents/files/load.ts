@@ -1,0 +1,20 @@
+// Agent types that users write, for Rookery or for another tool.
+import { definitionsIn, foldersOf, type Place } from "../../config/locations.ts";
+import type { SetupFiles } from "../../config/setup-files.ts";
+import type { AgentType } from "../agent-types.ts";
+import { asName, parseForeignAgent, parseOwnAgent } from "./parse.ts";
+
+/** A later type replaces an earlier one with the same name. An invalid file is skipped, with a notice. */
+export function loadAgentFiles(place: Place, files: SetupFiles): AgentType[] {
+  return foldersOf("agents", place).flatMap((folder) => {
+    const { owner, plugin, inProject } = folder;
+    const parse = owner === "rookery" || owner === "carina" ? parseOwnAgent : parseForeignAgent;
+    return definitionsIn(folder).flatMap((file) => {
+      const type = files.read(file, "agent", { needsTrust: inProject }, parse);
+      if (!type) return [];
+      if (plugin) return [{ ...type, name: asName(`${plugin}.${type.name}`) ?? type.name, alias: type.name }];
+      // An agent of Carina's that names no profile is read-only there.
+      return [owner === "carina" ? { ...type, permissions: type.permissions ?? "read-only" } : type];
+    });
+  });
+}
