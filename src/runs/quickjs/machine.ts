@@ -1,4 +1,4 @@
-// One QuickJS, in a WebAssembly memory of its own. It is given no function of the host's: text goes in and out.
+// One QuickJS, in a WebAssembly memory of its own. Only text goes in and out.
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import variant from "@jitl/quickjs-wasmfile-release-sync";
@@ -12,6 +12,7 @@ import {
   type QuickJSSyncVariant,
 } from "quickjs-emscripten-core";
 import { entryFile, IS_BUILT } from "../../../records/package-files.ts";
+import { convert } from "./conversions.ts";
 import { type Fault, type Input, lineIn, type Program, tooSlow, UNTRUSTED } from "./messages.ts";
 
 /** Node's types leave WebAssembly out. */
@@ -98,6 +99,8 @@ export class Machine {
     context.runtime.setInterruptHandler(() => this.#overLimit());
     const guest = context.unwrapResult(context.evalCode(guestSource, "<rookery>", { type: "global", strict: true }));
     const part = (name: string) => context.getProp(guest, name);
+    const converter = context.newFunction("convert", (request) => context.newString(convert(context.getString(request))));
+    context.unwrapResult(context.callFunction(part("installWebGlobals"), context.undefined, converter));
     this.#guest = { begin: part("begin"), fail: part("fail"), receive: part("receive"), collect: part("collect") };
   }
 

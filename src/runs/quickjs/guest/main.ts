@@ -4,6 +4,7 @@ import { faultOf, guestConsole, say } from "./outbox.ts";
 import { installScriptApi } from "./script-api.ts";
 
 export { collect } from "./outbox.ts";
+export { installWebGlobals } from "./web-globals.ts";
 
 const { parse } = JSON;
 let receiver: (input: never) => void;
