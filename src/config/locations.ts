@@ -104,7 +104,10 @@ function installedPlugins(place: Place): [name: string, root: string][] {
   if (!isRecord(plugins)) return [];
   const { workdir } = place;
   const local = workdir ? ["settings.json", "settings.local.json"].map((file) => join(workdir, ".claude", file)) : [];
-  const enabled = Object.assign({}, ...[join(claude, "settings.json"), ...local].map((file) => readJson(file).enabledPlugins));
+  const enabled = Object.assign(
+    {},
+    ...[join(claude, "settings.json"), ...local].map((file) => readJson(file).enabledPlugins),
+  );
   return Object.entries(plugins).flatMap(([id, installs]) => {
     const install = [installs].flat().find((each) => isRecord(each) && (each.projectPath ?? workdir) === workdir);
     const root = enabled[id] === true && isRecord(install) && install.installPath;
@@ -122,7 +125,12 @@ function projectPlugins(workdir: string): [name: string, root: string][] {
   });
 }
 
-function foldersIn(kind: Kind, plugins: [string, string][], inProject: boolean, rootOf: (owner: Owner) => string): Folder[] {
+function foldersIn(
+  kind: Kind,
+  plugins: [string, string][],
+  inProject: boolean,
+  rootOf: (owner: Owner) => string,
+): Folder[] {
   return [
     ...plugins.map(([plugin, root]): Folder => ({ path: join(root, kind), owner: "claude", inProject, plugin })),
     ...(Object.entries(FOLDERS[kind]) as [Owner, string[]][]).flatMap(([owner, names]) =>
@@ -143,4 +151,6 @@ export function foldersOf(kind: Kind, place: Place): Folder[] {
 
 /** The files of a folder that define an agent or a command. */
 export const definitionsIn = ({ path }: Folder) =>
-  filesIn(path).filter((file) => /\.(md|toml)$/i.test(file) && !/^(readme|agents|claude|gemini)\.md$/i.test(basename(file)));
+  filesIn(path).filter(
+    (file) => /\.(md|toml)$/i.test(file) && !/^(readme|agents|claude|gemini)\.md$/i.test(basename(file)),
+  );

@@ -39,9 +39,9 @@ export class Trust {
       .flatMap((path) => (statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : filesUnder(path)))
       .filter((path) => /\.(jsonc?|ya?ml|md|m?js)$/.test(path));
     return [...new Set([...others, ...agents.flatMap(definitionsIn)])].map((path) => {
-        const content = readUserFile(path) ?? ""; 
-        return { path, content, sha256: sha256(content), trusted: this.covers(path, content) };
-      });
+      const content = readUserFile(path) ?? "";
+      return { path, content, sha256: sha256(content), trusted: this.covers(path, content) };
+    });
   }
 
   accept(files: readonly { path: string; sha256: string }[]): void {

@@ -25,7 +25,9 @@ function parse(content: string) {
 /** The instruction files of a folder, best first, in any letter case. */
 function candidatesIn(folder: string, names = NAMES): string[] {
   const present = entriesIn(folder).flatMap(({ name }) => (/\.md$/i.test(name) ? [name] : []));
-  return names.flatMap((wanted) => present.filter((name) => name.toLowerCase() === wanted).map((name) => join(folder, name)));
+  return names.flatMap((wanted) =>
+    present.filter((name) => name.toLowerCase() === wanted).map((name) => join(folder, name)),
+  );
 }
 
 /** The top of the repository, or the directory itself outside one. */
@@ -58,7 +60,10 @@ export function readInstructions(place: Place, visited: Iterable<string>, files:
     if (!file?.text) return [];
     const imports = depth < MAX_IMPORT_DEPTH ? file.imports : [];
     const targets = imports.map((name) => resolve(dirname(real), name.replace(/^~(?=\/)/, userHome(place.env))));
-    return [`<file path="${path}">\n${file.text}\n</file>`, ...targets.flatMap((each) => expand(each, root, depth + 1))];
+    return [
+      `<file path="${path}">\n${file.text}\n</file>`,
+      ...targets.flatMap((each) => expand(each, root, depth + 1)),
+    ];
   }
 
   function takeFirst(candidates: string[], root?: string): void {

@@ -7,7 +7,8 @@ import { routeFor } from "../models.ts";
 const READERS = new Set(["read_file", "list_files", "grep", "git_read"]);
 
 /** Only the builtin agent's calls pass through Rookery one by one. */
-export const needsBuiltin = ({ file, tools, rules, maxSteps }: AgentType) => Boolean(file && (tools || rules || maxSteps));
+export const needsBuiltin = ({ file, tools, rules, maxSteps }: AgentType) =>
+  Boolean(file && (tools || rules || maxSteps));
 
 /** Another tool's file names that tool's models. */
 function withModelAtHand(type: AgentType, base: AgentConfig, config: Config, env: Environment): AgentType {

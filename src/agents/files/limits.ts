@@ -34,12 +34,9 @@ export const limitKeys = {
   disallowedTools: names.optional(),
   excludeTools: names.optional(),
   permission: z.union([effect, byTool], { error: "must give each tool allow, ask or deny" }).optional(),
-  permissions: z.unknown().transform((given, context) => {
-    const schema = typeof given === "string" ? mode : Array.isArray(given) ? ordered : byTool;
-    const { data, error } = schema.safeParse(given, { reportInput: true });
-    context.issues.push(...((error?.issues ?? []) as z.core.$ZodRawIssue[]));
-    return data;
-  }).optional(),
+  permissions: z
+    .union([mode, ordered, byTool], { error: "must be a mode, or give each tool allow, ask or deny" })
+    .optional(),
   readonly: yesOrNo.optional(),
   permissionMode: modeIn({
     plan: "read-only",
@@ -117,7 +114,10 @@ function fromSwitches({ "*": rest, ...switches }: Record<string, boolean>): Tool
   const exact = (name: string) => !name.includes("*");
   return [
     ...rulesFor(rest === false ? ["*"] : [], "deny"),
-    ...rulesFor(on.filter((name) => !exact(name)), "allow"),
+    ...rulesFor(
+      on.filter((name) => !exact(name)),
+      "allow",
+    ),
     ...rulesFor(off.flatMap(covered), "deny"),
     ...rulesFor(ownToolNames(on.filter(exact)), "allow"),
     ...rulesFor(ownToolNames(off.filter(exact)), "deny"),

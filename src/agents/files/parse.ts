@@ -1,7 +1,7 @@
 // One agent file, in any tool's format: Markdown whose body is the prompt, or Codex's TOML.
 import { parse } from "node:path";
 import * as z from "zod";
-import { optionalString, positive, shortName, string, timeLimit } from "../../../protocol/common.ts";
+import { mode, optionalString, positive, shortName, string, timeLimit } from "../../../protocol/common.ts";
 import { isRecord } from "../../../protocol/objects.ts";
 import { lineOfKey, readFrontmatter } from "../../config/frontmatter.ts";
 import { readToml } from "../../config/toml.ts";
@@ -14,6 +14,7 @@ const anything = z.unknown().optional();
 
 const ownKeys = z.object({
   ...limitKeys,
+  permissions: mode.optional(),
   name: shortName.optional(),
   description: optionalString,
   model: optionalString,
@@ -30,6 +31,7 @@ const ownKeys = z.object({
 });
 
 const foreignKeys = ownKeys.extend({
+  permissions: limitKeys.permissions,
   name: optionalString,
   description: anything,
   model: anything,
@@ -44,7 +46,11 @@ const foreignKeys = ownKeys.extend({
 type Head = z.output<typeof foreignKeys>;
 
 /** "Code Reviewer" is `Code-Reviewer`. */
-export const asName = (title: string) => title.match(/[A-Za-z0-9][\w.-]*/g)?.join("-").slice(0, 64);
+export const asName = (title: string) =>
+  title
+    .match(/[A-Za-z0-9][\w.-]*/g)
+    ?.join("-")
+    .slice(0, 64);
 
 /** Hooks that can stop a call. Rookery runs no hooks, so such a limit would be lost. */
 const GUARDS = ["PreToolUse", "PermissionRequest", "BeforeTool"];

@@ -50,7 +50,7 @@ export function printServers(servers: Result<"mcp.list">["servers"]): void {
 }
 
 function printDetails(rows: RosterRow[]): void {
-  for (const [detail, same] of Map.groupBy(rows, (row) => row.probe_detail) )
+  for (const [detail, same] of Map.groupBy(rows, (row) => row.probe_detail))
     print(`\n${same.map(({ name }) => name).join(", ")}: ${detail}`);
 }
 

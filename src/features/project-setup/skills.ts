@@ -12,7 +12,10 @@ import { isInside, realPath } from "../../lib/files.ts";
 const MAX_DEPTH = 3;
 
 /** YAML reads `[issue]` as a list. */
-const text = z.unknown().transform((value) => (Array.isArray(value) ? `[${value.join(", ")}]` : String(value))).optional();
+const text = z
+  .unknown()
+  .transform((value) => (Array.isArray(value) ? `[${value.join(", ")}]` : String(value)))
+  .optional();
 
 const keys = z.object({
   name: text,
@@ -63,7 +66,9 @@ function readAll(kind: "skill" | "command", place: Place, files: SetupFiles): Ma
       }
       const read = files.read(file, kind, {}, parse);
       if (!read) continue;
-      const path = relative(folder.path, file).replace(/\.\w+$/, "").replaceAll(sep, ":");
+      const path = relative(folder.path, file)
+        .replace(/\.\w+$/, "")
+        .replaceAll(sep, ":");
       const name = kind === "skill" ? (read.title ?? basename(dirname(file))) : path;
       const whole = folder.plugin ? `${folder.plugin}:${name}` : name;
       found.set(whole.trim().toLowerCase().replace(/\s+/g, "-"), { ...read, folder });

@@ -9,7 +9,8 @@ import { realPath } from "../../lib/files.ts";
 
 type Effect = ToolRule["effect"];
 
-const strictest = (effects: Effect[]): Effect => (["deny", "ask"] as const).find((each) => effects.includes(each)) ?? "allow";
+const strictest = (effects: Effect[]): Effect =>
+  (["deny", "ask"] as const).find((each) => effects.includes(each)) ?? "allow";
 
 /** `*` stands for any text, and `?` for one character. It backtracks only to the last star, so no pattern is slow. */
 function fits(pattern: string, text: string): boolean {
@@ -29,7 +30,12 @@ function rulesAbout(name: string, rules: ToolRule[]): ToolRule[] {
   const flat = name.replaceAll("__", "_");
   const spellings = name.startsWith("mcp__") ? [name, flat, flat.slice("mcp_".length)] : [name];
   const own = rules.filter(({ tool }) => spellings.some((spelling) => fits(tool, spelling)));
-  return own.slice(Math.max(0, own.findLastIndex(({ pattern }) => !pattern)));
+  return own.slice(
+    Math.max(
+      0,
+      own.findLastIndex(({ pattern }) => !pattern),
+    ),
+  );
 }
 
 const asCommand = (pattern: string) => pattern.replace(/(?<=\w)\*$/, " *");
@@ -42,7 +48,10 @@ function ruleOnCommand(rules: ToolRule[], line: string): Effect {
     if (pattern && !commandDenial([asCommand(pattern)], line) && ![line, ...parts].some((part) => fits(pattern, part)))
       return false;
     const milder = rules.slice(at + 1).filter((later) => later.effect !== "deny" && later.effect !== effect);
-    return !allowsCommand(milder.map((later) => asCommand(later.pattern ?? "")), line);
+    return !allowsCommand(
+      milder.map((later) => asCommand(later.pattern ?? "")),
+      line,
+    );
   });
   return strictest(holding.map(({ effect }) => effect));
 }
@@ -78,7 +87,10 @@ function guarded(turn: RunningTurn, tool: BoundTool, groups: ToolRule[][]): Boun
       });
       const effect = strictest(effects);
       if (effect === "deny")
-        return { ok: false, text: `Not allowed by this agent's file. Its rules, of which the last match counts: ${limits.join("; ")}.` };
+        return {
+          ok: false,
+          text: `Not allowed by this agent's file. Its rules, of which the last match counts: ${limits.join("; ")}.`,
+        };
       const asksAnyway = turn.mode === "ask" && /^(edit|write)_file$/.test(tool.name);
       if (effect === "ask" && !asksAnyway) {
         const call = `${tool.name} ${tool.name === "shell" ? subject : JSON.stringify(input)}`;

@@ -99,7 +99,9 @@ export class Machine {
     context.runtime.setInterruptHandler(() => this.#overLimit());
     const guest = context.unwrapResult(context.evalCode(guestSource, "<rookery>", { type: "global", strict: true }));
     const part = (name: string) => context.getProp(guest, name);
-    const converter = context.newFunction("convert", (request) => context.newString(convert(context.getString(request))));
+    const converter = context.newFunction("convert", (request) =>
+      context.newString(convert(context.getString(request))),
+    );
     context.unwrapResult(context.callFunction(part("installWebGlobals"), context.undefined, converter));
     this.#guest = { begin: part("begin"), fail: part("fail"), receive: part("receive"), collect: part("collect") };
   }

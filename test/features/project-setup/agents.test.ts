@@ -64,7 +64,10 @@ test("no way to say that an agent doesn't write is dropped", async () => {
 });
 
 test("isolation and a limit on steps hold", async () => {
-  const workdir = gitRepo({ ".claude/agents/a.md": md("isolation: worktree"), ".claude/agents/b.md": md("maxTurns: 1") });
+  const workdir = gitRepo({
+    ".claude/agents/a.md": md("isolation: worktree"),
+    ".claude/agents/b.md": md("maxTurns: 1"),
+  });
   const { run } = await project({}, { workdir });
   expect((await run("a", write("made"))).results[0]).toContain("made");
   expect(existsSync(join(workdir, "made"))).toBe(false);
@@ -78,7 +81,10 @@ test("patterns hold in full mode, for each part of a command", async () => {
   });
   const denied = [sh("touch no"), sh("echo lint && touch no"), sh("echo test $(touch no)"), sh("echo lint > no")];
   const a = await run("a", ...denied, write("docs/../no"), sh("echo lint"), sh("echo test 1"), write("docs/a/ok"));
-  expect(a.results.slice(0, 7)).toEqual([...Array(5).fill(REFUSED), ...["lint", "test 1"].map(expect.stringContaining)]);
+  expect(a.results.slice(0, 7)).toEqual([
+    ...Array(5).fill(REFUSED),
+    ...["lint", "test 1"].map((text) => expect.stringContaining(text)),
+  ]);
   expect(a.tools).not.toContain("spawn");
   const b = await run("b", sh("echo a; touch no"), sh("touch ok; touch no"), sh("touch ok"));
   expect(b.results.slice(0, 2)).toEqual([REFUSED, REFUSED]);
@@ -95,7 +101,10 @@ test("an agent that must ask does so in full mode", async () => {
 });
 
 test("a server's name or a wildcard gives that server's tools", async () => {
-  const server = { command: process.execPath, args: [join(import.meta.dirname, "../../support/mcp-server.mjs")] };
+  const server = {
+    command: process.execPath,
+    args: [join(import.meta.dirname, "../../support/mcp-server.mjs"), "stdio"],
+  };
   const lists = { a: "mcp__s", b: "mcp__s__*", c: "mcp_s_*", all: '"*"' };
   const files = Object.entries(lists).map(([name, list]) => [`.claude/agents/${name}.md`, md(`tools: ${list}`)]);
   const { run } = await project(Object.fromEntries(files), { config: { mcpServers: { s: server } } });
@@ -124,7 +133,7 @@ test("a script finds a plugin's agent, whose Write works if the run may write", 
   for (const permissions of ["read-only", "edit"]) {
     script.push(write(permissions));
     const { run_id } = await api.call("workflow.run", { workflow: "./s.js", permissions });
-    expect((await api.call("workflow.wait", { run_id })).status).toBe("completed");
+    expect((await api.call("workflow.wait", { run_id })).run.status).toBe("completed");
     expect(existsSync(join(workdir, permissions))).toBe(permissions === "edit");
   }
 });

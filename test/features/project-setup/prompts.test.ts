@@ -29,12 +29,21 @@ test("a project's instructions and skills bring in nothing from outside it", asy
 });
 
 test("a folder's instructions, and an edit, come once as a message", async () => {
-  const { say, script, model, workdir } = await project({ "AGENTS.md": "One.", "api/GEMINI.md": "No SQL.", "api/a": "" });
+  const { say, script, model, workdir } = await project({
+    "AGENTS.md": "One.",
+    "api/GEMINI.md": "No SQL.",
+    "api/a": "",
+  });
   script.push(call("read_file", { path: "api/a" }), call("list_files", { path: "api" }));
   await say("go");
   writeFiles(workdir, { "AGENTS.md": "Two." });
   await say("again");
-  expect(model.requests.map(({ update }) => update?.match(/No SQL|Two\./g))).toEqual([undefined, ["No SQL"], undefined, ["Two."]]);
+  expect(model.requests.map(({ update }) => update?.match(/No SQL|Two\./g))).toEqual([
+    undefined,
+    ["No SQL"],
+    undefined,
+    ["Two."],
+  ]);
   expect(new Set(model.requests.map(({ system }) => system)).size).toBe(1);
 });
 
@@ -49,7 +58,9 @@ test("the model sees a skill's description, and reads its body and files on dema
   const { body, results } = await run("explorer", ...reads.map((more) => call("skill", { name: "pdf", ...more })));
   expect(JSON.stringify(body)).toContain("pdf: Use when: a PDF");
   expect(JSON.stringify(body)).not.toMatch(/gently|Ships/);
-  expect(results).toEqual([/gently.*forms\.md/s, /Fill forms/, /no file/, /no skill/].map((each) => expect.stringMatching(each)));
+  expect(results).toEqual(
+    [/gently.*forms\.md/s, /Fill forms/, /no file/, /no skill/].map((each) => expect.stringMatching(each)),
+  );
 });
 
 test("skills and command files are slash commands, with their arguments", async () => {

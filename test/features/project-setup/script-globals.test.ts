@@ -21,5 +21,5 @@ test("a script's URL and text globals agree with Node's", async () => {
   const workdir = tempDir({ "s.js": `export const meta = { name: "s", description: "d" };${BODY}` });
   const api = await embedded({}, { workdir });
   const { run_id } = await api.call("workflow.run", { workflow: "./s.js" });
-  expect(Object.values(await api.call("workflow.wait", { run_id }))).toContain(new Function(BODY)());
+  expect(JSON.stringify(await api.call("workflow.wait", { run_id }))).toContain(JSON.stringify(new Function(BODY)()));
 });

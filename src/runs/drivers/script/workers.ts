@@ -51,7 +51,11 @@ export const agentCall = z.strictObject({
 export type AgentCall = z.output<typeof agentCall>;
 
 /** Undefined for a read-only task. */
-export function modeWanted({ session, run }: RunContext, call: AgentCall, definition: ScriptDefinition): Mode | undefined {
+export function modeWanted(
+  { session, run }: RunContext,
+  call: AgentCall,
+  definition: ScriptDefinition,
+): Mode | undefined {
   const tools = call.allowedTools ?? definition.allowedTools;
   if (tools) return modeForTools(tools);
   if (call.agentType === BUILDER || call.agent === BUILDER) return "full";

@@ -6,7 +6,8 @@ type Pair = [string, string];
 const { parse, stringify } = JSON;
 
 function clone(value: unknown, seen: Map<unknown, unknown>): unknown {
-  if (typeof value === "function" || typeof value === "symbol") throw new TypeError(`A ${typeof value} can't be cloned.`);
+  if (typeof value === "function" || typeof value === "symbol")
+    throw new TypeError(`A ${typeof value} can't be cloned.`);
   if (typeof value !== "object" || value === null) return value;
   if (seen.has(value)) return seen.get(value);
   if (value instanceof Date) return new Date(value.getTime());
@@ -55,7 +56,9 @@ export function installWebGlobals(convert: (request: string) => string): void {
       this.#pairs = pairs;
     };
     delete = (key: string, value?: string) => {
-      this.#pairs = this.#pairs.filter((pair) => pair[0] !== `${key}` || (value !== undefined && pair[1] !== `${value}`));
+      this.#pairs = this.#pairs.filter(
+        (pair) => pair[0] !== `${key}` || (value !== undefined && pair[1] !== `${value}`),
+      );
     };
     set = (key: string, value: string) => {
       const at = this.#pairs.findIndex(([name]) => name === `${key}`);
