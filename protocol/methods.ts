@@ -9,6 +9,7 @@ import { mcpMethods } from "./methods/mcp.ts";
 import { messagingTools } from "./methods/messaging.ts";
 import { oncallMethods, oncallTools } from "./methods/oncall/index.ts";
 import { playbookMethods, playbookTools } from "./methods/playbooks.ts";
+import { projectSetupMethods } from "./methods/project-setup.ts";
 import { researchTools } from "./methods/research.ts";
 import { sandboxMethods } from "./methods/sandbox.ts";
 import { scheduleMethods, scheduleTools } from "./methods/schedules.ts";
@@ -59,6 +60,7 @@ const toolMethods = Object.fromEntries(
 
 export const methods = {
   ...systemMethods,
+  ...projectSetupMethods,
   ...sandboxMethods,
   ...sessionMethods,
   ...grantMethods,

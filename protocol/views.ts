@@ -65,6 +65,7 @@ export const rosterRow = z.object({
   default: boolean,
   probe_status: z.enum(["ready", "attention", "missing", "unknown"]),
   probe_detail: string,
+  notes: z.array(string).optional().describe("Where the agent differs from what its file asks for."),
   model: optionalString,
 });
 export type RosterRow = z.output<typeof rosterRow>;

@@ -8,8 +8,8 @@ import { homeIdentity, resolveHome, type ServeFile } from "../protocol/serve-fil
 import { VERSION } from "../protocol/version.ts";
 import { Home, writeDurably } from "../records/home.ts";
 import { lockHome } from "../records/lock.ts";
-import { loadMarkdownAgents } from "./agents/agent-files.ts";
 import { Backends } from "./agents/backends.ts";
+import { loadAgentFiles } from "./agents/files/load.ts";
 import { buildSetup } from "./agents/roster.ts";
 import type { Environment } from "./config/environment.ts";
 import { checkConfig, loadConfig } from "./config/load.ts";
@@ -26,6 +26,7 @@ import { mcpClient } from "./features/mcp-client/index.ts";
 import { mcpServer } from "./features/mcp-server/index.ts";
 import { notify } from "./features/notify/index.ts";
 import { oncall } from "./features/oncall/index.ts";
+import { projectSetup } from "./features/project-setup/index.ts";
 import { research } from "./features/research/index.ts";
 import { sandbox } from "./features/sandbox/index.ts";
 import { schedules } from "./features/schedules/index.ts";
@@ -64,6 +65,7 @@ const FEATURES: Feature[] = [
   mcpClient,
   mcpServer,
   slashWorkflows,
+  projectSetup,
 ];
 
 export interface HostOptions {
@@ -134,11 +136,11 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
     release: (conversation) => backends.release(conversation),
     setup(sessionWorkdir, sessionEnv) {
       const workdir = worker?.workdir ?? sessionWorkdir;
-      const { config: read, hostLimits, notices } = loadConfig(configHome, trust, workdir, embedded);
+      const { config: read, hostLimits, files } = loadConfig(configHome, trust, workdir, embedded);
       const config = { ...(worker?.adjust(read) ?? read), cluster };
       slots.resize(hostLimits.concurrency);
-      const types = [...agentTypes, ...loadMarkdownAgents(configHome, trust, workdir, notices)];
-      return buildSetup(home, config, sessionEnv, notices, types);
+      const types = [...agentTypes, ...loadAgentFiles({ home: configHome.root, workdir, env: sessionEnv }, files)];
+      return buildSetup(home, config, sessionEnv, files, types);
     },
     credentials: (scope): Record<string, string> =>
       server

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { method, optionalString, scoped, string } from "../common.ts";
+import { inSession, method, optionalString, scoped, string } from "../common.ts";
 import { MODEL_ROLES } from "../config.ts";
 
 const role = z.enum(MODEL_ROLES);
@@ -16,8 +16,8 @@ export const panelMethods = {
   "panel.nonce": method("A secret that signs one browser in, once, within 15 minutes.", {}, { nonce: string }),
   "commands.list": scoped(
     method(
-      "The slash commands of the main conversation.",
-      {},
+      "The slash commands of the main conversation. With a session, also its skills and command files.",
+      inSession,
       {
         commands: z.array(z.object({ name: string, usage: string, summary: string })),
       },

@@ -80,6 +80,5 @@ export function loadConfig(home: Home, trust: Trust, workdir: string | undefined
     config: combine([...layers, top]),
     hostLimits: combine([layers[0] ?? {}, top]).limits,
     files,
-    notices: files.notices,
   };
 }

@@ -1,5 +1,6 @@
 // Every listed tool is paid for in each request, so the long ones are listed by their usual arguments alone.
 import * as z from "zod";
+import { oneLine } from "../../protocol/format/text.ts";
 import { dagNode } from "../../protocol/methods/delegation.ts";
 import { type ToolName, tools } from "../../protocol/methods.ts";
 import { usableAgents } from "../core/session/services.ts";
@@ -8,11 +9,22 @@ import { brief, type Listing, type Reader, TASK_HINT } from "./tool.ts";
 
 const AGENT = "A task's id, or AGENT/HANDLE.";
 
+/** For agents from files, of which there may be a thousand. */
+const MAX_ROSTER = 4000;
+const MAX_DESCRIPTION = 200;
+
 function rosterText({ session }: Reader): string {
-  const rows = usableAgents(session.setup).map(
-    ({ name, description, kind }) => `- ${name}: ${description ?? `a ${kind} agent`}`,
-  );
-  return `\n\nThe roster:\n${rows.join("\n")}`;
+  const agents = usableAgents(session.setup);
+  let room = MAX_ROSTER;
+  const rows = agents.flatMap(({ name, kind, file, description = `a ${kind} agent` }) => {
+    if (!file) return `- ${name}: ${description}`;
+    // Once most of the room is used, the rest goes to names alone.
+    const row = room > MAX_ROSTER / 4 ? `- ${name}: ${oneLine(description, MAX_DESCRIPTION)}` : `- ${name}`;
+    room -= row.length + 1;
+    return room < 0 ? [] : row;
+  });
+  const more = agents.length - rows.length;
+  return `\n\nThe roster:\n${rows.join("\n")}${more ? `\n${more} more, which the user may name.` : ""}`;
 }
 
 export const LISTINGS: Partial<Record<ToolName, Listing>> = {

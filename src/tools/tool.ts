@@ -50,6 +50,8 @@ export interface ToolProvider {
   turnTools?(turn: RunningTurn): Promise<BoundTool[]>;
   /** If this turn gets only a few of the host's tools, their names. */
   onlyTools?(turn: RunningTurn): string[] | undefined;
+  /** Sees all of a turn's tools last, and may drop some or check their calls. */
+  wrapTools?(turn: RunningTurn, tools: BoundTool[]): BoundTool[];
 }
 
 export type Listing = Pick<Tool, "brief" | "choices" | "offeredTo" | "listedFor">;

@@ -64,7 +64,7 @@ export async function toolsFor(
     toldOfMissing.add(turn);
     const names = all.map(([name]) => name);
     for (const name of named)
-      if (!names.includes(name) && !name.startsWith("mcp__"))
+      if (!names.includes(name) && !name.startsWith("mcp__") && name !== "skill")
         turn.notice(`There is no tool "${name}". ${suggest(name, names)}`);
   }
   const only = features.map((feature) => feature.onlyTools?.(turn)).find(Boolean);
@@ -89,5 +89,9 @@ export async function toolsFor(
   }
   const added = (await Promise.all(features.map((feature) => feature.turnTools?.(turn) ?? []))).flat();
   const channels = await bindAll(Object.entries(channelTools(turn)));
-  return withLookup(turn, [...tools, ...added.filter(({ name }) => named?.includes(name) ?? true), ...channels]);
+  const bound = [...tools, ...added.filter(({ name }) => named?.includes(name) ?? true), ...channels];
+  return withLookup(
+    turn,
+    features.reduce((list, feature) => feature.wrapTools?.(turn, list) ?? list, bound),
+  );
 }

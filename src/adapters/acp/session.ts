@@ -81,11 +81,13 @@ export class EditorSession {
   async follow({ info, seq }: Snapshot): Promise<void> {
     const { host, id, outbox } = this.#view;
     if (!this.#view.nested) {
-      const availableCommands = (await host.call("commands.list")).commands.map(({ name, usage, summary }) => ({
-        name,
-        description: summary,
-        input: usage ? { hint: usage } : undefined,
-      }));
+      const availableCommands = (await host.call("commands.list", { session_id: id })).commands.map(
+        ({ name, usage, summary }) => ({
+          name,
+          description: summary,
+          input: usage ? { hint: usage } : undefined,
+        }),
+      );
       outbox.send(id, { sessionUpdate: "available_commands_update", availableCommands });
     }
     for (const notice of info.notices) this.#main.notice(notice);

@@ -63,7 +63,9 @@ export async function runLoop(turn: Turn<"builtin">): Promise<string> {
     turn.notice("The context was full, so earlier messages were replaced by a summary.");
   }
 
-  for (;;) {
+  for (let step = 1; ; step++) {
+    const { maxSteps = Infinity, file } = turn.agent;
+    if (step > maxSteps) throw new Error(`It was not done after ${maxSteps} steps, which is the limit in ${file}.`);
     const size = conversation.tokens + estimateTokens(opening ? [opening] : []);
     justCompacted = overflowed || (size > model.route.contextWindow * COMPACT_AT && !conversation.isFresh);
     if (justCompacted) await compact();

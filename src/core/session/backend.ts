@@ -10,23 +10,47 @@ import type { Processes } from "../../lib/processes.ts";
 import type { Action, ModelCall, Spent } from "../state/entries.ts";
 import type { FileScope } from "./paths.ts";
 
+/** `tool` and `pattern` may have wildcards. With no pattern, a rule covers every call. */
+export interface ToolRule {
+  tool: string;
+  pattern?: string;
+  effect: "allow" | "ask" | "deny";
+}
+
+/** What an agent file can say that a config entry can't. */
+export interface FileTraits {
+  file?: string;
+  /** A call must pass each list. In a list, the last rule that matches counts. */
+  rules?: ToolRule[][];
+  /** The mode that its tools need. A script's worker gets as much of it as the run has. */
+  needs?: Mode;
+  isolation?: "worktree";
+  /** Model calls in one turn. */
+  maxSteps?: number;
+  /** A limit in the file that can't be honoured, so the agent doesn't run. */
+  refusal?: string;
+  /** Where it differs from what the file asks for. */
+  notes?: string[];
+}
+
 /** An agent's config, with what the host has to know before it loads the backend. */
-export type Agent<Kind extends AgentConfig["kind"] = AgentConfig["kind"]> = AgentConfig & {
-  kind: Kind;
-  stateful: boolean;
-  /** For an agent type: the agent whose backend, login and concurrency it shares. */
-  basedOn?: string;
-  /** For an agent type: the mode that it asks for in a workflow whose step names none. */
-  requests?: Mode;
-  /** It can be held to a permission mode. */
-  confined: boolean;
-  /** It changes nothing except through `Turn.authorize`, so the journal shows all its side effects. */
-  mediated?: boolean;
-  /** All that it uses is counted as it works, so every budget can be enforced on it. */
-  metered?: boolean;
-  /** Why it can't be used now, and how to fix that. */
-  unavailable?: string;
-};
+export type Agent<Kind extends AgentConfig["kind"] = AgentConfig["kind"]> = AgentConfig &
+  FileTraits & {
+    kind: Kind;
+    stateful: boolean;
+    /** For an agent type: the agent whose backend, login and concurrency it shares. */
+    basedOn?: string;
+    /** For an agent type: the mode that it asks for in a workflow whose step names none. */
+    requests?: Mode;
+    /** It can be held to a permission mode. */
+    confined: boolean;
+    /** It changes nothing except through `Turn.authorize`, so the journal shows all its side effects. */
+    mediated?: boolean;
+    /** All that it uses is counted as it works, so every budget can be enforced on it. */
+    metered?: boolean;
+    /** Why it can't be used now, and how to fix that. */
+    unavailable?: string;
+  };
 
 /** An agent in a directory, with no conversation yet. */
 export interface AgentEnv<Kind extends AgentConfig["kind"] = AgentConfig["kind"]> {

@@ -35,6 +35,13 @@ export interface ExternalTools {
   ): { action: Action; call(signal: AbortSignal): Promise<unknown> };
 }
 
+/** A slash command that stands for a prompt. */
+export interface PromptCommand {
+  usage: string;
+  summary: string;
+  expand(args: string): string;
+}
+
 /** Hooks run in the order of the features. One that has nothing to do returns no promise, so that no task waits. */
 export interface Hooks {
   /** A session has opened, and none of its work has been resumed yet. */
@@ -58,6 +65,7 @@ export interface Hooks {
   /** Throws the reason to keep the session, if one of them has something to lose. */
   leftovers?(session: Session): Promise<Leftover[]>;
   externalTools?: ExternalTools;
+  promptCommands?(session: Session): [name: string, command: PromptCommand][];
   /** What confines the commands that agents cause. */
   sandbox?(services: Services): Sandbox | undefined;
 }

@@ -6,6 +6,7 @@ import { RookeryError } from "../../../protocol/errors.ts";
 import { oneLine, suggest } from "../../../protocol/format/text.ts";
 import type { Home } from "../../../records/home.ts";
 import type { Environment, Secret } from "../../config/environment.ts";
+import type { FileReport } from "../../config/setup-files.ts";
 import type { Trust } from "../../config/trust.ts";
 import type { Log } from "../../lib/log.ts";
 import type { Processes } from "../../lib/processes.ts";
@@ -26,6 +27,7 @@ export interface Setup {
   host: Agent;
   /** In a session's setup, also those of its files. */
   secrets: readonly Secret[];
+  files: readonly FileReport[];
   notices: readonly string[];
 }
 
@@ -64,7 +66,14 @@ export const HOW_TO_CONNECT =
   "Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY, run `rookery agents add claude` (or codex) to use your login, or name a model or an agent in config.json.";
 
 export function findAgent(setup: Setup, name: string): Agent | undefined {
-  return setup.agents.get(name) ?? setup.agents.get(setup.aliases.get(name) ?? "");
+  return setup.agents.get(name) ?? setup.agents.get(setup.aliases.get(name) ?? "") ?? pluginAgent(setup, name);
+}
+
+/** `plugin:name` is that plugin's agent, or else the agent of that name, such as a copy in the project. */
+function pluginAgent(setup: Setup, name: string): Agent | undefined {
+  const [, plugin, own] = /^([\w.-]+):(?:[\w.-]+:)?([\w.-]+)$/.exec(name) ?? [];
+  const agent = own === undefined ? undefined : (setup.agents.get(`${plugin}.${own}`) ?? setup.agents.get(own));
+  return agent?.file ? agent : undefined;
 }
 
 /**

@@ -62,7 +62,11 @@ export function startTask(session: Session, request: TaskRequest): Task {
   const { kind, agent, handle } = request;
   const { state } = session;
   const instance = handle === undefined ? undefined : state.instances.get(instanceKey(agent.name, handle));
-  const given = agent.pool ? { ...request.options, pool: agent.pool } : request.options;
+  const { pool, isolation } = agent;
+  const given =
+    pool || isolation
+      ? { ...request.options, ...(pool && { pool }), ...(isolation && { isolation }) }
+      : request.options;
   const options = request.replacesOptions ? given : inheritOptions(instance?.options, given);
   if (agent.pool && options?.readable?.length)
     throw new RookeryError("config_validation_error", `The prompt holds a path, and ${PATHS_STAY_HERE}`);

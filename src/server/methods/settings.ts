@@ -5,9 +5,11 @@ import { writeDurably } from "../../../records/home.ts";
 import { routeModel } from "../../agents/models.ts";
 import { buildSetup } from "../../agents/roster.ts";
 import { parseConfig } from "../../config/load.ts";
+import { SetupFiles } from "../../config/setup-files.ts";
 import { readUserFile } from "../../lib/files.ts";
 import { setJsonValue } from "../../lib/json-edit.ts";
 import type { Handlers, HostParts } from "../request.ts";
+import { promptCommandsOf } from "../slash.ts";
 
 function settingsOf({ services, env }: HostParts) {
   const path = services.home.file("config.json");
@@ -36,9 +38,11 @@ function replaceFile(path: string, content: Buffer): void {
 export const panelHandlers: Handlers<keyof typeof panelMethods> = {
   "panel.nonce": (_params, { host }) => ({ nonce: host.nonces.issue() }),
 
-  "commands.list": (_params, { host }) => ({
-    commands: Object.entries(host.slashCommands).map(([name, { usage, summary }]) => ({ name, usage, summary })),
-  }),
+  "commands.list"(_params, request) {
+    const own = request.namesSession ? promptCommandsOf(request.host, request.session) : [];
+    const all = [...Object.entries(request.host.slashCommands), ...own];
+    return { commands: all.map(([name, { usage, summary }]) => ({ name, usage, summary })) };
+  },
 
   "settings.get": (_params, { host }) => settingsOf(host),
 
@@ -55,7 +59,7 @@ export const panelHandlers: Handlers<keyof typeof panelMethods> = {
     }
     // A config that the host would refuse is never written.
     const { defaultAgent } = parseConfig(before.path, new TextDecoder().decode(content));
-    buildSetup(services.home, { ...services.setup(undefined, env).config, defaultAgent }, env, [], []);
+    buildSetup(services.home, { ...services.setup(undefined, env).config, defaultAgent }, env, new SetupFiles(), []);
     if (content !== original) replaceFile(before.path, content);
     return settingsOf(host);
   },

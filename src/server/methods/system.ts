@@ -36,7 +36,8 @@ async function roster(params: InPlace, request: Request, start: boolean): Promis
       bareEnv(services, setup, agent, workdir, env),
       start && enabled && !agent.basedOn,
     );
-    const refused = probe.status !== "missing" && Quotas.problemOf(services, request.host.sessions.open, agent);
+    const refused =
+      agent.refusal ?? (probe.status !== "missing" && Quotas.problemOf(services, request.host.sessions.open, agent));
     return {
       name: agent.name,
       kind: agent.kind,
@@ -47,7 +48,8 @@ async function roster(params: InPlace, request: Request, start: boolean): Promis
       confined: agent.confined || Boolean(agent.readOnly),
       default: agent === setup.host && !agent.unavailable,
       probe_status: refused ? "attention" : probe.status,
-      probe_detail: refused || probe.detail,
+      probe_detail: refused || [probe.detail, ...(agent.notes ?? [])].join(" "),
+      notes: agent.notes?.length ? agent.notes : undefined,
       model: probe.model ?? agent.model,
     };
   });

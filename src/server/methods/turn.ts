@@ -18,7 +18,7 @@ import { isSettled, waitFor } from "../../core/turn/wait.ts";
 import { fileScopeOf } from "../../tools/call-key.ts";
 import { findTask, keyOf, taskReport, usageOf } from "../../views/reports.ts";
 import type { Handlers, Request } from "../request.ts";
-import { commandAgent } from "../slash.ts";
+import { commandAgent, expandCommand } from "../slash.ts";
 
 type Params = ParsedParams<"turn.send">;
 type Sent = Result<"turn.send">;
@@ -65,7 +65,9 @@ async function sendTurn(params: Params, request: Request): Promise<Sent> {
   const key = params.idempotency_key && `client:${params.idempotency_key}`;
   if (!target && caller.agent) throw new RookeryError("forbidden", "Only the user talks to the host. Name a target.");
   checkMessageSize(session, content, "The message");
-  const command = target ? undefined : commandAgent(content, request.host, session.id, { permissions, budget });
+  const expanded = target ? undefined : expandCommand(content, request.host, session);
+  const command =
+    target || expanded ? undefined : commandAgent(content, request.host, session.id, { permissions, budget });
   if (command) {
     const earlier = session.state.keys.get(key ?? "");
     if (earlier?.is === "task") return sent(earlier);
@@ -85,7 +87,7 @@ async function sendTurn(params: Params, request: Request): Promise<Sent> {
     }
     const options = media.length ? { media } : undefined;
     const steer = busy === "inject" && !options;
-    return { agent, handle, prompt: content, options, permissions, budget, chat: true, steer };
+    return { agent, handle, prompt: expanded ?? content, options, permissions, budget, chat: true, steer };
   });
   if (steered) return { turn_id: steered.turn.id, task_id: task.id, accepted: true, steer_id: steered.id };
   for (const text of notices) session.append({ type: "notice", text });

@@ -53,7 +53,7 @@ export function Composer({ sessionId, target, busy, takesFocus }: Props) {
       on: ({ type }) => type === "message.start" || type === "task.ended",
     },
   );
-  const commands = useQuery("commands.list", target ? undefined : {}).data?.commands ?? [];
+  const commands = useQuery("commands.list", target ? undefined : { session_key: sessionId }).data?.commands ?? [];
   const offered = useChoices(sessionId, text, commands);
   const choices = active === undefined ? [] : offered;
 

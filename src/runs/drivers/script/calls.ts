@@ -137,7 +137,7 @@ export class Calls {
     const call = parsed(agentCall, given);
     const worker = workerFor(context, call, definition);
     const { label, phase: ownPhase, ...content } = call;
-    const writes = modeWanted(call, definition) !== undefined;
+    const writes = modeWanted(context, call, definition) !== undefined;
     return this.#asNode({
       content: [content, call.model ?? definition.model, call.allowedTools ?? definition.allowedTools],
       plan: {

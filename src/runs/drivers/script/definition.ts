@@ -3,6 +3,8 @@ export interface ScriptDefinition {
   file: string;
   /** As its author wrote it. */
   text: string;
+  /** It is one of the shipped workflows. */
+  preset?: boolean;
   args?: unknown;
   /** For tasks that name none. */
   model?: string;

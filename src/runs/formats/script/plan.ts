@@ -4,13 +4,14 @@ import { RookeryError } from "../../../../protocol/errors.ts";
 import { oneLine } from "../../../../protocol/format/text.ts";
 import { isRecord } from "../../../../protocol/objects.ts";
 import { packageFile } from "../../../../records/package-files.ts";
+import { modeForTools } from "../../../config/tool-aliases.ts";
 import { findAgent, usableAgent } from "../../../core/session/services.ts";
 import type { Session } from "../../../core/session/session.ts";
 import { widest } from "../../../core/state/modes.ts";
 import { nodeStatus, type Run } from "../../../core/state/state.ts";
 import { isInside } from "../../../lib/files.ts";
 import { BEGINNING, type Beginning, type ScriptDefinition } from "../../drivers/script/definition.ts";
-import { BUILDER, modeForTools } from "../../drivers/script/workers.ts";
+import { BUILDER } from "../../drivers/script/workers.ts";
 import type { Invocation, Workflow, WorkflowFile, WorkflowPlan } from "../../library/format.ts";
 import { argsSchemaOf, argumentsFor } from "./arguments.ts";
 import { readScript, type Script } from "./source.ts";
@@ -57,7 +58,13 @@ async function plan(file: WorkflowFile, { meta, mentions }: Script, invocation: 
     mentions.agents.has(BUILDER) ? "edit" : undefined,
     ...inner.map((each) => each?.grant),
   ]);
-  const definition = { file: shortPath(session, file.path), text: file.text, args, agents };
+  const definition = {
+    file: shortPath(session, file.path),
+    text: file.text,
+    args,
+    agents,
+    preset: isPreset || undefined,
+  };
   // The script may never reach that call, or may catch its refusal.
   const notices = [...mentions.workers]
     .filter((name) => !findAgent(session.setup, name))
