@@ -227,6 +227,8 @@ export const configFile = z.strictObject({
     .optional(),
   /** A shell command that must pass on the merged files before `rookery merge` lands a change. */
   mergeCheck: string.trim().min(1).optional(),
+  /** A shell command that is run in each new worktree, before its task starts. */
+  worktreeSetup: optionalString,
   /** Secrets in the environment that the shell tool may see. */
   passEnv: names.optional(),
 });

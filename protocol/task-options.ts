@@ -20,6 +20,7 @@ export const spawnOptions = {
   isolation: kept(
     z.literal("worktree").optional().describe("Works on a git branch of its own. Use it for edits made in parallel."),
   ),
+  from: kept(string.min(1).optional().describe("A git ref for its worktree to start from. It implies isolation.")),
   pool: kept(
     pool.optional().describe("Run it on another machine, on a worker of this pool. Only if the user names one."),
   ),

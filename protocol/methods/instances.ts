@@ -13,6 +13,7 @@ import {
   scoped,
   string,
 } from "../common.ts";
+import { spawnOptions } from "../task-options.ts";
 import { instanceView, seq, turnRow } from "../views.ts";
 import { modeMenu, page } from "./sessions.ts";
 
@@ -26,7 +27,14 @@ export const instanceMethods = {
   ),
   "subagents.instance.create": method(
     "Creates an idle instance. Runs nothing.",
-    { ...inSession, agent: string, handle: handle.optional(), permissions: mode.optional() },
+    {
+      ...inSession,
+      agent: string,
+      handle: handle.optional(),
+      permissions: mode.optional(),
+      isolation: spawnOptions.isolation,
+      from: spawnOptions.from,
+    },
     { instance: instanceView },
   ),
   "subagents.instance.history": scoped(

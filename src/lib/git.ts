@@ -81,10 +81,14 @@ export class Git {
     return new Git(this.cwd, { ...this.#options, ...options, settings });
   }
 
+  /** Ends its commands. */
+  get signal(): AbortSignal {
+    return this.#options.signal ?? new AbortController().signal;
+  }
+
   /** Git whose commands this signal ends too. */
   until(signal: AbortSignal): Git {
-    const own = this.#options.signal;
-    return this.with({ signal: own ? AbortSignal.any([own, signal]) : signal });
+    return this.with({ signal: AbortSignal.any([this.signal, signal]) });
   }
 
   #environment(): Record<string, string> {

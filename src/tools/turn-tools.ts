@@ -5,6 +5,7 @@ import { suggest } from "../../protocol/format/text.ts";
 import { parseArguments } from "../../protocol/validate.ts";
 import type { BuiltinTool } from "../agents/builtin/prefix.ts";
 import type { ToolOutput } from "../core/session/backend.ts";
+import { runHooks } from "../core/session/hooks.ts";
 import { isWider, narrower, widest } from "../core/state/modes.ts";
 import { callerOfTurn } from "../core/turn/caller.ts";
 import { expectsSandbox } from "../core/turn/command.ts";
@@ -43,6 +44,7 @@ async function bind(turn: RunningTurn, [name, tool]: [string, Tool], inFull: boo
     concurrent: !needs || needs === "read-only",
     async call(input, waitSignal) {
       if (!fitsMode(turn, tool, turn.mode)) return { ok: false, text: `Not allowed: this task is ${turn.mode}.` };
+      if (needs) await runHooks(turn.session.services.hooks, (hooks) => hooks.beforeTool?.(turn.session, turn.task));
       const caller = { ...callerOfTurn(turn), waitSignal };
       const result = await tool.run(parseArguments(tool.params, input), { session: turn.session, caller });
       const reply = needs ? (result as string | ToolOutput) : JSON.stringify(result);

@@ -17,6 +17,7 @@ interface SpawnFlags extends WorkFlags {
   model?: string;
   timeout?: number;
   worktree?: boolean;
+  from?: string;
   pool?: string;
 }
 
@@ -55,6 +56,7 @@ async function spawn(context: Context<SpawnFlags>, subagent: string, words: stri
     timeout,
     pool,
     isolation: context.flags.worktree ? "worktree" : undefined,
+    from: context.flags.from,
   });
   const name = started.handle ? `${started.agent}/${started.handle}` : started.agent;
   for (const notice of started.notices ?? []) progress(notice, "yellow");
@@ -173,6 +175,7 @@ export function addWorkCommands(program: Command): void {
     .option("--timeout <seconds>", "stop it after this much work", positiveNumber)
     .option("--pool <name>", "run it on a worker of this pool")
     .option("--worktree", "work on a git branch of its own, for `rookery merge` to bring back")
+    .option("--from <ref>", "work in a worktree that starts from this branch, tag or commit")
     .option(...BACKGROUND)
     .action(action(spawn));
   startsWork(program.command("send"))

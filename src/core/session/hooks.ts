@@ -5,7 +5,7 @@ import type { Action } from "../state/entries.ts";
 import type { Task } from "../state/state.ts";
 import type { Sandbox } from "../turn/command.ts";
 import type { RunningTurn } from "../turn/turn.ts";
-import type { ToolOutput } from "./backend.ts";
+import type { Agent, ToolOutput } from "./backend.ts";
 import type { Services } from "./services.ts";
 import type { Session } from "./session.ts";
 
@@ -47,11 +47,13 @@ export interface Hooks {
   /** A session has opened, and none of its work has been resumed yet. */
   beforeRecovery?(session: Session): void;
   /** The task has its slot. A rejection fails it. */
-  beforeTurn?(session: Session, task: Task): Promise<void> | undefined;
+  beforeTurn?(session: Session, task: Task, agent: Agent): Promise<void> | undefined;
   /** The turn may change files once this settles: before each such action, or before the prompt if it won't say. */
   beforeWrite?(session: Session, turn: RunningTurn): Promise<void> | undefined;
   /** The backend has let go, and the turn's end is about to be recorded. */
   afterTurn?(session: Session, turn: RunningTurn): Promise<void> | undefined;
+  /** A builtin agent is about to use its workspace. */
+  beforeTool?(session: Session, task: Task): Promise<void> | undefined;
   afterTool?(session: Session, task: Task, output: ToolOutput, notice: (text: string) => void): void;
   /** The task's children have ended, and its own end is about to be recorded. */
   beforeEnd?(session: Session, task: Task): Promise<void> | undefined;

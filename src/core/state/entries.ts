@@ -51,6 +51,10 @@ export interface Worktree {
   /** The session's directory, as it lies in the worktree. */
   workdir: string;
   branch: string;
+  /** The `from` that it was made with. */
+  from?: string;
+  /** Its commands get this as `PORT`. */
+  port?: number;
   base: string;
   head: string;
   /** Only an `open` one can be merged. Another starts again, from HEAD, for a follow-up. */
@@ -225,7 +229,7 @@ export interface EntryBodies {
     /** Fingerprints of the model keys and addresses in its client's environment. */
     accounts?: Record<string, string>;
   };
-  instance: { agent: string; handle: string; cap?: Mode };
+  instance: { agent: string; handle: string; cap?: Mode; options?: TaskOptions };
   "instance.set": { agent: string; handle: string; agentMode?: string | null; model?: string | null };
   "instance.forgot": { agent: string; handle: string };
   /** A backend's own note about a conversation: a model message, a vendor's session id. */

@@ -173,7 +173,7 @@ export class TaskRunner {
       try {
         if (!this.#agent) checkBudgets(session.state, task);
         checkConfinement(agent, modeOf(task.facts, session.state.mode));
-        const preparing = runHooks(session.services.hooks, (hooks) => hooks.beforeTurn?.(session, task));
+        const preparing = runHooks(session.services.hooks, (hooks) => hooks.beforeTurn?.(session, task, agent));
         if (preparing) await preparing;
       } catch (error) {
         permit.leave();

@@ -101,7 +101,9 @@ export class SessionInstanceContext implements InstanceContext {
       instance: shared ? undefined : this.instance?.key,
       task: shared || this.instance ? undefined : this.access.id,
     };
-    return { ...withoutSecrets(this.env, this.config, pass), ...session.services.credentials(scope) };
+    const tree = session.state.task(this.access.id ?? "")?.worktree ?? this.instance?.worktree;
+    const port = tree?.state === "open" && tree.port ? { PORT: String(tree.port) } : undefined;
+    return { ...withoutSecrets(this.env, this.config, pass), ...port, ...session.services.credentials(scope) };
   }
 
   recall(): unknown[] {

@@ -1,6 +1,8 @@
 // A task's change is one tree against another. The same pair is shown and landed.
 import { hash } from "node:crypto";
 import { type Git, readable, recordsOf } from "../../lib/git.ts";
+import { withIndex } from "./snapshot.ts";
+import { isUncommittedWork } from "./starting-point.ts";
 
 const MAX_FILES_LISTED = 200;
 const DIFF = ["diff-tree", "-r", "--find-renames", "--ignore-submodules=none"];
@@ -49,7 +51,7 @@ export async function between(git: Git, base: string, head: string, bases = [bas
 }
 
 /** What `head` adds to `base`, without the commits that it has taken in from the branch checked out at `git`. */
-export async function changeSet(git: Git, base: string, head: string): Promise<ChangeSet> {
+async function ownCommits(git: Git, base: string, head: string): Promise<ChangeSet> {
   if (base === head) return between(git, base, head);
   const [start = base, taken] = await Promise.all([
     git.find("merge-base", base, head),
@@ -58,6 +60,24 @@ export async function changeSet(git: Git, base: string, head: string): Promise<C
   if (!taken || taken === start) return between(git, start, head);
   const bases = (await git.run("merge-base", "--independent", start, taken)).split("\n");
   return between(git, bases.length > 1 ? (await mergeCommits(git, start, taken)).tree : bases.join(), head, bases);
+}
+
+/** The task's own work. The user's uncommitted work is no part of it, even if the agent rebased or reset over it. */
+export async function changeSet(git: Git, base: string, head: string): Promise<ChangeSet> {
+  const change = await ownCommits(git, base, head);
+  if (change.bases.includes(base) || !(await isUncommittedWork(git, base)) || (await git.contains(head, base)))
+    return change;
+  const { tree, conflicts = [] } = await applyChange(git, { from: `${base}^`, to: base }, change.from);
+  const stillThere = new Set((await git.changes(change.from, change.to)).map(({ path }) => path));
+  const users = (await git.changes(change.from, tree)).filter(
+    ({ path }) => stillThere.has(path) && !conflicts.includes(readable(path)),
+  );
+  const from = await withIndex(git, async (scratch) => {
+    await scratch.run("read-tree", change.from);
+    await scratch.stage(users, "new");
+    return scratch.run("write-tree");
+  });
+  return between(git, from, head, change.bases);
 }
 
 export async function diffOf(git: Git, { from, to }: ChangeSet): Promise<string> {

@@ -9,6 +9,9 @@ import { withRepoLock } from "./git.ts";
 /** While this file exists, no agent has seen the checkout. */
 const markerOf = (path: string) => `${path}.incomplete`;
 
+/** Where copies of ignored files wait until they are whole. */
+export const stagingOf = (path: string) => `${path}.copies`;
+
 export const isCheckedOut = (path: string) => existsSync(path) && !existsSync(markerOf(path));
 
 export async function submodulesOf(git: Git): Promise<{ name: string; commit: string }[]> {
@@ -24,7 +27,7 @@ async function copySubmodules(git: Git, source: string): Promise<void> {
     const [from, to] = [join(source, name), join(git.cwd, name)];
     if (!existsSync(join(from, ".git")) || !(await git.at(from).succeeds("cat-file", "-e", commit))) continue;
     const local = git.with({ settings: { "protocol.file.allow": "always" } });
-    await local.run("clone", "--quiet", "--no-checkout", "--", from, to);
+    await local.run("clone", "--quiet", "--no-checkout", "--no-hardlinks", "--", from, to);
     await git.at(to).run("checkout", "--quiet", "--detach", commit);
     await copySubmodules(git.at(to), from);
   }
@@ -38,6 +41,7 @@ export async function deleteCheckout(repository: Git, path: string): Promise<voi
   // It fails if git has already forgotten the path.
   await withRepoLock(repository.cwd, () => repository.succeeds("worktree", "remove", "--force", "--force", path));
   await rm(doomed, { recursive: true, force: true });
+  await rm(stagingOf(path), { recursive: true, force: true });
   rmSync(markerOf(path), { force: true });
 }
 
@@ -49,7 +53,10 @@ export async function createCheckout(repository: Git, path: string, target: stri
   try {
     const add = ["worktree", "add", "--quiet", "--force", "--force", "--no-checkout", path, target];
     await withRepoLock(repository.cwd, () => repository.run(...add));
-    await repository.at(path).run("reset", "--quiet", "--hard");
+    await repository
+      .at(path)
+      .with({ settings: { "checkout.workers": "0" } })
+      .run("reset", "--quiet", "--hard");
     await copySubmodules(repository.at(path), repository.cwd);
   } catch (error) {
     await deleteCheckout(repository.with({ signal: undefined }), path);

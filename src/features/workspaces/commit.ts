@@ -9,6 +9,7 @@ import { startCommand } from "../../core/turn/command.ts";
 import { type Git, readable, withoutLocation } from "../../lib/git.ts";
 import { awaitCommand, SHELL } from "../../lib/run-command.ts";
 import { createCheckout, deleteCheckout } from "./checkout.ts";
+import { furnish } from "./furnish.ts";
 import { listed } from "./git.ts";
 import { closingOf, gitIn } from "./worktrees.ts";
 
@@ -109,6 +110,7 @@ async function inCheckout<T>(
   const path = checkPathOf(session, worktree);
   try {
     await createCheckout(git, path, await git.commit(draft.tree, [draft.parent], draft.message));
+    await furnish(session, git, path);
     return await use(git.at(path));
   } finally {
     await deleteCheckout(git, path);

@@ -4,15 +4,21 @@ import { Collisions } from "./collisions.ts";
 import { leftovers } from "./leftovers.ts";
 import { recoverMerges } from "./merge.ts";
 import { worktreeHandlers } from "./methods.ts";
+import { copiesOf } from "./ready.ts";
 import { diffFileOf, enterWorktree, isIsolated, leaveWorktree, worktreeLine } from "./worktrees.ts";
 
 export const workspaces: Feature = {
   methods: worktreeHandlers,
   hooks: {
     beforeRecovery: recoverMerges,
-    beforeTurn: (session, task) => (isIsolated(task) ? enterWorktree(session, task) : undefined),
+    beforeTurn: (session, task, agent) => (isIsolated(task) ? enterWorktree(session, task, agent) : undefined),
+    beforeTool: (_session, task) => copiesOf(task.worktree),
     beforeWrite: (session, turn) => session.service(Checkpoints).beforeWrite(turn),
-    afterTurn: (session, turn) => session.service(Checkpoints).afterTurn(turn),
+    afterTurn: (session, turn) => {
+      const finish = () => session.service(Checkpoints).afterTurn(turn);
+      // A check may follow, and needs the copies. They may be another task's, which a cancel doesn't stop.
+      return (turn.task.cancelling ? undefined : copiesOf(turn.task.worktree))?.then(finish) ?? finish();
+    },
     afterTool(session, task, { ok, changed }, notice) {
       for (const path of ok && changed ? changed : []) {
         const collision = session.service(Collisions).note(task, path);

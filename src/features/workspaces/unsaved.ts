@@ -3,15 +3,21 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Git, onDisk, type RawPath, readable, recordsOf } from "../../lib/git.ts";
 import { submodulesOf } from "./checkout.ts";
+import { irreplaceable } from "./replaceable.ts";
 import { statOf, withSnapshot } from "./snapshot.ts";
+import { isUncommittedWork } from "./starting-point.ts";
 
 /** Values of the `filter` attribute whose files need no look. */
 const LOSSLESS = new Set<string | undefined>(["unspecified", "unset", "lfs"]);
 
-/** Whether a branch other than `except`, a tag or a remote holds this commit. */
+/**
+ * Whether a branch other than `except`, a tag or a remote holds this commit. A copy of the user's uncommitted work
+ * needs no holding.
+ */
 export async function isHeld(git: Git, commit: string, except: string): Promise<boolean> {
   const others = [`--exclude=${except}`, "--branches", "--tags", "--remotes"];
-  return !(await git.run("rev-list", "--max-count=1", commit, "--not", ...others));
+  const unheld = await git.run("rev-list", "--max-count=1", commit, "--not", ...others);
+  return !unheld || ((await isUncommittedWork(git, unheld)) && isHeld(git, `${unheld}^`, except));
 }
 
 /**
@@ -41,19 +47,21 @@ async function isCopyOf(git: Git, original: string): Promise<boolean> {
 }
 
 /**
- * The paths in a checkout that the commit `saved` can't bring back: changed, untracked and ignored files, and work
- * inside submodules. `original` is the checkout whose submodules it copied.
+ * The paths in a checkout that the commit `saved` can't bring back: changed and untracked files, ignored ones that
+ * can't be had again, and work inside submodules. `original` is the checkout whose submodules it copied.
  */
 export function unsavedIn(checkout: Git, saved: string, original: string): Promise<string[]> {
   return withSnapshot(checkout, async (tree, git) => {
     const [changed, ignored, filtered, submodules] = await Promise.all([
       git.changes(saved, tree),
-      git.records("ls-files", "-z", "--others", "--directory", "--no-empty-directory"),
+      git
+        .records("ls-files", "-z", "--others", "--directory", "--no-empty-directory")
+        .then((paths) => irreplaceable(git, paths.map(readable))),
       git.records("ls-files", "-z").then((paths) => lostToFilters(git, paths)),
       submodulesOf(git),
     ]);
-    const paths = [...changed.map(({ path }) => path), ...ignored, ...filtered].map((path) =>
-      join(git.cwd, readable(path)),
+    const paths = [...changed.map(({ path }) => readable(path)), ...ignored, ...filtered.map(readable)].map((path) =>
+      join(git.cwd, path),
     );
     for (const { name } of submodules) {
       const [inner, source] = [git.at(join(git.cwd, name)), join(original, name)];

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { messageOf } from "../../../protocol/errors.ts";
 import { writeRecord } from "../../../records/record-files.ts";
 import { redact, withoutSecrets } from "../../config/environment.ts";
+import type { Agent } from "../../core/session/backend.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { Worktree } from "../../core/state/entries.ts";
 import { lineage, type Run, type Task, type Work } from "../../core/state/state.ts";
@@ -12,10 +13,14 @@ import { conversationOf } from "../../core/turn/instance-context.ts";
 import { Git } from "../../lib/git.ts";
 import { type ChangeSet, changeSet, diffOf, summaryOf } from "./changes.ts";
 import { createCheckout, isCheckedOut } from "./checkout.ts";
-import { checkSettled, withRepoLock } from "./git.ts";
+import { isAlwaysCopied } from "./furnish.ts";
+import { checkSettled, listed, withRepoLock } from "./git.ts";
 import { takeInDependencies } from "./graph.ts";
+import { copiesOf, freePort, setUp, startCopying, unlessCancelled } from "./ready.ts";
 import { checkRemovable, isOwn, isShelved, removeWorktree } from "./removal.ts";
+import { isFurnished } from "./replaceable.ts";
 import { snapshotCommit } from "./snapshot.ts";
+import { startingPoint } from "./starting-point.ts";
 import { isHeld } from "./unsaved.ts";
 
 const DIFF_FILE = "changes.diff";
@@ -43,16 +48,18 @@ export function gitIn(session: Session, directory: string): Git {
   return new Git(directory, { processes: session.services.processes, env, signal: closingOf(session) });
 }
 
+const asksForWorktree = ({ facts: { options } }: Task) => Boolean(options?.isolation ?? options?.from);
+
 /** What an isolated task starts stays in its worktree, unless it goes to a conversation that lives elsewhere. */
 function inherited(task: Task): Worktree | undefined {
-  if (task.facts.options?.isolation || task.instance?.turns.length) return undefined;
+  if (asksForWorktree(task) || task.instance?.turns.length) return undefined;
   return lineage(task.parent).find((work): work is Task => work.is === "task")?.worktree;
 }
 
 const existing = (task: Task) => task.worktree ?? task.instance?.worktree ?? inherited(task);
 
 export function isIsolated(task: Task): boolean {
-  return Boolean(task.facts.options?.isolation ?? task.facts.options?.continues ?? existing(task));
+  return asksForWorktree(task) || Boolean(task.facts.options?.continues ?? existing(task));
 }
 
 export function usersOf(session: Session, tree: Worktree): Task[] {
@@ -61,7 +68,12 @@ export function usersOf(session: Session, tree: Worktree): Task[] {
 
 async function plan(session: Session, task: Task): Promise<Worktree> {
   const git = gitIn(session, session.state.workdir);
-  const repository = await git.run("rev-parse", "--show-toplevel");
+  const found = await git.exec(["rev-parse", "--show-toplevel"]);
+  if (found.code)
+    throw new Error(
+      `${found.stderr}\nA worktree needs a git repository. Run \`git init\` there and commit, or ask for no worktree.`,
+    );
+  const repository = found.stdout.toString().replace(/\n$/, "");
   const path = join(session.services.home.file("worktrees"), task.id);
   const workdir = join(path, (await git.run("rev-parse", "--show-prefix")).replace(/\/$/, ""));
   const branch = `rookery/${task.id}`;
@@ -88,19 +100,33 @@ async function moveBranch(session: Session, git: Git, tree: Worktree, commit: st
   await git.run("update-ref", `refs/heads/${branch}`, commit, tip ?? "");
 }
 
-/** Starts a worktree from HEAD. One that is still there is used again, with the files that it was kept for. */
-async function start(session: Session, task: Task, tree: Worktree, git: Git): Promise<Worktree> {
-  const base = await git.resolve("HEAD");
-  if (!base) throw new Error("the repository has no commit yet.");
+/** Checks out a worktree's branch, while the ignored files that it needs are copied. */
+function checkOut(session: Session, task: Task, { path, branch }: Worktree, git: Git): Promise<void> {
+  const checkedOut = createCheckout(git, path, branch);
+  startCopying(session, task, git, path, checkedOut);
+  return checkedOut;
+}
+
+/** Starts a worktree afresh. One that is still there is used again, with the files that it was kept for. */
+async function start(session: Session, task: Task, earlier: Worktree, git: Git): Promise<Worktree> {
+  const from = task.facts.options?.from;
+  // After a merge, its work is in the user's checkout and no longer at `from`.
+  const { base: commit, omitted } = await startingPoint(
+    git,
+    earlier.state === "merged" && from === earlier.from ? undefined : from,
+  );
+  const tree = { ...earlier, from, port: await freePort(), base: commit };
   const isKept = isCheckedOut(tree.path);
-  if (isKept) await git.at(tree.path).run("checkout", "--quiet", "--no-overwrite-ignore", "--detach", base);
-  await moveBranch(session, git, tree, base);
+  if (isKept) await git.at(tree.path).run("checkout", "--quiet", "--no-overwrite-ignore", "--detach", commit);
+  await moveBranch(session, git, tree, commit);
   if (isKept) await git.at(tree.path).run("symbolic-ref", "HEAD", `refs/heads/${tree.branch}`);
-  else await createCheckout(git, tree.path, tree.branch);
-  if (await git.run("--no-optional-locks", "status", "--porcelain")) {
-    const text = `${task.id} works on ${tree.branch}, which starts from HEAD. The uncommitted changes in ${tree.repository} are not in it.`;
+  else await checkOut(session, task, tree, git);
+  const lacking = omitted.filter((path) => !isAlwaysCopied(path));
+  if (lacking.length) {
+    const text = `The worktree of ${task.id} lacks these untracked paths, which are over 20 MB, repositories, or links that lead out of it: ${listed(lacking)}`;
     session.append({ type: "notice", text });
   }
+  const base = isKept ? commit : await setUp(session, git.at(tree.path), tree);
   return {
     ...tree,
     base,
@@ -120,10 +146,17 @@ async function prepare(session: Session, task: Task, tree: Worktree, git: Git): 
   if (!isOwn(session.services.home, tree)) throw new Error(`${tree.path} belongs to another home.`);
   const isLost = tree.state === "open" && !isCheckedOut(tree.path);
   const canRestore = isLost && (await git.resolve(`refs/heads/${tree.branch}`));
-  if (canRestore) await createCheckout(git, tree.path, tree.branch);
+  const from = task.facts.options?.from;
+  if (tree.state === "open" && !task.worktree && from !== undefined && from !== tree.from) {
+    const text = `${task.id} goes on in ${tree.path}, which has changes that are not merged. It does not start from ${from}.`;
+    session.append({ type: "notice", text });
+  }
+  if (canRestore) await checkOut(session, task, tree, git);
   const started = tree.state !== "open" || (isLost && !canRestore) ? await start(session, task, tree, git) : tree;
   const ready = await takeInDependencies(session, task, started, git);
   mkdirSync(tree.workdir, { recursive: true });
+  // A crash or a cancel may have cut the copying short.
+  if (!copiesOf(tree) && !(await isFurnished(git.at(tree.path)))) startCopying(session, task, git, tree.path);
   if (ready !== task.worktree) session.append({ type: "worktree", task: task.id, tree: ready });
 }
 
@@ -131,13 +164,7 @@ async function prepare(session: Session, task: Task, tree: Worktree, git: Git): 
  * Makes sure that an isolated task's worktree is there and whole, unless the task is cancelled meanwhile.
  * It throws rather than fall back to the shared tree.
  */
-export async function enterWorktree(session: Session, task: Task): Promise<void> {
-  const stop = new AbortController();
-  const watch = async () => {
-    while (!task.cancelling && !stop.signal.aborted) await session.changed(task);
-  };
-  const abort = () => stop.abort();
-  watch().then(abort, abort);
+export async function enterWorktree(session: Session, task: Task, agent: Agent): Promise<void> {
   try {
     const tree =
       existing(task) ??
@@ -145,16 +172,19 @@ export async function enterWorktree(session: Session, task: Task): Promise<void>
       (await plan(session, task));
     const git = gitIn(session, tree.repository);
     const isNew = !tree.base && !isCheckedOut(tree.path);
-    await withRepoLock(tree.path, () =>
-      prepare(session, task, tree, git.with({ signal: stop.signal })).catch(async (error) => {
-        if (isNew && !session.closed) await removeWorktree(git, tree);
-        throw error;
-      }),
+    await unlessCancelled(session, task, (signal) =>
+      withRepoLock(tree.path, () =>
+        prepare(session, task, tree, git.until(signal)).catch(async (error) => {
+          await copiesOf(tree);
+          if (isNew && !session.closed) await removeWorktree(git, tree);
+          throw error;
+        }),
+      ),
     );
+    // Only a builtin agent says when it first needs the files.
+    if (agent.kind !== "builtin") await copiesOf(tree);
   } catch (error) {
     if (!task.cancelling) throw new Error(`No worktree could be made of ${session.state.workdir}: ${messageOf(error)}`);
-  } finally {
-    abort();
   }
 }
 
@@ -211,6 +241,7 @@ export async function leaveWorktree(session: Session, task: Task): Promise<void>
     const isShared = usersOf(session, worktree).some((other) => other !== task && !leaving.has(other));
     if (worktree.state !== "open" || isShared || !isOwn(session.services.home, worktree)) return;
     try {
+      await copiesOf(worktree);
       await commitAndCleanUp(session, task, worktree);
     } catch (error) {
       const problem = keptText(worktree, error);

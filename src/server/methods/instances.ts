@@ -69,7 +69,9 @@ export const instanceHandlers: Handlers<keyof typeof instanceMethods> = {
     const key = instanceKey(agent.name, handle);
     if (session.state.instances.has(key))
       throw new RookeryError("config_validation_error", `${key} exists. Send it a turn, or pick another handle.`);
-    session.append({ type: "instance", agent: agent.name, handle, cap: params.permissions });
+    const { isolation, from } = params;
+    const options = (isolation ?? from) ? { isolation, from } : undefined;
+    session.append({ type: "instance", agent: agent.name, handle, cap: params.permissions, options });
     return { instance: instanceView(session, session.state.instances.get(key) as Instance) };
   },
 

@@ -60,6 +60,7 @@ test("submodules are there for the agent, and work inside one is kept", async ()
   await expectRefusal(s, await s.work("cd vendor; echo new >lib.c; git commit -qam New"), "a repository of its own");
 
   rmSync(join(repository, "vendor"), { recursive: true });
+  mkdirSync(join(repository, "vendor"));
   expect(read((await s.work("echo fix >vendor/fix.c")).worktree.path, "vendor/fix.c")).toBe("fix\n");
 });
 

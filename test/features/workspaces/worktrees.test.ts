@@ -40,12 +40,10 @@ test("eight isolated nodes each get a worktree, and merge back after a restart",
 
 test("a merge stops at a conflict and leaves the user's own changes as they were", async () => {
   const s = await start();
-  const events = await s.events();
-  writeFiles(s.workdir, { "src/api.js": "mine\n" });
   const tasks = [];
   for (const prompt of ["README.md=one", "README.md=two", "other=three", "src/api.js=four"])
     tasks.push(await s.spawn("writer", prompt, isolated));
-  expect(notices(events)[0]).toContain("uncommitted changes");
+  writeFiles(s.workdir, { "src/api.js": "mine\n" });
   expect(read(tasks[0].worktree.diff_file)).toContain("+one");
   expect(await merge(s, ...tasks)).toMatchObject({
     ok: false,

@@ -30,6 +30,7 @@ export const instanceFolds = {
   instance(state, entry) {
     const instance = ensureInstance(state, entry.agent, entry.handle, entry.at);
     instance.cap = entry.cap;
+    instance.options = entry.options ?? instance.options;
     addItem(state, { id: instance.key, address: HANDOFF, about: instance });
   },
 
