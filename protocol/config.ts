@@ -23,6 +23,7 @@ export const DEFAULT_LIMITS = {
   agentStartSeconds: 60,
   agentIdleSeconds: 600,
   stallSeconds: 300,
+  hangSeconds: 1800,
 };
 export type Limits = typeof DEFAULT_LIMITS;
 

@@ -13,7 +13,7 @@ import { cut } from "../../../protocol/format/text.ts";
 import { isRecord } from "../../../protocol/objects.ts";
 import { VERSION } from "../../../protocol/version.ts";
 import { redact, secretValues } from "../../config/environment.ts";
-import { type AgentEnv, CutOff } from "../../core/session/backend.ts";
+import { type AgentEnv, Crashed, CutOff } from "../../core/session/backend.ts";
 import { startCommand } from "../../core/turn/command.ts";
 import type { Log } from "../../lib/log.ts";
 import type { OwnedProcess } from "../../lib/processes.ts";
@@ -65,6 +65,7 @@ export class AgentProcess {
   readonly #secrets: string[];
   readonly #log: Log;
   #loginHint = "";
+  #started = false;
   #diagnostics = "";
 
   constructor(agentEnv: AgentEnv<"acp">, env: Record<string, string>) {
@@ -97,6 +98,7 @@ export class AgentProcess {
     });
     this.ready.then(
       ({ authMethods }) => {
+        this.#started = true;
         const methods = Array.isArray(authMethods) ? authMethods : [];
         this.#loginHint = preset
           ? ` ${preset.login}`
@@ -202,7 +204,9 @@ export class AgentProcess {
       // A grandchild can hold the pipes open, so its last output is not waited for long.
       await Promise.race([closed, sleep(LAST_WORDS_MS)]);
       await new Promise(setImmediate);
-      this.#fail(this.#explain(`exited ${signal ? `on ${signal}` : `with code ${code}`}.`));
+      const exit = this.#explain(`exited ${signal ? `on ${signal}` : `with code ${code}`}.`);
+      // One that can't even start would do no better a second time.
+      this.#fail(this.#started ? new Crashed(exit.message) : exit);
     } catch (error) {
       const missing = (error as NodeJS.ErrnoException).code === "ENOENT";
       const { command } = agentEnv.agent;

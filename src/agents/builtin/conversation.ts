@@ -125,7 +125,13 @@ export class Conversation {
       }
       messages.push(message);
       const calls = message.role === "assistant" ? message.content.filter((part) => part.type === "tool-call") : [];
-      open = calls.map((call) => toolResult(call, false, "The turn was cut off before this call had a result."));
+      open = calls.map((call) =>
+        toolResult(
+          call,
+          false,
+          "The turn was cut off before this call had a result. It may be partly done, so check before you repeat it.",
+        ),
+      );
       if (open.length) messages.push({ role: "tool", content: open });
     }
     return messages;

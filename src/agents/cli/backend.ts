@@ -6,7 +6,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { overLimit } from "../../../protocol/errors.ts";
-import type { Backend, Turn } from "../../core/session/backend.ts";
+import { type Backend, Crashed, type Turn } from "../../core/session/backend.ts";
 import { startCommand } from "../../core/turn/command.ts";
 import { PatternTimeout, runPattern } from "../../lib/patterns/patterns.ts";
 import { missingProgram } from "../find-program.ts";
@@ -96,8 +96,10 @@ async function execute(turn: Turn<"cli">, args: string[], input: string): Promis
   if (code === 0) return { stdout, stderr };
   const tail = (stderr.trim() || stdout.trim()).slice(-STDERR_KEPT / 2);
   const message = `"${name}" exited ${signal ? `on ${signal}` : `with code ${code}`}.${tail && ` Its last output:\n${tail}`}`;
-  // Its steps are unseen, so only one that changes nothing may be run again unasked.
-  throw (turn.agent.readOnly && quotaError(message, { body: tail })) || new Error(message);
+  // A shell or a sandbox around the program reports a signal as 128 and its number.
+  if (signal || (code > 128 && code < 160)) throw new Crashed(message);
+  // Its steps are unseen, so only one that is confined may be run again unasked.
+  throw ((turn.agent.readOnly || turn.mayContinue) && quotaError(message, { body: tail })) || new Error(message);
 }
 
 export const cliBackend: Backend<"cli"> = {

@@ -1,7 +1,8 @@
 import { changedAccounts } from "../session/accounts.ts";
 import { Questions } from "../session/questions.ts";
 import type { Session } from "../session/session.ts";
-import { lineage, type Task } from "../state/state.ts";
+import { isSpendingCapped } from "../state/budgets.ts";
+import { lineage, type Task, type Work } from "../state/state.ts";
 import { TaskRunner } from "../task/task-runner.ts";
 import { WakeUpScheduler } from "../task/wake-ups.ts";
 import { recordTurnEnd } from "../turn/outcome.ts";
@@ -16,10 +17,11 @@ export function recover(session: Session, afterLongAbsence: boolean): void {
     work.is === "task" ? work.facts.agent : [...work.nodes.values()].map(({ plan }) => plan.agent),
   );
   const changed = agents.length ? changedAccounts(session, new Set(agents)).join(", ") : "";
-  const holdFor = afterLongAbsence
-    ? LONG_ABSENCE
-    : changed &&
-      `This host's ${changed} is not what the session had. Resolve this from the shell that has the right one.`;
+  const otherAccount =
+    changed &&
+    `This host's ${changed} is not what the session had. Resolve this from the shell that has the right one.`;
+  const reasonToHold = (work?: Work) =>
+    afterLongAbsence && !isSpendingCapped(state, work) ? LONG_ABSENCE : otherAccount;
   session.service(Questions).expire((question) => !question.key);
   const open = [...state.open];
   for (const work of open) {
@@ -29,6 +31,7 @@ export function recover(session: Session, afterLongAbsence: boolean): void {
     }
     // Holding a run holds all that is in it.
     const inRun = lineage(work.parent).some((above) => above.is === "run");
+    const holdFor = reasonToHold(work);
     if (!holdFor || inRun || work.cancelling || state.stuck.has(work)) continue;
     if (work.is === "run") {
       if (work.status !== "running") continue;
@@ -43,5 +46,5 @@ export function recover(session: Session, afterLongAbsence: boolean): void {
   const isAway = (task: Task) => Number(task.turns.at(-1)?.status === "running");
   for (const task of tasks.sort((a, b) => isAway(b) - isAway(a)))
     new TaskRunner(session, task).run().catch(session.background);
-  if (!holdFor) for (const address of state.inboxes.keys()) session.service(WakeUpScheduler).consider(address);
+  if (!reasonToHold()) for (const address of state.inboxes.keys()) session.service(WakeUpScheduler).consider(address);
 }

@@ -12,7 +12,7 @@ import { Session } from "../session/session.ts";
 import type { EntryBodies } from "../state/entries.ts";
 import { WakeUpScheduler } from "../task/wake-ups.ts";
 import { conversationOf } from "../turn/instance-context.ts";
-import { reportStalls } from "../turn/stalls.ts";
+import { checkStalls } from "../turn/stalls.ts";
 import { recover } from "./recovery.ts";
 import { isBusy, rowOf, SessionIndex } from "./session-index.ts";
 
@@ -29,7 +29,10 @@ export class Watchers {
   lastUsed = 0;
 }
 
-const hasUnfinished = ({ state }: Session) => state.open.size > 0 || state.standing.size > 0;
+const hasUnfinished = (session: Session) =>
+  session.state.open.size > 0 ||
+  session.state.standing.size > 0 ||
+  session.services.hooks.some((hooks) => hooks.hasUnfinished?.(session));
 
 export function existingDirectory(path: string): string {
   try {
@@ -248,7 +251,7 @@ export class Sessions {
   #sweep(): void {
     const now = this.#services.now();
     if (now - this.#lastHeartbeat > HEARTBEAT_MS) this.#heartbeat();
-    for (const session of this.#open.values()) reportStalls(session);
+    for (const session of this.#open.values()) checkStalls(session);
     const idle = this.open.filter((session) => {
       const { count, lastUsed } = session.service(Watchers);
       return !count && !hasUnfinished(session) && now - Math.max(lastUsed, session.state.updatedAt) > IDLE_SESSION_MS;

@@ -117,6 +117,8 @@ export interface Turn<Kind extends AgentConfig["kind"] = AgentConfig["kind"]> ex
   /** The same for a turn that runs again after it was cut off, and for no other. */
   readonly promptId: string;
   readonly isHost: boolean;
+  /** If it is cut off now, its task goes on by itself. */
+  readonly mayContinue: boolean;
   readonly options: TaskOptions;
   readonly signal: AbortSignal;
   readonly fileScope: FileScope;
@@ -185,6 +187,9 @@ export interface Backend<Kind extends AgentConfig["kind"] = AgentConfig["kind"]>
 
 /** Thrown by a backend whose turn was ended by the host for no fault of its own. It is treated like a restart. */
 export class CutOff extends Error {}
+
+/** Thrown by a backend whose agent's process died during a turn. */
+export class Crashed extends Error {}
 
 /** Thrown by a backend whose provider takes no more requests for a while. */
 export class QuotaSpent extends CutOff {

@@ -46,6 +46,8 @@ export interface PromptCommand {
 export interface Hooks {
   /** A session has opened, and none of its work has been resumed yet. */
   beforeRecovery?(session: Session): void;
+  /** True keeps the session open, and has the next host open it. */
+  hasUnfinished?(session: Session): boolean;
   /** The task has its slot. A rejection fails it. */
   beforeTurn?(session: Session, task: Task, agent: Agent): Promise<void> | undefined;
   /** The turn may change files once this settles: before each such action, or before the prompt if it won't say. */

@@ -31,6 +31,11 @@ export function capsOver(state: State, work: Work, unit: keyof Budget): Capped[]
   return budgetsOver(state, work).filter(({ budget }) => budget[unit] !== undefined);
 }
 
+/** A cap on the number of tasks doesn't count: one task can spend any amount. */
+export function isSpendingCapped(state: State, work: Work | undefined): boolean {
+  return budgetsOver(state, work).some(({ budget }) => (budget.usd ?? budget.tokens ?? budget.seconds) !== undefined);
+}
+
 export function timeBudgetsOver(state: State, work: Work): Capped[] {
   return capsOver(state, work, "seconds");
 }

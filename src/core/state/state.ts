@@ -120,6 +120,8 @@ export interface Task extends WorkState {
   earlier: Ref[] | undefined;
   reruns: number;
   hadEffect: boolean;
+  /** It may have changed something other than its workspace. */
+  actedOutside: boolean;
   /** One for each reply that was reviewed; `turn` counts from 1. */
   verdicts: (Verdict & { turn: number; at: number })[] | undefined;
   exceptions: number;

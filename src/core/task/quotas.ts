@@ -3,12 +3,14 @@ import { timeText, waitingText } from "../../../protocol/waiting.ts";
 import { commonTools } from "../../config/tool-aliases.ts";
 import type { Alarm } from "../../lib/timers.ts";
 import type { Agent, QuotaSpent } from "../session/backend.ts";
+import { FeatureStore } from "../session/feature-store.ts";
 import { findAgent, type Services } from "../session/services.ts";
 import type { Session } from "../session/session.ts";
 import { modeOf, narrower } from "../state/modes.ts";
 import { instanceKey, type Task, type TurnRecord } from "../state/state.ts";
 import { isUnconfined } from "../turn/caller.ts";
 import { RunningTurns } from "../turn/turn.ts";
+import { mayContinue } from "./continuing.ts";
 
 /** When the provider doesn't say. Asking again costs nothing while the quota is spent. */
 const USUAL_PAUSE_MS = 15 * 60_000;
@@ -36,6 +38,9 @@ interface Pause {
   why: Waiting & { detail: string; until: number };
 }
 
+/** A pause as the journal keeps it. `endsAt` is when the provider is asked again. */
+type StoredPause = Pick<Pause, "why"> & { endsAt: number };
+
 /** By login: the refusal of each that had no credit, until a turn of it works. A host's sessions share these. */
 const unpaid = new WeakMap<Services, Map<string, string>>();
 
@@ -43,11 +48,15 @@ const unpaid = new WeakMap<Services, Map<string, string>>();
 export class Quotas {
   readonly #session: Session;
   readonly #paused = new Map<string, Pause>();
+  readonly #stored: FeatureStore<StoredPause, StoredPause | null>;
   readonly #unpaid: Map<string, string>;
 
   constructor(session: Session) {
     this.#session = session;
     this.#unpaid = unpaid.getOrInsertComputed(session.services, () => new Map());
+    this.#stored = new FeatureStore(session, "quota", (_before, pause) => pause ?? undefined);
+    for (const [login, pause] of this.#stored.things)
+      if (pause.endsAt > session.services.now()) this.#pause(login, pause);
     session.observers.push((entry) => {
       if (entry.type !== "turn.ended" || entry.status !== "completed") return;
       if (!this.#paused.size && !this.#unpaid.size) return;
@@ -70,7 +79,7 @@ export class Quotas {
     return pause ? `Its work is ${waitingText(pause.why)}` : unpaid.get(services)?.get(login);
   }
 
-  /** Takes note of a turn that the quota ended. If it did nothing, its task just waits with the others. */
+  /** Takes note of a turn that the quota ended. If it did nothing outside the sandbox, its task just waits with the others. */
   spent(turn: TurnRecord, agent: Agent, error: string, { waitMs, noCredit }: QuotaSpent): void {
     const session = this.#session;
     if (noCredit) {
@@ -78,14 +87,18 @@ export class Quotas {
       return;
     }
     if (turn.status !== "interrupted") return;
-    if (!this.#usedTools(turn)) session.append({ type: "task.status", task: turn.task.id, status: "queued" });
+    if (mayContinue(turn.task) || !this.#usedTools(turn))
+      session.append({ type: "task.status", task: turn.task.id, status: "queued" });
     if (this.#paused.has(loginOf(agent))) return;
     const now = session.services.now();
     const pauseMs = Math.max(waitMs ?? USUAL_PAUSE_MS, MIN_PAUSE_MS);
     const until = Math.round(now + pauseMs);
-    const alarm = session.services.timers.alarm(() => this.resume(agent));
-    alarm.set(now + Math.min(pauseMs, MAX_PAUSE_MS));
-    this.#paused.set(loginOf(agent), { alarm, waiting: new Set(), why: { reason: "quota", detail: error, until } });
+    const pause: StoredPause = {
+      why: { reason: "quota", detail: error, until },
+      endsAt: now + Math.min(pauseMs, MAX_PAUSE_MS),
+    };
+    this.#pause(loginOf(agent), pause);
+    this.#stored.record(loginOf(agent), pause);
     const moves = agent.fallback ? ` Tasks that haven't started go to "${agent.fallback}" where they can.` : "";
     const when = waitMs === undefined ? "is tried again at" : "waits until it resets at";
     const text = `The quota of "${agent.name}" is spent, so its work ${when} ${timeText(until)}. \`rookery agents resume ${agent.name}\` ends the wait.${moves} ${error}`;
@@ -114,11 +127,25 @@ export class Quotas {
   }
 
   resume(agent: Agent): boolean {
-    const name = loginOf(agent);
-    const pause = this.#paused.get(name);
-    pause?.alarm.set(undefined);
-    for (const task of pause?.waiting ?? []) this.#session.signal(task);
-    return this.#paused.delete(name);
+    return this.#resume(loginOf(agent));
+  }
+
+  #pause(login: string, { why, endsAt }: StoredPause): void {
+    const alarm = this.#session.services.timers.alarm(() => this.#resume(login));
+    alarm.set(endsAt);
+    this.#paused.set(login, { alarm, waiting: new Set(), why });
+  }
+
+  #resume(login: string): boolean {
+    const pause = this.#paused.get(login);
+    if (!pause) return false;
+    pause.alarm.set(undefined);
+    for (const task of pause.waiting) this.#session.signal(task);
+    // Not at once: an observer may be the caller, and the others have yet to hear its entry.
+    Promise.resolve()
+      .then(() => this.#paused.has(login) || this.#stored.record(login, null))
+      .catch(this.#session.background);
+    return this.#paused.delete(login);
   }
 
   /** Waiting brings no credit, so the task fails as it stands, unless a fallback takes it. */

@@ -17,18 +17,10 @@ import { checkConfinement } from "../turn/caller.ts";
 import { recordTurnEnd } from "../turn/outcome.ts";
 import { RunningTurn, RunningTurns, type TurnStart } from "../turn/turn.ts";
 import { estimateUnreported } from "../turn/usage-estimate.ts";
+import { progressNote, reasonToAsk } from "./continuing.ts";
 import { Quotas } from "./quotas.ts";
 import { Scheduler, type TurnSemaphores } from "./scheduler.ts";
 import { afterRejection, timeToDecide, wantsReview } from "./verdicts.ts";
-
-const MAX_RERUNS = 2;
-
-/** Why a cut-off task may not simply run again, if it may not. */
-function reasonToAsk(task: Task, last: TurnRecord): string | undefined {
-  if (task.facts.kind === "chat" || task.facts.kind === "command") return "A chat turn is never sent again unasked.";
-  if (!last.safe || task.hadEffect) return "It may have changed something, so check before it runs again.";
-  return task.reruns >= MAX_RERUNS ? `It was cut off ${task.reruns + 1} times.` : undefined;
-}
 
 /** A task can add to its agent's prompt, and take away from its tools. */
 function fittedTo({ facts }: Task, agent: Agent): Agent {
@@ -87,7 +79,7 @@ export class TaskRunner {
     if (task.cancelling) return this.#end(task.cancelling.abandon ? "failed" : "cancelled", task.cancelling.reason);
     if (session.state.stuck.has(task)) return this.#awaitDecision();
     if (task.status === "queued" || !last) return this.#takeTurn();
-    if (last.status === "interrupted") return this.#afterCutOff(last);
+    if (last.status === "interrupted") return this.#afterCutOff();
     if (last.status !== "completed") return this.#end(last.status === "cancelled" ? "cancelled" : "failed", task.error);
     if (session.state.inboxes.has(task.id)) {
       session.append({ type: "task.status", task: task.id, status: "queued", prompt: CARRY_ON, adds: true });
@@ -133,9 +125,9 @@ export class TaskRunner {
     return runHooks(session.services.hooks, (hooks) => hooks.beforeEnd?.(session, task))?.then(record) ?? record();
   }
 
-  #afterCutOff(last: TurnRecord): undefined {
+  #afterCutOff(): undefined {
     const task = this.#task;
-    const reason = reasonToAsk(task, last);
+    const reason = reasonToAsk(task);
     if (reason) this.#interrupt(`${task.error ?? "It was cut off."} ${reason}`);
     else this.#session.append({ type: "task.status", task: task.id, status: "queued", rerun: true });
   }
@@ -237,7 +229,7 @@ export class TaskRunner {
   #begin(agent: Agent, backend: Backend, permit: Permit, semaphores: TurnSemaphores): RunningTurn {
     const session = this.#session;
     const task = this.#task;
-    const { preamble, carries } = this.#news();
+    const { preamble, carries } = this.#news(agent);
     const mode = narrower(modeOf(task.facts, session.state.mode), agent.permissions);
     const safe = Boolean(agent.readOnly || agent.mediated || mode === "read-only");
     const id = task.turns.length ? `${task.id}.${task.turns.length + 1}` : task.id;
@@ -246,12 +238,12 @@ export class TaskRunner {
     return this.#open({ record, agent, backend, preamble, permit, slots: semaphores.slots });
   }
 
-  /** What this turn carries: its inbox, the handoff block, and after a cut-off the children that it already has. */
-  #news(): { preamble?: string; carries?: string[] } {
+  /** What this turn carries: its inbox, the handoff block, and after a cut-off what it has done and started. */
+  #news(agent: Agent): { preamble?: string; carries?: string[] } {
     const session = this.#session;
     const task = this.#task;
     const { kind, handle } = task.facts;
-    if (!task.instance && !task.started) return {};
+    if (!task.instance && !task.started && !task.turns.length) return {};
     const ownsLane = task.instance && (kind === "chat" || kind === "wake");
     const items = [...unread(session, task.id), ...(ownsLane ? unread(session, task.instance?.key ?? "") : [])];
     const handsOff = handle === HOST && kind === "chat";
@@ -260,6 +252,7 @@ export class TaskRunner {
     const blocks = [
       items.length ? inboxBlock(session, items) : "",
       handsOff ? handoffBlock(session, handoff) : "",
+      progressNote(session, task, agent),
       going.length ? `You started these before the cut-off, and they go on:\n${going.map(headline).join("\n")}` : "",
     ];
     const carries = [...items, ...handoff].map((item) => item.id);

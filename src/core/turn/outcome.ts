@@ -1,11 +1,13 @@
 // How a turn ends. An empty or oversized reply is a failure.
+
 import { messageOf, overLimit } from "../../../protocol/errors.ts";
 import { cut } from "../../../protocol/format/text.ts";
 import { redact } from "../../config/environment.ts";
-import { CutOff, type PendingSteer, QuotaSpent } from "../session/backend.ts";
+import { Crashed, CutOff, type PendingSteer, QuotaSpent } from "../session/backend.ts";
 import type { Session } from "../session/session.ts";
 import type { TurnEnd } from "../state/entries.ts";
 import type { Task, TurnRecord } from "../state/state.ts";
+import { retryOrFail } from "../task/continuing.ts";
 
 const MAX_ERROR = 8000;
 
@@ -33,6 +35,7 @@ export function outcomeOfError(session: Session, task: Task, error: unknown): Tu
   // A person's turn is not held back: they are told at once.
   if (error instanceof QuotaSpent)
     return { status: task.facts.depth ? "interrupted" : "failed", error: text, quota: error };
+  if (error instanceof Crashed) return retryOrFail(task, text);
   return { status: error instanceof CutOff ? "interrupted" : "failed", error: text };
 }
 

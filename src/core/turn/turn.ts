@@ -16,6 +16,7 @@ import { checkBudgets, checkPrices } from "../state/budgets.ts";
 import { type Action, type Body, HOST, type ModelCall, type Retry, type Spent } from "../state/entries.ts";
 import { narrower } from "../state/modes.ts";
 import type { Task, TurnRecord, Work } from "../state/state.ts";
+import { mayContinue } from "../task/continuing.ts";
 import { droppedNotice } from "./dropped-requests.ts";
 import { SessionInstanceContext } from "./instance-context.ts";
 import { outcomeOfError, outcomeOfReply, steersOwed, type TurnOutcome } from "./outcome.ts";
@@ -62,7 +63,7 @@ export class RunningTurn extends SessionInstanceContext implements Turn {
   readonly cleanups: (() => Promise<void>)[] = [];
   /** The work that its tools wait for. */
   awaited: Work[] = [];
-  /** Epoch ms of its last sign of life; undefined while it waits or once it was reported as stalled. */
+  /** Epoch ms of its last sign of life; undefined while it waits. */
   quietSince: number | undefined;
   /** Its latest wait to try again, unless it has shown life since. */
   retry: Retry | undefined;
@@ -99,6 +100,10 @@ export class RunningTurn extends SessionInstanceContext implements Turn {
 
   get promptId(): string {
     return `${this.task.id}@${this.record.prompt}`;
+  }
+
+  get mayContinue(): boolean {
+    return mayContinue(this.task);
   }
 
   get isHost(): boolean {

@@ -31,6 +31,7 @@ export const taskFolds = {
       earlier: undefined,
       reruns: 0,
       hadEffect: false,
+      actedOutside: false,
       verdicts: undefined,
       exceptions: 0,
       steers: undefined,

@@ -40,6 +40,7 @@ export const turnFolds = {
     };
     state.turns.set(turn.id, turn);
     task.status = "running";
+    if (!entry.safe && !entry.sandboxed) task.actedOutside = true;
     task.turns.push(turn);
     task.instance?.turns.push(turn);
     if (task.instance) task.instance.latest = task;
@@ -64,7 +65,10 @@ export const turnFolds = {
   },
 
   effect(state, entry) {
-    mustExist(state.turns.get(entry.turn)).task.hadEffect = true;
+    const { task, placed } = mustExist(state.turns.get(entry.turn));
+    task.hadEffect = true;
+    // A worker's files don't outlast its turn, so there is nothing to go on from.
+    if (!entry.sandboxed || placed) task.actedOutside = true;
   },
 
   checkpoint(state, entry) {
