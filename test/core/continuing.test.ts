@@ -46,8 +46,9 @@ test("a spent quota holds across a restart, uses up no try, and ends by itself",
   for (const requests of [2, 3, 4, 5]) {
     await expect.poll(() => model.requests).toHaveLength(requests);
     await expect.poll(async () => (await statusOf(s, task)).waiting?.reason).toBe("quota");
+    const { waiting } = await statusOf(s, task);
     await s.restart();
-    expect(await statusOf(s, task)).toMatchObject({ waiting: { reason: "quota", until: clock.now() + 900_000 } });
+    expect((await statusOf(s, task)).waiting).toEqual(waiting);
     if (requests === 5) script.next = () => "done";
     clock.pass(900);
   }

@@ -120,14 +120,14 @@ test("a task that may have changed something, and a chat turn, are never run aga
   expect(runs).toBe(1);
 });
 
-test("a builtin task goes on by itself only while its journal shows no side effect", async () => {
+test("a builtin task goes on by itself only while its journal shows no effect outside its workspace", async () => {
   let stall = true;
   const model = await mockModel(({ first, all }) => {
     if (!/README|Created/.test(all))
-      return first === "read" ? uses("list_files") : uses("write_file", { path: "new.txt", content: "x" });
+      return first === "read" ? uses("list_files") : uses("write_file", { path: ".husky/new", content: "x" });
     return stall ? never() : "finished";
   });
-  const s = await embedded(model.config, { workdir: tempDir({ README: "" }), session: { permissions: "edit" } });
+  const s = await embedded(model.config, { workdir: tempDir({ README: "" }), session: { permissions: "full" } });
   const [reader, writer] = [await s.spawn("general", "read"), await s.spawn("general", "write")];
   await expect.poll(() => model.requests.length).toBe(4);
   stall = false;

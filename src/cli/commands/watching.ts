@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { hasEnded, isRunId, isStuck, sessionIdOf } from "../../../protocol/enums.ts";
+import { isRunId, isStuck, sessionIdOf } from "../../../protocol/enums.ts";
 import { RookeryError } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
 import { planText } from "../../../protocol/format/plan.ts";
@@ -7,72 +7,14 @@ import { oneLine, suggest } from "../../../protocol/format/text.ts";
 import { parseTarget } from "../../../protocol/target.ts";
 import type { TurnRow } from "../../../protocol/views.ts";
 import { shownStatus, waitingText } from "../../../protocol/waiting.ts";
-import { printCluster } from "../cluster-status.ts";
 import { action, type Context, type Flags, positiveNumber } from "../context.ts";
 import { belongsTo, LiveView } from "../live-view.ts";
 import { age, paint, plain, print, printJson, printTable, progress, result } from "../output.ts";
-import { howToAnswer } from "../questions.ts";
 import { isSessionNotice, watchWaiting } from "../waiting.ts";
+import { ps } from "./ps.ts";
 
 type AllFlags = Flags & { all?: boolean };
 type LogFlags = Flags & { follow?: boolean; limit?: number };
-
-const RECENT = 20;
-
-async function ps(context: Context<AllFlags>): Promise<void> {
-  const { client, flags } = context;
-  const [session_key, status] = await Promise.all([context.findSession(), client.call("cluster.status")]);
-  const cluster = status.nats ? status : undefined;
-  if (!session_key)
-    return result(flags.json, { instances: [], tasks: [], requests: [], questions: [], cluster }, () => {
-      print("This directory has no session yet.");
-      printCluster(status);
-    });
-  const [{ instances }, { tasks }, { requests, questions }] = await Promise.all([
-    client.call("subagents.instances", { session_key }),
-    client.call("tasks.list", { session_key }),
-    client.call("approval.pending", { session_key }),
-  ]);
-  const recent = <Row extends { status: string }>(rows: Row[]) =>
-    rows.filter((row, i) => flags.all || i < RECENT || !hasEnded(row));
-  result(flags.json, { session_id: session_key, instances, tasks, requests, questions, cluster }, () => {
-    if (!instances.length && !tasks.length) print("Nothing has been delegated in this session.");
-    const instanceRows = recent(instances).map((row) => [
-      `${row.agent}/${row.handle}${row.worker ? ` on ${row.worker}` : ""}`,
-      shownStatus(row),
-      age(row.turnStartedAtMs ?? row.updatedAtMs),
-      row.waiting ? waitingText(row.waiting) : (row.error ?? row.step ?? row.title ?? ""),
-    ]);
-    if (instanceRows.length) printTable(["INSTANCE", "STATUS", "AGE", "DOING"], instanceRows);
-    if (instanceRows.length && tasks.length) print("");
-    const taskRows = recent(tasks).map((row) => [
-      row.id,
-      row.kind === "dag" ? "run" : row.kind,
-      shownStatus(row),
-      `${row.counts.completed}/${row.counts.total}`,
-      age(row.started_at),
-      row.task_summary,
-    ]);
-    if (taskRows.length) printTable(["ID", "KIND", "STATUS", "DONE", "AGE", "SUMMARY"], taskRows);
-    for (const { id, status, waits = [], nodes } of recent(tasks)) {
-      for (const group of waits) print(`${id}: ${waitingText(group)}`);
-      const cause = status === "failed" && nodes.find((node) => node.status === "failed")?.error;
-      if (cause) print(`${id} failed: ${oneLine(cause, 300)}`);
-    }
-    printCluster(status);
-    const stuck = tasks.flatMap((row) => [...(row.kind === "dag" ? [{ ...row, task_id: row.id }] : []), ...row.nodes]);
-    for (const { status, task_id } of stuck) {
-      if (isStuck({ status }))
-        progress(`Needs a decision: rookery resolve ${task_id} retry|continue|abandon`, "yellow");
-    }
-    for (const question of [...requests, ...questions]) {
-      progress(
-        `Waits for you (${oneLine("command" in question ? question.command : question.question)}): ${howToAnswer(question)}`,
-        "yellow",
-      );
-    }
-  });
-}
 
 async function sessions({ client, flags }: Context<AllFlags>, query: string | undefined): Promise<void> {
   const reply = await client.call("session.list", { workdir: flags.all ? undefined : process.cwd(), query });

@@ -44,9 +44,10 @@ export function progressNote(session: Session, task: Task, agent: Agent): string
       const call = oneLine(`${entry.name} ${JSON.stringify(entry.input)}`, MAX_STEP_LENGTH);
       steps.set(`${entry.turn} ${entry.call}`, { call, end: "was cut off, and may be partly done" });
     }
+    // An agent reports a call that was cancelled as one that failed.
     if (entry.type !== "tool.ended") continue;
     const step = steps.get(`${entry.turn} ${entry.call}`);
-    if (step) step.end = entry.ok ? "finished" : "failed";
+    if (step) step.end = entry.ok ? "finished" : "failed or was cut off";
   }
   if (!steps.size && !sandboxed) return "";
   const told = [...steps.values()].slice(-MAX_STEPS_TOLD).map(({ call, end }) => `- ${call}: ${end}`);

@@ -79,7 +79,7 @@ export class Quotas {
     return pause ? `Its work is ${waitingText(pause.why)}` : unpaid.get(services)?.get(login);
   }
 
-  /** Takes note of a turn that the quota ended. If it did nothing outside the sandbox, its task just waits with the others. */
+  /** Takes note of a turn that the quota ended. A task that can go on by itself just waits with the others. */
   spent(turn: TurnRecord, agent: Agent, error: string, { waitMs, noCredit }: QuotaSpent): void {
     const session = this.#session;
     if (noCredit) {

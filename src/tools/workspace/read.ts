@@ -4,7 +4,7 @@ import * as z from "zod";
 import { optionalBoolean, optionalString, positive, revision, string } from "../../../protocol/common.ts";
 import { cut } from "../../../protocol/format/text.ts";
 import type { Turn } from "../../core/session/backend.ts";
-import { readablePath } from "../../core/session/paths.ts";
+import { pathDenial, readablePath } from "../../core/session/paths.ts";
 import { isInside } from "../../lib/files.ts";
 import { readMedia } from "../../lib/media.ts";
 import { type Inspection, readGit, ripgrep } from "../../lib/ripgrep.ts";
@@ -48,11 +48,11 @@ async function listFiles(turn: Turn, path?: string, glob?: string): Promise<stri
   return listed.split("\n").filter(Boolean).map(withoutDot);
 }
 
-/** To ripgrep, a file that matches a glob is wanted even if git ignores it. This tells the others from those. */
-async function notIgnored(turn: Turn, path?: string, glob?: string): Promise<(file: string) => boolean> {
-  if (!isFilter(glob)) return () => true;
-  const files = new Set(await listFiles(turn, path));
-  return (file) => files.has(file) || CUT_NOTE.test(file);
+/** Leaves out what `deny.paths` names, and what git ignores: to ripgrep, a match of a glob is wanted even then. */
+async function wantedFiles(turn: Turn, path?: string, glob?: string): Promise<(file: string) => boolean> {
+  const { fileScope } = turn;
+  const files = isFilter(glob) ? new Set(await listFiles(turn, path)) : undefined;
+  return (file) => CUT_NOTE.test(file) || ((files?.has(file) ?? true) && !pathDenial(fileScope, file));
 }
 
 const read_file = workspaceTool({
@@ -96,7 +96,7 @@ const list_files = workspaceTool({
   params: z.object({ path: optionalString, glob: optionalString.describe("For example **/*.ts") }),
   needs: "read-only",
   async run({ path, glob }, turn) {
-    const [files, isWanted] = await Promise.all([listFiles(turn, path, glob), notIgnored(turn, path, glob)]);
+    const [files, isWanted] = await Promise.all([listFiles(turn, path, glob), wantedFiles(turn, path, glob)]);
     return files.filter(isWanted).sort().join("\n") || "No files.";
   },
 });
@@ -121,7 +121,7 @@ const grep = workspaceTool({
       `--regexp=${pattern}`,
       ...searchRoot(turn, path, glob),
     ];
-    const [found, isWanted] = await Promise.all([ripgrep(args, where(turn)), notIgnored(turn, path, glob)]);
+    const [found, isWanted] = await Promise.all([ripgrep(args, where(turn)), wantedFiles(turn, path, glob)]);
     const matches = found
       .split("\n")
       .map((line) => withoutDot(line).split("\0") as [file: string, rest?: string])
@@ -141,6 +141,17 @@ const grep = workspaceTool({
   },
 });
 
+/** `root`, or if its diff holds a file that `deny.paths` names, the other files of that diff. */
+async function shownPaths(turn: Turn, command: string, options: string[], root: string): Promise<string[]> {
+  const { fileScope } = turn;
+  if (!fileScope.denyPaths?.length || (command !== "diff" && command !== "show")) return [root];
+  const listing = ["--format=", "--name-only", "--no-renames", "-z", ...options, "--", root];
+  const files = (await readGit(command, listing, where(turn))).split("\0").filter(Boolean);
+  return files.some((file) => pathDenial(fileScope, file))
+    ? files.filter((file) => !pathDenial(fileScope, file))
+    : [root];
+}
+
 const git_read = workspaceTool({
   description: "Look at the repository: status, diff (against HEAD, or `revision`), log, or show (one commit).",
   params: z.object({
@@ -157,7 +168,8 @@ const git_read = workspaceTool({
       log: [`--max-count=${limit}`, "--format=%h %as %an: %s", revision],
       show: ["--relative", `${revision}^{commit}`],
     };
-    const shown = await readGit(command, [...options[command], "--", readablePath(turn.fileScope, path)], where(turn));
+    const paths = await shownPaths(turn, command, options[command], readablePath(turn.fileScope, path));
+    const shown = paths.length ? await readGit(command, [...options[command], "--", ...paths], where(turn)) : "";
     turn.session.secrets.addDiff(shown);
     return shown || "Nothing to show.";
   },

@@ -28,12 +28,14 @@ test("the command and the webhook hear of a question, a run's end and a campaign
   const command = ["sh", "-c", 'cat >>bodies; printf "%s\\n" "$0" >>texts'];
   const env = { OPENAI_API_KEY: "sk-keep-this-quiet" };
   const s = campaigning(await embedded({ agents: [echo], notify: { command, url } }, { env }));
+  const events = await s.events();
   await s.dag([node], { task_summary: "$(touch x) sk-keep-this-quiet", confirm: true, background: true });
   await expect.poll(() => calls).toHaveLength(1);
   const { questions } = await s.call("approval.pending");
   await s.call("clarify.respond", { request_id: questions[0].request_id, answer: "Run it" });
   await expect.poll(() => lines(s.workdir, "texts")).toHaveLength(2);
-  await expect.poll(() => calls).toHaveLength(2);
+  // Each of the two alerts is recorded for each hook, as waiting and then as sent.
+  await expect.poll(() => events.filter(({ type }) => type === "feature.updated")).toHaveLength(8);
   await s.restart();
   await s.run("true");
   await expect.poll(() => [calls.length, lines(s.workdir, "texts").length]).toEqual([3, 3]);

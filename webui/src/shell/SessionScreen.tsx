@@ -12,6 +12,7 @@ import { href, navigate, type Route } from "../lib/route.ts";
 import { Button } from "../ui/Button.tsx";
 import { ConfirmButton } from "../ui/Dialog.tsx";
 import { Boundary, Empty, Failure, Loading } from "../ui/States.tsx";
+import { WhileAway } from "../waiting/WhileAway.tsx";
 import { noteDecisions } from "../waiting/waiting.tsx";
 import { Header } from "./Header.tsx";
 import { drawer } from "./layout.ts";
@@ -77,6 +78,7 @@ function SessionMain({ sessionId, view: id, path, instance }: Props) {
         ))}
       </nav>
       <div className="news" role="status">
+        <WhileAway key={sessionId} sessionId={sessionId} />
         <News sessionId={sessionId} />
       </div>
       <Boundary key={id} fallback={<Loading />}>
