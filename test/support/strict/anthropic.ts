@@ -1,5 +1,6 @@
 // The Messages API. Thinking is as in `@ai-sdk/anthropic`'s model catalog and its docs, "Thinking Binding Controls".
 import { createHash } from "node:crypto";
+import { isWholeFile, objectsIn } from "./rules.ts";
 
 /** These always think, and bind each thinking block to all that came before it. */
 const BINDS = /^claude-(opus|sonnet)-5-[56]/;
@@ -15,7 +16,11 @@ function signatureOf({ system, tools }, messages) {
 
 function* toolFaults(tools) {
   if (new Set(tools.map(({ name }) => name)).size < tools.length) yield "tools: Tool names must be unique.";
-  for (const [i, { name, input_schema: schema }] of tools.entries()) {
+  for (const [i, { name, type, input_schema: schema }] of tools.entries()) {
+    if (type?.startsWith("web_search_")) {
+      if (name !== "web_search") yield `tools.${i}.${type}.name: Input should be 'web_search'`;
+      continue;
+    }
     const path = `tools.${i}.custom`;
     if (!/^[\w-]{1,128}$/.test(name)) yield `${path}.name: String should match pattern '^[a-zA-Z0-9_-]{1,128}$'`;
     if (schema.type !== "object") yield `${path}.input_schema.type: Input should be 'object'`;
@@ -23,6 +28,17 @@ function* toolFaults(tools) {
       yield `${path}.input_schema: input_schema does not support oneOf, allOf, or anyOf at the top level`;
     if (Object.keys(schema.properties ?? {}).some((key) => !/^[\w.-]{1,64}$/.test(key)))
       yield `${path}.input_schema.properties: Property keys should match pattern '^[a-zA-Z0-9_.-]{1,64}$'`;
+  }
+}
+
+function* fileFaults(messages) {
+  for (const { type, source } of objectsIn(messages)) {
+    if (source?.type !== "base64") continue;
+    const isWhole = isWholeFile(source.media_type, source.data);
+    if (type === "image" && source.data.length > 5 * 2 ** 20) yield "image exceeds 5 MB maximum";
+    if (type === "image" && !(isWhole && source.media_type.startsWith("image/"))) yield "Could not process image";
+    if (type === "document" && !(isWhole && source.media_type === "application/pdf"))
+      yield "The PDF specified was not valid.";
   }
 }
 
@@ -69,6 +85,7 @@ export const anthropic = {
     if (JSON.stringify(body).split('"cache_control":').length > 5)
       yield "A maximum of 4 blocks with cache_control may be provided.";
     yield* toolFaults(body.tools ?? []);
+    yield* fileFaults(body.messages);
     yield* messageFaults(body, headers);
   },
 

@@ -1,6 +1,6 @@
 // Chat Completions, and the servers that speak it with rules of their own.
 import { openai } from "./openai.ts";
-import { functionFaults, schemasIn } from "./rules.ts";
+import { functionFaults, isWholeDataUrl, objectsIn, schemasIn } from "./rules.ts";
 
 export const chat = {
   *faults({ body: { messages, tools } }) {
@@ -12,6 +12,10 @@ export const chat = {
         yield "An assistant message with 'tool_calls' must be followed by tool messages responding to each 'tool_call_id'.";
       if (message.role === "tool" && !open.delete(message.tool_call_id))
         yield "Invalid parameter: messages with role 'tool' must be a response to a preceding message with 'tool_calls'.";
+      for (const { image_url } of objectsIn(message.content)) {
+        if (image_url && message.role !== "user") yield "Image URLs are only allowed for messages with role 'user'.";
+        if (image_url && !isWholeDataUrl(image_url.url, "image/")) yield "You uploaded an unsupported image.";
+      }
       for (const { id } of message.tool_calls ?? []) open.add(id);
     }
   },
@@ -28,7 +32,12 @@ const dialect = (faults, more = {}) => ({
 });
 
 /** It makes a grammar of the tools' schemas (common/json-schema-to-grammar.cpp), and names no tool when it can't. */
-export const llamaCpp = dialect(function* ({ tools = [] }) {
+export const llamaCpp = dialect(function* ({ tools = [], messages }) {
+  // As it is when started with no projector for images.
+  for (const { type } of objectsIn(messages)) {
+    if (type === "image_url") yield "image input is not supported - hint: you may need to provide the mmproj";
+    if (type === "file") yield "unsupported content[].type";
+  }
   for (const schema of tools.flatMap((tool) => [...schemasIn(tool.function.parameters)])) {
     if (schema.pattern && !/^\^.*\$$/.test(schema.pattern))
       yield "JSON schema conversion failed:\nPattern must start with '^' and end with '$'";

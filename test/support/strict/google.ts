@@ -1,5 +1,5 @@
 // Gemini's generateContent.
-import { schemasIn, without } from "./rules.ts";
+import { isWholeFile, objectsIn, schemasIn, without } from "./rules.ts";
 
 const SIGNS = /models\/gemini-(3|\w+-latest)/;
 
@@ -18,6 +18,11 @@ export const google = {
     if (thinking?.thinkingLevel && url.includes("gemini-2.5")) yield "Thinking level is not supported for this model.";
     for (const [i, declaration] of (tools[0]?.functionDeclarations ?? []).entries())
       yield* declarationFaults(declaration, `* GenerateContentRequest.tools[0].function_declarations[${i}]`);
+    for (const { inlineData, functionResponse } of objectsIn(contents)) {
+      if (inlineData && !isWholeFile(inlineData.mimeType, inlineData.data)) yield "Unable to process input image.";
+      if (functionResponse?.parts && url.includes("gemini-2"))
+        yield "Multimodal function responses are not supported for this model.";
+    }
     for (const [i, { parts }] of contents.entries()) {
       if (!parts.length) yield `* GenerateContentRequest.contents[${i}].parts: contents.parts must not be empty.`;
       const calls = parts.filter((part) => part.functionCall);

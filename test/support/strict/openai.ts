@@ -1,5 +1,5 @@
 // The Responses API.
-import { functionFaults, without } from "./rules.ts";
+import { functionFaults, isWholeDataUrl, objectsIn, without } from "./rules.ts";
 
 const NO_REASONING = /^gpt-[34]/;
 
@@ -10,6 +10,12 @@ export const openai = {
       yield "Unsupported parameter: 'reasoning.effort' is not supported with this model.";
     if (body.prompt_cache_key?.length > 64) yield "Invalid 'prompt_cache_key': string too long.";
     for (const [i, tool] of tools.entries()) if (tool.type === "function") yield* functionFaults(tool, `tools[${i}]`);
+    for (const { type, image_url, file_data, filename } of objectsIn(input)) {
+      if (type === "input_image" && !isWholeDataUrl(image_url, "image/"))
+        yield "The image data you provided does not represent a valid image.";
+      if (type === "input_file" && !(filename && isWholeDataUrl(file_data, "application/pdf")))
+        yield "The file you uploaded is badly formatted or corrupted.";
+    }
     const has = (type, { call_id }) => input.some((item) => item.type === type && item.call_id === call_id);
     for (const item of input) {
       if (item.type === "function_call" && !has("function_call_output", item))

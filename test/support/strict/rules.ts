@@ -21,5 +21,28 @@ export function* functionFaults({ name, parameters }, path) {
     if (schema.type === "array" && !schema.items) yield `${invalid} array schema missing items.`;
 }
 
+/** Every object inside a value, at any depth. */
+export function* objectsIn(value) {
+  if (typeof value !== "object" || value === null) return;
+  yield value;
+  for (const inner of Object.values(value)) yield* objectsIn(inner);
+}
+
+const FILE_FORMS = {
+  "image/png": /^\x89PNG.*IEND.{4}$/s,
+  "image/jpeg": /^\xff\xd8.*\xff\xd9$/s,
+  "image/gif": /^GIF8/,
+  "image/webp": /^RIFF.{4}WEBP/s,
+  "application/pdf": /^%PDF-.*%%EOF\s*$/s,
+};
+
+/** Whether these bytes are a whole file of a type that the APIs take. */
+export const isWholeFile = (type, base64) => FILE_FORMS[type]?.test(Buffer.from(base64, "base64").toString("latin1"));
+
+export function isWholeDataUrl(url, kind) {
+  const [, type, base64] = /^data:(.+?);base64,(.*)/s.exec(url) ?? [];
+  return type?.startsWith(kind) && isWholeFile(type, base64);
+}
+
 export const without = (object, ...keys) =>
   Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
