@@ -121,7 +121,7 @@ function readList(document: Document, key: string | undefined, takesMilliseconds
 export const mcpServersIn = (config: Document) => readList(config, "mcpServers", false);
 
 /** The servers of a project's `.mcp.json`. */
-export function parseMcpFile(file: string, text: string): McpServerList {
+export function parseMcpFile(text: string, file: string): McpServerList {
   const document = parseJsonDocument(file, text);
   const { value } = document;
   const key = LIST_KEYS.find((each) => isRecord(value) && each in value);

@@ -13,7 +13,11 @@ const SERVER = `const server = require("http").createServer((_, response) => {
 async function turnOf(steps, config = {}, agent = "general") {
   const script = steps();
   const model = await mockModel(({ last }) => script.next(last).value ?? "Done.");
-  const options = { workdir: tempDir({ "server.cjs": SERVER }), session: { permissions: "full" }, env: { MY_KEY: KEY } };
+  const options = {
+    workdir: tempDir({ "server.cjs": SERVER }),
+    session: { permissions: "full" },
+    env: { MY_KEY: KEY },
+  };
   const s = await embedded({ ...model.config, ...config }, options);
   return { s, task: await s.spawn(agent, "Go.") };
 }
@@ -41,7 +45,12 @@ test("a server goes on while the agent works, its output is masked and read once
   });
   expect((await s.wait(task)).status).toBe("completed");
   expect(seen.start).not.toContain(KEY.slice(0, 12));
-  expect(seen).toMatchObject({ page: "hello", next: "[secret] served\n[Still running]", stop: "[Stopped]", alive: false });
+  expect(seen).toMatchObject({
+    page: "hello",
+    next: "[secret] served\n[Still running]",
+    stop: "[Stopped]",
+    alive: false,
+  });
   expect(seen.failed).toMatch(/no\n.*\[Exit code 3\]/s);
   expect(seen.unknown).toContain("no background command 9");
 });

@@ -16,7 +16,10 @@ test("a builtin agent's plan and an external one's are shown alike", async () =>
   const s = await toolUser({}, { agents: [scripted()] });
   expect(await s.use("update_plan", { plan })).toBe("1 of 3 done");
   await s.say({ agent: "acp", handle: "two" }, `updates ${updates}`);
-  for (const [agent, handle] of [["general", "one"], ["acp", "two"]]) {
+  for (const [agent, handle] of [
+    ["general", "one"],
+    ["acp", "two"],
+  ]) {
     const calls = (await s.history({ agent, handle })).flatMap((row) => row.tool_calls ?? []);
     expect(calls.map((call) => planText(call.name, call.arguments))).toEqual([
       "plan: 1 of 3 done\n  [x] Read\n  [>] Fix it\n  [ ] Test",

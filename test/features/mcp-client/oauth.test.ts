@@ -38,7 +38,10 @@ async function protectedServer() {
       if (!isKnown || asked.resource !== `${base}/mcp` || asked.scope !== "notes") return send(400, {});
       const code = randomUUID();
       state.codes.set(code, asked);
-      const query = new URLSearchParams({ state: asked.state, ...(state.denies ? { error: "access_denied" } : { code }) });
+      const query = new URLSearchParams({
+        state: asked.state,
+        ...(state.denies ? { error: "access_denied" } : { code }),
+      });
       return send(302, {}, { location: `${asked.redirect_uri}?${query}` });
     }
     if (pathname === "/as/token") {
@@ -46,7 +49,8 @@ async function protectedServer() {
       const asked = state.codes.get(given.code);
       state.codes.delete(given.code);
       const isValid = asked
-        ? asked.code_challenge === hash("sha256", given.code_verifier, "base64url") && asked.redirect_uri === given.redirect_uri
+        ? asked.code_challenge === hash("sha256", given.code_verifier, "base64url") &&
+          asked.redirect_uri === given.redirect_uri
         : state.refresh && given.refresh_token === state.refresh;
       if (!isValid) return send(400, { error: "invalid_grant" });
       Object.assign(state, { access: randomUUID(), refresh: randomUUID() });
@@ -87,7 +91,9 @@ test("a sign-in lasts through a restart and an expiry, its tokens are secrets, a
   await s.restart();
   server.access = undefined;
   expect(await s.use("mcp__s__count")).toBe("count 2");
-  expect(await s.use("shell", { command: `echo "$(<${s.home}/mcp-logins.json)"` })).toContain('"refresh_token":"[secret]"');
+  expect(await s.use("shell", { command: `echo "$(<${s.home}/mcp-logins.json)"` })).toContain(
+    '"refresh_token":"[secret]"',
+  );
   for (const token of [server.access, server.refresh])
     expect(read(s.home, "sessions", s.id, "journal.jsonl")).not.toContain(token);
 

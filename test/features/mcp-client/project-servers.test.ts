@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { tempDir } from "../../support/files.ts";
+import { rookery, served } from "../../support/hosts.ts";
 import { png } from "../../support/images.ts";
 import { listen } from "../../support/model.ts";
 import { statefulServer } from "../../support/stateful-server.mjs";
@@ -14,7 +15,14 @@ const full = { session: { permissions: "full" } };
 
 test("a project's .mcp.json waits for trust; then pasted entries work, and each bad one costs only itself", async () => {
   const mcpServers = {
-    s: { ...stateful, description: "Notes", autoApprove: ["count"], cwd: "sub", envFile: "vars", disabledTools: ["fail"] },
+    s: {
+      ...stateful,
+      description: "Notes",
+      autoApprove: ["count"],
+      cwd: "sub",
+      envFile: "vars",
+      disabledTools: ["fail"],
+    },
     off: { command: "no-such-server", disabled: true },
     broken: { command: "no-such-server" },
     invalid: { args: [] },
@@ -107,4 +115,11 @@ test("a thousand tools are looked up on demand, and leave each request's tools s
   expect(lists.size).toBe(1);
   expect([...lists][0]).not.toContain("mcp__");
   expect(s.model.exchanges[0].raw.length).toBeLessThan(12_000);
+});
+
+test("doctor names a broken server, and fails", async () => {
+  const { home } = await served({ mcpServers: { good: stateful, broken: { command: "no-such-server" } } });
+  const { code, stdout } = await rookery(["doctor"], { home, cwd: tempDir() });
+  expect(stdout).toMatch(/good +ready +6.*The MCP server "broken" failed.*ENOENT/s);
+  expect(code).toBe(1);
 });
