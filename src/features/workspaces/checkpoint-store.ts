@@ -78,6 +78,10 @@ export async function captureFiles(session: Session, directory: string, stop?: A
   return { repository, root, tree, omitted: omitted.length ? omitted.slice(0, MAX_OMITTED_LISTED) : undefined };
 }
 
+/** Resolves once the committed files behind a capture have been copied too. */
+export const whenStored = (session: Session, { repository }: Files) =>
+  withRepoLock(storesOf(session, repository).committed, async () => {});
+
 /** Git in the repository of these files, with any of them that it has pruned put back. */
 export async function openFiles(session: Session, first: Files, ...others: Files[]): Promise<Git> {
   const git = gitIn(session, first.repository);

@@ -3,9 +3,9 @@ import { messageOf } from "../../../protocol/errors.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { Entry, EntryBodies } from "../../core/state/entries.ts";
 import { type Checkpoint, placeOf, type Task, type TurnRecord } from "../../core/state/state.ts";
-import type { RunningTurn } from "../../core/turn/turn.ts";
+import { type RunningTurn, RunningTurns } from "../../core/turn/turn.ts";
 import type { Git } from "../../lib/git.ts";
-import { captureFiles, OUTSIDE_GIT, openFiles, rootOf } from "./checkpoint-store.ts";
+import { captureFiles, OUTSIDE_GIT, openFiles, rootOf, whenStored } from "./checkpoint-store.ts";
 import { withRepoLock } from "./git.ts";
 
 /** A pause this short is one between two calls of the same reply. */
@@ -55,6 +55,8 @@ export class Checkpoints {
   }
 
   beforeWrite(turn: RunningTurn): Promise<void> | undefined {
+    // A worker's turn is its host's to checkpoint.
+    if (this.#session.service(RunningTurns).remoteAuthority?.(turn)) return undefined;
     const writer = this.#writers.getOrInsertComputed(turn.record.id, () => ({
       turn,
       openCalls: new Set(),
@@ -84,7 +86,12 @@ export class Checkpoints {
         return capture(this.#session, root);
       }),
     );
-    return unlessStopped(turn, capturing).then((captured) => this.#record(turn, { when, ...captured }));
+    const stored = capturing.then(async (captured) => {
+      // The host may stop as soon as the turn has ended.
+      if (when === "after" && captured.files) await whenStored(this.#session, captured.files);
+      return captured;
+    });
+    return unlessStopped(turn, stored).then((captured) => this.#record(turn, { when, ...captured }));
   }
 
   #record({ record }: RunningTurn, checkpoint: Omit<EntryBodies["checkpoint"], "turn">): void {
