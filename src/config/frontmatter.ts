@@ -5,7 +5,7 @@ import { parseArguments } from "../../protocol/validate.ts";
 import { parseYaml } from "./yaml.ts";
 
 const FRONTMATTER = /^(\s*)---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|$)/;
-const KEY = /^([A-Za-z_][\w-]*)[ \t]*:(?=\s|$)/;
+const KEY = /^([A-Za-z_][\w-]*)[ \t]*:/;
 /** A line that YAML reads as a key and one plain string. */
 const PLAIN_LINE = /^([a-z][\w-]*): +(?!(?:true|false|null)\s*$)(\p{L}[^:#]*)$/iu;
 /** People write `description: Use when: …` and `tools: *`, which other hosts take and YAML doesn't. */

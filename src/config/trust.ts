@@ -38,9 +38,14 @@ export class Trust {
       .filter((folder) => folder !== this.#home.root)
       .flatMap((path) => (statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : filesUnder(path)))
       .filter((path) => /\.(jsonc?|ya?ml|md|m?js)$/.test(path));
-    return [...new Set([...others, ...agents.flatMap(definitionsIn)])].map((path) => {
-      const content = readUserFile(path) ?? "";
-      return { path, content, sha256: sha256(content), trusted: this.covers(path, content) };
+    return [...new Set([...others, ...agents.flatMap(definitionsIn)])].flatMap((path) => {
+      try {
+        const content = readUserFile(path) ?? "";
+        return { path, content, sha256: sha256(content), trusted: this.covers(path, content) };
+      } catch {
+        // What can't be read has no effect. Its loader says why, and the other files can still be trusted.
+        return [];
+      }
     });
   }
 

@@ -87,7 +87,18 @@ export function agentForModel(
 ): { agent: string; model?: string } {
   const role = MODEL_ROLES.find((each) => each === name);
   const meant = role ? setup.config.models?.[role] : name;
-  return meant !== undefined && findAgent(setup, meant) ? { agent: meant } : { agent, model: meant };
+  const other = meant === undefined ? undefined : findAgent(setup, meant);
+  if (meant === undefined || !other) return { agent, model: meant };
+  const own = findAgent(setup, agent);
+  if (own === other || !hasFileLimits(own)) return { agent: meant };
+  if (role) return { agent };
+  throw new RookeryError("config_validation_error", `"${meant}" can't be held to the limits in ${own?.file}.`);
+}
+
+/** Its file has limits that would be lost if another agent did its work. */
+export function hasFileLimits(agent: Agent | undefined): boolean {
+  const tools = agent?.kind === "builtin" && agent.tools;
+  return Boolean(agent?.file && (tools || agent.rules || agent.maxSteps || agent.isolation || agent.refusal));
 }
 
 /** Those of these names that are on the roster. */

@@ -124,6 +124,13 @@ test("a limit that can't be honoured refuses the agent, with the reason", async 
   await expect(api.spawn("linter", "go")).rejects.toThrow(/"acp" can't be held to that/);
 });
 
+test("another agent can't stand in for one with limits, and an unreadable file blocks no other", async () => {
+  const files = { ".claude/agents/a.md": md("tools: Bash(ls)"), ".claude/agents/b.md": Buffer.from(md(""), "utf16le") };
+  const { api } = await project(files, { config: { agents: [scripted("acp")] } });
+  await expect(api.spawn("a", "go", { model: "acp" })).rejects.toThrow("can't be held to the limits");
+  expect((await api.call("session.resume")).info.notices).toEqual([expect.stringContaining("b.md is not UTF-8")]);
+});
+
 test("a script finds a plugin's agent, whose Write works if the run may write", async () => {
   const { api, script, workdir } = await project({
     "plugins/kit/.claude-plugin/plugin.json": { name: "kit" },

@@ -12,9 +12,9 @@ import {
 } from "../../../../protocol/common.ts";
 import { EFFORT_TIERS, type Mode } from "../../../../protocol/enums.ts";
 import { messageOf } from "../../../../protocol/errors.ts";
-import { commonTools, modeForTools, ownToolNames } from "../../../config/tool-aliases.ts";
+import { modeForTools, ownToolNames } from "../../../config/tool-aliases.ts";
 import { agentFor } from "../../../core/session/roster.ts";
-import { agentForModel, findAgent, usableAgent } from "../../../core/session/services.ts";
+import { agentForModel, findAgent, hasFileLimits, usableAgent } from "../../../core/session/services.ts";
 import { HOST } from "../../../core/state/entries.ts";
 import { modeOf, narrower } from "../../../core/state/modes.ts";
 import { instanceKey } from "../../../core/state/state.ts";
@@ -76,11 +76,12 @@ export function workerFor({ session }: RunContext, call: AgentCall, definition: 
   // A remote worker may not have the models that this host goes by.
   const usual =
     call.pool || entry?.pool ? undefined : (setup.config.models?.workflow ?? state.instances.get(HOST)?.model);
-  const fallback = definition.model ?? usual;
+  const isBound = hasFileLimits(entry) && findAgent(setup, definition.model ?? usual ?? "");
+  const fallback = isBound ? undefined : (definition.model ?? usual);
   const { agent, model } = agentForModel(setup, call.model ?? (hasOwnModel ? undefined : fallback), named);
   const type = call.agentType === undefined || call.agentType === agent ? undefined : findAgent(setup, call.agentType);
-  if (type?.file && findAgent(setup, agent) !== type && (type.refusal || type.rules || type.maxSteps))
-    throw new Error(type.refusal ?? `"${agent}" can't be held to the limits in ${type.file}.`);
+  if (hasFileLimits(type) && findAgent(setup, agent) !== type)
+    throw new Error(`"${agent}" can't be held to the limits in ${type?.file}.`);
   return { agent, model, type: type?.file ? type : undefined, typePrompt: type?.systemPrompt };
 }
 
@@ -121,9 +122,6 @@ export function workerRequest(
       `"${agent.name}" is unconfined, so the outermost script must name it, as a literal or in its args.`,
     );
   const allowed = call.allowedTools ?? definition.allowedTools;
-  const typeTools = type?.kind === "builtin" ? type.tools : undefined;
-  if (wanted && typeTools && agent.kind !== "builtin")
-    throw new Error(`"${agent.name}" can't be held to the tools in ${type?.file}.`);
   return {
     agent: agent.name,
     prompt: call.prompt,
@@ -137,11 +135,11 @@ export function workerRequest(
       timeout: call.timeoutMs ? call.timeoutMs / 1000 : session.setup.config.limits.scriptWorkerSeconds,
       schema: call.schema ?? (call.json ? {} : undefined),
       systemPrompt: [typePrompt, call.systemPrompt].filter(Boolean).join("\n\n") || undefined,
-      tools: commonTools([allowed && withHistory(ownToolNames(allowed)), typeTools]),
+      tools: allowed && withHistory(ownToolNames(allowed)),
       writable: call.writes,
       effort: call.effort && (EFFORTS[call.effort] ?? call.effort),
       maxToolCalls: call.maxToolCalls,
-      isolation: call.isolation ?? type?.isolation,
+      isolation: call.isolation,
       pool: call.pool,
     },
   };
