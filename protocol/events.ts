@@ -41,6 +41,8 @@ export const events = {
   error: z.object({ ...ofTurn, code: number, message: string, detail: string, reason: string }),
   notice: z.object({ text: string, turn_id: optionalString, run_id: optionalString, target: target.optional() }),
   "turn.started": z.object({ ...ofTurn, delegated: z.object({ kind: string, label: string, status: string }) }),
+  /** Read its history again: some turns are undone, or are so no longer. */
+  "conversation.rewound": z.object({ ...ofTurn, checkpoint: string }),
   "session.updated": z.object({}),
   "feature.updated": z.object({ feature: string.describe("`campaign` or `schedule`."), id: string }),
   "instance.updated": z.object({ target }),

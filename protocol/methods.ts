@@ -11,6 +11,7 @@ import { oncallMethods, oncallTools } from "./methods/oncall/index.ts";
 import { playbookMethods, playbookTools } from "./methods/playbooks.ts";
 import { projectSetupMethods } from "./methods/project-setup.ts";
 import { researchTools } from "./methods/research.ts";
+import { rewindMethods } from "./methods/rewind.ts";
 import { sandboxMethods } from "./methods/sandbox.ts";
 import { scheduleMethods, scheduleTools } from "./methods/schedules.ts";
 import { scriptTools } from "./methods/scripts.ts";
@@ -76,6 +77,7 @@ export const methods = {
   ...workflowMethods,
   ...playbookMethods,
   ...worktreeMethods,
+  ...rewindMethods,
   ...agentMethods,
   ...mcpMethods,
   ...toolMethods,

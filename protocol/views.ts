@@ -102,6 +102,9 @@ const rowDetails = {
   seq: number.describe("Pass as `before` for the page before this row."),
   task_id: string,
   prompt_path: optionalString,
+  agent: optionalString.describe("Who took this turn."),
+  undone: optionalBoolean.describe("A rewind has taken it out of the conversation."),
+  inherited: optionalBoolean.describe("It is from the instance that this one was forked from, or took over from."),
   out_path: optionalString,
   reasoning_content: optionalString,
   tool_calls: toolCalls,
@@ -137,6 +140,7 @@ export const worktreeView = z.object({
 export const taskReport = z.object({
   task_id: string,
   agent: string,
+  handed_over_from: z.array(string).optional().describe("The agents that had it before, in order."),
   handle: optionalString,
   record_dir: string,
   status: taskStatus,
@@ -161,6 +165,7 @@ export const terminalOutputs = z.array(z.object({ node: string, text: string }))
 
 export const nodeFile = z.object({
   node: string,
+  handed_over_from: z.array(string).optional(),
   status: nodeStatus,
   waiting: waiting.optional(),
   retries: optionalNumber.describe("After a provider's refusal, a cut-off or a rejected reply."),

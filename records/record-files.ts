@@ -7,6 +7,7 @@ export interface RecordFiles {
   "error.md"?: string;
   "result.md"?: string;
   "list.md"?: string;
+  "transcript.md"?: string;
   "script.js"?: string;
   "changes.diff"?: string;
   "meta.json"?: string;

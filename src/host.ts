@@ -28,6 +28,7 @@ import { notify } from "./features/notify/index.ts";
 import { oncall } from "./features/oncall/index.ts";
 import { projectSetup } from "./features/project-setup/index.ts";
 import { research } from "./features/research/index.ts";
+import { rewind } from "./features/rewind/index.ts";
 import { sandbox } from "./features/sandbox/index.ts";
 import { schedules } from "./features/schedules/index.ts";
 import { slashWorkflows } from "./features/slash-workflows/index.ts";
@@ -56,6 +57,7 @@ const FEATURES: Feature[] = [
   tracing,
   { attach: (session) => session.service(RunManager).attach(drivers) },
   notify,
+  rewind,
   workspaces,
   sandbox,
   oncall,

@@ -110,8 +110,14 @@ export const workMethods = {
     method("Returns once a task has ended or needs a decision.", { ...inSession, task_id: string }, taskReport.shape),
   ),
   "task.resolve": method(
-    "Decides on an `interrupted` or `exception` task: run it again, let it go on with `message`, or give it up.",
-    { ...inSession, task_id: string, decision: z.enum(["retry", "continue", "abandon"]), message: optionalString },
+    "Decides on an `interrupted` or `exception` task: run it again, let it go on with `message`, or give it up. `agent` hands it over, also while it waits for a quota.",
+    {
+      ...inSession,
+      task_id: string,
+      decision: z.enum(["retry", "continue", "abandon"]),
+      message: optionalString,
+      agent: optionalString,
+    },
     { ok: boolean, task_id: string },
   ),
   "dag.get": scoped(

@@ -22,6 +22,7 @@ const NO_CREDIT = new RegExp(
 );
 const SPENT_QUOTA = /usage.?limit|hit your (\w+ )?limit|out of extra usage|daily quota|PerDay/i;
 const RATE_LIMIT = /\b429\b|rate.?limit|too many requests|resource.?exhausted/i;
+const OUTAGE = /\b5(0[0234]|29)\b|overloaded|service unavailable|internal server error|connection (error|refused)/i;
 const UNIT_MS: Record<string, number> = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
 
 function spanMs(message: string): number {
@@ -82,6 +83,8 @@ export function quotaError(message: string, { body = message, status, waitMs }: 
 export function isRateLimit(message: string): boolean {
   return RATE_LIMIT.test(message);
 }
+
+export const isOutage = (message: string) => OUTAGE.test(message) || isRateLimit(message);
 
 export function backoffMs(attempt: number): number {
   return FIRST_BACKOFF_MS * 2 ** attempt * (0.75 + Math.random() / 2);

@@ -4,6 +4,7 @@ import { addAdapterCommands } from "../adapters/commands.ts";
 import { addWorkerCommand } from "../features/cluster/commands.ts";
 import { addServerCommands } from "../features/mcp-client/commands.ts";
 import { addOncallCommands } from "../features/oncall/commands.ts";
+import { addRewindCommands } from "../features/rewind/commands.ts";
 import { addScheduleCommands } from "../features/schedules/commands.ts";
 import { addMergeCommand } from "../features/workspaces/commands.ts";
 import { addChatCommand } from "./commands/chat.ts";
@@ -38,6 +39,7 @@ export function createProgram(): Command {
     addAdapterCommands,
     addScheduleCommands,
     addMergeCommand,
+    addRewindCommands,
     addGcCommand,
     addSetupCommands,
     addServerCommands,

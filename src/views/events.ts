@@ -9,8 +9,8 @@ import type { FeedItem } from "../core/session/feed.ts";
 import { RecordWriter } from "../core/session/record-writer.ts";
 import { summaryOf, terminalNodes } from "../core/session/run-summary.ts";
 import type { Session } from "../core/session/session.ts";
-import type { EntryOf, EntryType, NodePlan } from "../core/state/entries.ts";
-import { asNodeStatus, inMainConversation, type TurnRecord, type Work } from "../core/state/state.ts";
+import { type EntryOf, type EntryType, HOST, type NodePlan } from "../core/state/entries.ts";
+import { asNodeStatus, inMainConversation, instanceKey, type TurnRecord, type Work } from "../core/state/state.ts";
 import { nodeFile } from "./tasks.ts";
 import { targetOf } from "./views.ts";
 
@@ -78,6 +78,13 @@ const projections: { [Type in EntryType]?: Projection<Type> } = {
   instance: instanceUpdated,
   "instance.set": instanceUpdated,
   "instance.forgot": instanceUpdated,
+  "instance.forked": instanceUpdated,
+  "instance.rewound"(entry, { state }) {
+    const { agent, handle, checkpoint } = entry;
+    const turn = state.instances.get(instanceKey(agent, handle))?.turns.at(-1);
+    const target = handle === HOST ? undefined : { agent, handle };
+    return turn ? [{ type: "conversation.rewound", payload: { turn_id: turn.id, target, checkpoint } }] : [];
+  },
 
   task: ({ facts }, { state }) => statusEvents(state.work.get(facts.id), "queued"),
   "task.status": (entry, { state }) => statusEvents(state.work.get(entry.task), entry.status, entry.error),

@@ -13,6 +13,7 @@ import { errorOf, returnedBy, summaryOf, terminalOutputs } from "../core/session
 import { findAgent } from "../core/session/services.ts";
 import type { Session } from "../core/session/session.ts";
 import { HOST, type Worktree } from "../core/state/entries.ts";
+import { formerAgents } from "../core/state/history.ts";
 import {
   instanceKey,
   nodeStatus,
@@ -70,6 +71,7 @@ export function taskReport(session: Session, task: Task): TaskReport {
   return {
     task_id: task.id,
     agent: task.facts.agent,
+    handed_over_from: formerAgents(task),
     handle: task.facts.handle,
     record_dir: session.service(RecordWriter).pathOf(task),
     status: task.status,

@@ -1,4 +1,5 @@
 // The one view of a task, and the shapes that the wire's lists give it.
+
 import type { NodeStatus } from "../../protocol/enums.ts";
 import { isoTime } from "../../protocol/format/time.ts";
 import type { Result } from "../../protocol/methods.ts";
@@ -6,6 +7,7 @@ import type { NodeFile } from "../../protocol/views.ts";
 import { RecordWriter } from "../core/session/record-writer.ts";
 import { errorOf } from "../core/session/run-summary.ts";
 import type { Session } from "../core/session/session.ts";
+import { formerAgents } from "../core/state/history.ts";
 import { asNodeStatus, nodeStatus, type RunNode, type Task } from "../core/state/state.ts";
 import { retriesOf, waitingOf } from "../core/task/wait-reasons.ts";
 
@@ -74,6 +76,7 @@ export function nodeFile(session: Session, of: RunNode, withPaths: boolean): Nod
     node: of.plan.id,
     retries: (task && retriesOf(task)) || undefined,
     subagent: agent,
+    handed_over_from: task && formerAgents(task),
     node_summary: of.plan.label,
     phase: of.plan.phase,
     task_id: work?.id,

@@ -4,7 +4,8 @@ import { CARRY_ON } from "../core/inbox/inbox.ts";
 import { RecordWriter } from "../core/session/record-writer.ts";
 import type { Session } from "../core/session/session.ts";
 import type { Entry } from "../core/state/entries.ts";
-import type { TurnRecord } from "../core/state/state.ts";
+import { turnsUpTo } from "../core/state/history.ts";
+import type { Instance, TurnRecord } from "../core/state/state.ts";
 
 /** An agent can stream more than any client could take in one answer. */
 const MAX_ROW = 4 * 1024 * 1024;
@@ -25,23 +26,38 @@ function retract(rows: TurnRow[], field: "content" | "reasoning_content", length
   }
 }
 
-function rowsOf(session: Session, turn: TurnRecord): TurnRow[] {
+/** The first `held` of its entries are part of the conversation. An inherited turn shows no more than those. */
+function rowsOf(session: Session, turn: TurnRecord, held = Infinity, inherited?: true): TurnRow[] {
+  let undone: true | undefined;
   const { task } = turn;
   const records = session.service(RecordWriter);
   const rows: TurnRow[] = [];
   const openCalls = new Map<string, object>();
   const add = (entry: Entry, role: TurnRow["role"], content: string, details?: Partial<TurnRow>): TurnRow => {
-    const row = { call_id: turn.id, task_id: task.id, role, content, at_ms: entry.at, seq: entry.seq, ...details };
+    const row = {
+      call_id: turn.id,
+      task_id: task.id,
+      agent: turn.agent,
+      undone,
+      inherited,
+      role,
+      content,
+      at_ms: entry.at,
+      seq: entry.seq,
+      ...details,
+    };
     rows.push(row);
     return row;
   };
   const assistant = (entry: Entry): TurnRow => {
     const last = rows.at(-1);
     // Text after a tool call reads as a new message.
-    const goesOn = last?.role === "assistant" && (entry.type !== "text" || !last.tool_calls);
+    const goesOn = last?.role === "assistant" && last.undone === undone && (entry.type !== "text" || !last.tool_calls);
     return goesOn ? last : add(entry, "assistant", "");
   };
-  for (const ref of turn.entries) {
+  for (const [index, ref] of turn.entries.entries()) {
+    if (index >= held && inherited) break;
+    if (index >= held) undone = true;
     const entry = session.journal.read(ref);
     if (entry.type === "turn") {
       const prompt = session.promptAt(turn.prompt);
@@ -92,7 +108,7 @@ function rowsOf(session: Session, turn: TurnRecord): TurnRow[] {
     }
   }
   const last = rows.at(-1);
-  if (last && turn.status === "running") last.live = true;
+  if (last && turn.status === "running" && !inherited) last.live = true;
   return rows;
 }
 
@@ -101,14 +117,20 @@ export function transcript(
   session: Session,
   turns: readonly TurnRecord[],
   page: { before?: number; limit?: number } = {},
+  instance?: Instance,
 ): TurnRow[] {
   const { before = Infinity, limit = Infinity } = page;
   const found: TurnRow[][] = [];
   let count = 0;
-  for (const turn of turns.toReversed()) {
+  const held = instance?.branched ? turnsUpTo(instance.head) : undefined;
+  const own = held && new Set(turns);
+  const inherited = new Set(held?.keys().filter((turn) => !own?.has(turn)));
+  for (const turn of [...inherited, ...turns].reverse()) {
     if (count >= limit) break;
     if (before < Infinity && session.read(turn.entries[0] ?? 0).seq >= before) continue;
-    const rows = rowsOf(session, turn).filter((row) => row.seq < before);
+    // A slash command is no turn of the main agent's.
+    const shown = held && turn.task.facts.kind !== "command" ? (held.get(turn) ?? 0) : Infinity;
+    const rows = rowsOf(session, turn, shown, inherited.has(turn) || undefined).filter((row) => row.seq < before);
     found.push(rows);
     count += rows.length;
   }

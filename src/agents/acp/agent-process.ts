@@ -93,7 +93,7 @@ export class AgentProcess {
     this.gone = this.#watchExit(agentEnv);
     this.ready = this.starting("initialize", {
       protocolVersion: PROTOCOL_VERSION,
-      clientCapabilities: {},
+      clientCapabilities: { session: { cursors: {} } },
       clientInfo: { name: "rookery", version: VERSION },
     });
     this.ready.then(

@@ -11,6 +11,14 @@ import { nameOf } from "./tool-calls.ts";
 const MAX_ASIDE = 100_000;
 const ASIDE_LOG_MS = 1000;
 
+/** Marked unstable in ACP. Claude Code and Codex send it. */
+interface CursorUpdate {
+  sessionUpdate: "cursor_update";
+  cursorId: string;
+  anchor?: { position: string } | null;
+  capabilities?: { fork?: object | null } | null;
+}
+
 /** What is kept in the instance's memory. */
 export interface Saved {
   sessionId?: string;
@@ -20,10 +28,16 @@ export interface Saved {
   defaults?: { mode?: string; model?: string; effort?: string };
   /** The running totals that the agent last reported. */
   totals?: Spent;
+  /** The agent's name for the end of its last turn, at which it can fork the session later. */
+  cursor?: string;
+  /** After a rewind or a fork: the session belongs to another branch of the conversation. */
+  toFork?: boolean;
+  /** It could not fork, and has not had a whole turn since. */
+  needsBrief?: boolean;
 }
 
 export function savedOf(instanceContext: InstanceContext): Saved {
-  return (instanceContext.recall().at(-1) as Saved | undefined) ?? {};
+  return Object.assign({}, ...instanceContext.recall());
 }
 
 export function save(instanceContext: InstanceContext, changes: Saved): void {
@@ -34,6 +48,23 @@ export function save(instanceContext: InstanceContext, changes: Saved): void {
 
 export function reopenMethod({ agentCapabilities: can }: InitializeResponse): string | undefined {
   return can?.sessionCapabilities?.resume ? "session/resume" : can?.loadSession ? "session/load" : undefined;
+}
+
+/** The agent's own fork of a saved session, if it can make one that ends at the right place. */
+async function forkOf(process: AgentProcess, instanceContext: InstanceContext, params: object) {
+  const { sessionId, cursor: cursorId } = savedOf(instanceContext);
+  const { agentCapabilities } = await process.ready;
+  const capabilities: { fork?: unknown } & object = agentCapabilities?.sessionCapabilities ?? {};
+  const isExact = () => cursorId !== undefined || instanceContext.branchesFromEnd;
+  if (!sessionId || !capabilities.fork || !isExact()) return undefined;
+  try {
+    const request = { ...params, sessionId, cursorId };
+    const offer = await process.starting<Offer & { sessionId?: unknown }>("session/fork", request);
+    return typeof offer.sessionId === "string" && isExact() ? { ...offer, sessionId: offer.sessionId } : undefined;
+  } catch (error) {
+    if (!(error instanceof Refused) || error.needsLogin) throw error;
+    return undefined;
+  }
 }
 
 /** One conversation inside an agent's process. */
@@ -47,6 +78,8 @@ export class AgentSession {
   turn: Route | undefined;
   /** The system prompt that the agent had no way to take, so that the first prompt must hold it. */
   unsentSystemPrompt: string | undefined;
+  /** The cursor that it has announced after its latest reply. */
+  endCursor: string | undefined;
   /** What it has said and done since its last turn ended. Undefined before the first. */
   #sinceTurn: string | undefined;
   #unlogged = "";
@@ -82,9 +115,18 @@ export class AgentSession {
       _meta: process.sessionMeta,
       systemPrompt: takesSystemPrompt ? { mode: "append", content: [{ type: "text", text: systemPrompt }] } : undefined,
     };
-    const saved = savedOf(instanceContext);
     let session: AgentSession | undefined;
-    if (saved.sessionId) {
+    if (savedOf(instanceContext).toFork) {
+      const { defaults, hasContext, needsBrief } = savedOf(instanceContext);
+      const offer = await forkOf(process, instanceContext, params);
+      session = offer && new AgentSession(process, offer.sessionId, offer);
+      const forked: Saved = session
+        ? { sessionId: session.id, defaults, hasContext, needsBrief }
+        : { needsBrief: true };
+      instanceContext.remember(forked, { replace: true });
+    }
+    const saved = savedOf(instanceContext);
+    if (!session && saved.sessionId) {
       try {
         const method = reopenMethod(greeting);
         if (!method) throw new Refused(`"${name}" can't load a session.`);
@@ -97,7 +139,7 @@ export class AgentSession {
       } catch (error) {
         // A session that is open in the user's own terminal, say, is not lost.
         if (!(error instanceof Refused) || error.needsLogin || /\bin use\b/.test(error.message)) throw error;
-        instanceContext.remember({}, { replace: true });
+        instanceContext.remember({ needsBrief: saved.needsBrief }, { replace: true });
         if (saved.hasContext) {
           throw new Error(
             `The earlier conversation is lost, so nothing was sent. Send it again to start afresh. ${error.message}`,
@@ -120,7 +162,14 @@ export class AgentSession {
     return session;
   }
 
-  update(update: SessionUpdate): void {
+  update(update: SessionUpdate | CursorUpdate): void {
+    if (update.sessionUpdate === "cursor_update") {
+      if (update.anchor?.position === "after" && update.capabilities?.fork) this.endCursor = update.cursorId;
+      return;
+    }
+    // A cursor that anything follows is not the end.
+    if (update.sessionUpdate === "agent_message_chunk" || update.sessionUpdate === "tool_call")
+      this.endCursor = undefined;
     if (update.sessionUpdate === "current_mode_update" && this.mode) this.mode.current = update.currentModeId;
     if (update.sessionUpdate === "config_option_update" && this.mode)
       this.mode.current = modeMenu(update)?.current ?? this.mode.current;

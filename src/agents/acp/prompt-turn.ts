@@ -3,9 +3,9 @@ import type { ContentBlock, InitializeResponse, PromptResponse, SessionUpdate } 
 import { messageOf, overLimit } from "../../../protocol/errors.ts";
 import { cut } from "../../../protocol/format/text.ts";
 import { isRecord } from "../../../protocol/objects.ts";
-import { type PendingSteer, QuotaSpent, type Turn } from "../../core/session/backend.ts";
+import { Outage, type PendingSteer, QuotaSpent, type Turn } from "../../core/session/backend.ts";
 import type { Spent } from "../../core/state/entries.ts";
-import { backoffMs, isRateLimit, MAX_WAIT_MS, quotaError, statedWaitMs } from "../rate-limits.ts";
+import { backoffMs, isOutage, isRateLimit, MAX_WAIT_MS, quotaError, statedWaitMs } from "../rate-limits.ts";
 import type { Preset } from "../vendors/preset.ts";
 import { presetOf } from "../vendors/presets.ts";
 import { AfterSteer } from "./after-steer.ts";
@@ -82,7 +82,7 @@ export class Exchange implements Route {
       // A steer that the agent missed goes in as the next prompt, which keeps the promise of `injected`.
       do blocks = await this.#prompt(blocks);
       while (blocks.length || !turn.finish());
-      save(turn, { hasContext: true });
+      save(turn, { hasContext: true, cursor: session.endCursor, needsBrief: undefined });
       return this.#reply;
     } catch (error) {
       throw this.#breach ?? error;
@@ -155,6 +155,8 @@ export class Exchange implements Route {
     const { steers } = turn;
     const prompt = [...blocks, ...steers.map(({ text }, i) => textBlock(blocks.length || i ? `\n\n${text}` : text))];
     const replyBefore = this.#reply.length;
+    this.#session.endCursor = undefined;
+    save(turn, { cursor: undefined });
     const responding = this.#send(prompt);
     for (const steer of steers) turn.receipt(steer, "delivered");
     try {
@@ -234,7 +236,8 @@ export class Exchange implements Route {
     const spent = quotaError(message);
     if (spent) throw spent;
     if (isRateLimit(message) && waitMs > MAX_WAIT_MS) throw new QuotaSpent(message, stated);
-    if (!isRateLimit(message) || this.#retries++ >= MAX_REPROMPTS) throw error;
+    if (!isRateLimit(message) || this.#retries++ >= MAX_REPROMPTS)
+      throw isOutage(message) ? new Outage(message) : error;
     turn.retrying(message, Date.now() + waitMs);
     await sleep(waitMs, undefined, { signal: turn.signal });
   }

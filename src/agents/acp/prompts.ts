@@ -3,7 +3,7 @@ import type { ContentBlock, InitializeResponse } from "@agentclientprotocol/sdk"
 import type { Turn } from "../../core/session/backend.ts";
 import { readAttachments } from "../../lib/media.ts";
 import { presetOf } from "../vendors/presets.ts";
-import type { AgentSession } from "./agent-session.ts";
+import { type AgentSession, savedOf } from "./agent-session.ts";
 
 export const textBlock = (text: string): ContentBlock => ({ type: "text", text });
 
@@ -23,7 +23,8 @@ export async function openingOf(
       return { type: "resource", resource: { uri, blob: file.base64, mimeType: file.mediaType } };
     return { type: "resource_link", uri, name: file.path, mimeType: file.mediaType };
   });
-  const context = [session.unsentSystemPrompt, turn.preamble].flatMap((text) =>
+  const brief = savedOf(turn).needsBrief ? await turn.brief() : undefined;
+  const context = [session.unsentSystemPrompt, brief, turn.preamble].flatMap((text) =>
     text ? [textBlock(`${text}\n\n`)] : [],
   );
   session.unsentSystemPrompt = undefined;

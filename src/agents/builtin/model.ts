@@ -1,7 +1,7 @@
 import { APICallError, type LanguageModelV4, type LanguageModelV4FinishReason } from "@ai-sdk/provider";
 import { messageOf } from "../../../protocol/errors.ts";
 import { entryOf } from "../../../protocol/objects.ts";
-import { QuotaSpent, type Turn } from "../../core/session/backend.ts";
+import { Outage, QuotaSpent, type Turn } from "../../core/session/backend.ts";
 import type { ModelCall } from "../../core/state/entries.ts";
 import { fetchFor } from "../../lib/fetch.ts";
 import { type ModelRoute, routeFor } from "../models.ts";
@@ -77,7 +77,7 @@ export class Model {
         const failure = diagnose(error, this.route);
         throwIfFinal(failure);
         if (failure.kind !== "limited" && this.#fallbacks.learn(failure.cause, tools, messages)) continue;
-        if (retries.failed(failure) === undefined) throw new Error(failure.cause);
+        if (retries.failed(failure) === undefined) throw new (DOWN.has(failure.kind) ? Outage : Error)(failure.cause);
         continue;
       }
       retries.succeeded();
@@ -161,6 +161,8 @@ export class Model {
     return { parts: reply.parts, garbled: reply.garbled, sources: reply.sources, finish: finishOf(reason), tokens };
   }
 }
+
+const DOWN = new Set<Failure["kind"]>(["limited", "outage", "unreachable"]);
 
 /** Gemini's reasons for a tool call that it could not make. */
 const FAILED_CALL = /^(MALFORMED_|UNEXPECTED_TOOL_CALL)/;

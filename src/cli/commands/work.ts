@@ -142,13 +142,15 @@ async function answer(context: Context, id: string | undefined, words: string[])
 }
 
 async function decide(
-  context: Context,
+  context: Context<Flags & { to?: string }>,
   given: string,
   decision: "retry" | "continue" | "abandon" | "replan",
   words: string[],
 ): Promise<void> {
   const { client, flags } = context;
   const id = await context.fullId(given);
+  if (flags.to && (isRunId(id) || decision === "replan"))
+    throw new RookeryError("invalid_params", "--to hands over one task. Give a task's id, and continue or retry.");
   await context.shareEnvironment(id);
   if (decision === "replan") return replan(context, id, words);
   const reply = isRunId(id)
@@ -156,6 +158,7 @@ async function decide(
     : await client.call("task.resolve", {
         task_id: id,
         decision,
+        agent: flags.to,
         message: (await textOf(words, ONLY_DASH)) || undefined,
       });
   result(
@@ -220,5 +223,6 @@ export function addWorkCommands(program: Command): void {
     .argument("<id>")
     .addArgument(new Argument("<decision>").choices(["retry", "continue", "abandon", "replan"]))
     .argument("[message...]", "something more to tell the agent; for replan, a file of new nodes, or -")
+    .option("--to <agent>", "hand the task over to this agent, also while it waits for a quota")
     .action(action(decide));
 }

@@ -75,6 +75,8 @@ export interface InstanceContext<Kind extends AgentConfig["kind"] = AgentConfig[
   readonly agentMode: string | undefined;
   /** The session's effort tier: a mode to take if the agent has one of that name. */
   readonly tier: string | undefined;
+  /** After a rewind or a fork: the conversation that this one came from still ends where it did then. */
+  readonly branchesFromEnd: boolean;
   /** The backend's own notes on this conversation, oldest first. They are kept in the journal. */
   recall(): unknown[];
   remember(item: unknown, options?: { replace: boolean }): void;
@@ -147,6 +149,8 @@ export interface Turn<Kind extends AgentConfig["kind"] = AgentConfig["kind"]> ex
   droppedRequest(promptId: string): { id: string; notice: string } | undefined;
   /** The notices of requests dropped since the last completed turn, for an agent that keeps its own conversation. */
   droppedNotices(): string;
+  /** The earlier turns in words, for an agent that could not be given them. Unset if the preamble has them. */
+  brief(): Promise<string | undefined>;
   /** Applies the mode, asks the user if it says so, and journals the side effect before it is allowed. */
   authorize(action: Action): Promise<Decision>;
 
@@ -190,6 +194,9 @@ export class CutOff extends Error {}
 
 /** Thrown by a backend whose agent's process died during a turn. */
 export class Crashed extends Error {}
+
+/** Thrown by a backend that has given up on a provider that is down. */
+export class Outage extends Error {}
 
 /** Thrown by a backend whose provider takes no more requests for a while. */
 export class QuotaSpent extends CutOff {

@@ -2,7 +2,7 @@
 import type { Waiting } from "../../../protocol/views.ts";
 import type { Home } from "../../../records/home.ts";
 import type { Action } from "../state/entries.ts";
-import type { Task } from "../state/state.ts";
+import type { Head, Task } from "../state/state.ts";
 import type { Sandbox } from "../turn/command.ts";
 import type { RunningTurn } from "../turn/turn.ts";
 import type { Agent, ToolOutput } from "./backend.ts";
@@ -56,6 +56,8 @@ export interface Hooks {
   afterTurn?(session: Session, turn: RunningTurn): Promise<void> | undefined;
   /** A builtin agent is about to use its workspace. */
   beforeTool?(session: Session, task: Task): Promise<void> | undefined;
+  /** The conversation up to `head` in words, for an agent that takes it up and knows nothing of it. */
+  brief?(session: Session, task: Task, head: Head | undefined): Promise<string | undefined>;
   afterTool?(session: Session, task: Task, output: ToolOutput, notice: (text: string) => void): void;
   /** The task's children have ended, and its own end is about to be recorded. */
   beforeEnd?(session: Session, task: Task): Promise<void> | undefined;

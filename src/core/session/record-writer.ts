@@ -5,6 +5,7 @@ import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { isoTime } from "../../../protocol/format/time.ts";
 import { type RecordFiles, writeRecord } from "../../../records/record-files.ts";
 import { redact } from "../../config/environment.ts";
+import { formerAgents } from "../state/history.ts";
 import { nodeStatus, type Run, type Task, type Work } from "../state/state.ts";
 import { errorOf, summaryOf, textOf } from "./run-summary.ts";
 import type { Session } from "./session.ts";
@@ -123,7 +124,15 @@ export class RecordWriter {
       "prompt.md": masked(session.promptAt(task.ref)),
       "out.md": completed ? session.outputOf(task) : undefined,
       "error.md": completed || task.status === "running" ? undefined : task.error,
-      "meta.json": metaOf(task, { kind, agent, handle, turns: task.turns.length, steers, verdicts: task.verdicts }),
+      "meta.json": metaOf(task, {
+        kind,
+        agent,
+        handed_over_from: formerAgents(task),
+        handle,
+        turns: task.turns.length,
+        steers,
+        verdicts: task.verdicts,
+      }),
     };
   }
 

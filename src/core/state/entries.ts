@@ -5,6 +5,7 @@ import type { ApprovalChoice, Mode, Receipt, RunStatus } from "../../../protocol
 import type { RunNote } from "../../../protocol/progress.ts";
 import { HOST_HANDLE } from "../../../protocol/target.ts";
 import type { TaskOptions } from "../../../protocol/task-options.ts";
+import type { Change } from "../../lib/git.ts";
 
 /** The main agent's handle, key and inbox address. */
 export const HOST = HOST_HANDLE;
@@ -81,6 +82,20 @@ export interface Files {
   tree: string;
   /** Untracked paths that were there, and are not in the tree: large files, and repositories of their own. */
   omitted?: string[];
+}
+
+/** Where a fork's worktree starts: with these files, which count as its change against `base` if there is one. */
+export interface ForkOrigin {
+  files: Files;
+  base?: string;
+}
+
+export interface Branching {
+  agent: string;
+  handle: string;
+  /** The memory goes along, with `item` added. Otherwise the agent starts afresh, and gets a brief. */
+  carries: boolean;
+  item?: unknown;
 }
 
 export interface Verdict {
@@ -232,6 +247,14 @@ export interface EntryBodies {
   instance: { agent: string; handle: string; cap?: Mode; options?: TaskOptions };
   "instance.set": { agent: string; handle: string; agentMode?: string | null; model?: string | null };
   "instance.forgot": { agent: string; handle: string };
+  /** `files` is the workspace just before, and `changes` what the rewind does to it. */
+  "instance.rewound": Branching & { id: string; checkpoint: string; files?: Files; changes: Change[] };
+  /** A new instance, from a checkpoint of the instance `source` or else from its present. */
+  "instance.forked": Branching & {
+    source: string;
+    checkpoint?: string;
+    settings: { cap?: Mode; model?: string; agentMode?: string; options?: TaskOptions; forkOrigin?: ForkOrigin };
+  };
   /** A backend's own note about a conversation: a model message, a vendor's session id. */
   memory: { instance: string; item: unknown; replace?: boolean };
 
@@ -248,8 +271,15 @@ export interface EntryBodies {
     adds?: boolean;
   };
   verdict: { task: string } & Verdict;
-  /** A task goes to its agent's `fallback`. The other fields carry over its former agent's limits and role. */
-  "task.moved": { task: string; agent: string; handle?: string; options: TaskOptions } & Pick<Access, "cap" | "tools">;
+  /** A task goes to another agent. The other fields carry over its former agent's limits and role. */
+  "task.moved": {
+    task: string;
+    agent: string;
+    handle?: string;
+    options: TaskOptions;
+    /** Set if there is a conversation so far: whether its memory goes along, or else a brief. */
+    carries?: boolean;
+  } & Pick<Access, "cap" | "tools">;
   /** The worktree that a task works in, as it now stands. */
   worktree: { task: string; tree: Worktree };
   "task.ended": { task: string; status: "completed" | "failed" | "cancelled"; error?: string };

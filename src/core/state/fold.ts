@@ -1,6 +1,7 @@
 import type { Ref } from "../../../records/journal.ts";
 import { dropGrants } from "../session/grants.ts";
 import type { Entry, EntryType } from "./entries.ts";
+import { branchFolds } from "./folds/branches.ts";
 import { deliver } from "./folds/inbox.ts";
 import { instanceFolds } from "./folds/instances.ts";
 import { runFolds } from "./folds/runs.ts";
@@ -12,6 +13,7 @@ import type { State, Work } from "./state.ts";
 
 const folds: Required<Folds> = {
   ...instanceFolds,
+  ...branchFolds,
   ...taskFolds,
   ...turnFolds,
   ...runFolds,

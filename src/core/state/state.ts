@@ -6,6 +6,7 @@ import type { TaskOptions } from "../../../protocol/task-options.ts";
 import type { Ref } from "../../../records/journal.ts";
 import {
   type EntryBodies,
+  type ForkOrigin,
   HOST,
   type NodePlan,
   type Placement,
@@ -17,12 +18,21 @@ import {
   type Verdict,
   type Worktree,
 } from "./entries.ts";
+import type { Point } from "./history.ts";
 
 /** What some work has used, its descendants included. A sum that nobody reported stays undefined. */
 export interface Tally extends Spent {
   tasks: number;
   ms: number;
   unmetered: number;
+}
+
+/** Where a conversation ends: after a turn, or after so many of its entries. Each turn has the head that it follows. */
+export interface Head {
+  turn?: TurnRecord;
+  shown?: number;
+  /** Set after a rewind, a fork or a hand-over: how the agent knows what came before. */
+  branch?: "carried" | "briefed";
 }
 
 export interface Instance {
@@ -41,6 +51,13 @@ export interface Instance {
   /** Its tasks that have not ended, oldest first. */
   open: Task[];
   latest?: Task;
+  head?: Head;
+  /** Its conversation may be other than its own turns, one after another. */
+  branched?: boolean;
+  /** The point just before each rewind. */
+  rewinds?: (Point & { ref: Ref })[];
+  /** For a fork, until its change is merged. */
+  forkOrigin?: ForkOrigin;
   worktree?: Worktree;
   used: Tally;
 }
@@ -68,6 +85,17 @@ export interface Checkpoint extends Place, Pick<EntryBodies["checkpoint"], "when
 export interface TurnRecord {
   id: string;
   task: Task;
+  /** Its task may have gone on to another. */
+  agent: string;
+  follows: Head | undefined;
+  /** A later turn has gone on in the same conversation. */
+  continued?: boolean;
+  /** Where the conversation stood after it. */
+  end?: Place;
+  /** The id of its latest tool call. */
+  lastCall?: string;
+  /** What it was allowed to do, each with the call that asked. */
+  effects?: { call: string | undefined; sandboxed: boolean | undefined }[];
   prompt: Ref;
   safe: boolean;
   status: "running" | TurnEnd;
@@ -111,6 +139,8 @@ export interface Task extends WorkState {
   facts: TaskFacts;
   status: TaskStatus;
   instance: Instance | undefined;
+  /** Only for a task with no instance. */
+  head?: Head;
   /** What its next or running turn is asked. */
   prompt: Ref;
   turns: TurnRecord[];

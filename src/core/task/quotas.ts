@@ -1,16 +1,14 @@
 import type { Waiting } from "../../../protocol/views.ts";
 import { timeText, waitingText } from "../../../protocol/waiting.ts";
-import { commonTools } from "../../config/tool-aliases.ts";
 import type { Alarm } from "../../lib/timers.ts";
 import type { Agent, QuotaSpent } from "../session/backend.ts";
 import { FeatureStore } from "../session/feature-store.ts";
 import { findAgent, type Services } from "../session/services.ts";
 import type { Session } from "../session/session.ts";
-import { modeOf, narrower } from "../state/modes.ts";
-import { instanceKey, type Task, type TurnRecord } from "../state/state.ts";
-import { isUnconfined } from "../turn/caller.ts";
+import type { Task, TurnRecord } from "../state/state.ts";
 import { RunningTurns } from "../turn/turn.ts";
 import { mayContinue } from "./continuing.ts";
+import { handOver, obstacleTo } from "./hand-over.ts";
 
 /** When the provider doesn't say. Asking again costs nothing while the quota is spent. */
 const USUAL_PAUSE_MS = 15 * 60_000;
@@ -19,18 +17,6 @@ const MAX_PAUSE_MS = 6 * 3600_000;
 
 /** Agent types share the quota of the agent that they run on. */
 const loginOf = ({ basedOn, name }: Agent) => basedOn ?? name;
-
-/** A reviewer that goes to a fallback is still a reviewer, and still read-only. Only its model stays behind. */
-function keptOf(from: Agent, { facts }: Task) {
-  const { options = {} } = facts;
-  const ceiling = from.readOnly ? "read-only" : from.permissions;
-  const systemPrompt = [from.systemPrompt, options.systemPrompt].filter(Boolean).join("\n\n") || undefined;
-  return {
-    cap: ceiling ? narrower(ceiling, facts.cap) : facts.cap,
-    tools: commonTools([facts.tools, from.kind === "builtin" ? from.tools : undefined]),
-    options: { ...options, model: undefined, exactModel: undefined, systemPrompt, mcps: options.mcps ?? from.mcps },
-  };
-}
 
 interface Pause {
   alarm: Alarm;
@@ -87,7 +73,8 @@ export class Quotas {
       return;
     }
     if (turn.status !== "interrupted") return;
-    if (mayContinue(turn.task) || !this.#usedTools(turn))
+    if (this.#usedTools(turn)) this.failOver(turn.task, agent, error);
+    if (turn.task.status !== "queued" && (mayContinue(turn.task) || !this.#usedTools(turn)))
       session.append({ type: "task.status", task: turn.task.id, status: "queued" });
     if (this.#paused.has(loginOf(agent))) return;
     const now = session.services.now();
@@ -99,7 +86,7 @@ export class Quotas {
     };
     this.#pause(loginOf(agent), pause);
     this.#stored.record(loginOf(agent), pause);
-    const moves = agent.fallback ? ` Tasks that haven't started go to "${agent.fallback}" where they can.` : "";
+    const moves = agent.fallback ? ` Its tasks go to "${agent.fallback}" where they can.` : "";
     const when = waitMs === undefined ? "is tried again at" : "waits until it resets at";
     const text = `The quota of "${agent.name}" is spent, so its work ${when} ${timeText(until)}. \`rookery agents resume ${agent.name}\` ends the wait.${moves} ${error}`;
     session.append({ type: "notice", text });
@@ -119,7 +106,7 @@ export class Quotas {
   /** Resolves once the task may have somewhere to run. */
   async wait(task: Task, agent: Agent): Promise<void> {
     const pause = this.#paused.get(loginOf(agent));
-    if (!pause || this.#move(task, agent)) return;
+    if (!pause || this.#move(task, agent, pause.why.detail)) return;
     pause.waiting.add(task);
     // Not at once: a worker relays a task's notices only after it has started the task.
     if (this.#session.service(RunningTurns).remoteAuthority) queueMicrotask(() => this.#tellHost(task, pause));
@@ -150,13 +137,19 @@ export class Quotas {
 
   /** Waiting brings no credit, so the task fails as it stands, unless a fallback takes it. */
   #outOfCredit(task: Task, agent: Agent, error: string): void {
-    const session = this.#session;
     this.#unpaid.set(loginOf(agent), `Its last request failed. ${error}`);
-    // Fallbacks can form a ring.
-    const mayMove = task.facts.depth > 0 && !task.cancelling && task.turns.length < session.setup.agents.size;
-    if (!mayMove || !this.#move(task, agent)) return;
-    session.append({ type: "task.status", task: task.id, status: "queued" });
-    session.append({ type: "notice", task: task.id, text: `${error} The task goes to "${agent.fallback}".` });
+    this.failOver(task, agent, error);
+  }
+
+  /** Gives a task whose provider has just stopped it to the fallback, if there is one that can take it. */
+  failOver(task: Task, agent: Agent, error: string): void {
+    if (task.facts.depth > 0 && !task.cancelling && this.#move(task, agent, error))
+      this.#session.append({ type: "task.status", task: task.id, status: "queued" });
+  }
+
+  /** Whether a task does nothing but wait for its agent's quota. */
+  holds(task: Task): boolean {
+    return Boolean(this.waitingOf(task)) && this.#paused.values().some(({ waiting }) => waiting.has(task));
   }
 
   /** On a worker: the task's host still sees a running turn, so it is told why nothing happens. */
@@ -169,32 +162,20 @@ export class Quotas {
     return turn.entries.some((ref) => this.#session.read(ref).type === "tool");
   }
 
-  /** Only a task with no conversation to lose can go elsewhere. */
-  #isMovable(task: Task): boolean {
-    const { instance, parent, facts } = task;
-    if (task.turns.some((turn) => turn.status === "completed" || this.#usedTools(turn))) return false;
-    if (parent?.is === "run" && parent.nodes.get(facts.node ?? "")?.plan.lane) return false;
-    return !instance || (instance.open.length === 1 && instance.turns.length === task.turns.length);
+  /** Other tasks that are queued on its instance, or named to follow it there, would miss its part. */
+  #sharesInstance({ instance, parent, facts }: Task): boolean {
+    if (parent?.is === "run" && parent.nodes.get(facts.node ?? "")?.plan.lane) return true;
+    return instance !== undefined && instance.open.length > 1;
   }
 
-  #move(task: Task, from: Agent): boolean {
+  #move(task: Task, from: Agent, reason: string): boolean {
     const session = this.#session;
-    const { state } = session;
     const to = findAgent(session.setup, from.fallback ?? "");
-    if (!to || to.unavailable || to.enabled === false || this.#paused.has(loginOf(to)) || !this.#isMovable(task))
-      return false;
-    const kept = keptOf(from, task);
-    const escapesMode = isUnconfined(to) && modeOf({ ...task.facts, ...kept }, state.mode) !== "full";
-    if (escapesMode) return false;
-    const { handle: before = task.id } = task.facts;
-    const handle = state.instances.has(instanceKey(to.name, before)) ? task.id : before;
-    session.append({
-      type: "task.moved",
-      task: task.id,
-      agent: to.name,
-      handle: to.stateful ? handle : undefined,
-      ...kept,
-    });
+    if (!to || to.unavailable || to.enabled === false || this.#paused.has(loginOf(to))) return false;
+    // Fallbacks can form a ring.
+    const hasFailed = task.turns.some(({ agent, status }) => agent === to.name && status === "failed");
+    if (hasFailed || this.#sharesInstance(task) || obstacleTo(session, task, from, to)) return false;
+    handOver(session, task, from, to, reason);
     return true;
   }
 }

@@ -6,13 +6,16 @@ import { commonTools } from "../../config/tool-aliases.ts";
 import { askForJson } from "../../lib/json-output.ts";
 import type { Agent } from "../session/backend.ts";
 import { cancel } from "../session/cancel.ts";
-import { PATHS_STAY_HERE } from "../session/roster.ts";
+import { agentOf, PATHS_STAY_HERE } from "../session/roster.ts";
+import { usableAgent } from "../session/services.ts";
 import type { Session } from "../session/session.ts";
 import { checkBudgets } from "../state/budgets.ts";
 import type { Origin, TaskFacts } from "../state/entries.ts";
 import { modeOf, narrower } from "../state/modes.ts";
 import { type Instance, instanceKey, type Task } from "../state/state.ts";
 import { checkConfinement } from "../turn/caller.ts";
+import { handOver, obstacleTo } from "./hand-over.ts";
+import { Quotas } from "./quotas.ts";
 import { TaskRunner } from "./task-runner.ts";
 import { correctionPrompt } from "./verdicts.ts";
 
@@ -122,6 +125,27 @@ export async function resolveTask(
     throw new RookeryError("invalid_params", "Abandon a slash command, and type it again.");
   const prompt = promptAfter(session, task, decision, message);
   if (prompt) checkMessageSize(session, prompt, "The prompt");
+  session.append({ type: "task.status", task: task.id, status: "queued", prompt });
+}
+
+/** The user gives a task that waits, for a decision or for a quota, to another agent. */
+export function handOverTask(
+  session: Session,
+  task: Task,
+  name: string,
+  decision: "retry" | "continue" | "abandon",
+  message?: string,
+): void {
+  const refuse = (cause: string) => new RookeryError("invalid_params", cause);
+  if (decision === "abandon") throw refuse("A task that is abandoned goes to no agent. Use continue or retry.");
+  if (!session.state.stuck.has(task) && !session.service(Quotas).holds(task))
+    throw refuse(`${task.id} is ${task.status}. Only a task that waits for a decision or a quota can be handed over.`);
+  const [from, to] = [agentOf(session, task), usableAgent(session.setup, name)];
+  const obstacle = obstacleTo(session, task, from, to);
+  if (obstacle) throw refuse(obstacle);
+  const prompt = promptAfter(session, task, task.turns.length ? decision : "retry", message);
+  if (prompt) checkMessageSize(session, prompt, "The prompt");
+  handOver(session, task, from, to, "The user asked for that.");
   session.append({ type: "task.status", task: task.id, status: "queued", prompt });
 }
 

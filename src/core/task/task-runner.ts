@@ -6,11 +6,12 @@ import { handoffBlock } from "../inbox/handoff.ts";
 import { CARRY_ON, headline, inboxBlock, unread } from "../inbox/inbox.ts";
 import type { Agent, Backend } from "../session/backend.ts";
 import { cancelAll, Live } from "../session/cancel.ts";
-import { runHooks } from "../session/hooks.ts";
+import { firstHook, runHooks } from "../session/hooks.ts";
 import { agentOf } from "../session/roster.ts";
 import type { Session } from "../session/session.ts";
 import { checkBudgets } from "../state/budgets.ts";
 import { HANDOFF, HOST } from "../state/entries.ts";
+import { needsBrief } from "../state/history.ts";
 import { modeOf, narrower } from "../state/modes.ts";
 import type { Task, TurnRecord } from "../state/state.ts";
 import { checkConfinement } from "../turn/caller.ts";
@@ -162,18 +163,21 @@ export class TaskRunner {
         permit.leave();
         return await session.service(Quotas).wait(task, agent);
       }
+      let brief: string | undefined;
       try {
         if (!this.#agent) checkBudgets(session.state, task);
         checkConfinement(agent, modeOf(task.facts, session.state.mode));
         const preparing = runHooks(session.services.hooks, (hooks) => hooks.beforeTurn?.(session, task, agent));
         if (preparing) await preparing;
+        const { head } = task.instance ?? task;
+        if (needsBrief(head)) brief = await firstHook(session, (hooks) => hooks.brief?.(session, task, head));
       } catch (error) {
         permit.leave();
         await this.#end("failed", messageOf(error));
         return;
       }
       if (task.cancelling) return;
-      const turn = this.#begin(agent, backend, permit, semaphores);
+      const turn = this.#begin(agent, backend, permit, semaphores, brief);
       if (!turn.record.safe) await turn.beforeWrite();
       await (turn.record.safe ? session.journal.written() : session.journal.synced());
       await this.#see(turn);
@@ -210,6 +214,7 @@ export class TaskRunner {
     estimateUnreported(session, turn.record, turn.agent);
     recordTurnEnd(session, turn.record, outcome, turn.workedMs);
     if (outcome.quota) session.service(Quotas).spent(turn.record, turn.agent, outcome.error ?? "", outcome.quota);
+    if (outcome.outage) session.service(Quotas).failOver(this.#task, turn.agent, outcome.error ?? "");
   }
 
   #open(start: TurnStart): RunningTurn {
@@ -226,10 +231,17 @@ export class TaskRunner {
     permit.leave();
   }
 
-  #begin(agent: Agent, backend: Backend, permit: Permit, semaphores: TurnSemaphores): RunningTurn {
+  #begin(
+    agent: Agent,
+    backend: Backend,
+    permit: Permit,
+    semaphores: TurnSemaphores,
+    brief: string | undefined,
+  ): RunningTurn {
     const session = this.#session;
     const task = this.#task;
-    const { preamble, carries } = this.#news(agent);
+    const { preamble: news, carries } = this.#news(agent);
+    const preamble = brief && news ? `${brief}\n\n${news}` : (brief ?? news);
     const mode = narrower(modeOf(task.facts, session.state.mode), agent.permissions);
     const safe = Boolean(agent.readOnly || agent.mediated || mode === "read-only");
     const id = task.turns.length ? `${task.id}.${task.turns.length + 1}` : task.id;
@@ -252,7 +264,7 @@ export class TaskRunner {
     const blocks = [
       items.length ? inboxBlock(session, items) : "",
       handsOff ? handoffBlock(session, handoff) : "",
-      progressNote(session, task, agent),
+      needsBrief((task.instance ?? task).head) ? "" : progressNote(session, task, agent),
       going.length ? `You started these before the cut-off, and they go on:\n${going.map(headline).join("\n")}` : "",
     ];
     const carries = [...items, ...handoff].map((item) => item.id);

@@ -4,6 +4,7 @@ import type { Agent, AgentEnv, InstanceContext } from "../session/backend.ts";
 import type { Services, Setup } from "../session/services.ts";
 import type { Session } from "../session/session.ts";
 import type { Access } from "../state/entries.ts";
+import { branchesFromEnd } from "../state/history.ts";
 import { modeOf, narrower } from "../state/modes.ts";
 import type { Instance } from "../state/state.ts";
 
@@ -88,6 +89,10 @@ export class SessionInstanceContext implements InstanceContext {
 
   get tier(): string | undefined {
     return this.session.state.tier;
+  }
+
+  get branchesFromEnd(): boolean {
+    return branchesFromEnd(this.instance?.head);
   }
 
   childEnv(pass: readonly string[] | undefined, shared: boolean): Record<string, string> {

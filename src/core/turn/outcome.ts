@@ -3,7 +3,7 @@
 import { messageOf, overLimit } from "../../../protocol/errors.ts";
 import { cut } from "../../../protocol/format/text.ts";
 import { redact } from "../../config/environment.ts";
-import { Crashed, CutOff, type PendingSteer, QuotaSpent } from "../session/backend.ts";
+import { Crashed, CutOff, Outage, type PendingSteer, QuotaSpent } from "../session/backend.ts";
 import type { Session } from "../session/session.ts";
 import type { TurnEnd } from "../state/entries.ts";
 import type { Task, TurnRecord } from "../state/state.ts";
@@ -16,6 +16,7 @@ export interface TurnOutcome {
   output?: string;
   error?: string;
   quota?: QuotaSpent;
+  outage?: boolean;
 }
 
 export function outcomeOfReply(session: Session, task: Task, output: string): TurnOutcome {
@@ -36,7 +37,7 @@ export function outcomeOfError(session: Session, task: Task, error: unknown): Tu
   if (error instanceof QuotaSpent)
     return { status: task.facts.depth ? "interrupted" : "failed", error: text, quota: error };
   if (error instanceof Crashed) return retryOrFail(task, text);
-  return { status: error instanceof CutOff ? "interrupted" : "failed", error: text };
+  return { status: error instanceof CutOff ? "interrupted" : "failed", error: text, outage: error instanceof Outage };
 }
 
 /** Ends a turn in the journal, with a true receipt for each steer that it never took in. */

@@ -7,13 +7,14 @@ import { Stopwatch } from "../../lib/stopwatch.ts";
 import { contextSummary } from "../inbox/handoff.ts";
 import { evaluatePolicy, isInsideSandbox } from "../rules/policy.ts";
 import type { Agent, Backend, BoundTool, Decision, PendingSteer, ToolOutput, Turn } from "../session/backend.ts";
-import { runHooks } from "../session/hooks.ts";
+import { firstHook, runHooks } from "../session/hooks.ts";
 import { type FileScope, recordsOf, sessionScope } from "../session/paths.ts";
 import { askUser, Questions } from "../session/questions.ts";
 import { RecordWriter } from "../session/record-writer.ts";
 import type { Session } from "../session/session.ts";
 import { checkBudgets, checkPrices } from "../state/budgets.ts";
 import { type Action, type Body, HOST, type ModelCall, type Retry, type Spent } from "../state/entries.ts";
+import { lineOf, needsBrief } from "../state/history.ts";
 import { narrower } from "../state/modes.ts";
 import type { Task, TurnRecord, Work } from "../state/state.ts";
 import { mayContinue } from "../task/continuing.ts";
@@ -289,11 +290,20 @@ export class RunningTurn extends SessionInstanceContext implements Turn {
   }
 
   droppedNotices(): string {
-    const turns = this.task.instance?.turns ?? [];
-    const since = turns.slice(turns.findLastIndex(({ status }) => status === "completed") + 1);
+    const since: TurnRecord[] = [];
+    for (const { turn } of lineOf(this.record.follows)) {
+      if (!turn || turn.status === "completed") break;
+      since.unshift(turn);
+    }
     // A turn that failed may never have reached the agent.
     const tasks = new Set(since.filter(({ status }) => status !== "failed").map(({ task }) => task));
     return [...tasks].flatMap((task) => droppedNotice(task, this.task) ?? []).join("\n");
+  }
+
+  async brief(): Promise<string | undefined> {
+    const { session, task, record } = this;
+    if (needsBrief(record.follows)) return undefined;
+    return firstHook(session, (hooks) => hooks.brief?.(session, task, record.follows));
   }
 
   async authorize(action: Action, ceiling?: Mode): Promise<Decision> {

@@ -39,7 +39,7 @@ const stagedAgainst = async (git: Git, commit: string) =>
   new Set(await git.records("diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=none", commit, "--"));
 
 /** The files that differ from their old side, read afresh: the checkout's index may be told to overlook them. */
-async function editedAmong(checkout: Git, changes: Change[]): Promise<RawPath[]> {
+export async function editedAmong(checkout: Git, changes: Change[]): Promise<RawPath[]> {
   if (!changes.length) return [];
   const edited = await withIndex(checkout, async (git) => {
     await git.stage(changes, "old");

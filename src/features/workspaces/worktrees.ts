@@ -1,4 +1,5 @@
 // A worktree's life: made before a task's turn, committed when the task ends, removed once unchanged or merged.
+
 import { setMaxListeners } from "node:events";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
@@ -48,7 +49,8 @@ export function gitIn(session: Session, directory: string): Git {
   return new Git(directory, { processes: session.services.processes, env, signal: closingOf(session) });
 }
 
-const asksForWorktree = ({ facts: { options } }: Task) => Boolean(options?.isolation ?? options?.from);
+const asksForWorktree = ({ facts: { options }, instance }: Task) =>
+  Boolean(options?.isolation ?? options?.from ?? instance?.forkOrigin);
 
 /** What an isolated task starts stays in its worktree, unless it goes to a conversation that lives elsewhere. */
 function inherited(task: Task): Worktree | undefined {
@@ -109,7 +111,8 @@ function checkOut(session: Session, task: Task, { path, branch }: Worktree, git:
 
 /** Starts a worktree afresh. One that is still there is used again, with the files that it was kept for. */
 async function start(session: Session, task: Task, earlier: Worktree, git: Git): Promise<Worktree> {
-  const from = task.facts.options?.from;
+  const fork = task.facts.options?.from === undefined ? task.instance?.forkOrigin : undefined;
+  const from = fork ? (fork.base ?? fork.files.tree) : task.facts.options?.from;
   // After a merge, its work is in the user's checkout and no longer at `from`.
   const { base: commit, omitted } = await startingPoint(
     git,
@@ -127,6 +130,7 @@ async function start(session: Session, task: Task, earlier: Worktree, git: Git):
     session.append({ type: "notice", text });
   }
   const base = isKept ? commit : await setUp(session, git.at(tree.path), tree);
+  if (fork?.base) await git.at(tree.path).run("read-tree", "--reset", "-u", fork.files.tree);
   return {
     ...tree,
     base,
@@ -215,7 +219,8 @@ export async function recordClosed(session: Session, task: Task, tree: Worktree)
 
 export const keptText = (tree: Worktree, error: unknown) => `The worktree ${tree.path} is kept. ${messageOf(error)}`;
 
-async function commitAndCleanUp(session: Session, task: Task, worktree: Worktree): Promise<void> {
+/** Puts a worktree's files on its branch, and their summary and diff in the journal and the task's record. */
+export async function recordChange(session: Session, task: Task, worktree: Worktree) {
   const git = gitIn(session, worktree.repository);
   const change = await currentChange(session, task, worktree);
   const tree = { ...worktree, ...(await summaryOf(git, change)), problem: "" };
@@ -226,6 +231,11 @@ async function commitAndCleanUp(session: Session, task: Task, worktree: Worktree
     writeRecord(session.recordDir(task.id), { [DIFF_FILE]: redact(diff, session.secrets.values) });
   }
   if (isCheckedOut(tree.path)) await commitToBranch(session, tree, change.head);
+  return { git, tree, change };
+}
+
+async function commitAndCleanUp(session: Session, task: Task, worktree: Worktree): Promise<void> {
+  const { git, tree, change } = await recordChange(session, task, worktree);
   if (change.from !== change.to) return;
   await checkRemovable(git, tree, change.head);
   await removeWorktree(git, tree);

@@ -77,10 +77,8 @@ export const instanceHandlers: Handlers<keyof typeof instanceMethods> = {
 
   "subagents.instance.history"(params, { session }) {
     const seq = session.checkpoint();
-    return {
-      turns: transcript(session, session.state.instances.get(keyOf(session, params))?.turns ?? [], params),
-      seq,
-    };
+    const instance = session.state.instances.get(keyOf(session, params));
+    return { turns: transcript(session, instance?.turns ?? [], params, instance), seq };
   },
 
   "subagents.instance.queue"(params, { session }) {

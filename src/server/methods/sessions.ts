@@ -8,6 +8,7 @@ import { deleteSession } from "../../core/lifecycle/gc.ts";
 import { isBusy } from "../../core/lifecycle/session-index.ts";
 import { Questions } from "../../core/session/questions.ts";
 import type { Answer } from "../../core/state/entries.ts";
+import { HOST } from "../../core/state/entries.ts";
 import { setSessionMode } from "../../core/turn/change-mode.ts";
 import { asMessage, transcript } from "../../views/transcript.ts";
 import { openDecisions, questionNotice, sessionInfo } from "../../views/views.ts";
@@ -64,7 +65,9 @@ export const sessionHandlers: Handlers<keyof typeof sessionMethods> = {
 
   "session.resume"(page, { session }) {
     const seq = session.checkpoint();
-    const messages = transcript(session, session.state.conversation, page).map(asMessage);
+    const messages = transcript(session, session.state.conversation, page, session.state.instances.get(HOST)).map(
+      asMessage,
+    );
     return { session_id: session.id, info: sessionInfo(session), messages, seq };
   },
 

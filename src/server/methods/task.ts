@@ -7,7 +7,7 @@ import { summarise, summaryOf, terminalOutputs, textOf } from "../../core/sessio
 import type { Session } from "../../core/session/session.ts";
 import { inMainConversation, lineage, type Run, type Work } from "../../core/state/state.ts";
 import { cancelFor } from "../../core/task/cancel-for.ts";
-import { resolveTask } from "../../core/task/start-task.ts";
+import { handOverTask, resolveTask } from "../../core/task/start-task.ts";
 import { waitingOf, waitsBelow, waitsIn } from "../../core/task/wait-reasons.ts";
 import { type Caller, USER } from "../../core/turn/caller.ts";
 import { isSettled, waitFor } from "../../core/turn/wait.ts";
@@ -117,11 +117,12 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
     return taskReport(session, task);
   },
 
-  async "task.resolve"({ task_id, decision, message }, request) {
+  async "task.resolve"({ task_id, decision, message, agent }, request) {
     const session = locate(request, task_id);
     if (decision !== "abandon") session.reloadSetup();
     const task = findTask(session, task_id);
-    await resolveTask(session, task, decision, message);
+    if (agent === undefined) await resolveTask(session, task, decision, message);
+    else handOverTask(session, task, agent, decision, message);
     return { ok: true, task_id: task.id };
   },
 

@@ -1,5 +1,6 @@
 import { HANDOFF, HOST } from "../entries.ts";
 import { emptyTally, instanceKey, openTree, type Task } from "../state.ts";
+import { branch } from "./branches.ts";
 import { addItem, emptyInbox, noteException } from "./inbox.ts";
 import { ensureInstance } from "./instances.ts";
 import { adopt, type Folds, finish, mustExist, talliesOf } from "./tree.ts";
@@ -73,13 +74,35 @@ export const taskFolds = {
     task.verdicts = [...(task.verdicts ?? []), { verdict, missing, malformed, at, turn: task.turns.length }];
   },
 
-  "task.moved"(state, { task: id, agent, handle, cap, tools, options, at }) {
+  "task.moved"(state, { task: id, agent, handle, cap, tools, options, carries, at }) {
     const task = mustExist(state.task(id));
-    if (task.instance) state.instances.delete(task.instance.key);
+    const former = task.instance;
+    const { head = {} } = former ?? task;
+    if (former) {
+      former.open = former.open.filter((other) => other !== task);
+      former.latest = former.open.at(-1) ?? former.turns.findLast((turn) => turn.task !== task)?.task;
+      // An instance that holds a conversation can still be talked to.
+      if (carries === undefined && !former.open.length) state.instances.delete(former.key);
+    }
     task.facts = { ...task.facts, agent, handle, cap, tools, options };
     task.instance = handle === undefined ? undefined : ensureInstance(state, agent, handle, at);
-    if (task.instance) Object.assign(task.instance, { open: [task], latest: task, cap, options });
-    if (task.instance && task.worktree) task.instance.worktree = task.worktree;
+    if (!task.instance) {
+      if (carries !== undefined) task.head = { ...head, branch: "briefed" };
+      return task;
+    }
+    const worktree = task.worktree ?? former?.worktree;
+    Object.assign(task.instance, {
+      open: [task],
+      latest: task,
+      cap,
+      options,
+      worktree,
+      forkOrigin: former?.forkOrigin,
+    });
+    if (carries === undefined) return task;
+    const memory = former?.memory ?? [];
+    task.instance.turns = [...task.turns];
+    branch(task.instance, { memory, remembered: memory.length, head }, carries);
     return task;
   },
 
@@ -88,6 +111,7 @@ export const taskFolds = {
     // All its tasks share one object, that of the first.
     task.worktree = Object.assign(state.task(entry.tree.id)?.worktree ?? {}, entry.tree);
     if (task.instance) task.instance.worktree = task.worktree;
+    if (task.instance && entry.tree.state === "merged") task.instance.forkOrigin = undefined;
   },
 
   "task.ended"(state, entry, ref) {

@@ -8,6 +8,7 @@ import { type Folds, mustExist, talliesOf } from "./tree.ts";
 export function endTurn(state: State, turn: TurnRecord, status: TurnEnd, at: number, workedMs = 0): void {
   turn.status = status;
   turn.endedAt = at;
+  turn.end = placeOf(turn);
   turn.step = undefined;
   settleCarried(state, turn);
   if (turn.task.instance) turn.task.instance.updatedAt = at;
@@ -27,9 +28,13 @@ function shownIn(state: State, turnId: string, ref: Ref): TurnRecord {
 export const turnFolds = {
   turn(state, entry, ref) {
     const task = mustExist(state.task(entry.task));
+    const conversation = task.instance ?? task;
+    const follows = conversation.head;
     const turn: TurnRecord = {
       id: entry.id,
       task,
+      agent: task.facts.agent,
+      follows,
       prompt: task.prompt,
       safe: entry.safe,
       status: "running",
@@ -39,6 +44,8 @@ export const turnFolds = {
       start: placeOf({ task, entries: [] }),
     };
     state.turns.set(turn.id, turn);
+    if (follows?.turn && !follows.branch) follows.turn.continued = true;
+    conversation.head = { turn };
     task.status = "running";
     if (!entry.safe && !entry.sandboxed) task.actedOutside = true;
     task.turns.push(turn);
@@ -57,7 +64,7 @@ export const turnFolds = {
   },
 
   tool(state, entry, ref) {
-    shownIn(state, entry.turn, ref).step = entry.name;
+    Object.assign(shownIn(state, entry.turn, ref), { step: entry.name, lastCall: entry.call });
   },
 
   "tool.ended"(state, entry, ref) {
@@ -65,7 +72,10 @@ export const turnFolds = {
   },
 
   effect(state, entry) {
-    const { task, placed } = mustExist(state.turns.get(entry.turn));
+    const record = mustExist(state.turns.get(entry.turn));
+    record.effects ??= [];
+    record.effects.push({ call: record.lastCall, sandboxed: entry.sandboxed });
+    const { task, placed } = record;
     task.hadEffect = true;
     // A worker's files don't outlast its turn, so there is nothing to go on from.
     if (!entry.sandboxed || placed) task.actedOutside = true;

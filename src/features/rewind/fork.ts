@@ -1,0 +1,64 @@
+import { RookeryError } from "../../../protocol/errors.ts";
+import type { ParsedParams, Result } from "../../../protocol/methods.ts";
+import { inheritOptions } from "../../../protocol/task-options.ts";
+import { usableAgent } from "../../core/session/services.ts";
+import type { Session } from "../../core/session/session.ts";
+import type { Files, ForkOrigin } from "../../core/state/entries.ts";
+import { type Point, presentOf } from "../../core/state/history.ts";
+import { type Instance, instanceKey } from "../../core/state/state.ts";
+import { checkStateful, freeHandle } from "../../core/task/start-task.ts";
+import { instanceView } from "../../views/views.ts";
+import { captureFiles, rootOf } from "../workspaces/checkpoint-store.ts";
+import { carryOf } from "./carry.ts";
+import { pointNamed } from "./checkpoints.ts";
+import { workspaceOf } from "./rewind.ts";
+import { hasFiles, pointsOf } from "./spans.ts";
+
+const SHARED = "Files have no checkpoints outside a git repository, so the fork works in the same directory.";
+
+/** A turn that wrote nothing has no files of its own. The nearest that the instance has seen stand in. */
+async function filesAt(session: Session, source: Instance, point: Point | undefined): Promise<Files> {
+  if (point?.problem) throw new RookeryError("invalid_params", `${point.id} has no files. ${point.problem}`);
+  const points = pointsOf(source);
+  const at = point ? points.findIndex(({ id }) => id === point.id) : points.length;
+  const later = points.slice(at).find(hasFiles)?.files;
+  const workspace = workspaceOf(session, source);
+  if (later) return later;
+  if (workspace) return captureFiles(session, workspace);
+  return points.findLast(hasFiles)?.files ?? source.forkOrigin?.files ?? captureFiles(session, session.state.workdir);
+}
+
+async function originOf(session: Session, source: Instance, point: Point | undefined): Promise<ForkOrigin | undefined> {
+  if (!rootOf(session.state.workdir)) return undefined;
+  const files = await filesAt(session, source, point);
+  // What the source has changed in a worktree is nowhere else, so it is part of the fork's change too.
+  const base = files.root === files.repository ? undefined : (source.worktree?.base ?? source.forkOrigin?.base);
+  return { files, base };
+}
+
+export async function fork(
+  session: Session,
+  source: Instance,
+  { into, at }: ParsedParams<"subagents.instance.fork">,
+): Promise<Result<"subagents.instance.fork">> {
+  const agent = usableAgent(session.setup, into.agent);
+  checkStateful(agent);
+  const point = at === undefined ? undefined : pointNamed(session, source, at);
+  const origin = await originOf(session, source, point);
+  const handle = into.handle ?? freeHandle(session, agent, session.newId("i"));
+  const key = instanceKey(agent.name, handle);
+  const { instances } = session.state;
+  if (instances.has(key)) throw new RookeryError("config_validation_error", `${key} exists. Pick another handle.`);
+  if (instances.get(source.key) !== source) throw new RookeryError("not_found", `${source.key} was forgotten.`);
+  const { conversation, entry } = carryOf(session, point ?? presentOf(source), agent);
+  const { cap, model, agentMode } = source;
+  const kept = { ...inheritOptions(source.options, {}), pool: undefined, from: undefined };
+  const settings =
+    agent.name === source.agent
+      ? { cap, forkOrigin: origin, model, agentMode, options: kept }
+      : { cap, forkOrigin: origin, options: { ...kept, model: undefined, exactModel: undefined } };
+  const forked = { agent: agent.name, handle, source: source.key, checkpoint: point?.id, settings };
+  session.append({ type: "instance.forked", ...forked, ...entry });
+  const instance = instanceView(session, instances.get(key) as Instance);
+  return { instance, conversation, notices: origin ? [] : [SHARED] };
+}
