@@ -4,6 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { cut } from "../../../protocol/format/text.ts";
 import { entriesIn, type Place, userFolder, userHome } from "../../config/locations.ts";
 import { SetupFiles } from "../../config/setup-files.ts";
+import { matchingPath } from "../../core/rules/patterns.ts";
 import type { Turn } from "../../core/session/backend.ts";
 import { isInside, realPath } from "../../lib/files.ts";
 
@@ -41,7 +42,12 @@ const downTo = (root: string, folder: string): string[] =>
   folder === root || !isInside(root, folder) ? [root] : [...downTo(root, dirname(folder)), folder];
 
 /** The text of each file that applies, with its imports, by its path. Later ones are more specific. */
-export function readInstructions(place: Place, visited: Iterable<string>, files: SetupFiles): Map<string, string> {
+export function readInstructions(
+  place: Place,
+  visited: Iterable<string>,
+  files: SetupFiles,
+  denies?: (real: string) => boolean,
+): Map<string, string> {
   const found = new Map<string, string>();
   const seen = new Set<string>();
 
@@ -49,7 +55,7 @@ export function readInstructions(place: Place, visited: Iterable<string>, files:
   function expand(path: string, root: string | undefined, depth: number): string[] {
     if (!existsSync(path)) return [];
     const real = realPath(path);
-    if (seen.has(real)) return [];
+    if (seen.has(real) || denies?.(real)) return [];
     const isHidden = root && /\/(\.git\/|\.env[^/]*$)/.test(real.slice(root.length));
     if (root && (isHidden || !isInside(root, real) || (isInside(place.home, real) && !isInside(place.home, root)))) {
       files.skip(path, "instructions", "a project's instructions can bring in only the project's own files.");
@@ -105,8 +111,9 @@ export function instructionTopics(turn: Turn<"builtin">): Record<string, string>
   if (turn.agent.tools?.length === 0) return {};
   const visit = visitOf(turn);
   const place = { home: turn.fileScope.home, workdir: turn.workdir, env: turn.env };
+  const denies = (real: string) => Boolean(matchingPath(turn.config.deny?.paths ?? [], turn.workdir, real));
   visit.topics ??= Object.fromEntries(
-    [...readInstructions(place, visit.folders, new SetupFiles())].map(([path, text]) => [
+    [...readInstructions(place, visit.folders, new SetupFiles(), denies)].map(([path, text]) => [
       INSTRUCTIONS_TOPIC + path,
       `Follow these standing instructions from the user. A deeper folder's come first, for work in it.\n${text}`,
     ]),

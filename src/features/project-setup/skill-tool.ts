@@ -5,6 +5,7 @@ import { optionalString } from "../../../protocol/common.ts";
 import { cut, suggest } from "../../../protocol/format/text.ts";
 import { parseArguments } from "../../../protocol/validate.ts";
 import { filesIn } from "../../config/locations.ts";
+import { matchingPath } from "../../core/rules/patterns.ts";
 import type { BoundTool } from "../../core/session/backend.ts";
 import type { RunningTurn } from "../../core/turn/turn.ts";
 import { isInside, readUserFile, realPath } from "../../lib/files.ts";
@@ -44,6 +45,7 @@ function search(skills: [string, Skill][], query: string): string {
 function read(turn: RunningTurn, skill: Skill, file: string | undefined): string {
   const folder = dirname(realPath(skill.file));
   const path = realPath(resolve(folder, file ?? skill.file));
+  if (matchingPath(turn.config.deny?.paths ?? [], turn.workdir, path)) throw new Error(`deny.paths covers ${path}.`);
   if (file === undefined) {
     const others = filesIn(folder).flatMap((each) => (each === path ? [] : [relative(folder, each)]));
     const also = others.length ? `\n\nAlso in ${folder}: ${others.slice(0, MAX_FILES).join(", ")}` : "";

@@ -28,6 +28,19 @@ test("a project's instructions and skills bring in nothing from outside it", asy
   expect((await api.call("setup.files")).files.filter(({ status }) => status === "skipped")).toHaveLength(3);
 });
 
+test("neither an import nor a skill reads a denied path", async () => {
+  const files = {
+    "AGENTS.md": "@private/a.md",
+    "private/a.md": "Hidden.",
+    ".claude/skills/s/SKILL.md": "Go.",
+    ".claude/skills/s/b.md": "Hidden.",
+  };
+  const { run } = await project(files, { config: { deny: { paths: ["private", ".claude/skills/s/b.md"] } } });
+  const { system, results } = await run("general", call("skill", { name: "s", file: "b.md" }));
+  expect(system).not.toContain("Hidden");
+  expect(results).toEqual([expect.stringContaining("deny.paths")]);
+});
+
 test("a folder's instructions, and an edit, come once as a message", async () => {
   const { say, script, model, workdir } = await project({
     "AGENTS.md": "One.",
