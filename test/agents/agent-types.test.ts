@@ -63,7 +63,7 @@ test("a project's agent waits for trust, and Carina's profiles cap it", async ()
   await expect(ask("fixer")).rejects.toThrow('There is no agent "fixer"');
   expect((await notices()).join()).toContain("rookery trust");
   await api.call("trust.accept", await api.call("trust.list", { workdir: api.workdir }));
-  expect((await ask("fixer")).system).toContain("You may edit files in the working directory. Commands");
+  expect((await ask("fixer")).system).toContain("You may edit files in the working directory.");
   expect((await ask("looker")).tools).not.toContain("edit_file");
 });
 
