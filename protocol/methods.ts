@@ -11,6 +11,7 @@ import { oncallMethods, oncallTools } from "./methods/oncall/index.ts";
 import { playbookMethods, playbookTools } from "./methods/playbooks.ts";
 import { projectSetupMethods } from "./methods/project-setup.ts";
 import { researchTools } from "./methods/research.ts";
+import { reviewMethods } from "./methods/review.ts";
 import { rewindMethods } from "./methods/rewind.ts";
 import { sandboxMethods } from "./methods/sandbox.ts";
 import { scheduleMethods, scheduleTools } from "./methods/schedules.ts";
@@ -77,6 +78,7 @@ export const methods = {
   ...workflowMethods,
   ...playbookMethods,
   ...worktreeMethods,
+  ...reviewMethods,
   ...rewindMethods,
   ...agentMethods,
   ...mcpMethods,

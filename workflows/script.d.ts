@@ -101,3 +101,28 @@ declare function changes(options?: { base?: string }): Promise<{
  * leave as Bash. `output` is the end of what it printed, if it failed.
  */
 declare function runCheck(command: string): Promise<{ ok: boolean; output: string }>;
+
+/**
+ * Takes this run's finished workers that have a worktree as rival attempts, and runs `check` (or else the config's
+ * `mergeCheck`) in each. The user can then compare them in the panel, and keep one. `diff` is cut at 20,000 characters.
+ */
+declare function compareAttempts(check?: string): Promise<{
+  command?: string;
+  attempts: {
+    task_id: string;
+    label: string;
+    error?: string;
+    /** Left out if it changed nothing. */
+    stat?: string;
+    diff: string;
+    check?: { ok: boolean; output: string };
+    duration_ms: number;
+    usage: {
+      input_tokens?: number;
+      output_tokens?: number;
+      cost_usd?: number;
+      estimated?: boolean;
+      unmetered_turns: number;
+    };
+  }[];
+}>;

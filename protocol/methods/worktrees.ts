@@ -21,7 +21,7 @@ const check = z
 const checkResult = z.object({ command: string, ok: boolean, output: string });
 export type CheckResult = z.output<typeof checkResult>;
 
-const discardOutcome = z.object({
+export const discardOutcome = z.object({
   task_id: string,
   status: z.enum(["discarded", "refused"]),
   commit: optionalString.describe("Holds its work. Absent for a run with several worktrees."),

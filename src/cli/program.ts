@@ -7,6 +7,7 @@ import { addOncallCommands } from "../features/oncall/commands.ts";
 import { addRewindCommands } from "../features/rewind/commands.ts";
 import { addScheduleCommands } from "../features/schedules/commands.ts";
 import { addMergeCommand } from "../features/workspaces/commands.ts";
+import { addReviewCommands } from "../features/workspaces/review-commands.ts";
 import { addChatCommand } from "./commands/chat.ts";
 import { addGcCommand } from "./commands/gc.ts";
 import { addGrantCommands } from "./commands/grants.ts";
@@ -38,6 +39,7 @@ export function createProgram(): Command {
     addOncallCommands,
     addAdapterCommands,
     addScheduleCommands,
+    addReviewCommands,
     addMergeCommand,
     addRewindCommands,
     addGcCommand,

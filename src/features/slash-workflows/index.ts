@@ -26,6 +26,7 @@ export const slashWorkflows: Feature = {
     investigate: starts("QUESTION", "Get one cited answer from several readers", "investigate"),
     panel: starts("QUESTION", "Weigh rival proposals, and get one recommended", "panel"),
     implement: starts("SPEC", "Plan, build, review and test a change", "implement"),
+    compete: starts("TASK agents=A,B", "Give one task to several agents, and compare the results", "compete"),
     workflow: starts("NAME [INPUT]", "Run a saved workflow"),
   },
 };

@@ -80,7 +80,7 @@ export async function changeSet(git: Git, base: string, head: string): Promise<C
   return between(git, from, head, change.bases);
 }
 
-export async function diffOf(git: Git, { from, to }: ChangeSet): Promise<string> {
+export async function diffOf(git: Git, { from, to }: Pick<ChangeSet, "from" | "to">): Promise<string> {
   return (await git.bytes([...DIFF, "--patch", from, to])).toString();
 }
 

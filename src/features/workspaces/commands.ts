@@ -36,7 +36,7 @@ function describe({ task_id, status, detail, commit, landed_on, check }: MergeOu
 }
 
 /** Whole ids name their own session. An instance or a short id is looked up in the current one. */
-async function named(context: Context, given: string[]) {
+export async function named(context: Context, given: string[]) {
   const task_ids = await Promise.all(given.map((name) => (name.includes("/") ? name : context.fullId(name))));
   return {
     task_ids,

@@ -5,10 +5,11 @@ import { leftovers } from "./leftovers.ts";
 import { recoverMerges } from "./merge.ts";
 import { worktreeHandlers } from "./methods.ts";
 import { copiesOf } from "./ready.ts";
+import { reviewHandlers } from "./review-methods.ts";
 import { diffFileOf, enterWorktree, isIsolated, leaveWorktree, worktreeLine } from "./worktrees.ts";
 
 export const workspaces: Feature = {
-  methods: worktreeHandlers,
+  methods: { ...worktreeHandlers, ...reviewHandlers },
   hooks: {
     beforeRecovery: recoverMerges,
     beforeTurn: (session, task, agent) => (isIsolated(task) ? enterWorktree(session, task, agent) : undefined),

@@ -1,7 +1,9 @@
 // What a merge, a diff or a discard is about: one task's worktree, or those of a whole run.
+
 import { RookeryError } from "../../../protocol/errors.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { Work } from "../../core/state/state.ts";
+import { isCompetition } from "../../runs/drivers/script/attempts.ts";
 import { findWork } from "../../views/reports.ts";
 import { withRepoLock } from "./git.ts";
 import { type Member, membersOf, tasksOf } from "./members.ts";
@@ -17,6 +19,8 @@ export interface Subject {
 /** A run's result leaves out the nodes that did not complete, unless `all` is set. */
 export function findSubject(session: Session, name: string, { all = false } = {}): Subject {
   const work = findWork(session, name);
+  if (!all && work.is === "run" && isCompetition(work))
+    throw new RookeryError("invalid_params", `The changes of ${work.id} are rival attempts. Name one of its tasks.`);
   const members = membersOf(tasksOf(work).filter((task) => all || task === work || task.status === "completed"));
   const last = members.findLast(({ tree }) => tree.state === "open") ?? members.at(-1);
   if (last) return { work, members, last };

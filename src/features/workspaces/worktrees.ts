@@ -12,6 +12,7 @@ import type { Worktree } from "../../core/state/entries.ts";
 import { lineage, type Run, type Task, type Work } from "../../core/state/state.ts";
 import { conversationOf } from "../../core/turn/instance-context.ts";
 import { Git } from "../../lib/git.ts";
+import { isCompetition } from "../../runs/drivers/script/attempts.ts";
 import { type ChangeSet, changeSet, diffOf, summaryOf } from "./changes.ts";
 import { createCheckout, isCheckedOut } from "./checkout.ts";
 import { isAlwaysCopied } from "./furnish.ts";
@@ -269,7 +270,7 @@ export function diffFileOf(session: Session, task: Task): string | undefined {
 /** The outermost run whose result holds this task's change. */
 export function resultOf(task: Task): Run | undefined {
   let work: Work = task;
-  while (task.status === "completed" && work.parent?.is === "run") work = work.parent;
+  while (task.status === "completed" && work.parent?.is === "run" && !isCompetition(work.parent)) work = work.parent;
   return work.is === "run" ? work : undefined;
 }
 

@@ -16,7 +16,7 @@ export type Input = [json: string, value?: string];
 
 /** A script's `NAME(…)` on line N is run as `LOCATE(N, NAME)(…)`. That is much cheaper than a stack trace. */
 export const LOCATE = "__rookeryAt";
-export const CALL_NAMES = ["agent", "workflow", "changes", "runCheck"] as const;
+export const CALL_NAMES = ["agent", "workflow", "changes", "runCheck", "compareAttempts"] as const;
 
 /** Each input is handed to the guest in turn, once all that the one before set going has run. */
 export interface ToThread {

@@ -36,12 +36,12 @@ test("a worktree's diff is shown file by file, one button merges it, and a confl
   const work = { "Reject empty text": 'if (!text) throw new Error("empty");', "Trim the text": "text = text.trim();" };
   for (const [task_summary, line] of Object.entries(work))
     await s.spawn("writer", line, { task_summary, isolation: "worktree", wait: true });
-  await sees(page, "Trim the text");
+  await sees(page.getByRole("main"), "Trim the text");
   await checkLooks(page, "worktrees");
 
   await page.getByRole("main").getByRole("link", { name: "Reject empty text" }).click();
   await sees(page, "select 1; -- \\u{202e}");
-  const summaries = await page.locator(".file-diff > summary").allInnerTexts();
+  const summaries = await page.locator(".file-heading").allInnerTexts();
   expect(summaries.map((text) => text.replace(/\s+/g, " ").trim())).toEqual([
     "logo b/é.png new file, binary file",
     "new name.md rename from old name.md",
@@ -50,6 +50,7 @@ test("a worktree's diff is shown file by file, one button merges it, and a confl
   ]);
   await checkLooks(page, "diff");
   await merge();
+  await page.getByRole("button", { name: "Done" }).click();
   await sees(page, /^merged$/);
   expect(read(s.workdir, "src/api.js")).toContain("throw new Error");
 

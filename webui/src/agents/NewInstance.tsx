@@ -8,12 +8,14 @@ import { Loaded } from "../ui/States.tsx";
 
 export function NewInstance({ sessionId, onClose }: { sessionId: string; onClose(): void }) {
   const roster = useQuery("subagents.list", { session_key: sessionId });
-  async function create({ agent = "", handle, permissions }: Record<string, string>) {
+  async function create({ agent = "", handle, permissions, isolated, from }: Record<string, string>) {
     const { instance } = await call("subagents.instance.create", {
       session_key: sessionId,
       agent,
       handle: handle?.trim() || undefined,
       permissions: (permissions as Mode) || undefined,
+      isolation: isolated ? "worktree" : undefined,
+      from: from?.trim() || undefined,
     });
     navigate(withInstance(instance));
   }
@@ -42,6 +44,12 @@ export function NewInstance({ sessionId, onClose }: { sessionId: string; onClose
                 <option value="">The same as the session</option>
                 <ModeOptions />
               </select>
+            </Field>
+            <label className="line">
+              <input type="checkbox" name="isolated" /> Work in a worktree of its own
+            </label>
+            <Field label="Start from" hint="A branch, tag or commit. Giving one implies a worktree.">
+              <input name="from" placeholder="Your files as they are now" spellCheck={false} />
             </Field>
           </Form>
         )}

@@ -3,6 +3,8 @@ export interface DiffLine {
   text: string;
   /** In the new file; for a removed line, in the old one. */
   number?: number;
+  /** An unchanged line's number in the old file. */
+  before?: number;
 }
 
 const HUNK = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
@@ -22,16 +24,28 @@ export function diffLines(diff: string): DiffLine[] {
     if (!text.startsWith("-")) afterLeft--;
     if (text.startsWith("+")) return { kind: "added", text, number: after++ };
     if (text.startsWith("-")) return { kind: "removed", text, number: before++ };
-    before++;
-    return { kind: "same", text, number: after++ };
+    return { kind: "same", text, number: after++, before: before++ };
   });
 }
 
 export interface FileDiff {
   name: string;
+  oldName: string;
   /** Such as "new file" or "rename from a.txt". */
   remarks: string[];
   hunks: string;
+}
+
+const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
+
+/** Git quotes a name as C does, if it has a quote, a backslash or a control character. */
+function unquoted(name: string): string {
+  if (!name.startsWith('"')) return name;
+  return name
+    .slice(1, -1)
+    .replace(/\\(?:([0-7]{3})|(.))/g, (_, octal, char) =>
+      octal ? String.fromCharCode(Number.parseInt(octal, 8)) : (ESCAPES[char] ?? char),
+    );
 }
 
 /** Takes apart what `git diff` printed. */
@@ -41,14 +55,15 @@ export function fileDiffs(diff: string): FileDiff[] {
   return parts.map((part) => {
     const start = part.indexOf("\n@@ ");
     const [both = "", ...header] = (start < 0 ? part : part.slice(0, start)).split("\n");
-    const moved = header.flatMap((line) => /^(?:rename|copy) to (.*)/s.exec(line)?.[1] ?? []);
+    const [from, to] = header.flatMap((line) => /^(?:rename|copy) (?:from|to) (.*)/s.exec(line)?.[1] ?? []);
     // Names can have spaces, but unless the file moved, the two are the same.
-    const name = moved[0] ?? both.slice((both.length + 1) / 2).replace(/^("?)b\//, "$1");
+    const name = to ?? both.slice((both.length + 1) / 2).replace(/^("?)b\//, "$1");
     const remarks = header.flatMap(
       (line) => /^(new file|deleted file|new mode \d+|(rename|copy) from .*|Binary file)/s.exec(line)?.[0] ?? [],
     );
     return {
-      name,
+      name: unquoted(name),
+      oldName: unquoted(from ?? name),
       remarks: remarks.map((each) => each.replace("Binary", "binary")),
       hunks: start < 0 ? "" : part.slice(start + 1),
     };

@@ -18,6 +18,7 @@ import { BatchedStart } from "../../batched-start.ts";
 import type { RunContext } from "../../driver.ts";
 import { planWithin } from "../../library/start.ts";
 import type { Delivery, Said } from "../../quickjs/messages.ts";
+import { compareAttempts } from "./attempts.ts";
 import { changesSince } from "./changes.ts";
 import type { ScriptDefinition } from "./definition.ts";
 import { type Outcome, Outcomes } from "./outcomes.ts";
@@ -182,19 +183,26 @@ export class Calls {
   }
 
   runCheck({ args: [given] }: Call): Prepared {
-    const { session, run, signal } = this.#context;
     const command = parsed(message, given);
-    return this.#asLook(["runCheck", command], this.#commands, async () => {
-      const instanceContext = new SessionInstanceContext(
-        session,
-        { ...session.setup.host, permissions: undefined },
-        undefined,
-        run.facts,
-      );
-      const { verdict, missing = "" } = await runCheck(instanceContext, run, command, signal);
-      if (verdict === "unverified") throw new Error(missing);
-      return { ok: verdict === "accomplished", output: missing };
-    });
+    return this.#asLook(["runCheck", command], this.#commands, () => this.#check(this.#context.run, command));
+  }
+
+  compareAttempts({ args: [given] }: Call): Prepared {
+    const command = parsed(message.nullish(), given) ?? undefined;
+    return this.#asLook(["compareAttempts", command], this.#commands, () =>
+      compareAttempts(this.#context, command, (task, line) => this.#check(task, line)),
+    );
+  }
+
+  /** With the run's permissions, in the directory of `work`. */
+  async #check(work: Work, command: string) {
+    const { session, run, signal } = this.#context;
+    const agent = { ...session.setup.host, permissions: undefined };
+    const instance = work.is === "task" ? work.instance : undefined;
+    const instanceContext = new SessionInstanceContext(session, agent, instance, run.facts);
+    const { verdict, missing = "" } = await runCheck(instanceContext, work, command, signal);
+    if (verdict === "unverified") throw new Error(missing);
+    return { ok: verdict === "accomplished", output: missing };
   }
 
   #asNode({ content, plan, writes, leavesTraces, begin, outcomeOf }: NodeCall): Prepared {

@@ -46,7 +46,7 @@ async function plan(file: WorkflowFile, { meta, mentions }: Script, invocation: 
     "general",
     session.setup.config.models?.workflow,
     ...mentions.agents,
-    ...(isRecord(args) ? Object.values(args) : []),
+    ...(isRecord(args) ? Object.values(args).flat() : []),
     ...inner.flatMap((each) => each?.agents ?? []),
   ]);
   // A shipped workflow can do nothing without an agent. Say so once, and not for each of its tasks.

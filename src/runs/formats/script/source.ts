@@ -117,7 +117,7 @@ function mentionsIn(tree: Program): Mentions {
     } else if (node.type === "CallExpression" && node.callee.type === "Identifier") {
       if (node.callee.name === "workflow") add(mentions.workflows, stringIn(node.arguments[0]));
       if (node.callee.name === "agent") for (const name of workersIn(node.arguments[1])) mentions.workers.add(name);
-      if (node.callee.name === "runCheck") mentions.tools.add("Bash");
+      if (node.callee.name === "runCheck" || node.callee.name === "compareAttempts") mentions.tools.add("Bash");
     }
   });
   if (toolsAreIndirect) listedIn(tree);
