@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import type { Config } from "../../protocol/config.ts";
+import type { Config, McpServerConfig } from "../../protocol/config.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -39,14 +39,25 @@ export function formsOf(value: string): string[] {
   return [...new Set(forms.flatMap((form) => [form, JSON.stringify(form).slice(1, -1)]))];
 }
 
+/** A value that is a path says where a secret is kept, and is none itself. */
+export const secretsAmong = (values: (string | undefined)[]) =>
+  values.flatMap((value = "") => (value.length >= MIN_SECRET_LENGTH && !value.startsWith("/") ? formsOf(value) : []));
+
+/** Those that an entry spells out. A header's value may start with its scheme, such as `Bearer`. */
+export function secretsOfServer({ env, headers, oauth }: McpServerConfig): string[] {
+  const values = Object.entries({ ...env, ...headers, CLIENT_SECRET: oauth?.clientSecret ?? "" })
+    .filter(([name]) => isSecretName(name.replaceAll("-", "_")) || /^authorization$/i.test(name))
+    .map(([, value]) => value.replace(/^(Bearer|Basic|Token) /i, ""));
+  return secretsAmong(values.filter((value) => !/\$\{.*\}|\{env:/.test(value)));
+}
+
 export function secretValues(env: Environment, config: Config): string[] {
-  const entries = [...(config.agents ?? []), ...Object.values(config.mcpServers ?? {})].flatMap((entry) =>
-    "env" in entry ? Object.entries(entry.env ?? {}) : [],
-  );
-  return [...Object.entries(env), ...entries].flatMap(([name, value = ""]) =>
-    // A value that is a path says where a secret is kept, and is none itself.
-    isSecret(name, config) && value.length >= MIN_SECRET_LENGTH && !value.startsWith("/") ? formsOf(value) : [],
-  );
+  const entries = (config.agents ?? []).flatMap((entry) => ("env" in entry ? Object.entries(entry.env ?? {}) : []));
+  const named = [...Object.entries(env), ...entries].filter(([name]) => isSecret(name, config));
+  return [
+    ...secretsAmong(named.map(([, value]) => value)),
+    ...Object.values(config.mcpServers ?? {}).flatMap(secretsOfServer),
+  ];
 }
 
 const OWN_TOKEN = /rk[su]_[\w-]{32}/g;

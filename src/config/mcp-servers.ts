@@ -72,13 +72,14 @@ function inOurForm(given: Entry, takesMilliseconds: boolean): Entry {
   const { command, args, env } = programOf(entry);
   const type = entry.type ?? entry.transportType ?? entry.transport ?? (entry.httpUrl ? "http" : undefined);
   const spelling = String(type).toLowerCase().replace(/[-_]/g, "");
-  const timeout = entry.timeout ?? entry.tool_timeout_sec;
+  const written = entry.timeout ?? entry.tool_timeout_sec;
+  const timeout = (typeof written === "string" && Number(written)) || written;
   const inMilliseconds = takesMilliseconds && typeof timeout === "number" && timeout > MAX_TIMEOUT_SECONDS;
   // GitHub Copilot's list of names. Codex has a table of settings under this key.
   const tools = Array.isArray(entry.tools) && !entry.tools.includes("*") ? entry.tools : undefined;
   const ours = {
     type: TYPES.has(spelling) ? TYPES.get(spelling) : type && spelling,
-    command,
+    command: typeof command === "string" ? command.trim() : command,
     args: Array.isArray(args) ? args.map(asText) : args,
     env: mapValues(env, (value) => withBraces(asText(value ?? ""))),
     envFile: entry.envFile,

@@ -17,7 +17,7 @@ test.each([
   ["a plugin", { s: { ...local, description: "Notes" } }, local],
   [
     "Cline",
-    { mcpServers: { s: { type: "streamableHttp", url, disabled: false, autoApprove: ["a"], timeout: 60 } } },
+    { mcpServers: { s: { type: "streamableHttp", url, disabled: false, autoApprove: ["a"], timeout: "60" } } },
     { type: "http", url, disabled: false, timeout: 60 },
   ],
   [

@@ -61,7 +61,9 @@ export class CallLog {
 
   /** Records the agent's plan as the call that a builtin agent would make. */
   plan(entries: PlanEntry[]): void {
-    const plan = entries.map(({ content, status }) => ({ step: content, status }));
+    const plan = (Array.isArray(entries) ? entries : [])
+      .filter(isRecord)
+      .map(({ content, status }) => ({ step: content, status }));
     const call = `plan-${++this.count}`;
     this.flush();
     this.#turn.toolStarted(call, PLAN_TOOL, { plan });

@@ -21,13 +21,7 @@ import {
 import type { Config, McpServerConfig } from "../../../protocol/config.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { VERSION } from "../../../protocol/version.ts";
-import {
-  type Environment,
-  formsOf,
-  isSecretName,
-  MIN_SECRET_LENGTH,
-  withoutSecrets,
-} from "../../config/environment.ts";
+import { type Environment, secretsAmong, secretsOfServer, withoutSecrets } from "../../config/environment.ts";
 import type { ToolOutput } from "../../core/session/backend.ts";
 import type { Services } from "../../core/session/services.ts";
 import { fetchFor } from "../../lib/fetch.ts";
@@ -82,15 +76,6 @@ function partOf(part: ContentBlock): { text: string; file?: Media } {
     return { text: `[Not shown: ${messageOf(error)}]` };
   }
 }
-
-const secretsAmong = (values: (string | undefined)[]) =>
-  values.flatMap((value = "") => (value.length >= MIN_SECRET_LENGTH && !value.startsWith("/") ? formsOf(value) : []));
-
-/** Of variables or headers. A header's value may start with its scheme, such as `Bearer`. */
-const secretValuesOf = (named: Record<string, string | undefined> = {}) =>
-  Object.entries(named)
-    .filter(([name]) => isSecretName(name.replaceAll("-", "_")) || /^authorization$/i.test(name))
-    .map(([, value]) => value?.replace(/^(Bearer|Basic|Token) /i, ""));
 
 /** The SDK's own starts its process itself, where the host could not end what that leaves behind. */
 function stdioTransport({ child, end }: OwnedProcess, maxBufferSize: number): Transport {
@@ -204,8 +189,8 @@ export class McpConnection {
   }
 
   #reach(url: string): Transport {
-    const { type, headers, oauth } = this.#entry;
-    this.#place.mask(secretsAmong([...secretValuesOf(headers), oauth?.clientSecret]));
+    const { type, headers } = this.#entry;
+    this.#place.mask(secretsOfServer(this.#entry));
     const Kind = type === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
     return new Kind(new URL(url), {
       requestInit: { headers },
@@ -238,7 +223,7 @@ export class McpConnection {
     if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`its cwd, ${cwd}, is no directory.`);
     const file = entry.envFile && new TextDecoder().decode(readFileSync(resolve(workdir, entry.envFile)));
     const own = { ...(parseEnv(file ?? "") as Record<string, string>), ...entry.env };
-    mask(secretsAmong(secretValuesOf(own)));
+    mask(secretsOfServer({ env: own }));
     const env = { ...withoutSecrets(this.#place.env, config, entry.passEnv), ...own };
     const owned = services.processes.start(entry.command ?? "", entry.args ?? [], { cwd, env });
     owned.child.stderr.setEncoding("utf8").on("data", (text) => {

@@ -77,8 +77,9 @@ const read_file = workspaceTool({
     let note = "";
     let page = "";
     let number = 0;
-    for await (const whole of textLines(file, path, (text) => turn.redact(text))) {
+    for await (const decode of textLines(file, path, (text) => turn.redact(text))) {
       if (++number < offset) continue;
+      const whole = decode();
       const line = whole.text.slice(number === offset ? column - 1 : 0);
       if (number >= offset + limit || (page && page.length + line.length > PAGE))
         return `${note}${page}[More from offset ${number}]`;

@@ -1,9 +1,11 @@
 import { hash, randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { read } from "../../support/files.ts";
+import { rookery, served } from "../../support/hosts.ts";
 import { listen } from "../../support/model.ts";
 import { statefulServer } from "../../support/stateful-server.mjs";
 import { toolUser } from "../../support/tool-user.ts";
@@ -106,4 +108,17 @@ test("a sign-in lasts through a restart and an expiry, its tokens are secrets, a
   expect(read(s.home, "mcp-logins.json")).toBe("{}");
   expect((await probe()).status).toBe("failed");
   expect(await s.use("mcp__s__count")).not.toContain("count 4");
+});
+
+test("the command line signs in, and shows the server as ready", async () => {
+  const { url } = await protectedServer();
+  const { home, workdir: cwd } = await served({ mcpServers: { s: { url } } });
+  const login = rookery(["servers", "login", "s", "--no-open"], { home, cwd });
+  const [printed] = await once(login.child.stderr, "data");
+  await fetch(/http\S+/.exec(printed)[0]);
+  expect(await login).toMatchObject({ code: 0, stdout: 'Signed in to "s".\n' });
+  expect(await rookery(["servers"], { home, cwd })).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/s +ready/),
+  });
 });

@@ -117,6 +117,14 @@ test("a thousand tools are looked up on demand, and leave each request's tools s
   expect(s.model.exchanges[0].raw.length).toBeLessThan(12_000);
 });
 
+test("a key in an entry's headers is masked before its server is ever reached", async () => {
+  const headers = { Authorization: "Bearer tracker-key-0123456789" };
+  const workdir = tempDir({ "copy.json": JSON.stringify(headers) });
+  const mcpServers = { s: { url: "http://127.0.0.1/", headers, disabled: true } };
+  const s = await toolUser({ workdir }, { mcpServers });
+  expect(await s.use("read_file", { path: "copy.json" })).toContain("Bearer [secret]");
+});
+
 test("doctor names a broken server, and fails", async () => {
   const { home } = await served({ mcpServers: { good: stateful, broken: { command: "no-such-server" } } });
   const { code, stdout } = await rookery(["doctor"], { home, cwd: tempDir() });
