@@ -8,17 +8,24 @@ import { embedded } from "./hosts.ts";
 const GIT_IDENTITY = 'git() { command git -c user.name=Agent -c user.email=agent@example.com "$@"; }';
 const args = ["-ec", `${GIT_IDENTITY}; eval "$0"; echo ok`, "{prompt}"];
 const shell = { name: "sh", kind: "cli", command: "sh", args, resumeArgs: args };
+/** It has no memory, so a follow-up says its task again. It runs that one line, with the whole prompt as $0. */
+const line = 'echo "$0" | grep -v -e "^Your task was:" -e "^$" | { read -r line; echo "$line"; }';
+const once = { name: "once", kind: "cli", command: "sh", args: ["-ec", `eval "$(${line})"; echo ok`, "{prompt}"] };
 
-export async function isolating(workdir = gitRepo(), { host = embedded, ...options } = {}) {
-  const s = await host({ agents: [shell] }, { workdir, session: { permissions: "full" }, ...options });
+export async function isolating(workdir = gitRepo(), { host = embedded, config = {}, ...options } = {}) {
+  const s = await host({ agents: [shell, once], ...config }, { workdir, session: { permissions: "full" }, ...options });
   return {
     ...s,
     work: (script, more = {}) => s.spawn("sh", script, { isolation: "worktree", wait: true, ...more }),
+    workOnce: (script) => s.spawn("once", script, { isolation: "worktree", wait: true }),
     diff: ({ task_id }) => s.call("worktree.diff", { task_id }),
     merge: async ({ task_id }, more = {}) =>
       (await s.call("worktree.merge", { task_ids: [task_id], ...more })).results[0],
   };
 }
+
+/** Ten numbered lines, with some of them replaced. */
+export const lines = (replaced = {}) => Array.from({ length: 10 }, (_, i) => `${replaced[i] ?? i}\n`).join("");
 
 export function commit(directory, files) {
   writeFiles(directory, files);

@@ -28,10 +28,17 @@ const SETTINGS = [
 ];
 
 const write = (path, line) => `mkdir -p "./${path}" && rm -r "./${path}" && echo ${line} >"./${path}"`;
+/** `long` has room for edits that don't conflict. The line's own number picks its place. */
+const insert = (_path, line) =>
+  `n=0; while read -r l; do echo "$l"; [ $((n += 1)) != ${1 + ((Number(line.slice(4, -1)) * 7) % 30)} ] || echo ${line}; done <long >.long && /bin/mv .long long`;
+const LONG = Array.from({ length: 30 }, (_, i) => `${i}\n`).join("");
 const COMMIT = "git add -A; git commit -qm More";
 const EITHER = [
   write,
   write,
+  insert,
+  insert,
+  (path, line) => `${insert(path, line)}; git add long`,
   (path, line) => `echo ${line} >>"./${path}"`,
   (_path, line) => `echo ${line} >${line}`,
   (path) => `rm -r "./${path}"`,
@@ -58,6 +65,8 @@ const scenario = fc.record({
   settings: fc.subarray(SETTINGS, { maxLength: 4 }),
   history: actions([write], 2, 6),
   onWip: fc.boolean(),
+  uncommitted: actions([write, insert, insert], 0, 2),
+  way: fc.constantFrom("plain", "plain", "checked", "failing", "branch", "run", "resolve", "discard"),
   meanwhile: actions(EITHER, 0, 2),
   agent: actions(AGENT, 2, 6),
   user: actions(USER, 0, 3),
@@ -74,7 +83,7 @@ const linesIn = (text) => new Set(text.match(/line\d+x/g));
 const linesOnDisk = (...folders) => linesIn(folders.flatMap((folder) => Object.values(filesIn(folder))).join());
 const plainGit = (cwd, ...args) => git(cwd, "-c", "color.ui=false", ...args);
 const linesAt = (cwd, commit) =>
-  linesIn(spawnSync("git", ["grep", "--no-color", "-h", "line", commit], { cwd, encoding: "utf8" }).stdout);
+  linesIn(spawnSync("git", ["grep", "--no-color", "-h", ...(commit === "--cached" ? [commit, "line"] : ["line", commit])], { cwd, encoding: "utf8" }).stdout);
 const linesMarked = (diff, sign) => linesIn((diff.match(new RegExp(`^[${sign}]line.*`, "gm")) ?? []).join());
 
 function scripting() {
@@ -85,16 +94,40 @@ function scripting() {
   return { script, act: (cwd, list) => spawnSync("sh", ["-c", `${identity}\n${script(list)}`], { cwd }) };
 }
 
+/** The work as the first node of a graph, with a node that builds on it and one beside it. */
+async function asRun(s, work, more) {
+  const [next, aside] = more.split("\n");
+  const node = (id, prompt_template, ...depends_on) => ({ id, subagent: "sh", prompt_template, depends_on, isolation: "worktree" });
+  const { run_id } = await s.dag([node("first", work), node("next", next, "first"), node("aside", aside)]);
+  return { ...(await s.wait({ task_id: "first" })), task_id: run_id };
+}
+
+const OPTIONS = {
+  checked: { check: "rm -f own long" },
+  failing: { check: "exit 1" },
+  branch: { branch: "landed" },
+  resolve: { check: "exit 1", resolve: true },
+};
+
+async function land(s, task, way) {
+  if (way === "discard") return (await s.call("worktree.discard", { task_ids: [task.task_id] })).results[0];
+  const outcome = await s.merge(task, OPTIONS[way]);
+  if (outcome.resolving) await s.wait({ task_id: outcome.resolving });
+  return outcome;
+}
+
 /** Says whether the change landed. */
-async function check({ settings, history, onWip, meanwhile, agent, user, afterReview }, death) {
+async function check({ settings, history, onWip, uncommitted, way, meanwhile, agent, user, afterReview }, death) {
   const { script, act } = scripting();
-  const repository = gitRepo({ ".gitignore": "out/\n*.log\n" });
+  const repository = gitRepo({ ".gitignore": "out/\n*.log\n", long: LONG });
   act(repository, [...history, [() => COMMIT]]);
   if (onWip) act(repository, [[() => "git switch -c wip"], [(_path, line) => `echo ${line} >wip; ${COMMIT}`]]);
   for (const setting of settings) git(repository, "config", ...setting);
+  act(repository, uncommitted);
   const trip = trippableGit();
   const s = await isolating(repository, death ? { host: served, env: trip.env } : {});
-  const task = await s.work(`(cd ${repository}\n${script(meanwhile)}\n)\n${script(agent)}\necho line999x >own`);
+  const work = `(cd ${repository}\n${script(meanwhile)}\n)\n${script(agent)}\necho line999x >own`;
+  const task = await (way === "run" ? asRun(s, work, script([[insert], [insert]])) : s.work(work));
   expect(task.status).toBe("completed");
   const worktrees = join(s.home, "worktrees");
   act(repository, user);
@@ -102,36 +135,43 @@ async function check({ settings, history, onWip, meanwhile, agent, user, afterRe
   act(task.worktree.path, afterReview);
   const written = linesOnDisk(repository, worktrees);
   const before = stateOf(repository);
+  const own = { files: linesOnDisk(repository), index: linesAt(repository, "--cached") };
 
   if (death) {
     const skip = death.at === "*" ? death.skip : Number(death.at.endsWith("info"));
     trip.set(death.at, `kill -9 ${s.pid()}; ${death.goesOn ? ":" : "exit 1"}`, skip);
   }
-  const outcome = await s.merge(task).catch((error) => void expect(error.kind).toBe("disconnected"));
+  const outcome = await land(s, task, way).catch((error) => void expect(error.kind).toBe("disconnected"));
   if (death) await s.crash(trip.clear);
   await expect.poll(() => existsSync(join(repository, ".rookery-landing"))).toBe(false);
   await s.diff(task);
 
   const after = stateOf(repository);
-  const landed = after.head !== before.head;
+  const tip = way === "branch" ? plainGit(repository, "for-each-ref", "--format=%(objectname)", "refs/heads/landed").trim() || before.head : after.head;
+  const landed = tip !== before.head;
+  if (!landed || way === "branch") expect(after).toEqual(before);
   if (landed) {
-    expect(outcome?.status ?? "merged").toBe("merged");
-    const [old, now] = [linesAt(repository, before.head), linesAt(repository, after.head)];
+    expect([outcome?.status ?? "merged", way]).toEqual(["merged", expect.not.stringMatching(/failing|resolve|discard/)]);
+    expect(plainGit(repository, "log", "-1", "--format=%P", tip).trim()).toBe(before.head);
+    const [old, now] = [linesAt(repository, before.head), linesAt(repository, tip)];
     const [added, removed] = [linesMarked(diff, "+"), linesMarked(diff, "-")];
     expect(now.difference(old)).toEqual(added.difference(removed).difference(old));
     expect(old.difference(now)).toEqual(removed.difference(added).intersection(old));
-    const paths = plainGit(repository, "diff-tree", "-r", "-z", "--name-only", before.head, after.head).split("\0");
-    const others = ({ files }) => Object.entries(files).filter(([path]) => !paths.includes(path));
-    expect(others(after)).toEqual(others(before));
-    const pathspecs = paths.filter(Boolean).map((path) => `:(literal)${path}`);
-    expect(plainGit(repository, "-c", "core.safecrlf=false", "status", "-s", "-uall", "--", ...pathspecs)).toBe("");
-  } else {
-    expect(after).toEqual(before);
-    expect(outcome?.status).not.toBe("merged");
-  }
+    if (way !== "branch") {
+      const paths = plainGit(repository, "diff-tree", "-r", "-z", "--name-only", before.head, tip).split("\0");
+      const others = ({ files }) => Object.entries(files).filter(([path]) => !paths.includes(path));
+      expect(others(after)).toEqual(others(before));
+      // The files and the index gain and lose what the commit does, and so keep the user's own lines.
+      const moved = (lines) => lines.union(now.difference(old)).difference(old.difference(now));
+      expect(linesOnDisk(repository)).toEqual(moved(own.files));
+      expect(linesAt(repository, "--cached")).toEqual(moved(own.index));
+    }
+  } else expect(outcome?.status).not.toBe("merged");
 
   await s.call("session.delete").catch((error) => expect(error.message).toContain("is kept"));
-  const inHistory = linesIn(plainGit(repository, "log", "-p", "-m", "--format=", "HEAD", "--branches"));
+  const shelf = existsSync(join(repository, ".git/ROOKERY_REMOVED"));
+  const shelved = shelf ? plainGit(repository, "log", "-g", "--format=%H", "ROOKERY_REMOVED").trim().split("\n") : [];
+  const inHistory = linesIn(plainGit(repository, "log", "-p", "-m", "--format=", "HEAD", "--branches", ...shelved));
   expect(written.difference(linesOnDisk(repository, worktrees)).difference(inHistory)).toEqual(new Set());
   await (death ? s.call("system.shutdown").catch(() => {}) : s.host().close());
   return landed;
