@@ -12,8 +12,11 @@ const shell = { name: "sh", kind: "cli", command: "sh", args, resumeArgs: args }
 const line = 'echo "$0" | grep -v -e "^Your task was:" -e "^$" | { read -r line; echo "$line"; }';
 const once = { name: "once", kind: "cli", command: "sh", args: ["-ec", `eval "$(${line})"; echo ok`, "{prompt}"] };
 
-export async function isolating(workdir = gitRepo(), { host = embedded, config = {}, ...options } = {}) {
-  const s = await host({ agents: [shell, once], ...config }, { workdir, session: { permissions: "full" }, ...options });
+export async function isolating(workdir = gitRepo(), { host = embedded, agents = [], config = {}, ...options } = {}) {
+  const s = await host(
+    { agents: [shell, once, ...agents], ...config },
+    { workdir, session: { permissions: "full" }, ...options },
+  );
   return {
     ...s,
     work: (script, more = {}) => s.spawn("sh", script, { isolation: "worktree", wait: true, ...more }),

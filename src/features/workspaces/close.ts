@@ -6,6 +6,7 @@ import type { Worktree } from "../../core/state/entries.ts";
 import { isCheckedOut } from "./checkout.ts";
 import type { Member } from "./members.ts";
 import { checkRemovable, isOwn, removeWorktree, shelve } from "./removal.ts";
+import { snapshotCommit } from "./snapshot.ts";
 import { checkIdle, type Subject, withWorktrees } from "./subject.ts";
 import { commitToBranch, currentChange, gitIn, keptText, recordClosed } from "./worktrees.ts";
 
@@ -41,9 +42,10 @@ async function discardOne(session: Session, member: Member, force: boolean) {
   const { task, tree } = member;
   const isOpen = tree.state === "open";
   if (!isOpen && !isCheckedOut(tree.path)) return { detail: `${tree.branch} was removed earlier.` };
-  const { from, head } = await currentChange(session, task, tree);
-  if (!isOpen && head !== tree.head) await shelve(gitIn(session, tree.repository), tree, tree.head);
-  const end = isOpen ? ({ state: "discarded", base: from, head } as const) : { ...tree, head };
+  const { from, head } = isOpen
+    ? await currentChange(session, task, tree)
+    : { from: tree.base, head: await snapshotCommit(gitIn(session, tree.path), task.facts.label || task.id) };
+  const end = { state: isOpen ? "discarded" : tree.state, base: from, head } as const;
   const problem = await closeWorktree(session, member, end, force);
   const lines = [`To get its work back: git branch recovered/${tree.id} ${head}`];
   if (problem) lines.push(problem);

@@ -3,14 +3,20 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import type { CheckResult } from "../../../protocol/methods/worktrees.ts";
 import { redact, withoutSecrets } from "../../config/environment.ts";
+import { agentOf } from "../../core/session/roster.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { Worktree } from "../../core/state/entries.ts";
-import { startCommand } from "../../core/turn/command.ts";
+import { evaluatePolicy } from "../../core/rules/policy.ts";
+import { blockedBy } from "../../core/turn/blocked.ts";
+import { type SandboxedCommand, sandboxFor, startCommand, startShellLine } from "../../core/turn/command.ts";
+import { SessionInstanceContext } from "../../core/turn/instance-context.ts";
 import { type Git, readable, withoutLocation } from "../../lib/git.ts";
-import { awaitCommand, SHELL } from "../../lib/run-command.ts";
+import type { OwnedProcess } from "../../lib/processes.ts";
+import { awaitCommand } from "../../lib/run-command.ts";
 import { createCheckout, deleteCheckout } from "./checkout.ts";
 import { furnish } from "./furnish.ts";
 import { listed } from "./git.ts";
+import type { Member } from "./members.ts";
 import { closingOf, gitIn } from "./worktrees.ts";
 
 const TIMEOUT_SECONDS = 1800;
@@ -31,33 +37,24 @@ async function hooksOf(git: Git): Promise<string> {
   return resolve(git.cwd, set ?? join(await git.run("rev-parse", "--git-common-dir"), "hooks"));
 }
 
-async function run(
+const envOf = ({ env, setup: { config } }: Session) => withoutLocation(withoutSecrets(env, config, config.passEnv));
+
+async function resultOf(
   session: Session,
-  workdir: string,
   command: string,
-  program: string,
-  args: string[],
+  owned: OwnedProcess & Partial<SandboxedCommand>,
 ): Promise<CheckResult> {
-  const { config, secrets } = session.setup;
-  const env = withoutLocation(withoutSecrets(session.env, config, config.passEnv));
-  const scope = { workdir, mode: session.state.mode, processes: session.services.processes };
-  const owned = startCommand(scope, program, args, env);
-  const { ok, text } = await awaitCommand(owned, TIMEOUT_SECONDS, closingOf(session)).finally(owned.end);
-  const output = redact(text, secrets);
-  return { command, ok, output: output.length > MAX_OUTPUT ? `[…]\n${output.slice(-MAX_OUTPUT)}` : output };
+  const result = await awaitCommand(owned, TIMEOUT_SECONDS, closingOf(session)).finally(owned.end);
+  const blocked = owned.blockedHosts && blockedBy(result, true, await owned.blockedHosts);
+  const output = redact(result.text, session.setup.secrets) + (blocked ? `\n[${blocked.text}]` : "");
+  return { command, ok: result.ok, output: output.length > MAX_OUTPUT ? `[…]\n${output.slice(-MAX_OUTPUT)}` : output };
 }
 
-const runHook = (session: Session, workdir: string, hooks: string, name: string, ...args: string[]) =>
-  run(session, workdir, `the ${name} hook`, "git", [
-    "-c",
-    `core.hooksPath=${hooks}`,
-    "hook",
-    "run",
-    "--ignore-missing",
-    name,
-    "--",
-    ...args,
-  ]);
+function runHook(session: Session, workdir: string, hooks: string, name: string, ...args: string[]) {
+  const scope = { workdir, mode: session.state.mode, processes: session.services.processes };
+  const hook = ["-c", `core.hooksPath=${hooks}`, "hook", "run", "--ignore-missing", name, "--", ...args];
+  return resultOf(session, `the ${name} hook`, startCommand(scope, "git", hook, envOf(session)));
+}
 
 /** As in git, its failure changes nothing. */
 export async function runPostCommit(session: Session, git: Git): Promise<void> {
@@ -117,34 +114,40 @@ async function inCheckout<T>(
   }
 }
 
-function runCheck(session: Session, worktree: Worktree, git: Git, command: string): Promise<CheckResult> {
-  const workdir = join(git.cwd, relative(worktree.path, worktree.workdir));
+/** It runs the agent's code, so it gets the agent's sandbox, unless the user has allowed that command. */
+async function runCheck(session: Session, { task, tree }: Member, git: Git, command: string): Promise<CheckResult> {
+  const workdir = join(git.cwd, relative(tree.path, tree.workdir));
   mkdirSync(workdir, { recursive: true });
-  return run(session, workdir, command, SHELL, ["-c", command]);
+  const context = new SessionInstanceContext(session, agentOf(session, task), task.instance, task.facts);
+  const action = { kind: "shell", subject: command, description: "Check a merge" } as const;
+  const isAllowed = evaluatePolicy(session, action, context.mode) === "allow";
+  const sandbox = isAllowed ? undefined : await sandboxFor(context, workdir);
+  const line = { taskId: task.id, workdir, command, env: envOf(session), inside: sandbox && { sandbox, write: true } };
+  return resultOf(session, command, await startShellLine(context, line));
 }
 
-export const checkDraft = (session: Session, worktree: Worktree, draft: Draft, command: string) =>
-  inCheckout(session, worktree, draft, (git) => runCheck(session, worktree, git, command));
+export const checkDraft = (session: Session, member: Member, draft: Draft, command: string) =>
+  inCheckout(session, member.tree, draft, (git) => runCheck(session, member, git, command));
 
 /** Moves no ref. There is no commit if a hook or the check failed. */
 export async function checkedCommit(
   session: Session,
-  worktree: Worktree,
+  member: Member,
   draft: Draft,
   command: string | undefined,
 ): Promise<{ commit?: string; check?: CheckResult }> {
-  const repository = gitIn(session, worktree.repository);
+  const repository = gitIn(session, member.tree.repository);
   const hooks = await hooksOf(repository);
   const hasHooks = HOOKS.some((name) => existsSync(join(hooks, name)));
   if (!hasHooks && !command) return { commit: await commitAsUser(repository, draft, draft.message) };
-  return inCheckout(session, worktree, draft, async (git) => {
+  return inCheckout(session, member.tree, draft, async (git) => {
     // Hooks look at what is staged.
     await git.run("reset", "--quiet", "--soft", draft.parent);
     const message = hasHooks ? await passHooks(session, git, hooks, draft) : draft.message;
     if (typeof message !== "string") return { check: message };
     const commit = await commitAsUser(repository, draft, message);
     await git.run("update-ref", "--no-deref", "HEAD", commit);
-    const check = command ? await runCheck(session, worktree, git, command) : undefined;
+    const check = command ? await runCheck(session, member, git, command) : undefined;
     return { commit: check?.ok === false ? undefined : commit, check };
   });
 }

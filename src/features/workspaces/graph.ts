@@ -7,14 +7,13 @@ import { combine, contributionOf, leavesOf, moveWorktree } from "./combine.ts";
 import { listed } from "./git.ts";
 import { membersOf, tasksOf } from "./members.ts";
 
-/** A script declares no dependencies, so there a node depends on all that had ended when it was started. */
+/** In a script or a flow, the order is known only as it runs: a node depends on all that had ended when it was started. */
 function earlierIn(run: Run, work: Work): Work[] {
-  const own = run.nodes.get(work.facts.node ?? "");
-  if (!own?.plan.dependsOn && run.facts.driver === "script")
+  if (run.facts.driver !== "graph")
     return [...run.nodes.values()].flatMap((node) =>
       node.work && (node.work.end ?? Infinity) < work.ref ? node.work : [],
     );
-  const ids = new Set(own?.plan.dependsOn);
+  const ids = new Set(run.nodes.get(work.facts.node ?? "")?.plan.dependsOn);
   for (const id of ids) for (const next of run.nodes.get(id)?.plan.dependsOn ?? []) ids.add(next);
   return [...ids].flatMap((id) => run.nodes.get(id)?.work ?? []);
 }

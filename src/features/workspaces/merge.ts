@@ -77,7 +77,7 @@ async function land(session: Session, subject: Subject, state: SubjectChange, op
   if (tree === (await git.run("rev-parse", `${target}^{tree}`)))
     return { status: "merged", detail: "The branch has this change already, so no commit was made." };
   const draft = { tree, parent: target, message: options.message ?? messageFor(session, subject) };
-  const { commit, check } = await checkedCommit(session, last.tree, draft, options.check);
+  const { commit, check } = await checkedCommit(session, last, draft, options.check);
   if (!commit) return fail({ status: "check_failed", check }, `It failed a check (${check?.command})`);
   await moveTarget(git, { from: target, to: commit, head }, work.id, branch);
   if (!branch) await runPostCommit(session, git).catch(session.background);
@@ -139,7 +139,7 @@ export function checkSubject(session: Session, subject: Subject, command: string
     const { target, tree, conflicts } = await plan(gitIn(session, worktree.repository), state);
     if (conflicts || !command) return { conflicts };
     const draft = { tree, parent: target, message: messageFor(session, subject) };
-    return { check: await checkDraft(session, worktree, draft, command) };
+    return { check: await checkDraft(session, subject.last, draft, command) };
   });
 }
 

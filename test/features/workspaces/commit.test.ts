@@ -20,18 +20,28 @@ test("a change lands as one commit of the user's, through the user's hooks and n
   hook(hooks, "post-commit", "git rev-parse HEAD >.git/told");
   git(repository, "add", "hooks");
   commit(repository, { a: "a\n" });
-  for (const setting of [["core.hooksPath", "hooks"], ["user.name", "The User"], ["user.email", "user@example.com"]])
+  for (const setting of [
+    ["core.hooksPath", "hooks"],
+    ["user.name", "The User"],
+    ["user.email", "user@example.com"],
+  ])
     git(repository, "config", ...setting);
   const s = await isolating(repository);
   const before = stateOf(repository);
   const bad = await s.work("echo FIXME >b; rm hooks/pre-commit");
-  expect(await s.merge(bad)).toMatchObject({ status: "check_failed", check: { output: expect.stringContaining("+FIXME") } });
+  expect(await s.merge(bad)).toMatchObject({
+    status: "check_failed",
+    check: { output: expect.stringContaining("+FIXME") },
+  });
   expect(stateOf(repository)).toEqual(before);
 
   const good = await s.work("echo 1 >b; git add b; git commit -qm Step; echo 2 >c", { task_summary: "Add b and c" });
   const { commit: id } = await s.merge(good);
   expect(log(s, "%H %P %an %s", "-1")).toBe(`${id} ${before.head} The User Add b and c`);
-  expect([log(s, "%b", "-1"), read(repository, ".git/told")]).toEqual([expect.stringMatching(/^echo 1.*Reviewed: yes$/s), `${id}\n`]);
+  expect([log(s, "%b", "-1"), read(repository, ".git/told")]).toEqual([
+    expect.stringMatching(/^echo 1.*Reviewed: yes$/s),
+    `${id}\n`,
+  ]);
 
   hook(hooks, "pre-commit", "echo formatted >d; git add d");
   expect((await s.merge(await s.work("echo d >d"))).check.output).toContain("It changed d");
@@ -96,9 +106,9 @@ test("on the command line: a conflict is resolved, lands on a branch, and a lose
 
   const loser = await s.work("echo lost >b; echo built >out");
   writeFiles(loser.worktree.path, { late: "late\n" });
-  await s.spawn("sh", `${process.execPath} ${CLI} merge ${loser.task_id} --diff | grep +late`, { wait: true }).then(
-    ({ status }) => expect(status).toBe("completed"),
-  );
+  await s
+    .spawn("sh", `${process.execPath} ${CLI} merge ${loser.task_id} --diff | grep +late`, { wait: true })
+    .then(({ status }) => expect(status).toBe("completed"));
   expect((await s.merge(loser)).detail).toContain("not those that were shown");
   const { stdout } = await run("discard", loser.task_id);
   expect([stdout, read(loser.worktree.path, "out")]).toEqual([expect.stringContaining("--force"), "built\n"]);

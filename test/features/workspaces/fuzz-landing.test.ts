@@ -83,7 +83,12 @@ const linesIn = (text) => new Set(text.match(/line\d+x/g));
 const linesOnDisk = (...folders) => linesIn(folders.flatMap((folder) => Object.values(filesIn(folder))).join());
 const plainGit = (cwd, ...args) => git(cwd, "-c", "color.ui=false", ...args);
 const linesAt = (cwd, commit) =>
-  linesIn(spawnSync("git", ["grep", "--no-color", "-h", ...(commit === "--cached" ? [commit, "line"] : ["line", commit])], { cwd, encoding: "utf8" }).stdout);
+  linesIn(
+    spawnSync("git", ["grep", "--no-color", "-h", ...(commit === "--cached" ? [commit, "line"] : ["line", commit])], {
+      cwd,
+      encoding: "utf8",
+    }).stdout,
+  );
 const linesMarked = (diff, sign) => linesIn((diff.match(new RegExp(`^[${sign}]line.*`, "gm")) ?? []).join());
 
 function scripting() {
@@ -97,7 +102,13 @@ function scripting() {
 /** The work as the first node of a graph, with a node that builds on it and one beside it. */
 async function asRun(s, work, more) {
   const [next, aside] = more.split("\n");
-  const node = (id, prompt_template, ...depends_on) => ({ id, subagent: "sh", prompt_template, depends_on, isolation: "worktree" });
+  const node = (id, prompt_template, ...depends_on) => ({
+    id,
+    subagent: "sh",
+    prompt_template,
+    depends_on,
+    isolation: "worktree",
+  });
   const { run_id } = await s.dag([node("first", work), node("next", next, "first"), node("aside", aside)]);
   return { ...(await s.wait({ task_id: "first" })), task_id: run_id };
 }
@@ -147,11 +158,17 @@ async function check({ settings, history, onWip, uncommitted, way, meanwhile, ag
   await s.diff(task);
 
   const after = stateOf(repository);
-  const tip = way === "branch" ? plainGit(repository, "for-each-ref", "--format=%(objectname)", "refs/heads/landed").trim() || before.head : after.head;
+  const tip =
+    way === "branch"
+      ? plainGit(repository, "for-each-ref", "--format=%(objectname)", "refs/heads/landed").trim() || before.head
+      : after.head;
   const landed = tip !== before.head;
   if (!landed || way === "branch") expect(after).toEqual(before);
   if (landed) {
-    expect([outcome?.status ?? "merged", way]).toEqual(["merged", expect.not.stringMatching(/failing|resolve|discard/)]);
+    expect([outcome?.status ?? "merged", way]).toEqual([
+      "merged",
+      expect.not.stringMatching(/failing|resolve|discard/),
+    ]);
     expect(plainGit(repository, "log", "-1", "--format=%P", tip).trim()).toBe(before.head);
     const [old, now] = [linesAt(repository, before.head), linesAt(repository, tip)];
     const [added, removed] = [linesMarked(diff, "+"), linesMarked(diff, "-")];

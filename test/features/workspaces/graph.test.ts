@@ -2,7 +2,13 @@ import { expect, test } from "vitest";
 import { git, gitRepo, read } from "../../support/files.ts";
 import { filesIn, isolating } from "../../support/landing.ts";
 
-const node = (id, prompt_template, ...depends_on) => ({ id, subagent: "once", prompt_template, depends_on, isolation: "worktree" });
+const node = (id, prompt_template, ...depends_on) => ({
+  id,
+  subagent: "once",
+  prompt_template,
+  depends_on,
+  isolation: "worktree",
+});
 
 test("a node builds on its dependencies and resolves their conflict, and the run lands as one commit", async () => {
   const s = await isolating(gitRepo({ a: "a\n" }));
@@ -11,7 +17,7 @@ test("a node builds on its dependencies and resolves their conflict, and the run
     node("left", "cat r; echo left >a; echo 2 >r", "root"),
     node("right", "echo right >a", "root"),
     { id: "between", subagent: "sh", prompt_template: ":", depends_on: ["right"] },
-    node("join", 'grep -c "<<<" a; cat r; echo "$0" | grep -o "conflict in [a-z]*"; echo both >a', "left", "between"),
+    node("join", 'grep -c "<<<" a; cat r; echo "$0" | grep -o "conflict in [a-z]"; echo both >a', "left", "between"),
     node("test", "cat a", "join"),
     node("aside", "cat a >copy"),
   ]);
@@ -41,4 +47,41 @@ test("ends of a run that conflict are handed back as one change, without a node 
   expect(filesIn(s.workdir)).toEqual({ a: "both\n", x: "1\n", y: "1\n" });
   await s.call("worktree.discard", { task_ids: [run.run_id] });
   expect(git(s.workdir, "branch")).toBe("* main\n");
+});
+
+const isolated = { agent: "sh", isolation: "worktree" };
+const [FIRST, SECOND] = ["echo 1 >a", "cat a >b"];
+const steps = [
+  { id: "x", task: FIRST, ...isolated },
+  { id: "y", task: `${SECOND}; echo ok; exit`, needs: ["x"], ...isolated },
+];
+const agents = [
+  { name: "x", agent: "first", permissions: "full", isolation: "worktree" },
+  { name: "y", agent: "second", permissions: "full", isolation: "worktree" },
+];
+const options = JSON.stringify({ ...isolated, allowWrites: true });
+
+test.each([
+  ["steps.json", { steps }],
+  ["flow.json", { arium: { agents, workflow: { start: "x", edges: [{ from: "x", to: ["y"] }], end: ["y"] } } }],
+  [
+    "script.js",
+    `export const meta = { name: "s", description: "Two steps" };
+    await agent("${FIRST}", ${options}); return agent("${SECOND}", ${options});`,
+  ],
+])("changes flow through %s", async (file, content) => {
+  const fixed = (name, script) => ({
+    name,
+    kind: "cli",
+    command: "sh",
+    args: ["-c", `${script}; echo ok`, "{prompt}"],
+  });
+  const s = await isolating(gitRepo({ [file]: content }), { agents: [fixed("first", FIRST), fixed("second", SECOND)] });
+  const { run_id } = await s.call("workflow.run", { workflow: `./${file}` });
+  await expect
+    .poll(async () => (await s.call("worktree.list")).worktrees.map((row) => row.run_id))
+    .toEqual([run_id, run_id]);
+  await s.call("dag.wait", { run_id });
+  expect((await s.merge({ task_id: run_id })).status).toBe("merged");
+  expect([read(s.workdir, "a"), read(s.workdir, "b")]).toEqual(["1\n", "1\n"]);
 });

@@ -84,6 +84,7 @@ async function readDefinition(agent: AgentSyntax, diagnostics: Diagnostics, scop
   const atMost = agent.permissions ?? (tools?.some((tool) => CHANGING_TOOL.test(tool)) ? "ask" : "read-only");
   const options = {
     systemPrompt: instructionsOf(agent, diagnostics, scope),
+    isolation: agent.isolation,
     tools,
     schema: agent.parser && objectSchema(agent.parser.fields, diagnostics.at("parser", "fields")),
   };

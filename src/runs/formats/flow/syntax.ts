@@ -1,4 +1,4 @@
-// What a flow file may say. The keys are flo-ai's, plus `agent`, `permissions`, `variables` and `max_steps`.
+// What a flow file may say. The keys are flo-ai's, plus `agent`, `permissions`, `isolation`, `variables` and `max_steps`.
 import * as z from "zod";
 import { mode, optionalBoolean, optionalString, positive, string } from "../../../../protocol/common.ts";
 import { isRecord } from "../../../../protocol/objects.ts";
@@ -85,6 +85,7 @@ const agentShape = {
   examples: z.array(section({ input: string, output: z.unknown() })).optional(),
   agent: name.optional(),
   permissions: mode.optional(),
+  isolation: z.literal("worktree").optional(),
 };
 
 const agent = section({ ...agentShape, input_filter, yaml_config: optionalString, yaml_file: optionalString });
