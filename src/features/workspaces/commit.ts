@@ -1,20 +1,18 @@
 // Makes a landing's commit as `git commit` would, and checks it, in a checkout of its own.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join, relative, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import type { CheckResult } from "../../../protocol/methods/worktrees.ts";
 import { redact, withoutSecrets } from "../../config/environment.ts";
+import { evaluatePolicy } from "../../core/rules/policy.ts";
 import { agentOf } from "../../core/session/roster.ts";
 import type { Session } from "../../core/session/session.ts";
-import type { Worktree } from "../../core/state/entries.ts";
-import { evaluatePolicy } from "../../core/rules/policy.ts";
 import { blockedBy } from "../../core/turn/blocked.ts";
 import { type SandboxedCommand, sandboxFor, startCommand, startShellLine } from "../../core/turn/command.ts";
 import { SessionInstanceContext } from "../../core/turn/instance-context.ts";
 import { type Git, readable, withoutLocation } from "../../lib/git.ts";
 import type { OwnedProcess } from "../../lib/processes.ts";
 import { awaitCommand } from "../../lib/run-command.ts";
-import { createCheckout, deleteCheckout } from "./checkout.ts";
-import { furnish } from "./furnish.ts";
+import { type CheckCheckout, type Draft, inCheckout } from "./check-checkout.ts";
 import { listed } from "./git.ts";
 import type { Member } from "./members.ts";
 import { closingOf, gitIn } from "./worktrees.ts";
@@ -22,9 +20,6 @@ import { closingOf, gitIn } from "./worktrees.ts";
 const TIMEOUT_SECONDS = 1800;
 const MAX_OUTPUT = 20_000;
 const HOOKS = ["pre-commit", "prepare-commit-msg", "commit-msg"];
-
-export const checkPathOf = (session: Session, { id }: Worktree) =>
-  join(session.services.home.file("worktrees"), `${id}.check`);
 
 /** `Git` overrides the setting with a last value, so the user's is the one before. */
 async function userSetting(git: Git, type: "path" | "bool", name: string): Promise<string | undefined> {
@@ -90,44 +85,25 @@ async function commitAsUser(git: Git, { tree, parent }: Draft, message: string):
   return (await git.bytes(["commit-tree", "-S", "-p", parent, tree], { input })).toString().trim();
 }
 
-interface Draft {
-  tree: string;
-  parent: string;
-  message: string;
-}
-
-/** Runs `use` in a temporary checkout of the draft. */
-async function inCheckout<T>(
-  session: Session,
-  worktree: Worktree,
-  draft: Draft,
-  use: (git: Git) => Promise<T>,
-): Promise<T> {
-  const git = gitIn(session, worktree.repository);
-  const path = checkPathOf(session, worktree);
-  try {
-    await createCheckout(git, path, await git.commit(draft.tree, [draft.parent], draft.message));
-    await furnish(session, git, path);
-    return await use(git.at(path));
-  } finally {
-    await deleteCheckout(git, path);
-  }
-}
-
 /** It runs the agent's code, so it gets the agent's sandbox, unless the user has allowed that command. */
-async function runCheck(session: Session, { task, tree }: Member, git: Git, command: string): Promise<CheckResult> {
-  const workdir = join(git.cwd, relative(tree.path, tree.workdir));
+async function runCheck(
+  session: Session,
+  { task }: Member,
+  { workdir, port }: CheckCheckout,
+  command: string,
+): Promise<CheckResult> {
   mkdirSync(workdir, { recursive: true });
   const context = new SessionInstanceContext(session, agentOf(session, task), task.instance, task.facts);
   const action = { kind: "shell", subject: command, description: "Check a merge" } as const;
   const isAllowed = evaluatePolicy(session, action, context.mode) === "allow";
   const sandbox = isAllowed ? undefined : await sandboxFor(context, workdir);
-  const line = { taskId: task.id, workdir, command, env: envOf(session), inside: sandbox && { sandbox, write: true } };
+  const env = { ...envOf(session), PORT: String(port) };
+  const line = { taskId: task.id, workdir, command, env, inside: sandbox && { sandbox, write: true } };
   return resultOf(session, command, await startShellLine(context, line));
 }
 
 export const checkDraft = (session: Session, member: Member, draft: Draft, command: string) =>
-  inCheckout(session, member.tree, draft, (git) => runCheck(session, member, git, command));
+  inCheckout(session, member.tree, draft, (checkout) => runCheck(session, member, checkout, command));
 
 /** Moves no ref. There is no commit if a hook or the check failed. */
 export async function checkedCommit(
@@ -140,14 +116,15 @@ export async function checkedCommit(
   const hooks = await hooksOf(repository);
   const hasHooks = HOOKS.some((name) => existsSync(join(hooks, name)));
   if (!hasHooks && !command) return { commit: await commitAsUser(repository, draft, draft.message) };
-  return inCheckout(session, member.tree, draft, async (git) => {
+  return inCheckout(session, member.tree, draft, async (checkout) => {
+    const { git } = checkout;
     // Hooks look at what is staged.
     await git.run("reset", "--quiet", "--soft", draft.parent);
     const message = hasHooks ? await passHooks(session, git, hooks, draft) : draft.message;
     if (typeof message !== "string") return { check: message };
     const commit = await commitAsUser(repository, draft, message);
     await git.run("update-ref", "--no-deref", "HEAD", commit);
-    const check = command ? await runCheck(session, member, git, command) : undefined;
+    const check = command ? await runCheck(session, member, checkout, command) : undefined;
     return { commit: check?.ok === false ? undefined : commit, check };
   });
 }

@@ -26,7 +26,7 @@ function dependenciesOf(work: Work): Task[] {
 
 /** Brings a node's dependencies' changes into its worktree, and tells it of any conflict. Gives the worktree as it then is. */
 export async function takeInDependencies(session: Session, task: Task, tree: Worktree, git: Git): Promise<Worktree> {
-  if (task.turns.length || task.worktree) return tree;
+  if (task.turns.length || task.worktree || task.facts.options?.from) return tree;
   const others = membersOf(dependenciesOf(task).filter(({ status }) => status === "completed"))
     .filter((other) => other.tree.id !== tree.id && other.tree.state === "open" && other.tree.head !== other.tree.base)
     .map((other) => contributionOf(other.tree));

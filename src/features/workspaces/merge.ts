@@ -6,9 +6,10 @@ import type { Session } from "../../core/session/session.ts";
 import type { Git } from "../../lib/git.ts";
 import { advance, isUnsettled, settle } from "./advance.ts";
 import { applyChange } from "./changes.ts";
+import { checkPathOf } from "./check-checkout.ts";
 import { deleteCheckout, isCheckedOut } from "./checkout.ts";
 import { closeWorktree } from "./close.ts";
-import { checkDraft, checkedCommit, checkPathOf, runPostCommit } from "./commit.ts";
+import { checkDraft, checkedCommit, runPostCommit } from "./commit.ts";
 import { checkSettled, listed, withRepoLock } from "./git.ts";
 import { planLanding, REFLOG_PREFIX, targetOf } from "./landing.ts";
 import { messageFor } from "./message.ts";
@@ -66,7 +67,7 @@ async function land(session: Session, subject: Subject, state: SubjectChange, op
     const again = `rookery merge ${work.id}${branch ? ` --branch ${branch}` : ""}`;
     if (!options.resolve)
       return { ...outcome, detail: `${cause}, so nothing was changed. To hand that to its agent: ${again} --resolve` };
-    const resolving = await handBack(session, state.parts, { target, merged: tree }, outcome);
+    const resolving = await handBack(session, state, target, outcome);
     return {
       ...outcome,
       resolving,

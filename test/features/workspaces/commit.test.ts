@@ -81,6 +81,28 @@ test("the user's edits, staged or not, stay theirs in a file that the task chang
   ]);
 });
 
+test("what the user had not committed at the start is not committed, and a change that needs it says so", async () => {
+  const s = await isolating(writeFiles(gitRepo({ a: lines() }), { a: lines({ 1: "mine" }), draft: "mine\n" }));
+  expect((await s.merge(await s.work(`printf '${lines({ 1: "mine", 5: "agent" })}' >a`))).status).toBe("merged");
+  expect([git(s.workdir, "show", "HEAD:a"), read(s.workdir, "a")]).toEqual([
+    lines({ 5: "agent" }),
+    lines({ 1: "mine", 5: "agent" }),
+  ]);
+  const task = await s.work("echo agent >>draft");
+  expect((await s.merge(task)).detail).toContain("builds on what you have not committed in draft");
+  commit(s.workdir, { draft: "mine\n" });
+  expect([(await s.merge(task)).status, read(s.workdir, "draft")]).toEqual(["merged", "mine\nagent\n"]);
+});
+
+test("a check has the project's set-up, and the dependencies that the change added", async () => {
+  const repository = gitRepo({ ".gitignore": "node_modules\n.env\nbuilt\n", "package.json": "{}" });
+  writeFiles(repository, { "node_modules/old": "old\n", ".env": "env\n" });
+  const s = await isolating(repository, { config: { worktreeSetup: "cat package.json >built" } });
+  const task = await s.work("echo new >node_modules/new; echo 1 >package.json");
+  const { check } = await s.merge(task, { check: "cat node_modules/* .env package.json built" });
+  expect(check.output).toBe("new\nold\nenv\n1\n{}");
+});
+
 test("a repository that an agent began inside its worktree is named", async () => {
   const s = await isolating();
   const task = await s.work("git init -q sub; echo 1 >sub/a");

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { git, gitRepo, read } from "../../support/files.ts";
+import { git, gitRepo, read, writeFiles } from "../../support/files.ts";
 import { filesIn, isolating } from "../../support/landing.ts";
 
 const node = (id, prompt_template, ...depends_on) => ({
@@ -11,7 +11,7 @@ const node = (id, prompt_template, ...depends_on) => ({
 });
 
 test("a node builds on its dependencies and resolves their conflict, and the run lands as one commit", async () => {
-  const s = await isolating(gitRepo({ a: "a\n" }));
+  const s = await isolating(writeFiles(gitRepo({ a: "a\n" }), { mine: "mine\n" }));
   const run = await s.dag([
     node("root", "echo root >a; echo 1 >r"),
     node("left", "cat r; echo left >a; echo 2 >r", "root"),
@@ -30,13 +30,13 @@ test("a node builds on its dependencies and resolves their conflict, and the run
   const { worktree, snapshot } = await s.diff(whole);
   expect(worktree.files).toEqual(["a", "copy", "r"]);
   expect(await s.merge(whole, { snapshots: [snapshot] })).toMatchObject({ status: "merged", detail: undefined });
-  expect(filesIn(s.workdir)).toEqual({ a: "both\n", copy: "a\n", r: "2\n" });
+  expect(filesIn(s.workdir)).toEqual({ a: "both\n", copy: "a\n", r: "2\n", mine: "mine\n" });
   expect([git(s.workdir, "log", "--format=%s"), git(s.workdir, "branch")]).toEqual(["test\nStart\n", "* main\n"]);
   expect((await s.diff(whole)).worktree.files).toEqual(["a", "copy", "r"]);
 });
 
 test("ends of a run that conflict are handed back as one change, without a node that failed", async () => {
-  const s = await isolating(gitRepo({ a: "a\n" }));
+  const s = await isolating(writeFiles(gitRepo({ a: "a\n" }), { mine: "mine\n" }));
   const write = (text) => `echo 1 >${text}; if grep -q '<<<' a; then echo both >a; else echo ${text} >a; fi`;
   const run = await s.dag([node("x", write("x")), node("y", write("y")), node("bad", "echo 1 >bad; exit 1")]);
   const whole = { task_id: run.run_id };
@@ -44,7 +44,8 @@ test("ends of a run that conflict are handed back as one change, without a node 
   expect([conflicts, read(s.workdir, "a")]).toEqual([["a"], "a\n"]);
   await s.wait({ task_id: resolving });
   expect((await s.merge(whole)).status).toBe("merged");
-  expect(filesIn(s.workdir)).toEqual({ a: "both\n", x: "1\n", y: "1\n" });
+  expect(filesIn(s.workdir)).toEqual({ a: "both\n", x: "1\n", y: "1\n", mine: "mine\n" });
+  expect(git(s.workdir, "status", "--short")).toBe("?? mine\n");
   await s.call("worktree.discard", { task_ids: [run.run_id] });
   expect(git(s.workdir, "branch")).toBe("* main\n");
 });
@@ -52,14 +53,14 @@ test("ends of a run that conflict are handed back as one change, without a node 
 const isolated = { agent: "sh", isolation: "worktree" };
 const [FIRST, SECOND] = ["echo 1 >a", "cat a >b"];
 const steps = [
-  { id: "x", task: FIRST, ...isolated },
-  { id: "y", task: `${SECOND}; echo ok; exit`, needs: ["x"], ...isolated },
+  { id: "x", task: FIRST, permissions: "full", ...isolated },
+  { id: "y", task: `${SECOND}; echo ok; exit`, needs: ["x"], permissions: "full", ...isolated },
 ];
 const agents = [
   { name: "x", agent: "first", permissions: "full", isolation: "worktree" },
   { name: "y", agent: "second", permissions: "full", isolation: "worktree" },
 ];
-const options = JSON.stringify({ ...isolated, allowWrites: true });
+const options = JSON.stringify({ ...isolated, allowedTools: ["Bash"] });
 
 test.each([
   ["steps.json", { steps }],
@@ -78,10 +79,8 @@ test.each([
   });
   const s = await isolating(gitRepo({ [file]: content }), { agents: [fixed("first", FIRST), fixed("second", SECOND)] });
   const { run_id } = await s.call("workflow.run", { workflow: `./${file}` });
-  await expect
-    .poll(async () => (await s.call("worktree.list")).worktrees.map((row) => row.run_id))
-    .toEqual([run_id, run_id]);
-  await s.call("dag.wait", { run_id });
+  await s.call("workflow.wait", { run_id });
+  expect((await s.call("worktree.list")).worktrees).toMatchObject([{ run_id }, { run_id }]);
   expect((await s.merge({ task_id: run_id })).status).toBe("merged");
   expect([read(s.workdir, "a"), read(s.workdir, "b")]).toEqual(["1\n", "1\n"]);
 });
