@@ -65,6 +65,17 @@ function mayMatch([program = "*", ...wanted]: string[], [name, ...args]: Word[])
   return found === operands.length;
 }
 
+/** `sudo $COMMAND`, or a shell that reads its script from its input. */
+function runsUnknown(words: Word[]): boolean {
+  if (words[0] === "find") return words.some((word, i) => word === undefined && /^-(exec|ok)/.test(words[i - 1] ?? ""));
+  const isOwn = (word: Word, i: number) =>
+    word !== undefined && (WRAPPERS.has(basename(word)) || /^[-\d]|=/.test(word) || isOption(words[i - 1]));
+  const program = words.findIndex((word, i) => !isOwn(word, i));
+  return program < 0
+    ? /^(ba|da|z)?sh$/.test(basename(words.findLast((word) => !/^-\w$/.test(word ?? "")) ?? ""))
+    : words[program] === undefined;
+}
+
 /** Each command in the line, and what it may pass on to another program. Undefined if the line can't be read. */
 function possibleCommands(line: string, depth = 0): Word[][] | undefined {
   const read = depth > MAX_NESTING ? undefined : readCommandLine(line);
@@ -73,7 +84,7 @@ function possibleCommands(line: string, depth = 0): Word[][] | undefined {
   for (const { words } of read.commands) {
     if (words.length) all.push(words);
     if (!WRAPPERS.has(basename(words[0] ?? ""))) continue;
-    if (words.length > MAX_WRAPPED_WORDS) return undefined;
+    if (words.length > MAX_WRAPPED_WORDS || runsUnknown(words)) return undefined;
     let inShell = false;
     for (const [index, word] of words.entries()) {
       const isScript = inShell && (words[0] === "eval" || /^-\w*c$/.test(words[index - 1] ?? ""));
@@ -91,7 +102,8 @@ function possibleCommands(line: string, depth = 0): Word[][] | undefined {
 export function commandDenial(patterns: readonly string[], line: string): string | undefined {
   if (!patterns.length) return undefined;
   const commands = possibleCommands(line);
-  if (!commands) return "the command could not be parsed, so it can't be checked against deny.commands";
+  if (!commands)
+    return "what this command runs can't be told, so it can't be checked against deny.commands. Write it out in plain shell";
   for (const pattern of patterns) {
     const rule = readPattern(pattern)?.words.filter((word) => word !== undefined);
     const match = rule && commands.find((words) => mayMatch(rule, words));

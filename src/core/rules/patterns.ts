@@ -28,14 +28,22 @@ export function expand(pattern: string): string {
   return trimmed.includes("/") || /^\.\.?$/.test(trimmed) ? trimmed : `**/${trimmed}`;
 }
 
+/** A listing tries each pattern on every file. */
+const compiled = new Map<string, { base: string; matches?: (path: string) => boolean }>();
+
+function compile(pattern: string) {
+  const picomatch: typeof import("picomatch") = createRequire(import.meta.url)("picomatch");
+  const { base, glob } = picomatch.scan(pattern, { unescape: true });
+  return { base, matches: glob ? picomatch([glob, `${glob}/**`], { dot: true }) : undefined };
+}
+
 /** The first of these globs that covers an absolute path, or a directory above it. */
 export function matchingPath(patterns: readonly string[] = [], workdir: string, path: string): string | undefined {
   return patterns.find((pattern) => {
-    const picomatch: typeof import("picomatch") = createRequire(import.meta.url)("picomatch");
-    const { base, glob } = picomatch.scan(expand(pattern), { unescape: true });
+    const { base, matches } = compiled.getOrInsertComputed(expand(pattern), compile);
     // An agent can make links in its workdir, so only those in an absolute pattern are followed.
     const root = isAbsolute(base) ? realPath(base) : resolve(workdir, base);
     if (!isInside(root, path)) return false;
-    return !glob || picomatch.isMatch(relative(root, path) || ".", [glob, `${glob}/**`], { dot: true });
+    return matches?.(relative(root, path) || ".") ?? true;
   });
 }

@@ -59,9 +59,12 @@ function isHarmless({ operator, target }: Extract<Redirection, { type: "Redirect
   return [">", ">>", "<"].includes(operator) && target?.text === "/dev/null";
 }
 
+let unbash: typeof import("unbash") | undefined;
+
 /** Undefined if the line has a syntax error. */
 export function readCommandLine(line: string): CommandLine | undefined {
-  const { parse, forEachChild }: typeof import("unbash") = createRequire(import.meta.url)("unbash");
+  unbash ??= createRequire(import.meta.url)("unbash") as typeof import("unbash");
+  const { parse, forEachChild } = unbash;
   const read: CommandLine = { commands: [], plain: true };
   const nodes: SyntaxNode[] = [parse(line)];
   for (const node of nodes) {

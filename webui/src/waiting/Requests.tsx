@@ -38,7 +38,8 @@ function Approval({ request }: { request: ApprovalRequest }) {
       {!diff?.includes(`+++ ${command}\n`) && <Code>{revealed(command)}</Code>}
       {diff && <Diff diff={diff} />}
       <small className="muted">
-        “Allow for this session” and “Always in this project” cover {revealed(briefGrantText(request))}, by any agent.
+        “Allow for this session” covers {revealed(briefGrantText(request))}, by any agent. “Always in this project”
+        covers the same in every session here.
       </small>
       <footer className="line wrap">
         <Button kind="primary" action={answer("allow")}>
