@@ -16,8 +16,10 @@ const wordsOf = ({ assignments, words }: SimpleCommand) => [...assignments, ...w
 
 /** The words of a pattern that is one simple command, without its final `*`. */
 function readPattern(pattern: string): { words: Word[]; open: boolean } | undefined {
-  const fixed = pattern.replace(/(^|\s)\*\s*$/, "");
-  const open = fixed !== pattern;
+  // A command copied from a web page can hold no-break spaces.
+  const typed = pattern.replaceAll("\u00a0", " ");
+  const fixed = typed.replace(/(^|\s)\*\s*$/, "");
+  const open = fixed !== typed;
   if (open && !fixed.trim()) return { words: [], open };
   const read = readCommandLine(fixed);
   const [command, ...others] = read?.plain ? read.commands : [];

@@ -39,11 +39,13 @@ function compile(pattern: string) {
 
 /** The first of these globs that covers an absolute path, or a directory above it. */
 export function matchingPath(patterns: readonly string[] = [], workdir: string, path: string): string | undefined {
+  // An accented letter has two spellings in Unicode.
+  const composed = path.normalize();
   return patterns.find((pattern) => {
-    const { base, matches } = compiled.getOrInsertComputed(expand(pattern), compile);
+    const { base, matches } = compiled.getOrInsertComputed(expand(pattern).normalize(), compile);
     // An agent can make links in its workdir, so only those in an absolute pattern are followed.
-    const root = isAbsolute(base) ? realPath(base) : resolve(workdir, base);
-    if (!isInside(root, path)) return false;
-    return matches?.(relative(root, path) || ".") ?? true;
+    const root = (isAbsolute(base) ? realPath(base) : resolve(workdir, base)).normalize();
+    if (!isInside(root, composed)) return false;
+    return matches?.(relative(root, composed) || ".") ?? true;
   });
 }

@@ -40,7 +40,7 @@ test.each([
   "job",
 ])("doesn't allow %j", (line) => expect(allowsCommand(ALLOW, line)).toBe(false));
 
-const DENY = ["git push *", "npm publish", "rm -rf *", "kubectl * --force", "cat *.pem"];
+const DENY = ["git push *", "npm\u00a0publish", "rm -rf *", "kubectl * --force", "cat *.pem"];
 
 test.each([
   "git push",
@@ -97,6 +97,8 @@ test.each([
   ["./docs/*.md", "/w[1]/docs/a.md", true],
   ["docs/*.md", "/w[1]/app/docs/a.md", false],
   ["docs/**", "/w[1]/docs-old/a.md", false],
+  ["caf\u00e9/", "/w[1]/cafe\u0301/a", true],
+  ["cafe\u0301/", "/w[1]/caf\u00e9/a", true],
   ["../lib", "/lib/a", true],
   ["*.pem", "/other/a.pem", false],
   ["~/no-such-folder", `${homedir()}/no-such-folder/a`, true],

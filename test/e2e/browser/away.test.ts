@@ -11,7 +11,7 @@ test("a session leads with what finished while the user was away, once", async (
   await s.spawn("sh", "exit 7", { wait: true });
   await go(`/s/${s.id}`);
   await page.getByText("While you were away: 2 finished, 1 of them failed").click();
-  await sees(page.getByRole("status").first(), "exited with code 7");
+  await sees(page.locator(".news"), "exited with code 7");
   await checkLooks(page, "away");
   await page.getByRole("link", { name: "1 to review" }).click();
   await page.getByRole("button", { name: "Dismiss the summary" }).click();
