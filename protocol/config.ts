@@ -148,12 +148,20 @@ const pattern = string.refine((source) => {
   }
 }, "is not a regular expression");
 
+const ownPaths = z.array(string.regex(/^~?\//, "must start with / or ~/")).optional();
+/** What an agent needs beyond its workspace. A path in `write` that ends in a slash is made if it is missing. */
+const sandboxNeeds = z.strictObject({ hosts: names.optional(), read: ownPaths, write: ownPaths });
+export type SandboxNeeds = z.output<typeof sandboxNeeds>;
+/** Below `full`, its whole process runs in the sandbox. */
+const sandbox = z.union([z.boolean(), sandboxNeeds]).optional();
+
 const agentRow = z.discriminatedUnion("kind", [
   z.strictObject({ ...row, kind: z.literal("builtin"), tools: names.optional() }),
   z.strictObject({
     ...row,
     ...program,
     kind: z.literal("acp"),
+    sandbox,
     /** What the token counts in its replies cover. ACP says the session; some agents give the turn. */
     usage: z.enum(["session", "turn"]).optional(),
     /** Whose agent it is, where the command's name doesn't tell. */
@@ -163,6 +171,7 @@ const agentRow = z.discriminatedUnion("kind", [
     ...row,
     ...program,
     kind: z.literal("cli"),
+    sandbox,
     /** In place of `args` from the second turn on. They make the agent stateful. */
     resumeArgs: names.optional(),
     outputPattern: pattern.optional(),

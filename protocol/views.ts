@@ -61,6 +61,7 @@ export const rosterRow = z.object({
   enabled: boolean,
   stateful: boolean,
   steerable: boolean,
+  sandboxed: optionalBoolean.describe("Its own process runs in the sandbox."),
   confined: boolean,
   default: boolean,
   probe_status: z.enum(["ready", "attention", "missing", "unknown"]),

@@ -38,7 +38,11 @@ function withTraits(entry: AgentConfig, home: Home, config: Config, env: Environ
   if (entry.pool) return remoteAgent(entry, entry.pool, config);
   if (entry.kind === "acp") return acpAgent(entry, home, config, env);
   if (entry.kind !== "builtin")
-    return { ...entry, stateful: entry.kind === "cli" && entry.resumeArgs !== undefined, confined: false };
+    return {
+      ...entry,
+      stateful: entry.kind === "cli" && entry.resumeArgs !== undefined,
+      confined: entry.kind === "cli" && Boolean(entry.sandbox),
+    };
   const { problem } = routeFor(entry.model, config, env);
   return {
     ...entry,

@@ -1,7 +1,8 @@
 import type { RosterRow } from "../../protocol/views.ts";
 
-function binding({ kind, confined }: RosterRow, hasSandbox: boolean): string {
+function binding({ kind, confined, sandboxed }: RosterRow, hasSandbox: boolean): string {
   if (kind === "builtin") return hasSandbox ? "commands run in the sandbox" : "every command asks";
+  if (sandboxed) return hasSandbox ? "runs whole in the sandbox" : "needs the sandbox, so it runs only in `full`";
   if (kind === "remote") return "bound on the worker; run `rookery doctor` there";
   return `outside the sandbox, and bound ${confined ? "only by its own permission settings" : "by nothing"}`;
 }

@@ -14,9 +14,9 @@ import { isRecord } from "../../../protocol/objects.ts";
 import { VERSION } from "../../../protocol/version.ts";
 import { redact, secretValues } from "../../config/environment.ts";
 import { type AgentEnv, Crashed, CutOff } from "../../core/session/backend.ts";
-import { startCommand } from "../../core/turn/command.ts";
 import type { Log } from "../../lib/log.ts";
 import type { OwnedProcess } from "../../lib/processes.ts";
+import { startAgent } from "../sandboxed.ts";
 import { needsRestraint, presetOf } from "../vendors/presets.ts";
 import { frameStream } from "./framing.ts";
 
@@ -59,7 +59,7 @@ export class AgentProcess {
   /** What its preset wants each session opened with. */
   readonly sessionMeta: Record<string, unknown> | undefined;
   readonly #name: string;
-  readonly #owned: OwnedProcess;
+  readonly #owned: Promise<OwnedProcess>;
   readonly #connection: Promise<ClientConnection>;
   readonly #startSeconds: number;
   readonly #secrets: string[];
@@ -68,8 +68,8 @@ export class AgentProcess {
   #started = false;
   #diagnostics = "";
 
-  constructor(agentEnv: AgentEnv<"acp">, env: Record<string, string>) {
-    const { name, basedOn, command, args = [] } = agentEnv.agent;
+  constructor(agentEnv: AgentEnv<"acp">, env: Record<string, string>, ownHosts: () => Promise<string[]>) {
+    const { name, basedOn, args = [] } = agentEnv.agent;
     const preset = presetOf(agentEnv.agent);
     const added = needsRestraint(agentEnv) ? preset?.restrain?.(agentEnv) : undefined;
     const kept = Object.entries(env).filter(([variable]) => !preset?.unsetEnv?.includes(variable));
@@ -80,16 +80,18 @@ export class AgentProcess {
     this.#startSeconds = agentStartSeconds;
     this.#secrets = secretValues(agentEnv.env, agentEnv.config);
     const launchEnv = { ...Object.fromEntries(kept), ...preset?.env?.(env), ...added?.env };
-    this.#owned = startCommand(agentEnv, command, [...args, ...(added?.args ?? [])], launchEnv);
-    const { child } = this.#owned;
-    child.stderr.setEncoding("utf8").on("data", (text) => this.#note(text));
-    const stream = frameStream(child.stdout, child.stdin, messageBytes, {
-      intercept: (frame) => this.#intercept(frame),
-      abridged: (frame) => this.#abridged(frame),
-      noise: (line) => this.#note(`${line}\n`),
-      broken: (error) => void this.kill(this.#explain(`was stopped: ${error.message}`)),
+    this.#owned = startAgent(agentEnv, [...args, ...(added?.args ?? [])], launchEnv, ownHosts);
+    this.#connection = this.#owned.then(({ child }) => {
+      child.stderr.setEncoding("utf8").on("data", (text) => this.#note(text));
+      return this.#connect(
+        frameStream(child.stdout, child.stdin, messageBytes, {
+          intercept: (frame) => this.#intercept(frame),
+          abridged: (frame) => this.#abridged(frame),
+          noise: (line) => this.#note(`${line}\n`),
+          broken: (error) => void this.kill(this.#explain(`was stopped: ${error.message}`)),
+        }),
+      );
     });
-    this.#connection = this.#connect(stream);
     this.gone = this.#watchExit(agentEnv);
     this.ready = this.starting("initialize", {
       protocolVersion: PROTOCOL_VERSION,
@@ -109,8 +111,8 @@ export class AgentProcess {
   }
 
   async request<Response>(method: string, params: object): Promise<Response> {
-    const { agent } = await this.#connection;
     try {
+      const { agent } = await this.#connection;
       if (this.failure) throw this.failure;
       return ((await agent.request<Response>(method, params)) ?? {}) as Response;
     } catch (error) {
@@ -147,15 +149,18 @@ export class AgentProcess {
 
   kill(reason: Error = new CutOff(`"${this.#name}" was stopped by the host.`)): Promise<void> {
     this.#fail(reason);
-    return this.#owned.end();
+    return this.#end();
   }
 
   /** Agents save their sessions and end their own children when their input closes, so that comes before any signal. */
   async shutDown(): Promise<void> {
     this.#fail(new CutOff(`"${this.#name}" was shut down by the host.`));
-    this.#owned.child.stdin.end();
+    await this.#owned.then(
+      ({ child }) => child.stdin.end(),
+      () => {},
+    );
     await Promise.race([this.gone, sleep(POLITE_EXIT_MS, undefined, { ref: false })]);
-    await this.#owned.end();
+    await this.#end();
   }
 
   async #connect(stream: Stream): Promise<ClientConnection> {
@@ -197,9 +202,11 @@ export class AgentProcess {
   }
 
   async #watchExit(agentEnv: AgentEnv<"acp">): Promise<void> {
-    const { child } = this.#owned;
-    const closed = new Promise((resolve) => child.once("close", resolve));
+    let pid: number | undefined;
     try {
+      const { child } = await this.#owned;
+      pid = child.pid;
+      const closed = new Promise((resolve) => child.once("close", resolve));
       const [code, signal] = await once(child, "exit");
       // A grandchild can hold the pipes open, so its last output is not waited for long.
       await Promise.race([closed, sleep(LAST_WORDS_MS)]);
@@ -217,10 +224,17 @@ export class AgentProcess {
       );
     }
     this.#log.info(
-      { agent: this.#name, pid: child.pid, diagnostics: redact(this.#diagnostics, this.#secrets) },
+      { agent: this.#name, pid, diagnostics: redact(this.#diagnostics, this.#secrets) },
       "agent process ended",
     );
-    await this.#owned.end();
+    await this.#end();
+  }
+
+  #end(): Promise<void> {
+    return this.#owned.then(
+      ({ end }) => end(),
+      () => {},
+    );
   }
 
   #note(text: string): void {

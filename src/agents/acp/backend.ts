@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentEnv, Backend, BoundTool, InstanceContext, Menus, Probe, Turn } from "../../core/session/backend.ts";
 import { missingProgram } from "../find-program.ts";
+import { sandboxAccess } from "../sandboxed.ts";
 import { payerOf } from "../vendors/account.ts";
 import { needsRestraint, presetOf } from "../vendors/presets.ts";
 import { AgentSession, reopenMethod, savedOf } from "./agent-session.ts";
@@ -40,7 +41,7 @@ const commandLine = ({ agent }: AgentEnv<"acp">) => JSON.stringify([agent.comman
 
 export class AcpBackend implements Backend<"acp"> {
   readonly cancelGraceMs = 8000;
-  readonly #pool = new Pool();
+  readonly #pool = new Pool(async () => [await this.#endpoint.host()]);
   readonly #endpoint = new ToolEndpoint();
   /** By conversation, least recently used first. */
   readonly #attached = new Map<string, Attached>();
@@ -87,6 +88,7 @@ export class AcpBackend implements Backend<"acp"> {
   exceedsMode(turn: Turn<"acp">): boolean {
     const attached = this.#attached.get(turn.conversation);
     if (!attached?.busy) return false;
+    if (sandboxAccess(turn) && attached.pooled.launch !== launchOf(turn)) return true;
     const own = attached.opened?.mode?.current;
     return (needsRestraint(turn) && !attached.pooled.restrained) || Boolean(own && !isWithin(own, turn));
   }

@@ -1,5 +1,6 @@
 import type { InitializeResponse } from "@agentclientprotocol/sdk";
 import type { AgentEnv, Probe } from "../../core/session/backend.ts";
+import { sandboxAccess } from "../sandboxed.ts";
 import { launchEnv } from "../vendors/account.ts";
 import { needsRestraint, presetOf } from "../vendors/presets.ts";
 import { AgentProcess } from "./agent-process.ts";
@@ -35,8 +36,8 @@ export class Pooled {
   #idle: NodeJS.Timeout | undefined;
   #spent = false;
 
-  constructor(agentEnv: AgentEnv<"acp">, env: Record<string, string>, owner: string | undefined, onIdle: () => void) {
-    this.process = new AgentProcess(agentEnv, env);
+  constructor(agentEnv: AgentEnv<"acp">, process: AgentProcess, owner: string | undefined, onIdle: () => void) {
+    this.process = process;
     this.launch = launchOf(agentEnv);
     this.restrained = needsRestraint(agentEnv);
     this.workdir = agentEnv.workdir;
@@ -97,14 +98,22 @@ export class Pooled {
 }
 
 /** A conversation needs a new process if any of this changes. */
-export function launchOf({ agent, workdir }: AgentEnv<"acp">): string {
-  return JSON.stringify([agent.basedOn ?? agent.name, agent.command, agent.args, agent.env, workdir]);
+export function launchOf(agentEnv: AgentEnv<"acp">): string {
+  const { agent, workdir } = agentEnv;
+  const access = sandboxAccess(agentEnv);
+  const inside = access && [access, agent.sandbox, agentEnv.confinement?.rules, agentEnv.confinement?.records];
+  return JSON.stringify([agent.basedOn ?? agent.name, agent.command, agent.args, agent.env, workdir, inside]);
 }
 
 /** Warm processes, shared by sessions that have the same agent, directory, mode and environment. */
 export class Pool {
   readonly #processes = new Map<Pooled, string>();
+  readonly #ownHosts: () => Promise<string[]>;
   #closed = false;
+
+  constructor(ownHosts: () => Promise<string[]>) {
+    this.#ownHosts = ownHosts;
+  }
 
   pick(agentEnv: AgentEnv<"acp">, { owner, avoid }: { owner?: string; avoid?: Pooled } = {}): Pooled {
     if (this.#closed) throw new Error("The host is stopping.");
@@ -114,7 +123,9 @@ export class Pool {
       const hasRoom = !pooled.process.failure && !pooled.retired && pooled.users < TURNS_PER_PROCESS;
       if (its === key && hasRoom && pooled !== avoid) return pooled;
     }
-    const pooled = new Pooled(agentEnv, env, owner, () => this.#closeSurplus());
+    const pooled = new Pooled(agentEnv, new AgentProcess(agentEnv, env, this.#ownHosts), owner, () =>
+      this.#closeSurplus(),
+    );
     this.#processes.set(pooled, key);
     pooled.process.gone.finally(() => this.#processes.delete(pooled));
     return pooled;

@@ -7,6 +7,7 @@ import { isGuarded, readablePath } from "../../core/session/paths.ts";
 import type { Action } from "../../core/state/entries.ts";
 import { unifiedDiff } from "../../lib/diff.ts";
 import { realPath } from "../../lib/files.ts";
+import { sandboxAccess } from "../sandboxed.ts";
 import { SERVER_NAME } from "./tool-endpoint.ts";
 
 export function nameOf(call: ToolCallUpdate): string {
@@ -96,6 +97,8 @@ export async function decide(
   ownTools: readonly BoundTool[],
 ): Promise<{ decision: Decision; response: RequestPermissionResponse }> {
   const action = isOwnTool(call, ownTools) ? undefined : actionOf(turn, call);
+  // A command can do no more than the process that runs it.
+  if (action?.kind === "shell") action.sandboxed = sandboxAccess(turn);
   const decision: Decision = action ? await turn.authorize(action) : { allowed: true };
   const { allowed } = decision;
   const option = turn.signal.aborted

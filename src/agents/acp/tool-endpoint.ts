@@ -65,13 +65,17 @@ export class ToolEndpoint {
   /** Activates a grant, and returns the address that this agent connects to. */
   async admit(grant: Grant, { agentCapabilities }: InitializeResponse, maxBytes: number): Promise<McpServer> {
     this.#grants.set(`Bearer ${grant.token}`, { grant, maxBytes });
-    this.#listening ??= this.#listen();
-    const url = `http://127.0.0.1:${((await this.#listening).address() as AddressInfo).port}/mcp`;
+    const url = `http://${await this.host()}/mcp`;
     const name = SERVER_NAME;
     if (agentCapabilities?.mcpCapabilities?.http)
       return { type: "http", name, url, headers: [{ name: "Authorization", value: `Bearer ${grant.token}` }] };
     const args = [entryFile("cli"), "mcp", "--relay", url];
     return { name, command: process.execPath, args, env: [{ name: "ROOKERY_MCP_TOKEN", value: grant.token }] };
+  }
+
+  async host(): Promise<string> {
+    this.#listening ??= this.#listen();
+    return `127.0.0.1:${((await this.#listening).address() as AddressInfo).port}`;
   }
 
   revoke(grant: Grant | undefined): void {

@@ -5,12 +5,12 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { overLimit } from "../../../protocol/errors.ts";
+import { messageOf, overLimit } from "../../../protocol/errors.ts";
 import { type Backend, Crashed, type Turn } from "../../core/session/backend.ts";
-import { startCommand } from "../../core/turn/command.ts";
 import { PatternTimeout, runPattern } from "../../lib/patterns/patterns.ts";
 import { missingProgram } from "../find-program.ts";
 import { quotaError } from "../rate-limits.ts";
+import { sandboxAccess, startAgent } from "../sandboxed.ts";
 
 const STDERR_KEPT = 4000;
 const LAST_OUTPUT_MS = 200;
@@ -48,13 +48,14 @@ function fill(turn: Turn<"cli">, template: string[], prompt: string, agentId: st
   });
 }
 
-function start(turn: Turn<"cli">, args: string[]) {
-  const { command, env, passEnv } = turn.agent;
+async function start(turn: Turn<"cli">, args: string[]) {
+  const { env, passEnv } = turn.agent;
   try {
-    return startCommand(turn, command, args, { ...turn.childEnv(passEnv, false), ...env });
+    return await startAgent(turn, args, { ...turn.childEnv(passEnv, false), ...env });
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
-    if (code !== "E2BIG" && code !== "ERR_INVALID_ARG_VALUE") throw error;
+    if (code !== "E2BIG" && code !== "ERR_INVALID_ARG_VALUE")
+      throw new Error(`"${turn.agent.name}" can't start. ${missingProgram(turn)?.detail ?? messageOf(error)}`);
     throw new Error("The prompt is too long for an argument, or holds a NUL. Use {prompt_file} or standard input.");
   }
 }
@@ -63,9 +64,10 @@ async function execute(turn: Turn<"cli">, args: string[], input: string): Promis
   const { name, outputPattern } = turn.agent;
   const { messageBytes } = turn.config.limits;
   turn.signal.throwIfAborted();
-  const { child, end } = start(turn, args);
+  const { child, end } = await start(turn, args);
   turn.defer(end);
   turn.signal.addEventListener("abort", end);
+  if (turn.signal.aborted) void end();
   let [stdout, stderr] = ["", ""];
   child.stdout.setEncoding("utf8").on("data", (chunk: string) => {
     if (stdout.length > messageBytes) return void end();
@@ -82,9 +84,7 @@ async function execute(turn: Turn<"cli">, args: string[], input: string): Promis
   });
   child.stdin.end(input);
   const closed = new Promise((resolve) => child.once("close", resolve));
-  const [code, signal] = await once(child, "exit").catch((error) => {
-    throw new Error(`"${name}" can't start. ${missingProgram(turn)?.detail ?? error.message}`);
-  });
+  const [code, signal] = await once(child, "exit");
   // What it left running holds the pipes open.
   await Promise.race([
     closed,
@@ -105,6 +105,7 @@ async function execute(turn: Turn<"cli">, args: string[], input: string): Promis
 export const cliBackend: Backend<"cli"> = {
   cancelGraceMs: 4000,
   steerable: () => false,
+  exceedsMode: (turn, before) => Boolean(sandboxAccess(turn)) && before !== "ask",
   probe: async (agentEnv) =>
     missingProgram(agentEnv) ?? { status: "ready", detail: "The command is there.", steerable: false },
 

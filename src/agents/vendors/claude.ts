@@ -4,7 +4,7 @@ import type { Environment } from "../../config/environment.ts";
 import type { AgentEnv } from "../../core/session/backend.ts";
 import { readUserFile } from "../../lib/files.ts";
 import { AWS_SECRETS, isOn, readOwnFile, readOwnJson } from "./account.ts";
-import type { Preset } from "./preset.ts";
+import { type Preset, within } from "./preset.ts";
 
 const GOOGLE_SECRETS = ["GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE"];
 const AZURE_SECRETS = [
@@ -68,6 +68,11 @@ export const claude: Preset = {
     return Object.entries(CLOUDS).find(([variable]) => isOn(all[variable]))?.[1];
   },
   unsetEnv: ["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT"],
+  sandbox: {
+    hosts: ["api.anthropic.com", "platform.claude.com", "console.anthropic.com"],
+    read: ["~/.claude.json", ...within("~/.claude", "settings.json CLAUDE.md agents commands skills plugins")],
+    write: within("~/.claude", "projects/ .credentials.json"),
+  },
   startMode: { asking: "default" },
   modes: { default: "read-only", plan: "read-only", dontAsk: "read-only", acceptEdits: "edit" },
   restrain(agentEnv) {

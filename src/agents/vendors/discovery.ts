@@ -38,10 +38,12 @@ export function discoverAgents(home: Home, env: Environment): AcpConfig[] {
 
 export function acpAgent(entry: AcpConfig, home: Home, config: Config, env: Environment): Agent<"acp"> {
   const name = presetNameOf(entry);
-  if (!name) return { ...entry, stateful: true, confined: false };
+  if (!name) return { ...entry, stateful: true, confined: Boolean(entry.sandbox) };
   const preset = PRESETS[name];
   const command = entry.command === preset.command ? locate(home, name, { ...env, ...entry.env }) : entry.command;
   const lacking = preset.adapts ? `${preset.title} needs its ACP adapter.` : `${preset.title} is not installed.`;
+  const misfit =
+    entry.sandbox && !preset.sandbox && `${preset.title} can't run in the sandbox. Remove "sandbox" from its config.`;
   return {
     ...entry,
     preset: name,
@@ -53,6 +55,6 @@ export function acpAgent(entry: AcpConfig, home: Home, config: Config, env: Envi
     usage: entry.usage ?? "turn",
     stateful: true,
     confined: true,
-    unavailable: command ? undefined : `${lacking} Run \`rookery agents add ${name}\`.`,
+    unavailable: command ? misfit || undefined : `${lacking} Run \`rookery agents add ${name}\`.`,
   };
 }

@@ -1,3 +1,4 @@
+import type { SandboxNeeds } from "../../../protocol/config.ts";
 import type { Mode } from "../../../protocol/enums.ts";
 import type { Environment } from "../../config/environment.ts";
 import type { AgentEnv } from "../../core/session/backend.ts";
@@ -36,6 +37,8 @@ export interface Preset {
   cloud?(env: Environment): { name: string; secrets: string[] } | undefined;
   /** Variables by which it would take itself for part of another session of its own. */
   unsetEnv?: string[];
+  /** What it needs in the sandbox. Left out, it can't run there. */
+  sandbox?: SandboxNeeds;
   /** Its own mode in which it asks before any change, and one for `full` if that is not to be used there too. */
   startMode: { asking: string; full?: string };
   /** The narrowest of Rookery's modes that each of its own stays within. Any other needs `full`. */
@@ -59,3 +62,5 @@ export interface Preset {
   /** Whether an update's `_meta` says that the turn failed, though it will end as if it hadn't. */
   signalsFailure?(meta: Record<string, unknown>): boolean;
 }
+
+export const within = (directory: string, names: string) => names.split(" ").map((name) => `${directory}/${name}`);

@@ -6,7 +6,7 @@ import type { Environment } from "../../config/environment.ts";
 import type { AgentEnv } from "../../core/session/backend.ts";
 import { AWS_SECRETS, isOn, readOwnFile, readOwnJson } from "./account.ts";
 import { claude } from "./claude.ts";
-import type { Preset } from "./preset.ts";
+import { type Preset, within } from "./preset.ts";
 
 const settingsFile = (name: string) => packageFile("src", "agents", "vendors", "settings", name);
 
@@ -60,6 +60,11 @@ const gemini: Preset = {
     const isVertex = type ? type === "vertex-ai" : isOn(env.GOOGLE_GENAI_USE_VERTEXAI);
     return isVertex ? { name: "Vertex AI", secrets: ["GOOGLE_API_KEY"] } : undefined;
   },
+  sandbox: {
+    hosts: ["generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"],
+    read: within("~/.gemini", "settings.json GEMINI.md trustedFolders.json google_accounts.json extensions"),
+    write: within("~/.gemini", "tmp/ oauth_creds.json"),
+  },
   startMode: { asking: "default" },
   modes: { default: "read-only", plan: "read-only", autoEdit: "edit" },
   restrain: () => ({ args: ["--admin-policy", settingsFile("gemini-policy.toml")] }),
@@ -104,6 +109,11 @@ const qwen: Preset = {
   apiKeys: ["OPENAI_API_KEY", "DASHSCOPE_API_KEY"],
   baseUrl: "OPENAI_BASE_URL",
   isLoggedIn: (env) => authTypeIn(env.QWEN_HOME ?? join(env.HOME ?? "", ".qwen")) === "qwen-oauth",
+  sandbox: {
+    hosts: ["dashscope.aliyuncs.com", "dashscope-intl.aliyuncs.com", "chat.qwen.ai", "portal.qwen.ai"],
+    read: within("~/.qwen", "settings.json QWEN.md extensions"),
+    write: within("~/.qwen", "projects/ tmp/ oauth_creds.json"),
+  },
   startMode: { asking: "default" },
   modes: { default: "read-only", plan: "read-only", "auto-edit": "edit" },
   // Otherwise a first turn starts before Rookery's tools have arrived.

@@ -8,6 +8,7 @@ import type { Log } from "../../lib/log.ts";
 import type { Media } from "../../lib/media.ts";
 import type { Processes } from "../../lib/processes.ts";
 import type { Action, ModelCall, Spent } from "../state/entries.ts";
+import type { Sandbox, SandboxRules } from "../turn/command.ts";
 import type { FileScope } from "./paths.ts";
 
 /** `tool` and `pattern` may have wildcards. With no pattern, a rule covers every call. */
@@ -62,6 +63,8 @@ export interface AgentEnv<Kind extends AgentConfig["kind"] = AgentConfig["kind"]
   readonly env: Environment;
   readonly processes: Processes;
   readonly log: Log;
+  /** For an agent whose own process runs in the sandbox. */
+  readonly confinement?: { sandbox: Sandbox | undefined; rules: SandboxRules; records: readonly string[] };
   /** `shared`: for a process that serves several instances, so its ROOKERY_TOKEN stands for none of them. */
   childEnv(pass: readonly string[] | undefined, shared: boolean): Record<string, string>;
 }

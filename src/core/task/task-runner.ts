@@ -245,7 +245,8 @@ export class TaskRunner {
     const mode = narrower(modeOf(task.facts, session.state.mode), agent.permissions);
     const safe = Boolean(agent.readOnly || agent.mediated || mode === "read-only");
     const id = task.turns.length ? `${task.id}.${task.turns.length + 1}` : task.id;
-    session.append({ type: "turn", id, task: task.id, safe, preamble, carries });
+    const sandboxed = ("sandbox" in agent && Boolean(agent.sandbox) && mode !== "full") || undefined;
+    session.append({ type: "turn", id, task: task.id, safe, sandboxed, preamble, carries });
     const record = task.turns.at(-1) as TurnRecord;
     return this.#open({ record, agent, backend, preamble, permit, slots: semaphores.slots });
   }

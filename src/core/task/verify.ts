@@ -13,7 +13,7 @@ import type { Session } from "../session/session.ts";
 import type { Action, Verdict } from "../state/entries.ts";
 import type { Task, Work } from "../state/state.ts";
 import { blockedBy } from "../turn/blocked.ts";
-import { sandboxFor, startShellLine } from "../turn/command.ts";
+import { sandboxForCheck, startShellLine } from "../turn/command.ts";
 import { SessionInstanceContext } from "../turn/instance-context.ts";
 import { startTask } from "./start-task.ts";
 
@@ -38,12 +38,15 @@ export async function runCheck(
     return { verdict: "unverified", missing: 'Checks run on the host, so a remote task needs isolation: "worktree".' };
   const { mode, config } = instanceContext;
   const { workdir } = (task.is === "task" && task.worktree) || instanceContext;
-  const plain = { kind: "shell", subject: command, description: `Check the result of "${task.facts.label}"` } as const;
-  // A check can't ask to leave the sandbox, so one that the user has allowed runs outside.
-  const sandbox =
-    evaluatePolicy(session, plain, mode) === "allow" ? undefined : await sandboxFor(instanceContext, workdir);
+  const sandbox = await sandboxForCheck(instanceContext, workdir, command);
   const write = mode !== "read-only";
-  const action: Action = { ...plain, sandboxed: sandbox && (write ? "write" : "read") };
+  const description = `Check the result of "${task.facts.label}"`;
+  const action: Action = {
+    kind: "shell",
+    subject: command,
+    description,
+    sandboxed: sandbox && (write ? "write" : "read"),
+  };
   const ruling = evaluatePolicy(session, action, mode);
   if (typeof ruling === "object") return { verdict: "unverified", missing: `The check can't run. ${ruling.denied}` };
   if (ruling === "ask") {

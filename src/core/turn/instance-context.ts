@@ -7,6 +7,7 @@ import type { Access } from "../state/entries.ts";
 import { branchesFromEnd } from "../state/history.ts";
 import { modeOf, narrower } from "../state/modes.ts";
 import type { Instance } from "../state/state.ts";
+import { sandboxOf, sandboxRules } from "./command.ts";
 
 /** `id` is the task's, if there is one. */
 type TaskAccess = Access & { depth: number; id?: string };
@@ -25,7 +26,8 @@ export function bareEnv(
 ): AgentEnv {
   const { processes, log } = services;
   return {
-    agent,
+    // A probe sends no prompt, and its directory may be no project.
+    agent: "sandbox" in agent ? { ...agent, sandbox: undefined } : agent,
     workdir,
     mode: "ask",
     config,
@@ -73,6 +75,12 @@ export class SessionInstanceContext implements InstanceContext {
 
   get log() {
     return this.session.services.log;
+  }
+
+  /** One process serves many tasks, so it reads the whole session's records. */
+  get confinement() {
+    const { services, recordsDir } = this.session;
+    return { sandbox: sandboxOf(services), rules: sandboxRules(this), records: [recordsDir] };
   }
 
   get conversation(): string {

@@ -1,6 +1,7 @@
 // The sandbox library, in a process of its own. It is one object for a process, installs signal handlers, blocks on
 // child processes, and guards files in `process.cwd()`. This process also outlives a killed host long enough to tidy up.
-import { dirname, join } from "node:path";
+import { mkdirSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { NetworkConfigSchema, SandboxManager, type SandboxRuntimeConfig } from "@anthropic-ai/sandbox-runtime";
@@ -46,13 +47,15 @@ server.addMethod("wrap", async ({ id, profile, command }) => {
   await ready;
   running.set(id, profile);
   denyHosts();
+  // A path that ends in a slash is an agent's folder, which must exist to be mounted.
+  for (const path of profile.writable) if (path.endsWith("/")) mkdirSync(path, { recursive: true, mode: 0o700 });
   placeholders.hold(id, profile.guarded);
   SandboxManager.registerCommandNetworkLists(id, { allowedDomains: profile.hosts.filter(isHost) });
   const own = [vendor, socatPath, SandboxManager.getLinuxHttpSocketPath(), SandboxManager.getLinuxSocksSocketPath()];
   const filesystem = {
     denyRead: profile.hidden.map(literal),
     allowRead: [...profile.readable, ...new Set(own)].filter((path) => path !== undefined).map(literal),
-    allowWrite: profile.writable.map(literal),
+    allowWrite: profile.writable.map((path) => literal(resolve(path))),
     // The library opens this folder to every sandbox.
     denyWrite: [...profile.guarded, "/tmp/claude"].map(literal),
   };

@@ -39,7 +39,9 @@ export class HostSandbox implements Sandbox {
     const [runtime, { profileFor }] = await Promise.all([this.#started(), import("./profile.ts")]);
     const { services, sessions } = this.#host;
     const workspaces = sessions.open.map(({ state }) => state.workdir);
-    return runtime.start(await profileFor(scope, env, services.home.root, workspaces), command, env);
+    // The host is out of reach from inside, and its token must not be a way out.
+    const { ROOKERY_URL, ROOKERY_TOKEN, ...kept } = env;
+    return runtime.start(await profileFor(scope, env, services.home.root, workspaces), command, kept);
   }
 
   #started(): Promise<Runtime> {

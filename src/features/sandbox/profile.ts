@@ -7,7 +7,7 @@ import { GUARDED_NAMES } from "../../core/session/paths.ts";
 import type { SandboxScope } from "../../core/turn/command.ts";
 import { isInside, realPath } from "../../lib/files.ts";
 import { allowedPaths, deniedPaths } from "./path-rules.ts";
-import { toolchainPaths } from "./toolchains.ts";
+import { programPaths, toolchainPaths } from "./toolchains.ts";
 
 export interface Profile {
   workdir: string;
@@ -79,7 +79,7 @@ export async function profileFor(
   rookeryHome: string,
   workspaces: readonly string[],
 ): Promise<Profile> {
-  const { workdir, write, records, hosts, deniedHosts } = scope;
+  const { workdir, write, program, state = [], hosts, deniedHosts } = scope;
   const home = realPath(env.HOME || homedir());
   const found = repositoryOf(workdir);
   // A repository of the user's dotfiles is no reason to show the home.
@@ -91,7 +91,8 @@ export async function profileFor(
   const isHidden = (path: string) => hidden.some((directory) => isInside(directory, path));
   const needsOpening = (path: string) =>
     [path, realPath(path)].some(isHidden) && ![path, realPath(path)].some((each) => isInside(root, each));
-  const tools = toolchainPaths(env.PATH ?? "", home, needsOpening).filter(
+  const own = program && needsOpening(program) ? programPaths(program, home) : [];
+  const tools = [...own, ...toolchainPaths(env.PATH ?? "", home, needsOpening)].filter(
     (path) => isHidden(path) && existsSync(path) && !privates.some((each) => isInside(realPath(path), each)),
   );
   const readable = outermost([
@@ -103,8 +104,11 @@ export async function profileFor(
   return {
     workdir,
     hidden: [...hidden, ...(await deniedPaths(scope.denyPaths, workdir))],
-    readable: [...(write ? readable.flatMap((path) => around(workdir, path)) : [...readable, workdir]), ...records],
-    writable: write ? [workdir] : [],
+    readable: [
+      ...(write ? readable.flatMap((path) => around(workdir, path)) : [...readable, workdir]),
+      ...scope.readable,
+    ],
+    writable: write ? [workdir, ...state] : [...state],
     guarded: write ? guardedIn(workdir) : [],
     hosts,
     deniedHosts,

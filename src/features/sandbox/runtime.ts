@@ -8,6 +8,7 @@ import type { SandboxedCommand } from "../../core/turn/command.ts";
 import type { OwnedProcess, Processes } from "../../lib/processes.ts";
 import { awaitCommand } from "../../lib/run-command.ts";
 import type { HelperMethods } from "./helper.ts";
+import { prelude } from "./prelude.ts";
 import type { Profile } from "./profile.ts";
 
 export interface Programs {
@@ -28,18 +29,17 @@ const NOTHING: Profile = {
   deniedHosts: [],
 };
 
-/** The library would send private addresses past its proxy too, where even an allowed one can't be reached. */
-const PRELUDE = "export NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1 NODE_USE_ENV_PROXY=1; ";
-
 export class Runtime {
   readonly exited: Promise<void>;
   readonly #processes: Processes;
+  readonly #socat: string;
   readonly #helper: OwnedProcess;
   readonly #client: TypedJSONRPCClient<HelperMethods>;
   readonly #running = new Set<OwnedProcess>();
 
   constructor(processes: Processes, { bwrap, socat }: Programs, hostEnv: Environment) {
     this.#processes = processes;
+    this.#socat = socat;
     const proxies = Object.entries(hostEnv).flatMap(([name, value]) =>
       value && /^(https?|no)_proxy$/i.test(name) ? [[name, value]] : [],
     );
@@ -85,7 +85,7 @@ export class Runtime {
     try {
       const wrapped = await this.#client
         .timeout(TIMEOUT_SECONDS * 1000)
-        .request("wrap", { id, profile, command: PRELUDE + command });
+        .request("wrap", { id, profile, command: prelude(profile.hosts, this.#socat) + command });
       // With `exec`, bubblewrap is the host's own child and dies with it. `sh` reads no start-up file.
       owned = this.#processes.start("/bin/sh", ["-c", `exec ${wrapped}`], { cwd: profile.workdir, env });
     } catch (error) {

@@ -1,6 +1,6 @@
 // What programs need from a hidden home in order to run.
-import { existsSync, readdirSync } from "node:fs";
-import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { existsSync, lstatSync, readdirSync, readlinkSync } from "node:fs";
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { realPath } from "../../lib/files.ts";
 
 /** Runtimes, downloaded packages and git's settings. Their neighbours, such as `.cargo/credentials.toml`, stay hidden. */
@@ -34,10 +34,26 @@ function installationOf(directory: string, home: string): string[] {
   return ["lib", "libexec"].some((name) => existsSync(join(prefix, name))) ? [prefix] : [];
 }
 
-function linkTargets(directory: string): string[] {
+const isLink = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+
+/** The folders of the links on the way to a program. A link can't be mounted by itself. */
+function foldersOnTheWay(path: string): string[] {
+  if (!isLink(path)) return [];
+  const folder = realPath(dirname(path));
+  return [folder, ...foldersOnTheWay(resolve(folder, readlinkSync(path)))];
+}
+
+/** A program, what it links to, and the installation of that. */
+export function programPaths(program: string, home: string): string[] {
+  if (!existsSync(program)) return [];
+  const file = realPath(program);
+  return [file, ...foldersOnTheWay(program), ...installationOf(dirname(file), home)];
+}
+
+function linksIn(directory: string): string[] {
   try {
     const links = readdirSync(directory, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink());
-    return links.map(({ name }) => realPath(join(directory, name)));
+    return links.map(({ name }) => join(directory, name));
   } catch {
     return [];
   }
@@ -48,7 +64,7 @@ export function toolchainPaths(path: string, home: string, needsOpening: (direct
   const programs = path.split(delimiter).flatMap((given) => {
     if (!isAbsolute(given) || !needsOpening(given)) return [];
     const directory = realPath(given);
-    const linked = linkTargets(directory).flatMap((file) => [file, ...installationOf(dirname(file), home)]);
+    const linked = linksIn(directory).flatMap((link) => programPaths(link, home));
     return [given, directory, ...installationOf(directory, home), ...linked];
   });
   return [...programs, ...IN_HOME.map((name) => join(home, name))];

@@ -3,11 +3,10 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { CheckResult } from "../../../protocol/methods/worktrees.ts";
 import { redact, withoutSecrets } from "../../config/environment.ts";
-import { evaluatePolicy } from "../../core/rules/policy.ts";
 import { agentOf } from "../../core/session/roster.ts";
 import type { Session } from "../../core/session/session.ts";
 import { blockedBy } from "../../core/turn/blocked.ts";
-import { type SandboxedCommand, sandboxFor, startCommand, startShellLine } from "../../core/turn/command.ts";
+import { type SandboxedCommand, sandboxForCheck, startCommand, startShellLine } from "../../core/turn/command.ts";
 import { SessionInstanceContext } from "../../core/turn/instance-context.ts";
 import { type Git, readable, withoutLocation } from "../../lib/git.ts";
 import type { OwnedProcess } from "../../lib/processes.ts";
@@ -94,9 +93,7 @@ async function runCheck(
 ): Promise<CheckResult> {
   mkdirSync(workdir, { recursive: true });
   const context = new SessionInstanceContext(session, agentOf(session, task), task.instance, task.facts);
-  const action = { kind: "shell", subject: command, description: "Check a merge" } as const;
-  const isAllowed = evaluatePolicy(session, action, context.mode) === "allow";
-  const sandbox = isAllowed ? undefined : await sandboxFor(context, workdir);
+  const sandbox = await sandboxForCheck(context, workdir, command);
   const env = { ...envOf(session), PORT: String(port) };
   const line = { taskId: task.id, workdir, command, env, inside: sandbox && { sandbox, write: true } };
   return resultOf(session, command, await startShellLine(context, line));

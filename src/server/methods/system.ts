@@ -45,6 +45,7 @@ async function roster(params: InPlace, request: Request, start: boolean): Promis
       enabled,
       stateful: agent.stateful,
       steerable: probe.steerable,
+      sandboxed: ("sandbox" in agent && Boolean(agent.sandbox)) || undefined,
       confined: agent.confined || Boolean(agent.readOnly),
       default: agent === setup.host && !agent.unavailable,
       probe_status: refused ? "attention" : probe.status,

@@ -26,7 +26,7 @@ const shellParams = z.object({
 
 const shell = workspaceTool({
   description:
-    "Run a shell command in the working directory. It has no input. What it leaves running may end with it, so give a server `background`. If a sandbox blocks it, the result says how to ask for more.",
+    "Run a shell command in the working directory. It has no input. Give `background` to what must keep running. In the sandbox each command has its own loopback, so run a server and its client in one. If it is blocked, the result says how to ask for more.",
   params: shellParams,
   needs: "ask",
   sandboxed: true,

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { git, gitRepo, read, tempDir, writeFiles } from "../../support/files.ts";
@@ -53,7 +53,11 @@ test("a toolchain under the home runs, and the credentials beside it stay hidden
   };
   const s = await sandboxed("edit", { home, path: [".tool/v1/bin", ".cargo/bin", "."] });
   chmodSync(join(s.HOME, ".tool/v1/bin/tool"), 0o755);
-  expect(await s.shell("tool")).toBe("from the toolchain");
+  mkdirSync(join(s.HOME, "links"));
+  symlinkSync("../.tool/v1/bin/tool", join(s.HOME, "links/tool"));
+  symlinkSync("../../links/tool", join(s.HOME, ".cargo/bin/linked"));
+  symlinkSync("circle", join(s.HOME, ".cargo/bin/circle"));
+  expect(await s.shell("tool; linked")).toBe("from the toolchain".repeat(2));
   expect((await s.shell("cat ~/.cargo/credentials.toml ~/private.txt")).match(/No such file/g)).toHaveLength(2);
 });
 

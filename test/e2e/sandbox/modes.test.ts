@@ -75,6 +75,7 @@ test("allow.hosts is reached unasked, and deny.hosts wins", async () => {
   const config = { allow: { hosts: [allowed.host, denied.host] }, deny: { hosts: [denied.host] } };
   const s = await sandboxed("edit", { config });
   expect(await s.shell(allowed.get)).toBe("served");
+  expect(await s.shell(`curl -sS ${allowed.url}; curl -s ${denied.url}`)).toMatch(/^served\n/);
   expect(await s.shell(denied.get)).toContain("blocked connections");
   expect(denied.hits).toEqual([]);
 });

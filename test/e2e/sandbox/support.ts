@@ -16,7 +16,7 @@ export function sandboxPath() {
 export async function sandboxed(mode, { config = {}, workdir = gitRepo(), home = {}, path = [], env = {} } = {}) {
   const HOME = tempDir({ "private.txt": "the user's diary", ...home });
   const PATH = [...path.map((each) => join(HOME, each)), sandboxPath()].join(":");
-  const s = await toolUser({ workdir, session: { mode }, env: { HOME, PATH, ...env } }, config);
+  const s = await toolUser({ workdir, session: { permissions: mode }, env: { HOME, PATH, ...env } }, config);
   return {
     ...s,
     HOME,

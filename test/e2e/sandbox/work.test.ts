@@ -18,6 +18,13 @@ assert.equal(await (await fetch("http://127.0.0.1:" + server.address().port)).te
 server.close();`,
 };
 
+let nodeCount = 0;
+async function runNode(s, node) {
+  const { run_id } = await s.dag([{ id: `n${++nodeCount}`, ...node }]);
+  const { files } = (await s.call("dag.get", { run_id })).run;
+  return { ...files[0], output: (await s.wait(files[0])).output };
+}
+
 test("in edit, an isolated agent fixes a bug, runs its tests and passes its check with no approval", async () => {
   const steps = [
     uses("shell", { command: "node --test" }),
@@ -25,10 +32,14 @@ test("in edit, an isolated agent fixes a bug, runs its tests and passes its chec
     uses("shell", { command: "node --test && git log --format=%s && git diff --stat" }),
   ];
   const model = await mockModel(({ last }) => steps.shift() ?? last);
-  const options = { workdir: gitRepo(PROJECT), session: { mode: "edit" }, env: { PATH: sandboxPath(), PORT: "4567" } };
+  const options = {
+    workdir: gitRepo(PROJECT),
+    session: { permissions: "edit" },
+    env: { PATH: sandboxPath(), PORT: "4567" },
+  };
   const s = await embedded(model.config, options);
   const more = { isolation: "worktree", check: "node --test && ! touch .rookery/config.json" };
-  const task = await s.wait(await s.spawn("general", "Fix sum", more));
+  const task = await runNode(s, { subagent: "general", prompt_template: "Fix sum", ...more });
   expect(model.requests[1].last).toContain("AssertionError");
   expect(task).toMatchObject({ status: "completed", verdict: "accomplished" });
   expect(task.output).toMatch(/pass 1.*Start.*sum\.mjs \| 2/s);
@@ -37,8 +48,8 @@ test("in edit, an isolated agent fixes a bug, runs its tests and passes its chec
 
 test("a reviewer reads history, and a read-only check that must write is unverified", async () => {
   const s = await sandboxed("edit");
-  const review = async (check) =>
-    s.wait(await s.spawn("reviewer", JSON.stringify(["shell", { command: "git log --format=%s" }]), { check }));
+  const prompt = JSON.stringify(["shell", { command: "git log --format=%s" }]);
+  const review = (check) => runNode(s, { subagent: "reviewer", prompt_template: prompt, check });
   expect(await review("git diff --quiet")).toMatchObject({ output: "Start", verdict: "accomplished" });
   expect(await review("touch built")).toMatchObject({ verdict: "unverified" });
 });
@@ -57,7 +68,7 @@ test("a killed host leaves no placeholder behind", async () => {
     afterTool || all.includes("sleep") ? "Done" : uses("shell", { command: "touch started; sleep 600" }),
   );
   const workdir = gitRepo();
-  const s = await served(model.config, { workdir, session: { mode: "edit" }, env: { PATH: sandboxPath() } });
+  const s = await served(model.config, { workdir, session: { permissions: "edit" }, env: { PATH: sandboxPath() } });
   await s.spawn("general", "Go");
   await expect.poll(() => existsSync(join(workdir, "started"))).toBe(true);
   await s.crash(() => expect.poll(() => readdirSync(workdir).sort()).toEqual([".git", "README.md", "src", "started"]));
@@ -76,4 +87,17 @@ test("doctor says that the sandbox is on", async () => {
   const env = { PATH: sandboxPath() };
   const { home, workdir } = await served({}, { env });
   expect((await rookery(["doctor"], { home, cwd: workdir, env })).stdout).toContain("The sandbox is on.");
+});
+
+test("a merge's check runs inside, unless allow.commands has it", async () => {
+  const outside = tempDir();
+  const check = `touch built ${outside}/escaped`;
+  const s = await sandboxed("edit");
+  const prompt = JSON.stringify(["shell", { command: "echo new > new.txt" }]);
+  const { task_id } = await runNode(s, { subagent: "general", prompt_template: prompt, isolation: "worktree" });
+  expect((await s.call("worktree.check", { task_id, check })).check.output).toContain("No such file");
+  expect(readdirSync(outside)).toEqual([]);
+  await s.restart(undefined, { ...s.model.config, allow: { commands: [check] } });
+  expect((await s.call("worktree.check", { task_id, check })).check.ok).toBe(true);
+  expect(readdirSync(outside)).toEqual(["escaped"]);
 });

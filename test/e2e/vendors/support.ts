@@ -1,7 +1,7 @@
 import { once } from "node:events";
-import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
-import { delimiter } from "node:path";
+import { delimiter, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { inject, onTestFailed, onTestFinished } from "vitest";
 import { gitRepo, tempDir, writeFiles } from "../../support/files.ts";
@@ -96,15 +96,21 @@ async function scriptedModel() {
   return { url, seen, will: (...next) => steps.splice(0, Infinity, ...next) };
 }
 
+function sandboxBin() {
+  const bin = tempDir();
+  for (const name of ["bwrap", "socat"]) symlinkSync(`/usr/bin/${name}`, join(bin, name));
+  return bin;
+}
+
 export const agentsPath = () => inject("agentsPath") + delimiter + process.env.PATH;
 
 /** `rookery serve` with no config, for a user who has these agents on PATH, each with a model of its own. */
 export async function hostWith(
   names,
-  { lax = false, withoutKeys = false, unset = [], config = {}, session = {} } = {},
+  { lax = false, withoutKeys = false, sandbox = false, unset = [], config = {}, session = {} } = {},
 ) {
   const HOME = tempDir();
-  const env = { HOME, PATH: agentsPath() };
+  const env = { HOME, PATH: agentsPath() + (sandbox ? delimiter + sandboxBin() : "") };
   const models = {};
   for (const name of names) {
     models[name] = await scriptedModel();
@@ -126,7 +132,11 @@ export async function hostWith(
         seen.map(({ last }) => last.slice(-200).replaceAll("\n", " ")),
       );
   });
-  return { ...(await served(config, { workdir: gitRepo(), env, session })), models };
+  const urls = Object.fromEntries(names.map((name) => [name, models[name].url]));
+  return {
+    ...(await served(typeof config === "function" ? config(urls) : config, { workdir: gitRepo(), env, session })),
+    models,
+  };
 }
 
 /** The command lines of all processes that run in a directory, whoever started them. */
