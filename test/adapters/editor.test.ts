@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { editor, text } from "../support/editor.ts";
 import { read, tempDir } from "../support/files.ts";
 import { CLI, echo, embedded, fn, latch, rookery, scripted, served, sessionApi } from "../support/hosts.ts";
+import { png } from "../support/images.ts";
 import { mockModel, never, uses } from "../support/model.ts";
 
 const listening = { listen: { port: 0 } };
@@ -55,8 +56,9 @@ test("an editor prompts, is asked before edits, changes the mode, and loads the 
   expect(chat.said()).toMatch(/Heard: sum 5$/);
   await chat.prompt("/permissions read-only");
   await expect.poll(() => chat.updates("current_mode_update").at(-1).currentModeId).toBe("read-only");
-  await chat.prompt([{ type: "image", mimeType: "image/png", data: "aW1hZ2U=" }]);
-  expect(JSON.stringify(model.requests.at(-1).messages.at(-1))).toContain("data:image/png;base64,aW1hZ2U=");
+  const data = png().toString("base64");
+  await chat.prompt([{ type: "image", mimeType: "image/png", data }]);
+  expect(JSON.stringify(model.requests.at(-1).messages.at(-1))).toContain(`data:image/png;base64,${data}`);
 
   await expect(chat.prompt(" ")).rejects.toThrow("must not be empty");
   await expect(chat.prompt([{ type: "audio", mimeType: "audio/wav", data: "" }])).rejects.toThrow('is "audio/wav"');

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { lines, ROOT, tempDir, writeFiles } from "../support/files.ts";
 import { calling, flow, flowHost, line, pure, says } from "../support/flows.ts";
 import { latch } from "../support/hosts.ts";
+import { png } from "../support/images.ts";
 import { mockModel, never } from "../support/model.ts";
 
 describe("functions", () => {
@@ -73,8 +74,8 @@ describe("functions", () => {
     );
     const s = await flowHost(model.config);
     writeFiles(s.workdir, {
-      "a.png": Buffer.from([137, 80]),
-      "b.png": Buffer.from([137, 81]),
+      "a.png": png(1),
+      "b.png": png(2),
       "load.yaml": flow(only("read_files")),
     });
     const arium = {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { git, gitRepo, lines, read, tempDir, writeFiles } from "../../support/files.ts";
 import { embedded, isAlive } from "../../support/hosts.ts";
+import { png } from "../../support/images.ts";
 import { call, calls, listen, mockModel, spyOn, uses } from "../../support/model.ts";
 
 const one = { agent: "general", handle: "one" };
@@ -237,7 +238,7 @@ test("a key in the environment is enough; Anthropic is asked to cache, and gets 
   const s = await embedded(
     {},
     {
-      workdir: tempDir({ "a.png": "PNG" }),
+      workdir: tempDir({ "a.png": png() }),
       env: { ANTHROPIC_API_KEY: "sk-test-0123456789", ANTHROPIC_BASE_URL: spy.url },
     },
   );
