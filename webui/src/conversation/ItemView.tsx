@@ -1,5 +1,6 @@
 import { Check, CheckCheck, CircleAlert, CornerDownRight, Inbox, X } from "lucide-react";
 import { memo, useState } from "react";
+import type { Target } from "../../../protocol/common.ts";
 import type { Receipt } from "../../../protocol/enums.ts";
 import { planOf } from "../../../protocol/format/plan.ts";
 import { oneLine } from "../../../protocol/format/text.ts";
@@ -8,6 +9,7 @@ import { Button } from "../ui/Button.tsx";
 import { Code, Diff, DiffCounts } from "../ui/Code.tsx";
 import { Fold } from "../ui/Fold.tsx";
 import { Markdown } from "../ui/Markdown.tsx";
+import { Slot } from "../ui/Slot.tsx";
 import { Boundary, Notice } from "../ui/States.tsx";
 import { Status } from "../ui/Status.tsx";
 import type { Item, ToolCall } from "./items.ts";
@@ -153,9 +155,23 @@ function body(item: Item, sessionId: string, live: boolean) {
   }
 }
 
-/** `live`: its turn is still running. */
-export const ItemView = memo(({ item, sessionId, live }: { item: Item; sessionId: string; live: boolean }) => (
-  <div className="item" data-kind={item.kind}>
-    <Boundary>{body(item, sessionId, live)}</Boundary>
-  </div>
-));
+interface Props {
+  item: Item;
+  sessionId: string;
+  target: Target | undefined;
+  /** Its turn is still running. */
+  live: boolean;
+  endsTurn: boolean;
+}
+
+export const ItemView = memo(({ item, sessionId, target, live, endsTurn }: Props) => {
+  const { kind, turn, undone, inherited } = item;
+  const side = kind === "prompt" ? "before" : endsTurn && !live ? "after" : undefined;
+  return (
+    <div className="item" data-kind={kind} data-undone={undone}>
+      {kind === "prompt" && (undone || inherited) && <small>{undone ? "Undone" : "From an earlier instance"}</small>}
+      <Boundary>{body(item, sessionId, live)}</Boundary>
+      {side && !inherited && <Slot name="messageActions" props={{ sessionId, target, turn, side }} />}
+    </div>
+  );
+});

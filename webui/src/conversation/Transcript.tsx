@@ -26,7 +26,16 @@ export function Transcript({ sessionId, history, label, empty }: Props) {
   return (
     <Scroller history={history} label={label} busy={running.size > 0} hasEarlier={hasEarlier}>
       <Virtualizer data={items} shift={shifted} bufferSize={600}>
-        {(item: Item) => <ItemView key={item.key} item={item} sessionId={sessionId} live={running.has(item.turn)} />}
+        {(item: Item, i: number) => (
+          <ItemView
+            key={item.key}
+            item={item}
+            sessionId={sessionId}
+            target={history.target}
+            live={running.has(item.turn)}
+            endsTurn={items[i + 1]?.turn !== item.turn}
+          />
+        )}
       </Virtualizer>
     </Scroller>
   );

@@ -33,7 +33,7 @@ export class History {
   /** The reader is at the end. */
   following = true;
   readonly #sessionId: string;
-  readonly #target: Target | undefined;
+  readonly target: Target | undefined;
   #conversation: Conversation = { items: [], running: new Set() };
   #subscription: Promise<Subscription> | undefined;
   /** Rises when a load is given up. */
@@ -44,7 +44,7 @@ export class History {
 
   constructor(sessionId: string, target: Target | undefined) {
     this.#sessionId = sessionId;
-    this.#target = target;
+    this.target = target;
   }
 
   /** Returns the way to stop. */
@@ -69,7 +69,7 @@ export class History {
       [this.#before, this.following] = [before, true];
       this.#show();
       const hear = (event: SessionEvent) => round === this.#round && this.#hear(event);
-      this.#subscription = open.subscribe(this.#sessionId, hear, { afterSeq: seq, only: this.#target ?? "host" });
+      this.#subscription = open.subscribe(this.#sessionId, hear, { afterSeq: seq, only: this.target ?? "host" });
       await this.#subscription;
     } catch (error) {
       if (round === this.#round && !isDisconnection(error))
@@ -92,8 +92,8 @@ export class History {
 
   async #page(before?: number) {
     const page = { session_key: this.#sessionId, limit: PAGE_ROWS, before };
-    const { turns: rows, seq } = this.#target
-      ? await call("subagents.instance.history", { ...page, ...this.#target })
+    const { turns: rows, seq } = this.target
+      ? await call("subagents.instance.history", { ...page, ...this.target })
       : await call("session.resume", page).then(({ messages, seq }) => ({
           turns: messages.map((message) => ({ ...message, content: message.text })),
           seq,
@@ -108,6 +108,7 @@ export class History {
   }
 
   #hear(event: SessionEvent): void {
+    if (event.type === "conversation.rewound") return void this.load();
     apply(this.#conversation, event);
     this.#redraw ??= setTimeout(() => this.#show(), redrawDelay(this.#conversation.items.at(-1)));
   }

@@ -25,7 +25,7 @@ type Body =
   | { kind: "failure"; text: string; stopped: boolean }
   | ({ kind: "tool" } & Omit<ToolCall, "turn">);
 
-export type Item = Body & { key: string; turn: string; seq: number };
+export type Item = Body & { key: string; turn: string; seq: number } & Pick<TurnRow, "undone" | "inherited">;
 
 export interface Conversation {
   items: Item[];
@@ -46,8 +46,8 @@ function change(items: Item[], key: string, changes: object): boolean {
 export function itemsOf(rows: Omit<TurnRow, "at_ms">[]): Item[] {
   const items: Item[] = [];
   for (const row of rows) {
-    const { call_id: turn, seq, content: text } = row;
-    const add = (body: Body, key = `${seq}:${body.kind}`) => items.push({ ...body, key, turn, seq });
+    const { call_id: turn, seq, content: text, undone, inherited } = row;
+    const add = (body: Body, key = `${seq}:${body.kind}`) => items.push({ ...body, key, turn, seq, undone, inherited });
     if (row.role === "tool") {
       const key = toolKey(turn, row.tool_call_id ?? "");
       const outcome = { result: text, ok: row.ok, diff: row.diff };

@@ -1,7 +1,9 @@
 // A feature is a folder, features/NAME/, whose index.tsx exports `feature`. Nothing else has to name it.
 // Wrap a component in React's `lazy` to keep it out of the first load.
+
 import type { LucideIcon } from "lucide-react";
 import type { ComponentType } from "react";
+import type { Target } from "../../../protocol/common.ts";
 import type { InstanceView, NodeFile } from "../../../protocol/views.ts";
 import type { ToolCall } from "../conversation/items.ts";
 
@@ -21,6 +23,15 @@ export interface SessionViewProps {
   path: string[];
 }
 
+export interface MessageProps {
+  sessionId: string;
+  /** Unset for the main conversation. */
+  target: Target | undefined;
+  turn: string;
+  /** A prompt stands for the time before its turn, and a turn's last item for the time after. */
+  side: "before" | "after";
+}
+
 export interface Feature {
   /** Tabs beside a session's conversation: #/s/SESSION/ID/…. */
   sessionViews?: View<SessionViewProps>[];
@@ -28,6 +39,8 @@ export interface Feature {
   hostViews?: View<{ path: string[] }>[];
   /** By the tool's name: shown in a conversation under each call of that tool. */
   toolCards?: Record<string, ComponentType<{ sessionId: string; call: ToolCall }>>;
+  /** Under a prompt, and at the end of its turn. */
+  messageActions?: ComponentType<MessageProps>[];
   /** Between the main conversation and its composer. */
   conversationCards?: ComponentType<{ sessionId: string }>[];
   /** Above a run's graph. */

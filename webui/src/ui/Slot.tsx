@@ -2,7 +2,7 @@ import type { ComponentProps, ComponentType } from "react";
 import { type Feature, features } from "../lib/features.ts";
 import { Boundary } from "./States.tsx";
 
-type SlotName = "conversationCards" | "runDetails" | "nodeDetails" | "instanceDetails";
+type SlotName = "messageActions" | "conversationCards" | "runDetails" | "nodeDetails" | "instanceDetails";
 type PropsOf<Name extends SlotName> = ComponentProps<NonNullable<Feature[Name]>[number]>;
 
 /** All that the features have for one place. */
