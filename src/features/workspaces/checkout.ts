@@ -14,6 +14,15 @@ export const stagingOf = (path: string) => `${path}.copies`;
 
 export const isCheckedOut = (path: string) => existsSync(path) && !existsSync(markerOf(path));
 
+/** Runs `work` on a checkout that no agent has seen. If that fails or is cut off, the checkout will be made again. */
+export async function whileIncomplete<T>(path: string, work: () => Promise<T>): Promise<T> {
+  writeFileSync(markerOf(path), "");
+  const result = await work();
+  rmSync(markerOf(path));
+  syncDirectory(dirname(path));
+  return result;
+}
+
 export async function submodulesOf(git: Git): Promise<{ name: string; commit: string }[]> {
   return (await git.records("ls-files", "-z", "--stage"))
     .filter((entry) => entry.startsWith(SUBMODULE_MODE))
@@ -49,8 +58,7 @@ export async function deleteCheckout(repository: Git, path: string): Promise<voi
 export async function createCheckout(repository: Git, path: string, target: string): Promise<void> {
   if (existsSync(path)) await deleteCheckout(repository, path);
   mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(markerOf(path), "");
-  try {
+  await whileIncomplete(path, async () => {
     const add = ["worktree", "add", "--quiet", "--force", "--force", "--no-checkout", path, target];
     await withRepoLock(repository.cwd, () => repository.run(...add));
     await repository
@@ -58,10 +66,8 @@ export async function createCheckout(repository: Git, path: string, target: stri
       .with({ settings: { "checkout.workers": "0" } })
       .run("reset", "--quiet", "--hard");
     await copySubmodules(repository.at(path), repository.cwd);
-  } catch (error) {
+  }).catch(async (error) => {
     await deleteCheckout(repository.with({ signal: undefined }), path);
     throw error;
-  }
-  rmSync(markerOf(path));
-  syncDirectory(dirname(path));
+  });
 }

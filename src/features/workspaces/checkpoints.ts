@@ -7,6 +7,7 @@ import { type RunningTurn, RunningTurns } from "../../core/turn/turn.ts";
 import type { Git } from "../../lib/git.ts";
 import { captureFiles, OUTSIDE_GIT, openFiles, rootOf, whenStored } from "./checkpoint-store.ts";
 import { withRepoLock } from "./git.ts";
+import { gitIn, usersOf } from "./worktrees.ts";
 
 /** A pause this short is one between two calls of the same reply. */
 const STEP_DELAY_MS = 20;
@@ -31,6 +32,13 @@ const capture = (session: Session, directory: string, stop?: AbortSignal): Promi
     (files) => ({ files }),
     (error) => ({ problem: `The files could not be saved. ${messageOf(error)}` }),
   );
+
+/** Until its index is written again, git rereads at each look the files that were checked out in the last second. */
+async function refreshWorktree({ session, task: { worktree } }: RunningTurn): Promise<void> {
+  // Another task's own git commands would fail on the index's lock.
+  if (!worktree || usersOf(session, worktree).length > 1) return;
+  await gitIn(session, worktree.path).succeeds("update-index", "-q", "--refresh").catch(session.background);
+}
 
 /** Cancelling must not wait for a slow disk. */
 function unlessStopped({ signal }: RunningTurn, capturing: Promise<Capture>): Promise<Capture> {
@@ -81,8 +89,9 @@ export class Checkpoints {
     const root = rootOf(turn.workdir);
     if (!root) return void this.#record(turn, { when, problem: OUTSIDE_GIT });
     const capturing = this.#queued.getOrInsertComputed(root, () =>
-      withRepoLock(`checkpoint of ${root}`, () => {
+      withRepoLock(`checkpoint of ${root}`, async () => {
         this.#queued.delete(root);
+        if (when === "before") await refreshWorktree(turn);
         return capture(this.#session, root);
       }),
     );

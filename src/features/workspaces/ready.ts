@@ -9,6 +9,7 @@ import type { Worktree } from "../../core/state/entries.ts";
 import type { Task } from "../../core/state/state.ts";
 import type { Git } from "../../lib/git.ts";
 import { awaitCommand, SHELL } from "../../lib/run-command.ts";
+import { whileIncomplete } from "./checkout.ts";
 import { furnish, strangersIn } from "./furnish.ts";
 import { noteReplaceable } from "./replaceable.ts";
 import { snapshot } from "./snapshot.ts";
@@ -66,16 +67,20 @@ export const copiesOf = (tree: Pick<Worktree, "path"> | undefined) => tree && co
  * starts from: what the command wrote is not the task's.
  */
 export async function setUp(session: Session, git: Git, tree: Worktree): Promise<string> {
+  const command = session.setup.config.worktreeSetup;
+  return command ? whileIncomplete(tree.path, () => runSetup(session, git, tree, command)) : tree.base;
+}
+
+async function runSetup(session: Session, git: Git, tree: Worktree, command: string): Promise<string> {
   const { config } = session.setup;
-  if (!config.worktreeSetup) return tree.base;
   await copiesOf(tree);
   mkdirSync(tree.workdir, { recursive: true });
   const env = { ...withoutSecrets(session.env, config, config.passEnv), PORT: String(tree.port) };
-  const owned = session.services.processes.start(SHELL, ["-c", config.worktreeSetup], { cwd: tree.workdir, env });
+  const owned = session.services.processes.start(SHELL, ["-c", command], { cwd: tree.workdir, env });
   const { ok, text } = await awaitCommand(owned, SETUP_SECONDS, git.signal).finally(owned.end);
   if (!ok) {
     const output = redact(text, session.setup.secrets).slice(-MAX_SETUP_OUTPUT);
-    throw new Error(`The set-up command \`${config.worktreeSetup}\` failed:\n${output}`);
+    throw new Error(`The set-up command \`${command}\` failed:\n${output}`);
   }
   const made = (await strangersIn(git)).flatMap(({ path, ignored }) => (ignored ? path : []));
   await noteReplaceable(git, made);

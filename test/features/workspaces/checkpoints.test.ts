@@ -54,6 +54,21 @@ test("the builtin agent gets checkpoints from its first write on, also of what i
   expect(memory[all[1].remembered - 1].item.message.role).toBe("tool");
 });
 
+test("an agent that doesn't say which of its calls write gets a checkpoint after each that changed something", async () => {
+  const stepper = fn(
+    "stepper",
+    async ({ workdir, step }) => {
+      await step("write", {}, async () => writeFiles(workdir, { one: "1" }));
+      await expect.poll(() => checkpoints(s).length).toBe(2);
+      return writeFiles(workdir, { two: "2" });
+    },
+    { readOnly: false },
+  );
+  const s = await embedded({ agents: [stepper] }, { workdir: gitRepo({ a: "1" }) });
+  await s.spawn("stepper", "Go", { wait: true });
+  expect(checkpoints(s).map((each) => names(s, each).join())).toEqual(["a", "a,one", "a,one,two"]);
+});
+
 test("a repository with no commit has checkpoints, and outside git only the conversation has", async () => {
   const s = await embedded({ agents: [writer] }, { workdir: tempDir() });
   await write(s, { a: "1" });

@@ -107,6 +107,29 @@ test("the set-up command runs first, with the worktree's own PORT, and its failu
   expect(tasks.map(({ worktree }) => worktree.state)).toEqual(["unchanged", "unchanged"]);
 });
 
+test("a set-up command that a restart cuts off runs again, in a clean worktree", async () => {
+  const mark = join(tempDir(), "began");
+  const worktreeSetup = `echo + >> log; [ -e ${mark} ] || { touch ${mark}; sleep 600; }; touch done`;
+  const s = await start({}, { worktreeSetup });
+  const task = await s.run("cat log done", { wait: false });
+  await expect.poll(() => existsSync(mark)).toBe(true);
+  await s.restart();
+  expect(await s.wait(task)).toMatchObject({ output: "+\nok", worktree: { state: "unchanged" } });
+});
+
+test("a cancel ends the copying, and leaves nothing behind", async () => {
+  const trip = trippableGit();
+  trip.set("* check-ignore *", "sleep 600");
+  const model = await mockModel(() => uses("read_file", { path: ".env" }));
+  const workdir = writeFiles(gitRepo({ ".gitignore": ".env" }), { ".env": "A=1" });
+  const s = await embedded(model.config, { workdir, env: trip.env });
+  const task = await s.spawn("general", "Look", { isolation: "worktree" });
+  await expect.poll(() => trip.pids().length + model.requests.length).toBe(2);
+  await s.call("subagent.cancel_session");
+  expect((await s.wait(task)).status).toBe("cancelled");
+  expect(readdirSync(join(s.home, "worktrees"))).toEqual([]);
+});
+
 test("the first model call doesn't wait for the copies, and the first tool does", async () => {
   const trip = trippableGit();
   const go = join(tempDir(), "go");
