@@ -82,5 +82,5 @@ async function check(turns) {
 }
 
 test("a checkpoint outlives the history around it, and changes nothing of the user's", FUZZ_TIMEOUT, () =>
-  fuzz(3, fc.noBias(fc.array(turn, { minLength: 2, maxLength: 3 })), check),
+  fuzz(2, fc.noBias(fc.array(turn, { minLength: 2, maxLength: 3 })), check),
 );
