@@ -15,8 +15,10 @@ test("a session leads with what finished while the user was away, once", async (
   await checkLooks(page, "away");
   await page.getByRole("link", { name: "1 to review" }).click();
   await page.getByRole("button", { name: "Dismiss the summary" }).click();
-  await page.reload();
-  await page.getByRole("navigation", { name: "Views of this session" }).waitFor();
-  await page.waitForLoadState("networkidle");
   expect(await page.getByText("While you were away").count()).toBe(0);
+  await go("/settings");
+  await page.getByLabel("Research model").waitFor();
+  await s.spawn("sh", "echo ok", { wait: true });
+  await go(`/s/${s.id}`);
+  await sees(page, /While you were away: 1 finished$/);
 });
