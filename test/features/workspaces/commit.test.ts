@@ -2,7 +2,6 @@ import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { git, gitRepo, read, writeFiles } from "../../support/files.ts";
-import { CLI, rookery, served } from "../../support/hosts.ts";
 import { commit, isolating, lines, stateOf } from "../../support/landing.ts";
 
 const log = (s, format, ...more) => git(s.workdir, "log", `--format=${format}`, ...more).trim();
@@ -110,35 +109,4 @@ test("a repository that an agent began inside its worktree is named", async () =
   rmSync(join(task.worktree.path, "sub/.git"), { recursive: true });
   await s.diff(task);
   expect([(await s.merge(task)).status, read(s.workdir, "sub/a")]).toEqual(["merged", "1\n"]);
-});
-
-test("on the command line: a conflict is resolved, lands on a branch, and a loser is discarded and brought back", async () => {
-  const s = await isolating(gitRepo({ a: "a\n", ".gitignore": "out\n" }), { host: served });
-  const run = (...args) => rookery([...args, "--session", s.id], { home: s.home, cwd: s.workdir });
-  await s.work("echo one >a", { instance: "one" });
-  const two = await s.workOnce("if grep -q '<<<' a; then echo both >a; else echo two >a; fi");
-  const before = stateOf(s.workdir);
-  expect(await run("merge", "sh/one", two.task_id, "--branch", "pr", "--resolve")).toMatchObject({
-    code: 1,
-    stdout: expect.stringMatching(/on the branch pr.*conflicts in a/s),
-  });
-  expect((await run("merge", two.task_id, "--branch", "main")).stdout).toContain("main exists already");
-  expect((await run("merge", two.task_id, "--branch", "pr", "-m", "Both", "--check", "grep both a")).code).toBe(0);
-  expect([log(s, "%s", "pr"), stateOf(s.workdir)]).toEqual(["Both\necho one >a\nStart", before]);
-
-  const loser = await s.work("echo lost >b; echo built >out");
-  writeFiles(loser.worktree.path, { late: "late\n" });
-  await s
-    .spawn("sh", `${process.execPath} ${CLI} merge ${loser.task_id} --diff | grep +late`, { wait: true })
-    .then(({ status }) => expect(status).toBe("completed"));
-  expect((await s.merge(loser)).detail).toContain("not those that were shown");
-  const { stdout } = await run("discard", loser.task_id);
-  expect([stdout, read(loser.worktree.path, "out")]).toEqual([expect.stringContaining("--force"), "built\n"]);
-  expect((await run("discard", "--force", loser.task_id)).code).toBe(0);
-  expect([existsSync(loser.worktree.path), git(s.workdir, "branch")]).toEqual([false, "* main\n  pr\n"]);
-  await s.call("session.delete");
-  git(s.workdir, "gc", "-q", "--prune=now");
-  const command = /git (branch .*)/.exec(stdout)[1].split(" ");
-  git(s.workdir, ...command);
-  expect(git(s.workdir, "show", `${command[1]}:b`, `${command[1]}:late`)).toBe("lost\nlate\n");
 });

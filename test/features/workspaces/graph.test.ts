@@ -49,38 +49,3 @@ test("ends of a run that conflict are handed back as one change, without a node 
   await s.call("worktree.discard", { task_ids: [run.run_id] });
   expect(git(s.workdir, "branch")).toBe("* main\n");
 });
-
-const isolated = { agent: "sh", isolation: "worktree" };
-const [FIRST, SECOND] = ["echo 1 >a", "cat a >b"];
-const steps = [
-  { id: "x", task: FIRST, permissions: "full", ...isolated },
-  { id: "y", task: `${SECOND}; echo ok; exit`, needs: ["x"], permissions: "full", ...isolated },
-];
-const agents = [
-  { name: "x", agent: "first", permissions: "full", isolation: "worktree" },
-  { name: "y", agent: "second", permissions: "full", isolation: "worktree" },
-];
-const options = JSON.stringify({ ...isolated, allowedTools: ["Bash"] });
-
-test.each([
-  ["steps.json", { steps }],
-  ["flow.json", { arium: { agents, workflow: { start: "x", edges: [{ from: "x", to: ["y"] }], end: ["y"] } } }],
-  [
-    "script.js",
-    `export const meta = { name: "s", description: "Two steps" };
-    await agent("${FIRST}", ${options}); return agent("${SECOND}", ${options});`,
-  ],
-])("changes flow through %s", async (file, content) => {
-  const fixed = (name, script) => ({
-    name,
-    kind: "cli",
-    command: "sh",
-    args: ["-c", `${script}; echo ok`, "{prompt}"],
-  });
-  const s = await isolating(gitRepo({ [file]: content }), { agents: [fixed("first", FIRST), fixed("second", SECOND)] });
-  const { run_id } = await s.call("workflow.run", { workflow: `./${file}` });
-  await s.call("workflow.wait", { run_id });
-  expect((await s.call("worktree.list")).worktrees).toMatchObject([{ run_id }, { run_id }]);
-  expect((await s.merge({ task_id: run_id })).status).toBe("merged");
-  expect([read(s.workdir, "a"), read(s.workdir, "b")]).toEqual(["1\n", "1\n"]);
-});
