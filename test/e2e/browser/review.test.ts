@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { checkLooks, panel, sees } from "../../support/browser.ts";
 import { git, gitRepo, read, writeFiles } from "../../support/files.ts";
 import { fn } from "../../support/hosts.ts";
+import { mockModel, uses } from "../../support/model.ts";
 
 const CART = "export function total(items) {\n  // Prices are in cents.\n  return items.length;\n}\n";
 const summed = (start) => CART.replace("items.length", `items.reduce((sum, { price }) => sum + price, ${start})`);
@@ -145,4 +146,22 @@ test("a competition's attempts are side by side, and keeping one discards the re
   await confirm(page, "Merge");
   await sees(page, "Merged as");
   expect(read(s.workdir, "cart.js")).toBe(summed(0));
+});
+
+test("a new instance can start from a branch", async () => {
+  const workdir = gitRepo({ "cart.js": CART });
+  git(workdir, "branch", "earlier");
+  git(writeFiles(workdir, { "cart.js": summed(0) }), "commit", "-am", "Sum");
+  const model = await mockModel(({ afterTool, last }) =>
+    afterTool ? `It has ${/items\.\w+/.exec(last)}` : uses("read_file", { path: "cart.js" }),
+  );
+  const { page, ...s } = await panel(model.config, { workdir });
+  await button(page, "Create one").click();
+  await page.getByRole("dialog").getByRole("combobox").first().selectOption("general");
+  await page.getByLabel("Handle").fill("old");
+  await page.getByLabel("Start from").fill("earlier");
+  await checkLooks(page, "instance-from");
+  await button(page.getByRole("dialog"), "Create").click();
+  await page.getByLabel("Message general/old").waitFor();
+  expect((await s.say({ agent: "general", handle: "old" }, "Read it")).output).toBe("It has items.length");
 });
