@@ -46,14 +46,14 @@ test("line comments go out as one follow-up, the next look has what is new, and 
   await sees(page, "sum + price, 0");
   expect(prompts.slice(1)).toEqual([expect.stringMatching(/Say more.*cart.js:3\n> .*price, 1\);\nStart at zero/s)]);
   expect(await page.locator(".file-heading b").allInnerTexts()).toEqual(["cart.js"]);
-  await page.getByRole("heading", { name: "Sum the prices" }).waitFor();
+  await sees(page.locator(".review h2"), "Sum the prices");
   await button(page, "Since your comments").click();
   await sees(page, "# Sums");
 
   await button(page, "Merge").click();
   const dialog = page.getByRole("dialog");
   await dialog.getByLabel("Message").fill("Add up prices");
-  await dialog.getByLabel("Check", { exact: true }).fill("expr 40 + 2; exit 1");
+  await dialog.getByLabel("Check", { exact: true }).fill("echo $((40 + 2)); exit 1");
   await button(dialog, "Merge").click();
   await sees(dialog.locator("pre"), "42");
   expect(read(s.workdir, "cart.js")).toBe(CART);

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { git, gitRepo, read, writeFiles } from "../../support/files.ts";
 import { embedded, fn, latch, rookery } from "../../support/hosts.ts";
 import { mockModel, uses } from "../../support/model.ts";
+import { confirm } from "../../support/scripts.ts";
 
 const FILES = { "a.txt": "one\ntwo\n", "b.txt": "b\n" };
 
@@ -150,4 +151,32 @@ test("/compete outside git fails, and says why", async () => {
     args: { task: "Mend it", agents: ["good", "bad"] },
   });
   expect(error).toMatch(/No attempt changed a file.*git/s);
+});
+
+test("comments on the host agent's own edits go on with its conversation", async () => {
+  const model = await mockModel(({ last, afterTool }) =>
+    afterTool || last.includes("Rename") ? "Done." : uses("write_file", { path: "new.txt", content: "draft\n" }),
+  );
+  const s = await embedded(model.config, { workdir: gitRepo(FILES), session: { permissions: "edit" } });
+  const { task_id } = await s.say(undefined, "Write");
+  const { sent } = await s.call("review.send", {
+    task_id,
+    comments: [{ path: "new.txt", line: 1, text: "Rename it" }],
+  });
+  expect((await s.wait(sent[0])).status).toBe("completed");
+  expect(JSON.stringify(await s.messages())).toMatch(/Write.*Rename it/);
+});
+
+test("models compete after one approval, with the project's check, and the command line keeps one", async () => {
+  const model = await mockModel(({ model, afterTool }) =>
+    afterTool ? "Done." : uses("write_file", { path: "new.txt", content: `${model}\n` }),
+  );
+  const config = { ...model.config, mergeCheck: "grep big new.txt" };
+  const s = await embedded(config, { workdir: gitRepo(FILES), listen: { port: 0 } });
+  const { output } = await s.say(undefined, "/compete Write agents=mock/big,mock/small");
+  await confirm(s);
+  const { run } = await s.call("workflow.wait", { run_id: /`(.*)`/.exec(output)[1] });
+  const [, winner] = /mock\/big +\| check passed .*\| (\S+) +\|\n.*mock\/small +\| check failed/.exec(run.result);
+  const { stdout } = await rookery(["keep", winner], { home: s.home, cwd: s.workdir });
+  expect(stdout).toMatch(/^B: mock\/small: To get its work back: git branch .*\nKept /);
 });
