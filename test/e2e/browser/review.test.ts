@@ -63,7 +63,7 @@ test("line comments go out as one follow-up, the next look has what is new, and 
   await button(dialog, "Merge").click();
   await sees(dialog, "grep price cart.js passed");
   expect([git(s.workdir, "log", "-1", "--format=%s", "sums"), read(s.workdir, "cart.js")]).toEqual([
-    "Add up prices",
+    "Add up prices\n",
     CART,
   ]);
 });
