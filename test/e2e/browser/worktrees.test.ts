@@ -65,16 +65,16 @@ test("a worktree's diff is shown file by file, one button merges it, and a confl
 });
 
 test("a notice that belongs to no turn is shown until it is dismissed, across reloads", async () => {
-  const workdir = writeFiles(gitRepo(FILES), { "schema.sql": "select 2;\n" });
+  const workdir = writeFiles(gitRepo(FILES), { "dump.bin": Buffer.alloc(21 * 2 ** 20) });
   const { page, ...s } = await panel({ agents: [fn("writer", change, { readOnly: false })] }, { workdir });
   await sees(page, "Agents found");
   await s.spawn("writer", "a change", { isolation: "worktree", wait: true });
-  await sees(page, "uncommitted changes");
+  await sees(page, "over 20 MB");
   await page.reload();
-  await sees(page, "uncommitted changes");
+  await sees(page, "over 20 MB");
   await checkLooks(page, "notice");
   await page.getByRole("button", { name: "Dismiss" }).click();
-  await page.getByText("uncommitted changes").waitFor({ state: "detached" });
+  await page.getByText("over 20 MB").waitFor({ state: "detached" });
   const { task_id } = await s.spawn("writer", "another", { isolation: "worktree", wait: true });
   await page.reload();
   await sees(page.locator(".news"), task_id);
