@@ -4,6 +4,7 @@ import { RookeryError } from "../../protocol/errors.ts";
 import { cut, oneLine } from "../../protocol/format/text.ts";
 import { RecordWriter } from "../core/session/record-writer.ts";
 import { agentOf } from "../core/session/roster.ts";
+import { turnsUpTo } from "../core/state/history.ts";
 import { type Instance, inMainConversation, type Task } from "../core/state/state.ts";
 import { cancelFor } from "../core/task/cancel-for.ts";
 import { delegate } from "../core/task/delegate.ts";
@@ -60,7 +61,11 @@ export const messagingHandlers: ToolHandlers<"send_message" | "read_session" | "
     const { turns } = instance ?? task;
     for (const turn of turns) checkAuthority(caller, turn.task);
     session.checkpoint();
-    const rows = transcript(session, turns, { limit: limit + 1, before });
+    const held = instance?.branched ? turnsUpTo(instance.head) : undefined;
+    const rows = transcript(session, held ? turns.filter((turn) => held.has(turn)) : turns, {
+      limit: limit + 1,
+      before,
+    });
     const page = rows.slice(-limit);
     return {
       status: task.status,

@@ -34,6 +34,8 @@ async function sessions({ client, flags }: Context<AllFlags>, query: string | un
 export function printRow(row: Omit<TurnRow, "at_ms">): void {
   const write = (style: Parameters<typeof paint>[0], text: string) =>
     process.stdout.write(`${paint(style, plain(text))}\n`);
+  if (row.role === "user" && row.undone) write("yellow", "· undone by a rewind:");
+  if (row.role === "user" && row.inherited) write("dim", `· in an earlier instance, on ${row.agent}:`);
   if (row.role === "tool") write("dim", `  ${oneLine(row.content, 160)}`);
   else if (row.wake) write("dim", "· woken by its inbox");
   else if (row.role === "user")

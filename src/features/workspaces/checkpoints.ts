@@ -2,7 +2,7 @@
 import { messageOf } from "../../../protocol/errors.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { Entry, EntryBodies } from "../../core/state/entries.ts";
-import { type Checkpoint, placeOf, type Task, type TurnRecord } from "../../core/state/state.ts";
+import { placeOf, type Task } from "../../core/state/state.ts";
 import { type RunningTurn, RunningTurns } from "../../core/turn/turn.ts";
 import type { Git } from "../../lib/git.ts";
 import { captureFiles, OUTSIDE_GIT, openFiles, rootOf, whenStored } from "./checkpoint-store.ts";
@@ -151,11 +151,6 @@ export class Checkpoints {
     if (captured.files && captured.files.tree === turn.record.checkpoints?.at(-1)?.files?.tree) return;
     this.#record(turn, { when: "step", remembered, shown, ...captured });
   }
-}
-
-/** A turn's checkpoints, oldest first. One that wrote nothing has only its start, with no files. */
-export function checkpointsOf(turn: TurnRecord): Checkpoint[] {
-  return turn.checkpoints ?? [{ id: `${turn.id}:before`, turn, when: "before", at: turn.startedAt, ...turn.start }];
 }
 
 /**
