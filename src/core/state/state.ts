@@ -88,6 +88,8 @@ export interface TurnRecord {
   /** Its task may have gone on to another. */
   agent: string;
   follows: Head | undefined;
+  /** The base that its worktree had then. */
+  base: string | undefined;
   /** A later turn has gone on in the same conversation. */
   continued?: boolean;
   /** Where the conversation stood after it. */

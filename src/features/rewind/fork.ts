@@ -3,7 +3,7 @@ import type { ParsedParams, Result } from "../../../protocol/methods.ts";
 import { inheritOptions } from "../../../protocol/task-options.ts";
 import { usableAgent } from "../../core/session/services.ts";
 import type { Session } from "../../core/session/session.ts";
-import type { Files, ForkOrigin } from "../../core/state/entries.ts";
+import type { ForkOrigin } from "../../core/state/entries.ts";
 import { type Point, presentOf } from "../../core/state/history.ts";
 import { type Instance, instanceKey } from "../../core/state/state.ts";
 import { checkStateful, freeHandle } from "../../core/task/start-task.ts";
@@ -16,24 +16,24 @@ import { hasFiles, pointsOf } from "./spans.ts";
 
 const SHARED = "Files have no checkpoints outside a git repository, so the fork works in the same directory.";
 
-/** A turn that wrote nothing has no files of its own. The nearest that the instance has seen stand in. */
-async function filesAt(session: Session, source: Instance, point: Point | undefined): Promise<Files> {
-  if (point?.problem) throw new RookeryError("invalid_params", `${point.id} has no files. ${point.problem}`);
-  const points = pointsOf(source);
-  const at = point ? points.findIndex(({ id }) => id === point.id) : points.length;
-  const later = points.slice(at).find(hasFiles)?.files;
-  const workspace = workspaceOf(session, source);
-  if (later) return later;
-  if (workspace) return captureFiles(session, workspace);
-  return points.findLast(hasFiles)?.files ?? source.forkOrigin?.files ?? captureFiles(session, session.state.workdir);
-}
-
+/**
+ * A turn that wrote nothing has no files of its own, so the nearest that the instance has seen stand in. What the source
+ * has changed in a worktree is nowhere else, so the fork takes that worktree's base too.
+ */
 async function originOf(session: Session, source: Instance, point: Point | undefined): Promise<ForkOrigin | undefined> {
   if (!rootOf(session.state.workdir)) return undefined;
-  const files = await filesAt(session, source, point);
-  // What the source has changed in a worktree is nowhere else, so it is part of the fork's change too.
-  const base = files.root === files.repository ? undefined : (source.worktree?.base ?? source.forkOrigin?.base);
-  return { files, base };
+  if (point?.problem) throw new RookeryError("invalid_params", `${point.id} has no files. ${point.problem}`);
+  const points = pointsOf(source);
+  const workspace = workspaceOf(session, source);
+  const later = point && points.slice(points.findIndex(({ id }) => id === point.id)).find(hasFiles);
+  const nearest = later ?? (workspace ? undefined : points.findLast(hasFiles));
+  if (nearest)
+    return {
+      files: nearest.files,
+      base: points.slice(0, points.indexOf(nearest) + 1).findLast(({ turn }) => turn)?.turn?.base,
+    };
+  if (workspace) return { files: await captureFiles(session, workspace), base: source.worktree?.base };
+  return source.forkOrigin ?? { files: await captureFiles(session, session.state.workdir) };
 }
 
 export async function fork(

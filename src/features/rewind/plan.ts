@@ -5,7 +5,7 @@ import type { Files } from "../../core/state/entries.ts";
 import type { Point } from "../../core/state/history.ts";
 import { type Instance, speakerOf, type TurnRecord } from "../../core/state/state.ts";
 import { realPath } from "../../lib/files.ts";
-import { ABSENT_MODE, type Change, type Git, onDisk, type RawPath, SUBMODULE_MODE } from "../../lib/git.ts";
+import { ABSENT_MODE, type Change, type Git, onDisk, type RawPath, readable, SUBMODULE_MODE } from "../../lib/git.ts";
 import { openFiles } from "../workspaces/checkpoint-store.ts";
 import { statOf } from "../workspaces/snapshot.ts";
 import { callsIn, entriesIn, fileEditedBy, hasFiles, pointsOf, rawPathIn, type Span, spansIn } from "./spans.ts";
@@ -79,7 +79,9 @@ class Planner {
       if (!to && changedAt(root, path) > lastSeen) return "it changed after the turn was cut off";
       if (old.mode !== ABSENT_MODE) return undefined;
       const wasIgnored = ignoresOtherwise && changedAt(root, path) < turn.startedAt - CLOCK_SLACK_MS;
-      return wasIgnored || from.files.omitted?.includes(path) ? "no checkpoint has its earlier content" : undefined;
+      return wasIgnored || from.files.omitted?.includes(readable(path))
+        ? "no checkpoint has its earlier content"
+        : undefined;
     };
     return changes.filter((change) => {
       const doubt = doubtAbout(change);

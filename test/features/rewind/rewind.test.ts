@@ -136,6 +136,17 @@ test("a fork has the files of its point in a worktree, with its source's change,
   ]);
 });
 
+test("a fork from before a merge does not take back what the user has done since", async () => {
+  const s = await project();
+  const first = await s.wait(await s.spawn("dev", "write one.txt 1", { instance: "a", isolation: "worktree" }));
+  await s.call("worktree.merge", { task_ids: [first.task_id] });
+  writeFiles(s.workdir, { "mine.txt": "mine" });
+  await s.say(DEV, "write two.txt 2");
+  const into = { agent: "dev", handle: "b" };
+  await s.fork(into, { at: `${first.task_id}:after` });
+  expect((await s.say(into, "hello")).worktree.files).toEqual(["one.txt"]);
+});
+
 test.each(APIS)("a conversation on %s goes back past a compaction, and on to each other provider", async (api) => {
   const respond = (request) => {
     if (request.system.includes("Write the notes")) return "NOTES";

@@ -35,6 +35,7 @@ export const turnFolds = {
       task,
       agent: task.facts.agent,
       follows,
+      base: task.worktree?.base,
       prompt: task.prompt,
       safe: entry.safe,
       status: "running",
