@@ -29,7 +29,9 @@ function argumentsFor({ takes }: McpCallee, params: Fields, prefilled: Fields = 
 }
 
 async function authorize({ session, run }: RunContext, id: string, action: Action): Promise<void> {
-  const ruling = evaluatePolicy(session, action, modeOf(run.facts, session.state.mode));
+  const mode = modeOf(run.facts, session.state.mode);
+  if (mode === "read-only") throw new Error(`This run is read-only, so it can't call ${action.subject}.`);
+  const ruling = evaluatePolicy(session, action, mode);
   if (typeof ruling === "object") throw new Error(`This run can't call ${action.subject}. ${ruling.denied}`);
   if (ruling === "allow") return;
   const key = `${run.id}@${run.attemptStart}:${id}#approval`;
