@@ -59,6 +59,8 @@ const AGENT = [
 ];
 const USER = [...EITHER, () => "git switch main", () => "git switch --detach", () => "git gc -q --prune=now"];
 
+const WAYS = ["plain", "checked", "branch", "run", "resolve", "discard", "failing", "plain"];
+
 const actions = (kinds, minLength, maxLength) =>
   fc.array(fc.tuple(fc.constantFrom(...kinds), fc.constantFrom(...PATHS)), { minLength, maxLength });
 const scenario = fc.record({
@@ -66,7 +68,7 @@ const scenario = fc.record({
   history: actions([write], 2, 6),
   onWip: fc.boolean(),
   uncommitted: actions([write, insert, insert], 0, 2),
-  way: fc.constantFrom("plain", "plain", "checked", "failing", "branch", "run", "resolve", "discard"),
+  way: fc.constantFrom(...WAYS),
   meanwhile: actions(EITHER, 0, 2),
   agent: actions(AGENT, 2, 6),
   user: actions(USER, 0, 3),
@@ -195,9 +197,10 @@ async function check({ settings, history, onWip, uncommitted, way, meanwhile, ag
 }
 
 test("nothing that was written is lost, and what lands is what was shown", FUZZ_TIMEOUT, async () => {
-  let landings = 0;
+  let [cases, landings] = [0, 0];
   await fuzz(12, fc.noBias(scenario), async (each) => {
-    landings += Number(await check(each));
+    // In turn, so that a short run tries each way.
+    landings += Number(await check({ ...each, way: WAYS[cases++ % WAYS.length] }));
   });
   expect(landings).toBeGreaterThan(0);
 });
