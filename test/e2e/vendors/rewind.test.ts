@@ -10,7 +10,7 @@ test("a task begun on Claude Code is finished by Codex", async () => {
   const s = await hostWith(["claude", "codex"], { config, session });
   const { claude, codex } = s.models;
   const spent = { status: 400, error: { type: "invalid_request_error", message: "You've hit your usage limit." } };
-  claude.will(VENDORS.claude.shell("echo first >> steps.txt"), spent, spent, spent);
+  claude.will(VENDORS.claude.shell("echo first >> steps.txt"), ...Array(20).fill(spent));
   codex.will(VENDORS.codex.shell("echo second >> steps.txt", "full"), "Both steps are done.");
   const { task_id } = await s.spawn("claude", "Do both steps.", { isolation: "worktree" });
   const report = await s.wait({ task_id });

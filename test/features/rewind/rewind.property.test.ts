@@ -29,6 +29,9 @@ const steps = fc.array(fc.noBias(fc.tuple(fc.constantFrom(...KINDS), fc.constant
 const promptsIn = ({ messages }) =>
   messages.flatMap(({ role, text }) => (role === "user" && /^#\d+/m.exec(text)?.[0]) || []);
 
+/** After a kill, a new prompt follows a result with no reply between them. */
+const endsInResult = ({ messages }) => messages.at(-1).role === "tool";
+
 /** What should be so. It knows who wrote each file and when, which the host has to work out. */
 class Expected {
   files = { "a.txt": "a0" };
@@ -68,7 +71,8 @@ test("turns, user edits, rewinds, forks and kills keep files and conversation in
     let hang = false;
     const s = await project({
       start: served,
-      respond: (request) => (hang && request.afterTool ? never() : obedient(request)),
+      respond: (request) =>
+        hang && endsInResult(request) ? never() : obedient({ ...request, afterTool: endsInResult(request) }),
     });
     const expected = new Expected();
     const latest = () => s.model.requests.at(-1);
@@ -78,7 +82,7 @@ test("turns, user edits, rewinds, forks and kills keep files and conversation in
       expected.mark(`${task_id}:before`);
       expected.prompts.push(`#${n}`);
       if (hang) {
-        await expect.poll(() => latest().afterTool && promptsIn(latest()).at(-1)).toBe(`#${n}`);
+        await expect.poll(() => endsInResult(latest()) && promptsIn(latest()).at(-1)).toBe(`#${n}`);
         await s.crash();
         await s.call("subagent.cancel_instance", DEV);
       } else expect((await s.wait({ task_id })).status).toBe("completed");
