@@ -45,6 +45,7 @@ class Planner {
   readonly #instance: Instance;
   readonly #git: Git;
   readonly #now: Files;
+  #rewound: Map<RawPath, Change[]> | undefined;
   readonly #diffs = new Map<string, Promise<Change[]>>();
 
   constructor(session: Session, instance: Instance, git: Git, now: Files) {
@@ -72,11 +73,13 @@ class Planner {
     const rivals = await this.#rivalsOf(span);
     const ignoresOtherwise = changes.some(({ path }) => /(^|\/)\.gitignore$/.test(path));
     const lastSeen = to ? Infinity : this.#lastSignOfLife(turn);
-    const doubtAbout = ({ path, old }: Change) => {
+    const doubtAbout = (change: Change) => {
+      const { path, old } = change;
       const rival = rivals.get(path);
       if (rival && (rival.named || !named.has(path))) return `${rival.speaker} may have changed it at the same time`;
       if (!named.has(path) && !writesAny) return "someone else changed it during the turn";
-      if (!to && changedAt(root, path) > lastSeen) return "it changed after the turn was cut off";
+      if (!to && changedAt(root, path) > lastSeen && !this.#wasRewound(change))
+        return "it changed after the turn was cut off";
       if (old.mode !== ABSENT_MODE) return undefined;
       const wasIgnored = ignoresOtherwise && changedAt(root, path) < turn.startedAt - CLOCK_SLACK_MS;
       return wasIgnored || from.files.omitted?.includes(readable(path))
@@ -88,6 +91,15 @@ class Planner {
       if (doubt) this.kept.set(change.path, doubt);
       return !doubt;
     });
+  }
+
+  /** An earlier rewind has found this change to be the instance's own, and has moved the file since. */
+  #wasRewound({ path, new: made }: Change): boolean {
+    this.#rewound ??= Map.groupBy(
+      this.#instance.rewinds?.flatMap(({ ref }) => this.#session.read<"instance.rewound">(ref).changes) ?? [],
+      (change) => change.path,
+    );
+    return this.#rewound.get(path)?.some(({ old }) => isSame(old, made)) ?? false;
   }
 
   #lastSignOfLife(turn: TurnRecord): number {

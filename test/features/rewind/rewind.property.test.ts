@@ -55,7 +55,11 @@ class Expected {
     this.mark(undo);
     for (const path of PATHS) {
       const since = this.log.slice(point.at).filter((write) => write.path === path);
-      if (since.every(({ by }) => by !== "user")) expect(actual[path], path).toBe(point.files[path]);
+      // With no checkpoint at a killed turn's end, only a file's time tells who wrote it, and a later turn takes that away.
+      const killed = since.findIndex(({ by }) => by === "killed");
+      const isUnknowable = killed >= 0 && since.slice(killed + 1).some(({ by }) => by !== "rewind");
+      if (isUnknowable && kept.some((each) => each.path === path)) expect(actual[path], path).toBe(this.files[path]);
+      else if (since.every(({ by }) => by !== "user")) expect(actual[path], path).toBe(point.files[path]);
       else if (since.at(-1).by === "user" || kept.some((each) => each.path === path))
         expect(actual[path], path).toBe(this.files[path]);
       // The agent wrote over the user's text, and that comes back.
@@ -87,7 +91,7 @@ test("turns, user edits, rewinds, forks and kills keep files and conversation in
         await s.call("subagent.cancel_instance", DEV);
       } else expect((await s.wait({ task_id })).status).toBe("completed");
       expect(promptsIn(latest())).toEqual(expected.prompts);
-      if (path) expected.set(path, text, "agent");
+      if (path) expected.set(path, text, hang ? "killed" : "agent");
       // A turn that was killed has no files at its end.
       if (!hang) expected.mark(`${task_id}:after`);
     }
