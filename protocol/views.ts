@@ -194,6 +194,8 @@ export const runRow = z.object({
   name: string,
   status: runStatus,
   attempt: number,
+  given: optionalString.describe("Its input and arguments, in one line."),
+  budget: budget.optional(),
   started_at: number,
   ended_at: optionalNumber,
   result: z.unknown().optional(),

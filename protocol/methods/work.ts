@@ -1,6 +1,7 @@
 import * as z from "zod";
 import {
   boolean,
+  budget,
   inSession,
   method,
   number,
@@ -27,7 +28,8 @@ import {
 
 const itemStatus = z.enum(["queued", "run", "ok", "error", "cancelled", "skipped"]);
 const ofRun = { ...inSession, run_id: string };
-const control = (summary: string) => method(summary, ofRun, runRow.extend({ run_id: string }).shape);
+const controlled = runRow.extend({ run_id: string }).shape;
+const control = (summary: string) => method(summary, ofRun, controlled);
 
 export const workMethods = {
   "subagent.list": scoped(
@@ -160,8 +162,13 @@ export const workMethods = {
   "workflow.detail": scoped(method("A run's progress, usage and result.", ofRun, runDetail.shape)),
   "workflow.wait": scoped(method("The detail, once the run has ended or needs a decision.", ofRun, runDetail.shape)),
   "workflow.pause": control("Admits nothing new, and lets running work end."),
-  "workflow.resume": control(
+  "workflow.resume": method(
     "Releases a paused or interrupted run, or does what a failed or stopped one left unfinished.",
+    {
+      ...ofRun,
+      budget: budget.optional().describe("New caps. What it has used still counts, and its other caps stay."),
+    },
+    controlled,
   ),
   "workflow.stop": control("Cancels a run."),
   "workflow.restart": control("Runs an ended run again from the start, under a new id."),

@@ -35,6 +35,17 @@ export const workflowMethods = {
     { task_id: string, plan: string, file: optionalString.describe("The name that errors give the plan.") },
     { run_id: string, notices: z.array(string) },
   ),
+  "workflow.redo": method(
+    "Does one node of an ended run again, and then what depends on it. The reply names the outermost run, which goes on.",
+    {
+      run_id: string,
+      node: string.describe("Its id, its task's id, or its label if no other has the same."),
+      prompt: string.trim().min(1).optional().describe("In place of its whole prompt. It is no template."),
+      agent: optionalString,
+      budget: budget.optional().describe("New caps for the outermost run."),
+    },
+    { run_id: string, status: runStatus },
+  ),
   "workflow.save": method(
     "Checks a workflow file, and stores it in the home as the next version of `NAMESPACE/NAME`.",
     { ...inSession, name: string, file: string },

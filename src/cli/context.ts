@@ -117,7 +117,7 @@ const SCALES: Record<string, [keyof Budget, number]> = {
   tasks: ["tasks", 1],
 };
 
-function parseBudget(text: string): Budget {
+export function parseBudget(text: string): Budget {
   const caps = text.split(",").map((part) => {
     const [, name, amount, suffix = ""] =
       /^\s*(?:(tokens|usd|tasks|seconds)=)?(\d+(?:\.\d+)?)\s*([a-zA-Z]*)\s*$/.exec(part.replace(/^\s*\$/, "usd=")) ??

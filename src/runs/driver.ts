@@ -31,6 +31,8 @@ export interface RunPlan<Definition = unknown> {
   /** The nodes known beforehand. Others are added as they are reached. */
   nodes?: NodePlan[];
   source?: string;
+  /** What it was started with, in one line. */
+  given?: string;
   budget?: Budget;
   concurrency?: number;
 }

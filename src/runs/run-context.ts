@@ -3,7 +3,7 @@ import { overLimit } from "../../protocol/errors.ts";
 import { Questions } from "../core/session/questions.ts";
 import { agentFor } from "../core/session/roster.ts";
 import type { Session } from "../core/session/session.ts";
-import type { NodePlan, Origin } from "../core/state/entries.ts";
+import type { NodeChanges, NodePlan, Origin } from "../core/state/entries.ts";
 import { narrower } from "../core/state/modes.ts";
 import { lineage, type Run, type Work } from "../core/state/state.ts";
 import { startTask } from "../core/task/start-task.ts";
@@ -18,6 +18,14 @@ export interface SubRuns {
 export function checkRunSize(session: Session, size: number): void {
   const { tasksPerRun } = session.setup.config.limits;
   if (size > tasksPerRun) throw overLimit("tasksPerRun", tasksPerRun, `The run would have ${size} tasks`);
+}
+
+/** A model, a pool and an instance belong to the agent that they were chosen for. */
+function withChanges(request: WorkerRequest, { prompt, readable, agent }: NodeChanges = {}): WorkerRequest {
+  let changed = request;
+  if (prompt) changed = { ...changed, prompt, options: { readable, ...changed.options } };
+  if (!agent) return changed;
+  return { ...changed, agent, instance: undefined, options: { ...changed.options, model: undefined, pool: undefined } };
 }
 
 /** The run manager's side of a driver's effects. */
@@ -35,7 +43,8 @@ export class JournaledContext implements RunContext {
   }
 
   async task(node: string, request: () => WorkerRequest): Promise<Work> {
-    const work = this.#existing(node) ?? this.#startTask(node, request());
+    const work =
+      this.#existing(node) ?? this.#startTask(node, withChanges(request(), this.run.nodes.get(node)?.changes));
     while (!hasEnded(work)) await this.session.changed(work);
     return work;
   }
@@ -49,8 +58,7 @@ export class JournaledContext implements RunContext {
       this.signal.throwIfAborted();
       this.#checkRoom(planned.nodes?.length ?? 0);
       work = this.#subRuns.start(planned, { ...this.#originOf(node, access), depth: this.run.facts.depth + 1 });
-    } else if (work.is === "run" && work.status !== "completed" && (work.end ?? Infinity) < this.run.attemptStart) {
-      // It ended badly before this run was resumed, so it too has something unfinished.
+    } else if (work.is === "run" && this.#isUnfinished(work)) {
       this.#subRuns.resume(work);
     }
     await this.session.ended(work);
@@ -94,6 +102,12 @@ export class JournaledContext implements RunContext {
   mark(node: string, status: "completed" | "skipped" | "failed", error?: string): void {
     if (this.signal.aborted || this.run.nodes.get(node)?.mark) return;
     this.session.append({ type: "run.node", run: this.run.id, node, status, error });
+  }
+
+  /** Part of it was undone, or it ended badly before this run was resumed. */
+  #isUnfinished({ outdated, status, end = Infinity }: Run): boolean {
+    if (outdated) return true;
+    return status !== "completed" && end < this.run.attemptStart && !(this.run.redoing && status === "failed");
   }
 
   #existing(node: string): Work | undefined {

@@ -1,14 +1,16 @@
 import { once } from "node:events";
+import type { Budget } from "../../protocol/common.ts";
 import { hasEnded } from "../../protocol/enums.ts";
 import { messageOf, RookeryError } from "../../protocol/errors.ts";
 import { oneLine } from "../../protocol/format/text.ts";
 import { cancelAll, Live } from "../core/session/cancel.ts";
 import { Questions } from "../core/session/questions.ts";
 import type { Session } from "../core/session/session.ts";
-import { checkRunBudgets } from "../core/state/budgets.ts";
-import { HANDOFF, type Origin, type RunFacts } from "../core/state/entries.ts";
-import type { Run } from "../core/state/state.ts";
+import { checkBudgets, checkRunBudgets } from "../core/state/budgets.ts";
+import { HANDOFF, type NodeChanges, type Origin, type RunFacts } from "../core/state/entries.ts";
+import type { Run, RunNode } from "../core/state/state.ts";
 import type { Driver, RunPlan } from "./driver.ts";
+import { planRedo } from "./redo.ts";
 import { checkRunSize, JournaledContext } from "./run-context.ts";
 
 export type RunSettings = Origin &
@@ -45,6 +47,7 @@ export class RunManager {
     const facts = {
       attempt: 1,
       source: plan.source,
+      given: plan.given,
       budget: plan.budget,
       concurrency: plan.concurrency,
       ...settings,
@@ -66,15 +69,36 @@ export class RunManager {
     this.#session.append({ type: "run.status", run: run.id, status: "paused" });
   }
 
-  resume(run: Run): void {
-    if (run.status === "running") return;
-    if (run.status === "completed" || run.status === "queued") throw wrongStatus(run, "resumed");
+  /** A completed run goes on only with new `caps`: a script can return after its workers were refused. */
+  resume(run: Run, caps?: Budget): void {
+    if (run.status === "running" && !caps) return;
+    if (run.status === "queued" || (run.status === "completed" && !caps && !run.outdated))
+      throw wrongStatus(run, "resumed");
+    const budget = caps && this.#raised(run, caps, 0);
     const again = hasEnded(run);
     if (again) this.#checkGrant(run);
     // One that the user refused asks again.
     const status = run.confirmed ? "running" : "queued";
-    this.#session.append({ type: "run.status", run: run.id, status, again: again || undefined });
+    this.#session.append({ type: "run.status", run: run.id, status, again: again || undefined, budget });
     if (again) this.#launch(run);
+  }
+
+  /** Does one node again, and what depends on it. Gives the outermost run, which `caps` are for. */
+  redo(node: RunNode, changes: NodeChanges, caps?: Budget): Run {
+    const { root, undo } = planRedo(this.#session, node, changes);
+    this.#checkGrant(root);
+    // Nothing is undone unless there is room to do it again.
+    const budget = this.#raised(root, caps, 1);
+    this.#session.append({ type: "run.status", run: root.id, status: "running", again: true, budget, undo });
+    this.#launch(root);
+    return root;
+  }
+
+  /** Its budget with these caps in place of the old ones. Throws if that is spent too. */
+  #raised(run: Run, caps: Budget | undefined, newTasks: number): Budget | undefined {
+    const budget = caps ? { ...run.facts.budget, ...caps } : run.facts.budget;
+    checkBudgets(this.#session.state, { ...run, facts: { ...run.facts, budget } }, newTasks);
+    return budget;
   }
 
   /** The user starts the new attempt, so its outcome is theirs, whoever started the first. */
@@ -82,10 +106,10 @@ export class RunManager {
     if (!hasEnded(run)) throw wrongStatus(run, "restarted");
     this.#checkGrant(run);
     const { definition, nodes } = this.#session.read<"run">(run.ref);
-    const { driver, label, attempt, cap, granted, budget, concurrency, sharesNames, source } = run.facts;
+    const { driver, label, attempt, cap, granted, budget, concurrency, sharesNames, source, given } = run.facts;
     const confirm = run.confirmed ? undefined : run.facts.confirm;
     const settings = { cap, granted, sharesNames, confirm, attempt: attempt + 1, depth: 1, replyTo: HANDOFF };
-    return this.start({ driver, label, definition, nodes, source, budget, concurrency }, settings);
+    return this.start({ driver, label, definition, nodes, source, given, budget, concurrency }, settings);
   }
 
   /** In any wider mode, its workers ask instead. */

@@ -83,6 +83,8 @@ export function runRow(session: Session, run: Run) {
     name: facts.label,
     status,
     attempt: facts.attempt,
+    given: facts.given,
+    budget: facts.budget,
     started_at: createdAt,
     ended_at: endedAt,
     caveat: run.caveat,

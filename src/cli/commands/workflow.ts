@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { hasEnded, sessionIdOf } from "../../../protocol/enums.ts";
 import { oneLine } from "../../../protocol/format/text.ts";
-import { action, type Context, type Flags } from "../context.ts";
+import { action, type Context, type Flags, parseBudget, type WorkFlags } from "../context.ts";
 import { age, print, printJson, printTable, progress, result } from "../output.ts";
 import { describe, howToAnswer } from "../questions.ts";
 import {
@@ -43,7 +43,13 @@ async function list(context: Context<Flags & { all?: boolean }>): Promise<void> 
     else print("There are no workflows. Save one in .rookery/workflows/.");
     const rows = runs
       .filter((row, i) => flags.all || i < RECENT || !hasEnded(row))
-      .map((row) => [row.id, row.status, String(row.attempt), age(row.started_at), row.name]);
+      .map((row) => [
+        row.id,
+        row.status,
+        String(row.attempt),
+        age(row.started_at),
+        [row.name, row.given].filter(Boolean).join(": "),
+      ]);
     if (!rows.length) return;
     print("");
     printTable(["RUN", "STATUS", "ATTEMPT", "AGE", "WORKFLOW"], rows);
@@ -86,14 +92,25 @@ async function wait(context: Context<FollowFlags>, id: string): Promise<number> 
 }
 
 function control(verb: keyof typeof CONTROLS) {
-  return async (context: Context, id: string): Promise<void> => {
+  return async (context: Context<WorkFlags>, id: string): Promise<void> => {
     const run_id = await context.fullId(id);
     if (verb === "resume" || verb === "restart") await context.shareEnvironment(run_id);
-    const run = await context.client.call(`workflow.${verb}`, { run_id });
+    const run = await (verb === "resume"
+      ? context.client.call("workflow.resume", { run_id, budget: context.flags.budget })
+      : context.client.call(`workflow.${verb}`, { run_id }));
     result(context.flags.json, run, verb === "restart" ? run.id : `${run.id} is ${run.status}.`);
     if (verb === "restart" && !context.flags.json)
       progress(`Attempt ${run.attempt}. \`rookery workflow wait ${run.id}\` follows it.`);
   };
+}
+
+async function redo(context: Context<WorkFlags & { prompt?: string; agent?: string }>, id: string, node: string) {
+  const { prompt, agent, budget, json } = context.flags;
+  const run_id = await context.fullId(id);
+  await context.shareEnvironment(run_id);
+  const run = await context.client.call("workflow.redo", { run_id, node, prompt, agent, budget });
+  result(json, run, `${run.run_id} is ${run.status}.`);
+  if (!json) progress(`\`rookery workflow wait ${run.run_id}\` follows it.`);
 }
 
 function look(show: Parameters<typeof preview>[2]) {
@@ -120,8 +137,17 @@ export function addWorkflowCommands(program: Command): void {
     .action(action(list));
   onRun("status", "show a run's steps, usage and result, and what it waits for").action(action(status));
   takesFailIf(onRun("wait", "follow a run as `run` does; Ctrl-C stops it")).action(action(wait));
-  for (const [verb, about] of Object.entries(CONTROLS))
-    onRun(verb, about).action(action(control(verb as keyof typeof CONTROLS)));
+  const takesCaps = (command: Command) =>
+    command.option("--budget <caps>", "new caps, which count what is already used: 400k,5usd", parseBudget);
+  for (const [verb, about] of Object.entries(CONTROLS)) {
+    const command = onRun(verb, about).action(action(control(verb as keyof typeof CONTROLS)));
+    if (verb === "resume") takesCaps(command);
+  }
+  takesCaps(onRun("redo", "do one step of an ended run again, and what depends on it"))
+    .argument("<step>", "its id, its label or its task's id")
+    .option("--prompt <text>", "in place of its whole prompt")
+    .option("--agent <name>", "in place of its agent")
+    .action(action(redo));
   takesArguments(workflow.command("validate")).description("check a workflow, and run nothing").action(look(sayValid));
   takesArguments(workflow.command("graph"))
     .description("print a workflow's steps as a Mermaid flowchart")

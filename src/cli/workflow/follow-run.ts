@@ -55,6 +55,8 @@ export async function conclude({ client, flags }: Context<FollowFlags>, detail: 
   if (flags.json) printJson(detail);
   else printResult(detail);
   if (error) progress(error, "red");
+  if (error?.includes("The run's budget is"))
+    progress(`To go on: rookery workflow resume ${run_id} --budget CAPS`, "yellow");
   for (const line of detail.branches ?? []) progress(line, "yellow");
   for (const { node, reason = "" } of detail.unverified ?? []) progress(`${node} is unverified. ${reason}`, "yellow");
   progress(summaryLine(detail), status === "completed" ? "green" : "red");

@@ -128,11 +128,33 @@ export interface NodePlan {
   lane?: string;
 }
 
+/** What the user put in the place of a node's own. */
+export interface NodeChanges {
+  prompt?: string;
+  /** The records that the prompt may name. */
+  readable?: string[];
+  agent?: string;
+}
+
+/** What one run lets go of, so that it is done again. The lists hold node ids. */
+export interface Undo {
+  run: string;
+  redo?: { node: string; changes: NodeChanges };
+  reset?: string[];
+  removed?: string[];
+  /** Out of the run until its driver adds them again, and then back with their outcomes. */
+  setAside?: string[];
+  /** Keys of stored values. */
+  values?: string[];
+}
+
 export interface RunFacts extends Origin {
   id: string;
   driver: string;
   label: string;
   attempt: number;
+  /** What it was started with, in one line. */
+  given?: string;
   /** The workflow file that it was made from. */
   source?: string;
   /** The most tasks at a time. */
@@ -328,7 +350,17 @@ export interface EntryBodies {
 
   run: { facts: RunFacts; definition: unknown; nodes: NodePlan[] };
   /** `again` clears the nodes that didn't complete, so that the driver does them anew. */
-  "run.status": { run: string; status: Exclude<RunStatus, "completed" | "failed" | "stopped">; again?: boolean };
+  "run.status": {
+    run: string;
+    status: Exclude<RunStatus, "completed" | "failed" | "stopped">;
+    again?: boolean;
+    /** Its budget from now on. */
+    budget?: Budget;
+    /** For a redo: in this run, and in those inside it that lead to the node. */
+    undo?: Undo[];
+  };
+  /** A driver found that something which was set aside is out of date. */
+  "run.undone": Undo;
   "run.nodes": { run: string; nodes: NodePlan[] };
   /** A node that ends without a task. */
   "run.node": { run: string; node: string; status: "completed" | "skipped" | "failed"; error?: string };

@@ -8,6 +8,7 @@ import {
   type EntryBodies,
   type ForkOrigin,
   HOST,
+  type NodeChanges,
   type NodePlan,
   type Placement,
   type QuestionFacts,
@@ -170,6 +171,10 @@ export interface RunNode {
   work: Work | undefined;
   /** How it ended, if it had no task. */
   mark: { status: "completed" | "skipped" | "failed"; error?: string } | undefined;
+  /** Set once the user has had it done again. */
+  changes?: NodeChanges;
+  /** Where it was first started, if it has been done again since. */
+  firstStart?: Ref;
 }
 
 export interface Run extends WorkState {
@@ -184,6 +189,11 @@ export interface Run extends WorkState {
   /** The entry that started it, or that last resumed it after it had ended. */
   attemptStart: Ref;
   values: Map<string, Ref>;
+  /** Something in it was undone, and it has yet to go on. */
+  outdated?: boolean;
+  /** This attempt does one node again, and leaves other failures as they are. */
+  redoing?: boolean;
+  setAside?: Map<string, RunNode>;
   /** Its phase changes and log lines. */
   notes: Ref[];
   phases: Set<string>;

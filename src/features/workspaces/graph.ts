@@ -9,11 +9,12 @@ import { membersOf, tasksOf } from "./members.ts";
 
 /** In a script or a flow, the order is known only as it runs: a node depends on all that had ended when it was started. */
 function earlierIn(run: Run, work: Work): Work[] {
+  const own = run.nodes.get(work.facts.node ?? "");
   if (run.facts.driver !== "graph")
     return [...run.nodes.values()].flatMap((node) =>
-      node.work && (node.work.end ?? Infinity) < work.ref ? node.work : [],
+      node.work && (node.work.end ?? Infinity) < (own?.firstStart ?? work.ref) ? node.work : [],
     );
-  const ids = new Set(run.nodes.get(work.facts.node ?? "")?.plan.dependsOn);
+  const ids = new Set(own?.plan.dependsOn);
   for (const id of ids) for (const next of run.nodes.get(id)?.plan.dependsOn ?? []) ids.add(next);
   return [...ids].flatMap((id) => run.nodes.get(id)?.work ?? []);
 }

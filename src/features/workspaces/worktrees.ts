@@ -270,7 +270,11 @@ export function diffFileOf(session: Session, task: Task): string | undefined {
 /** The outermost run whose result holds this task's change. */
 export function resultOf(task: Task): Run | undefined {
   let work: Work = task;
-  while (task.status === "completed" && work.parent?.is === "run" && !isCompetition(work.parent)) work = work.parent;
+  while (task.status === "completed" && work.parent?.is === "run" && !isCompetition(work.parent)) {
+    // It was undone, so its change is its own again.
+    if (work.facts.node && work.parent.nodes.get(work.facts.node)?.work !== work) break;
+    work = work.parent;
+  }
   return work.is === "run" ? work : undefined;
 }
 

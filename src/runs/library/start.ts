@@ -2,6 +2,8 @@
 import type { Budget } from "../../../protocol/common.ts";
 import type { Mode } from "../../../protocol/enums.ts";
 import { overLimit, RookeryError } from "../../../protocol/errors.ts";
+import { oneLine } from "../../../protocol/format/text.ts";
+import { redact } from "../../config/environment.ts";
 import type { Agent } from "../../core/session/backend.ts";
 import { agentsNamed } from "../../core/session/services.ts";
 import type { Session } from "../../core/session/session.ts";
@@ -25,6 +27,11 @@ interface Planning {
   followed?: { count: number };
 }
 
+function describeGiven({ setup }: Session, { input, args }: WorkflowArguments): string | undefined {
+  const parts = [input, JSON.stringify(args)].filter((part) => part && part !== "{}");
+  return oneLine(redact(parts.join(" "), setup.secrets), 200) || undefined;
+}
+
 export async function planLoaded(
   planning: Planning,
   { file, workflow }: Loaded,
@@ -44,6 +51,7 @@ export async function planLoaded(
   return {
     ...(await workflow.plan({ session, access, checkOnly, input: given.input, args: given.args, find, plan })),
     source: file.path,
+    given: describeGiven(session, given),
   };
 }
 

@@ -187,9 +187,9 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
     return controlled(session, run);
   }),
 
-  "workflow.resume": onRun((session, run) => {
+  "workflow.resume": onRun((session, run, { budget }) => {
     session.reloadSetup();
-    session.service(RunManager).resume(run);
+    session.service(RunManager).resume(run, budget);
     return controlled(session, run);
   }),
 

@@ -1,16 +1,18 @@
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
+import { oneLine, suggest } from "../../../protocol/format/text.ts";
 import type { workflowMethods } from "../../../protocol/methods/workflows.ts";
 import { jsonSchemaOf } from "../../../protocol/openrpc.ts";
 import type { RunProgress } from "../../../protocol/progress.ts";
 import { stepWorkflow } from "../../../protocol/step-workflow.ts";
 import { notesOf, phasesOf, returnedBy, terminalOutputs, textOf } from "../../core/session/run-summary.ts";
 import type { Session } from "../../core/session/session.ts";
-import type { Run } from "../../core/state/state.ts";
+import type { Run, RunNode } from "../../core/state/state.ts";
 import { dataOf, holds, namesRead } from "../../runs/drivers/graph/conditions.ts";
 import { parseDagNodes } from "../../runs/formats/dag/dag.ts";
 import { listDefinitions } from "../../runs/library/library.ts";
 import { saveWorkflow } from "../../runs/library/save.ts";
 import { planFor, startPlanned } from "../../runs/library/start.ts";
+import { RunManager } from "../../runs/run-manager.ts";
 import { delegatingTools } from "../../tools/delegation.ts";
 import { findRun, findTask } from "../../views/reports.ts";
 import { runDetail } from "../../views/views.ts";
@@ -23,6 +25,26 @@ function resultData(session: Session, run: Run): unknown {
   if (outputs.length > 1) return Object.fromEntries(outputs.map(({ node, text }) => [node, dataOf(text)]));
   const returned = returnedBy(session, run);
   return returned === undefined || typeof returned === "string" ? dataOf(textOf(session, run)) : returned;
+}
+
+/** A script's workers have ids that nobody would type. */
+function nodeNamed(run: Run, name: string): RunNode {
+  const nodes = [...run.nodes.values()];
+  const exact = run.nodes.get(name);
+  const found = exact
+    ? [exact]
+    : nodes.filter(({ work, plan }) => work?.id === name || work?.id.endsWith(`-${name}`) || plan.label === name);
+  const [only] = found;
+  if (only && found.length === 1) return only;
+  if (only) {
+    const ids = oneLine(found.map(({ work, plan }) => work?.id ?? plan.id).join(", "), 500);
+    throw new RookeryError(
+      "invalid_params",
+      `${found.length} nodes are called "${oneLine(name)}". Name one of: ${ids}`,
+    );
+  }
+  const names = nodes.map(({ plan }) => (plan.internal && plan.label) || plan.id);
+  throw new RookeryError("not_found", `Run ${run.id} has no node "${oneLine(name)}". ${suggest(name, names)}`);
 }
 
 const LATEST_NOTES = 50;
@@ -74,6 +96,13 @@ export const workflowHandlers: Handlers<keyof typeof workflowMethods> = {
       { session, caller: request.callerIn(session) },
     );
     return { run_id: replan_run_id, notices };
+  },
+
+  "workflow.redo"({ run_id, node, prompt, agent, budget }, request) {
+    const session = locate(request, run_id);
+    session.reloadSetup();
+    const run = session.service(RunManager).redo(nodeNamed(findRun(session, run_id), node), { prompt, agent }, budget);
+    return { run_id: run.id, status: run.status };
   },
 
   "workflow.save": ({ name, file }, request) => saveWorkflow(request.freshSession, name, file),

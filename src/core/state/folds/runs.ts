@@ -3,6 +3,7 @@ import { emptyTally, nodeStatus, type Run } from "../state.ts";
 import { removeItem } from "./inbox.ts";
 
 import { addNode, adopt, type Folds, finish, mustExist, open } from "./tree.ts";
+import { undoIn } from "./undo.ts";
 
 export const runFolds = {
   run(state, { facts, nodes, at }, ref) {
@@ -39,7 +40,10 @@ export const runFolds = {
     run.confirmed ||= entry.status === "running";
     if (entry.status === "interrupted") state.stuck.add(run);
     else state.stuck.delete(run);
+    if (entry.budget) run.facts = { ...run.facts, budget: entry.budget };
     if (!entry.again) return run;
+    for (const undo of entry.undo ?? []) undoIn(state, undo).outdated = true;
+    Object.assign(run, { redoing: run.outdated, outdated: undefined, caveat: undefined });
     Object.assign(run, { endedAt: undefined, end: undefined, error: undefined, attemptStart: ref });
     // It goes on by itself, and what it uses still counts for the run that it was part of.
     if (run.parent && hasEnded(run.parent)) [run.sponsor, run.parent] = [run.parent, undefined];
@@ -50,11 +54,16 @@ export const runFolds = {
         [node.work.sponsor, node.work.parent] = [undefined, run];
         if (!hasEnded(node.work)) open(state, node.work);
       }
+      if (run.redoing && node.work?.is === "task" && nodeStatus(node) === "failed") continue;
       // A sub-run stays, so that it too does only what is unfinished.
       if (node.work?.is === "task" && nodeStatus(node) !== "completed") node.work = undefined;
       if (node.mark?.status !== "completed") node.mark = undefined;
     }
     return run;
+  },
+
+  "run.undone"(state, entry) {
+    undoIn(state, entry);
   },
 
   "run.nodes"(state, entry) {

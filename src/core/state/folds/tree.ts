@@ -21,7 +21,8 @@ export function talliesOf(state: State, task: Task): Tally[] {
 }
 
 export function addNode(state: State, run: Run, plan: NodePlan): RunNode {
-  const node: RunNode = { is: "node", plan, run, work: undefined, mark: undefined };
+  const node: RunNode = run.setAside?.get(plan.id) ?? { is: "node", plan, run, work: undefined, mark: undefined };
+  run.setAside?.delete(plan.id);
   run.nodes.set(plan.id, node);
   for (let above: Work | undefined = run; above?.is === "run"; above = above.parent) above.size++;
   if (run.facts.sharesNames) state.names.set(plan.id.toLowerCase(), node);

@@ -12,11 +12,10 @@ import type { RunContext } from "../../driver.ts";
 import { checkSteps } from "../../formats/steps/steps.ts";
 import { planWithin } from "../../library/start.ts";
 import { planSubWorkflows } from "./check.ts";
-import type { Graph, GraphNode } from "./graph.ts";
+import { GENERATED, type Graph, type GraphNode } from "./graph.ts";
 
 const MAX_GENERATIONS = 5;
 const MAX_IDS_SHOWN = 200;
-const KEY = "generated:";
 
 const batch = z.object({ spawn_steps: z.array(generatedStep) });
 
@@ -51,14 +50,14 @@ export class Generators {
 
   /** The nodes that were generated before the run resumed. */
   async earlier(): Promise<GraphNode[]> {
-    const keys = [...this.#context.run.values.keys()].filter((key) => key.startsWith(KEY));
+    const keys = [...this.#context.run.values.keys()].filter((key) => key.startsWith(GENERATED));
     const nodes = (await Promise.all(keys.map((key) => this.#context.call<GraphNode[]>(key, () => [])))).flat();
     this.#known = this.#known.concat(nodes);
     return nodes;
   }
 
   async expand(generator: GraphNode, add: (nodes: GraphNode[]) => void): Promise<void> {
-    const key = KEY + generator.id;
+    const key = GENERATED + generator.id;
     if (this.#context.run.values.has(key)) return;
     const done = this.#queue.then(async () => {
       const nodes = await this.#context.call(key, () => this.#accept(generator));

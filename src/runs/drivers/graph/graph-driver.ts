@@ -28,6 +28,8 @@ class Schedule {
   readonly #failed: string[] = [];
   #ready: Vertex[] = [];
   #running = 0;
+  /** A failure that a redo left as it was doesn't count, so it can't cut the redo short. */
+  #hasNewFailure = false;
   #end: ((error?: unknown) => void) | undefined;
 
   constructor(context: RunContext, graph: Graph) {
@@ -68,7 +70,7 @@ class Schedule {
 
   #advance(): void {
     if (!this.#end || this.#context.signal.aborted || (this.#graph.levels && this.#running)) return;
-    const starting = this.#graph.levels && this.#failed.length ? [] : this.#ready;
+    const starting = this.#graph.levels && this.#hasNewFailure ? [] : this.#ready;
     this.#ready = [];
     this.#running += starting.length;
     if (starting.length) this.#starts.add(starting);
@@ -90,7 +92,11 @@ class Schedule {
     if (outcome === "failed") this.#failed.push(node.id);
     if (outcome !== "completed") this.#skipDependents(vertex);
     else for (const dependent of vertex.dependents) if (--dependent.waiting === 0) this.#ready.push(dependent);
-    if (outcome === "failed" && node.failFast) this.#finish();
+    const { nodes, attemptStart, redoing } = this.#context.run;
+    const isOld = redoing && (nodes.get(node.id)?.work?.end ?? Infinity) < attemptStart;
+    const isNewFailure = outcome === "failed" && !isOld;
+    this.#hasNewFailure ||= isNewFailure;
+    if (isNewFailure && node.failFast) this.#finish();
     else this.#advance();
   }
 

@@ -5,6 +5,9 @@ import type { WorkflowArguments } from "../../library/format.ts";
 import type { DataTemplate, Template } from "../../template.ts";
 import type { Linked } from "./topology.ts";
 
+/** With a generator's id after it, the key of the nodes that it added. */
+export const GENERATED = "generated:";
+
 export interface GraphNode extends Linked, Omit<WorkerRequest, "prompt" | "granted"> {
   /** The prompt, or a sub-workflow's text argument. */
   template: Template;

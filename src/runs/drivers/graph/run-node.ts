@@ -83,8 +83,11 @@ async function passCheckpoint(context: RunContext, node: GraphNode, task: string
   throw new Error(`The user did not confirm it: ${oneLine(answer, 500)}`);
 }
 
-export async function runNode(context: RunContext, { given }: Graph, node: GraphNode): Promise<Outcome> {
+export async function runNode(context: RunContext, { given }: Graph, planned: GraphNode): Promise<Outcome> {
   const { session, run } = context;
+  // A checkpoint shows the user's changes, and a template that was replaced is not filled.
+  const { prompt, agent = planned.agent } = run.nodes.get(planned.id)?.changes ?? {};
+  const node = prompt ? { ...planned, agent, template: [prompt], data: undefined } : { ...planned, agent };
   const { id, workflow, permissions, atMost, data } = node;
   const filling = { session, run, given };
   const known = run.nodes.get(id);

@@ -49,6 +49,7 @@ interface NodeCall {
   writes: boolean;
   /** A later call may depend on it, other than through its result. */
   leavesTraces: boolean;
+  conversation?: string;
   begin(key: string): Promise<Work>;
   outcomeOf(work: Work): Pick<Delivery, "value" | "error">;
 }
@@ -74,6 +75,8 @@ export class Calls {
   #reusable: Record<string, string> | undefined;
   /** The last work that may have changed files, of those whose outcome the script has had. */
   #lastWriter = "";
+  /** Where the latest work that the script has heard from ended: in each conversation, and under "" of the writers. */
+  readonly #traces = new Map<string | undefined, number>();
 
   constructor(context: RunContext, definition: ScriptDefinition) {
     this.#context = context;
@@ -148,6 +151,7 @@ export class Calls {
       },
       writes,
       leavesTraces: writes || call.conversationId !== undefined,
+      conversation: call.conversationId,
       begin: (key) => context.task(key, () => workerRequest(context, call, definition, worker)),
       outcomeOf(work) {
         if (work.status !== "completed") return { value: null };
@@ -205,11 +209,14 @@ export class Calls {
     return { ok: verdict === "accomplished", output: missing };
   }
 
-  #asNode({ content, plan, writes, leavesTraces, begin, outcomeOf }: NodeCall): Prepared {
+  #asNode({ content, plan, writes, leavesTraces, conversation, begin, outcomeOf }: NodeCall): Prepared {
     const context = this.#context;
     const key = this.#keyOf(content);
     const earlier = context.session.state.work.get(this.#reusable?.[key] ?? "");
-    const reused = earlier?.status === "completed" ? earlier : undefined;
+    const { nodes, setAside } = context.run;
+    const isRedone = (nodes.get(key) ?? setAside?.get(key))?.changes;
+    const reused = earlier?.status === "completed" && !isRedone ? earlier : undefined;
+    this.#dropIfOutdated(key, conversation);
     if (!reused && leavesTraces) this.#reusable = undefined;
     // The keys of later looks depend on exactly which writers the script has heard from.
     if (writes) this.outcomes.oneByOne = true;
@@ -217,7 +224,10 @@ export class Calls {
       if (reused && context.run.nodes.has(key)) context.mark(key, "completed");
       const work = reused ?? (await begin(key));
       const read = () => {
-        if (writes) this.#lastWriter = work.id;
+        // A sub-workflow keeps its id when a part of it is done again.
+        if (writes) this.#lastWriter = work.is === "run" && work.redoing ? `${work.id}@${work.end}` : work.id;
+        if (writes) this.#traces.set("", work.end ?? 0);
+        if (conversation) this.#traces.set(conversation, work.end ?? 0);
         const { input, output } = reused ? { input: 0, output: 0 } : work.used;
         const { value, error } = outcomeOf(work);
         return { value, error, at: work.endedAt, input, output };
@@ -225,6 +235,14 @@ export class Calls {
       return { position: work.end ?? 0, read };
     };
     return { key, node: Object.assign(plan, { id: key, internal: true }), start };
+  }
+
+  /** What a redo set aside is of no use if the files, or its conversation, have changed since it started. */
+  #dropIfOutdated(key: string, conversation: string | undefined): void {
+    const { session, run, signal } = this.#context;
+    const started = run.setAside?.get(key)?.work?.ref ?? Infinity;
+    const isOutdated = ["", conversation].some((trace) => (this.#traces.get(trace) ?? 0) > started);
+    if (isOutdated && !signal.aborted) session.append({ type: "run.undone", run: run.id, reset: [key] });
   }
 
   /** A look at the workdir is taken anew if a resumed run had to redo a writer before it. */

@@ -22,6 +22,12 @@ async function startOf(context: RunContext, { args, reuse }: ScriptDefinition): 
     const tokens = budgetLeft(session.state, run, "tokens");
     return { seed, now, tokens: tokens < Infinity ? tokens : null };
   });
+  const cap = run.facts.budget?.tokens;
+  if (cap !== undefined && run.attemptStart !== run.ref && cap !== session.read<"run">(run.ref).facts.budget?.tokens) {
+    // The user changed the cap. A replay counts what was spent from the top, so that is part of the total.
+    const total = () => budgetLeft(session.state, run, "tokens") + (run.used.input ?? 0) + (run.used.output ?? 0);
+    beginning.tokens = await context.call(`tokens:${cap}`, total);
+  }
   const { fanOut, tasksPerRun } = session.setup.config.limits;
   // A refused call costs no task, so this is what ends a loop that catches its refusals.
   return { ...beginning, args, fanOut, maxCalls: tasksPerRun + fanOut };

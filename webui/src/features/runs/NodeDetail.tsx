@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { VList } from "virtua";
 import { hasEnded, isStuck } from "../../../../protocol/enums.ts";
 import { plural } from "../../../../protocol/format/text.ts";
-import type { NodeFile } from "../../../../protocol/views.ts";
+import type { NodeFile, RunDetail } from "../../../../protocol/views.ts";
 import { shownStatus, waitingText } from "../../../../protocol/waiting.ts";
 import { call } from "../../lib/connection.ts";
 import { useQuery } from "../../lib/query.ts";
@@ -17,6 +17,7 @@ import { Loaded, Notice, withCode } from "../../ui/States.tsx";
 import { Status } from "../../ui/Status.tsx";
 import { Elapsed } from "../../ui/Time.tsx";
 import { Decisions } from "../../waiting/Decision.tsx";
+import { Redo } from "./Again.tsx";
 import { RunLink } from "./cards.tsx";
 import type { Unit } from "./folding.ts";
 import { countsText, foldLabel, labelOf, tally } from "./shared.tsx";
@@ -50,15 +51,16 @@ function Sheet({
 
 export function NodeDetail({
   sessionId,
-  runId,
+  run,
   node,
   linkTo,
 }: {
   sessionId: string;
-  runId: string;
+  run: RunDetail["run"];
   node: NodeFile;
   linkTo: LinkTo;
 }) {
+  const runId = run.id;
   const { task_id, subagent: agent, instance: handle, started_at, status, verdict, waiting, retries } = node;
   const texts = useQuery(
     "dag.node",
@@ -80,6 +82,7 @@ export function NodeDetail({
           {agent}/{handle}
         </a>
       )}
+      {hasEnded(run) && (task_id || status === "completed" || status === "failed") && <Redo run={run} node={node} />}
       {task_id && !hasEnded(node) && (
         <Button action={() => call("subagent.interrupt", { subagent_id: task_id })}>Cancel</Button>
       )}

@@ -12,11 +12,13 @@ import { Button } from "../../ui/Button.tsx";
 import { Code } from "../../ui/Code.tsx";
 import { Markdown } from "../../ui/Markdown.tsx";
 import { Page, Section } from "../../ui/Page.tsx";
+import { Paged } from "../../ui/Paged.tsx";
 import { Slot } from "../../ui/Slot.tsx";
 import { Boundary, Empty, Failure, Loaded, Loading, Notice } from "../../ui/States.tsx";
 import { Status } from "../../ui/Status.tsx";
 import { Elapsed } from "../../ui/Time.tsx";
 import { Requests } from "../../waiting/Requests.tsx";
+import { RaiseBudget } from "./Again.tsx";
 import { foldGraph } from "./folding.ts";
 import { FoldDetail, NodeDetail } from "./NodeDetail.tsx";
 import { concerns, countsText, labelOf, Progress, runHref, tally } from "./shared.tsx";
@@ -25,7 +27,7 @@ import { Timeline } from "./Timeline.tsx";
 const Graph = lazy(async () => ({ default: (await import("./Graph.tsx")).Graph }));
 
 const TABS = { graph: "Graph", timeline: "Timeline", result: "Result" };
-const MAX_OUTPUTS_SHOWN = 50;
+const OUTPUTS_PER_PAGE = 50;
 /** A wait can begin or end with no event of the run's. */
 const WAITS_POLL_MS = 3000;
 
@@ -45,6 +47,7 @@ function Controls({ run }: { run: RunDetail["run"] }) {
           Resume
         </Button>
       )}
+      {run.budget && run.status !== "queued" && (run.status !== "completed" || run.caveat) && <RaiseBudget run={run} />}
       {hasEnded(run) ? (
         <Button icon={RotateCcw} action={restart}>
           Run again
@@ -72,17 +75,19 @@ function Outputs({ run, nodes }: { run: RunDetail["run"]; nodes: NodeFile[] }) {
         return (
           <Page>
             {joined ? (
-              outputs.slice(0, MAX_OUTPUTS_SHOWN).map(({ node, text }) => (
-                <Section
-                  key={node}
-                  title={labels.get(node) ?? node}
-                  actions={<a href={runHref(run.session_id, run.id, "graph", node)}>Open the node</a>}
-                >
-                  <div className="card">
-                    <Markdown>{text}</Markdown>
-                  </div>
-                </Section>
-              ))
+              <Paged items={outputs} size={OUTPUTS_PER_PAGE}>
+                {({ node, text }) => (
+                  <Section
+                    key={node}
+                    title={labels.get(node) ?? node}
+                    actions={<a href={runHref(run.session_id, run.id, "graph", node)}>Open the node</a>}
+                  >
+                    <div className="card">
+                      <Markdown>{text}</Markdown>
+                    </div>
+                  </Section>
+                )}
+              </Paged>
             ) : typeof run.result === "string" ? (
               <Markdown>{run.result || "It returned nothing."}</Markdown>
             ) : (
@@ -194,7 +199,7 @@ export function RunScreen({ sessionId, runId, tab, picked }: Props) {
         <Slot name="runDetails" props={{ sessionId, runId }} />
       </div>
       <Boundary fallback={<Loading />}>{drawing}</Boundary>
-      {node && <NodeDetail key={node.node} sessionId={sessionId} runId={runId} node={node} linkTo={linkTo} />}
+      {node && <NodeDetail key={node.node} sessionId={sessionId} run={run} node={node} linkTo={linkTo} />}
       {fold && <FoldDetail fold={fold} linkTo={linkTo} />}
     </div>
   );

@@ -27,8 +27,12 @@ export function RunLink({ sessionId, runId }: { sessionId: string; runId: string
         <b className="clip grow">{data?.run.name ?? "Run"}</b>
         {data && <Status status={data.run.status} />}
       </span>
+      {data?.run.given && <small className="clip">{data.run.given}</small>}
       <small className="line">
         <span className="clip grow">{data ? countsText(data) : "…"}</span>
+        {data && (
+          <time>{new Date(data.run.started_at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })} ·</time>
+        )}
         {data && <Elapsed from={data.run.started_at} to={data.run.ended_at} />}
       </small>
       {data && !hasEnded(data.run) && <Progress counts={data} />}
