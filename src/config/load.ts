@@ -1,5 +1,11 @@
 import { join } from "node:path";
-import { type Config, type ConfigFile, configFile, DEFAULT_LIMITS } from "../../protocol/config.ts";
+import {
+  type Config,
+  type ConfigFile,
+  configFile,
+  DEFAULT_LIMITS,
+  type McpServerConfig,
+} from "../../protocol/config.ts";
 import type { Home } from "../../records/home.ts";
 import { readUserFile } from "../lib/files.ts";
 import { checkDocument, type Document, parseJsonDocument, refuseIn } from "./document.ts";
@@ -51,6 +57,17 @@ function combine(layers: Layer[]): Config {
   const merged = layers.reduce(merge, {});
   const limits = Object.entries(merged.limits ?? {}).filter(([, value]) => value !== undefined);
   return { ...merged, limits: { ...DEFAULT_LIMITS, ...Object.fromEntries(limits) } };
+}
+
+/** The servers that the home's and the project's files define, trusted or not. A file that is invalid has none. */
+export function serversOnFile(home: Home, workdir: string): McpServerConfig[] {
+  const files = new SetupFiles();
+  const inConfig = (text: string, file: string) => mcpServersIn(parseJsonDocument(file, text));
+  return [
+    files.read(home.file("config.json"), "servers", {}, inConfig),
+    files.read(join(workdir, ".mcp.json"), "servers", {}, parseMcpFile),
+    files.read(join(workdir, ".rookery", "config.json"), "servers", {}, inConfig),
+  ].flatMap((list) => Object.values(list?.servers ?? {}));
 }
 
 /** From the bottom up: the home's config, the project's `.mcp.json` and config if trusted, and an embedding program's. */

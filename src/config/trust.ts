@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../../records/home.ts";
 import { Registry } from "../../records/registry.ts";
@@ -14,10 +14,22 @@ export const needsTrust = (workdir: string, path: string) =>
 
 export const sha256 = (content: string) => hash("sha256", content);
 
+/** A program that is no text is trusted by its bytes. */
+function contentOf(path: string): { content: string; sha256: string } {
+  try {
+    const content = readUserFile(path) ?? "";
+    return { content, sha256: sha256(content) };
+  } catch {
+    const bytes = readFileSync(path);
+    return { content: `[${bytes.length} bytes, not shown]`, sha256: hash("sha256", bytes) };
+  }
+}
+
 /** The project files that the user has agreed to, each for one exact content. */
 export class Trust {
   readonly #home: Home;
   readonly #hashes: Registry<string>;
+  readonly #wanted = new Set<string>();
 
   constructor(home: Home, report: (notice: string) => void) {
     this.#home = home;
@@ -32,16 +44,30 @@ export class Trust {
     return this.#hashes.get(path) === hash;
   }
 
-  list(workdir: string) {
+  /** Whether `copy` has the content that `path` was trusted with. */
+  coversFile(path: string, copy: string): boolean {
+    return this.coversHash(path, contentOf(copy).sha256);
+  }
+
+  /** Has `list` offer files that no config names, such as those of an editor's server. */
+  want(paths: string[]): void {
+    for (const path of paths) this.#wanted.add(path);
+  }
+
+  list(workdir: string, serverFiles: string[] = []) {
     const agents = projectFolders("agents", workdir).filter(({ path }) => path !== this.#home.file("agents"));
     const others = PROJECT_PATHS.map((folder) => join(workdir, folder))
       .filter((folder) => folder !== this.#home.root)
       .flatMap((path) => (statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : filesUnder(path)))
       .filter((path) => /\.(jsonc?|ya?ml|md|m?js)$/.test(path));
-    return [...new Set([...others, ...agents.flatMap(definitionsIn)])].flatMap((path) => {
+    const wanted = [...this.#wanted].filter((path) => isInside(workdir, path) && existsSync(path));
+    const programs = new Set([...serverFiles, ...wanted]);
+    return [...new Set([...others, ...agents.flatMap(definitionsIn), ...programs])].flatMap((path) => {
       try {
-        const content = readUserFile(path) ?? "";
-        return { path, content, sha256: sha256(content), trusted: this.covers(path, content) };
+        // Unlike a program, a set-up file must be text.
+        if (!programs.has(path)) readUserFile(path);
+        const file = contentOf(path);
+        return { path, ...file, trusted: this.coversHash(path, file.sha256) };
       } catch {
         // What can't be read has no effect. Its loader says why, and the other files can still be trusted.
         return [];

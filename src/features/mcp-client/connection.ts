@@ -22,6 +22,7 @@ import type { Config, McpServerConfig } from "../../../protocol/config.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { VERSION } from "../../../protocol/version.ts";
 import { type Environment, secretsAmong, secretsOfServer, withoutSecrets } from "../../config/environment.ts";
+import { checkServerFiles } from "../../config/server-files.ts";
 import type { ToolOutput } from "../../core/session/backend.ts";
 import type { Services } from "../../core/session/services.ts";
 import { fetchFor } from "../../lib/fetch.ts";
@@ -51,6 +52,8 @@ export interface Place {
   config: Config;
   env: Environment;
   workdir: string;
+  /** The session's directory, of which `workdir` may be a worktree. */
+  project: string;
   /** Takes secrets that only the connection knows of. */
   mask(secrets: string[]): void;
 }
@@ -217,10 +220,11 @@ export class McpConnection {
   }
 
   #start(): Transport {
-    const { services, config, workdir, mask } = this.#place;
+    const { services, config, workdir, project, mask } = this.#place;
     const entry = this.#entry;
     const cwd = resolve(workdir, entry.cwd ?? "");
     if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`its cwd, ${cwd}, is no directory.`);
+    checkServerFiles(services.trust, entry, workdir, project);
     const file = entry.envFile && new TextDecoder().decode(readFileSync(resolve(workdir, entry.envFile)));
     const own = { ...(parseEnv(file ?? "") as Record<string, string>), ...entry.env };
     mask(secretsOfServer({ env: own }));

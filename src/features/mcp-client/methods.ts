@@ -3,6 +3,7 @@ import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import type { mcpMethods } from "../../../protocol/methods/mcp.ts";
 import type { ParsedParams } from "../../../protocol/methods.ts";
 import { redact } from "../../config/environment.ts";
+import { withVariables } from "../../config/mcp-variables.ts";
 import type { Services } from "../../core/session/services.ts";
 import { placeOf } from "../../server/methods/system.ts";
 import type { Handlers, Request } from "../../server/request.ts";
@@ -10,7 +11,6 @@ import type { Place } from "./connection.ts";
 import { loginsOf } from "./credentials.ts";
 import type { PendingLogin } from "./login.ts";
 import { entryNamed } from "./servers.ts";
-import { withVariables } from "./variables.ts";
 
 /** Each host's latest sign-in to each server, by its name. */
 const pendingLogins = new WeakMap<Services, Map<string, PendingLogin>>();
@@ -21,7 +21,14 @@ function serversAt(params: ParsedParams<"mcp.list">, request: Request) {
   const { setup, env, workdir } = placeOf(params, request);
   const { services } = request.host;
   const secrets = [...setup.secrets];
-  const place: Place = { services, config: setup.config, env, workdir, mask: (more) => secrets.push(...more) };
+  const place: Place = {
+    services,
+    config: setup.config,
+    env,
+    workdir,
+    project: workdir,
+    mask: (more) => secrets.push(...more),
+  };
   const entries = setup.config.mcpServers ?? {};
   return {
     entries,

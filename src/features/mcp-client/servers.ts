@@ -3,9 +3,9 @@ import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import { suggest } from "../../../protocol/format/text.ts";
 import { entryOf } from "../../../protocol/objects.ts";
 import { redact } from "../../config/environment.ts";
+import { withVariables } from "../../config/mcp-variables.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { McpConnection, McpResult, McpTool, Place } from "./connection.ts";
-import { withVariables } from "./variables.ts";
 
 /** A server by its name in the config, or one that a workflow file defines. */
 export interface McpServer {
@@ -69,6 +69,7 @@ export class McpServers {
       config: setup.config,
       env,
       workdir: workdir ?? state.workdir,
+      project: state.workdir,
       mask: (more) => secrets.add(more),
     };
     try {

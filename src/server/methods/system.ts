@@ -1,4 +1,6 @@
 import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { parseEnv } from "node:util";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { systemMethods } from "../../../protocol/methods/system.ts";
 import { methods, type ParsedParams } from "../../../protocol/methods.ts";
@@ -6,7 +8,10 @@ import { openRpcDocument } from "../../../protocol/openrpc.ts";
 import { SCHEMA_VERSION, VERSION } from "../../../protocol/version.ts";
 import type { RosterRow } from "../../../protocol/views.ts";
 import { listModels } from "../../agents/models.ts";
-import { redact } from "../../config/environment.ts";
+import { redact, secretsOfServer } from "../../config/environment.ts";
+import { serversOnFile } from "../../config/load.ts";
+import { withVariables } from "../../config/mcp-variables.ts";
+import { serverFiles } from "../../config/server-files.ts";
 import { isBusy } from "../../core/lifecycle/session-index.ts";
 import { existingDirectory } from "../../core/lifecycle/session-manager.ts";
 import type { Probe } from "../../core/session/backend.ts";
@@ -103,7 +108,20 @@ export const systemHandlers: Handlers<keyof typeof systemMethods> = {
   },
   "subagents.list": (params, request) => roster(params, request, false),
   "subagents.probe": (params, request) => roster(params, request, true),
-  "trust.list": ({ workdir }, { host }) => ({ files: host.services.trust.list(existingDirectory(workdir)) }),
+  "trust.list"(params, { host }) {
+    const workdir = existingDirectory(params.workdir);
+    const { home, trust } = host.services;
+    const servers = serversOnFile(home, workdir).map((entry) => withVariables(entry, host.env, workdir, ""));
+    const envFiles = servers.flatMap(({ envFile }) => (envFile ? [resolve(workdir, envFile)] : []));
+    const masked = (text: string) => redact(text, secretsOfServer({ env: parseEnv(text) as Record<string, string> }));
+    const files = trust.list(
+      workdir,
+      servers.flatMap((entry) => serverFiles(entry, workdir)),
+    );
+    return {
+      files: files.map((file) => (envFiles.includes(file.path) ? { ...file, content: masked(file.content) } : file)),
+    };
+  },
   "trust.accept"({ files }, { host }) {
     const present = files.filter(({ path }) => existsSync(path));
     host.services.trust.accept(present);
