@@ -2,6 +2,7 @@
 import type { AgentConfig } from "../../protocol/config.ts";
 import type { Mode } from "../../protocol/enums.ts";
 import type { FileTraits } from "../core/session/backend.ts";
+import type { Setup } from "../core/session/services.ts";
 import { narrower } from "../core/state/modes.ts";
 
 export interface AgentType extends FileTraits {
@@ -24,7 +25,9 @@ export interface AgentType extends FileTraits {
   alias?: string;
 }
 
-export const SHIPPED_TYPES: AgentType[] = [
+const SHIPPED_PREFIX = "rookery.";
+
+const SHIPPED_TYPES: AgentType[] = [
   {
     name: "explorer",
     description: "Read-only. Finds files, symbols and facts in the project, and reports where they are.",
@@ -68,6 +71,20 @@ export const SHIPPED_TYPES: AgentType[] = [
       "You make changes to a codebase. Read the code around a change first and follow its style. Change only what the task needs: others may be at work in the same directory. Run the checks that cover your change if you can. End with the files that you changed, what you ran and how it went, and what is left.",
   },
 ];
+
+/**
+ * Another tool's `reviewer` was written with no thought of the presets, and may lack the tools or the reply that they
+ * need. So a shipped type that such a file replaces stays on the roster, under a longer name.
+ */
+export function withShipped(types: AgentType[]): AgentType[] {
+  const replaced = SHIPPED_TYPES.filter(({ name }) => types.findLast((type) => type.name === name)?.foreign);
+  return [...SHIPPED_TYPES, ...types, ...replaced.map((type) => ({ ...type, name: `${SHIPPED_PREFIX}${type.name}` }))];
+}
+
+/** The name by which a preset finds a type. */
+export function nameForPreset({ agents }: Setup, name: string): string {
+  return agents.get(name)?.file && agents.has(SHIPPED_PREFIX + name) ? SHIPPED_PREFIX + name : name;
+}
 
 export function configOfType({ name, description, ...type }: AgentType, base: AgentConfig): AgentConfig {
   const entry = {

@@ -8,7 +8,7 @@ import type { SetupFiles } from "../config/setup-files.ts";
 import type { Agent } from "../core/session/backend.ts";
 import { remoteAgent } from "../core/session/roster.ts";
 import type { Setup } from "../core/session/services.ts";
-import { type AgentType, configOfType, SHIPPED_TYPES } from "./agent-types.ts";
+import { type AgentType, configOfType, withShipped } from "./agent-types.ts";
 import { fitted, needsBuiltin } from "./files/fit.ts";
 import { routeFor } from "./models.ts";
 import { acpAgent, discoverAgents } from "./vendors/discovery.ts";
@@ -79,7 +79,7 @@ export function buildSetup(home: Home, config: Config, env: Environment, files: 
   if (chosen && entries.get(GENERAL) === general) Object.assign(agents.get(GENERAL) as Agent, { basedOn: chosen.name });
   const aliases = new Map<string, string>(ALIASES);
   const builtin = routeFor(undefined, config, env).route && ({ name: GENERAL, kind: "builtin" } as const);
-  for (const given of [...SHIPPED_TYPES, ...types]) {
+  for (const given of withShipped(types)) {
     if (config.agents?.some(({ name }) => name === given.name)) continue;
     if (given.foreign && entries.has(given.name)) {
       files.skip(given.file ?? "", "agent", `"${given.name}" is the name of one of Rookery's agents.`);

@@ -154,3 +154,13 @@ export const definitionsIn = ({ path }: Folder) =>
   filesIn(path).filter(
     (file) => /\.(md|toml)$/i.test(file) && !/^(readme|agents|claude|gemini)\.md$/i.test(basename(file)),
   );
+
+/** OpenCode's config files that define agents: the user's in `own`, then the project's. */
+export function openCodeConfigs(workdir: string | undefined, own?: string) {
+  const folders = new Set([own, workdir, workdir && join(workdir, ".opencode")].filter((each) => each !== undefined));
+  return [...folders].flatMap((folder) =>
+    ["opencode.json", "opencode.jsonc"]
+      .filter((name) => "agent" in readJson(folder, name))
+      .map((name) => ({ path: join(folder, name), inProject: folder !== own })),
+  );
+}

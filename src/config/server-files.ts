@@ -47,8 +47,9 @@ const asModule = (path: string) => [
 ];
 
 function asPythonModule(folder: string, name: string): string[] {
-  const path = join(folder, name.replace(/^\./, "").replace(/^\./, "\0").replaceAll(".", "/").replace("\0", "../"));
-  return [".py", "/__init__.py", "/__main__.py"].map((end) => path + end);
+  const steps = name.replace(/^\.+/, "");
+  const up = "../".repeat(Math.max(0, name.length - steps.length - 1));
+  return [".py", "/__init__.py", "/__main__.py"].map((end) => join(folder, up, ...steps.split(".")) + end);
 }
 
 /** The files that this one may load, as far as its text shows. */
@@ -58,7 +59,7 @@ function loadedBy(file: string, cwd: string, words: string[]): string[] {
   const scriptsIn = (line: string) =>
     wordsOf(line)
       .filter((word) => SCRIPT.test(word))
-      .flatMap((word) => [resolve(cwd, word), resolve(folder, word.replace(/^\/|^\$\{?\w+\}?\//, ""))]);
+      .flatMap((word) => [resolve(cwd, word), resolve(folder, word.replace(/^(?:[$)][^/]*)?\//, ""))]);
   if (basename(file) === "package.json")
     return words.flatMap((word) => scriptsIn(new RegExp(`"${RegExp.escape(word)}"\\s*:(.*)`).exec(text)?.[1] ?? ""));
   if (/\.py$/i.test(file))

@@ -1,6 +1,6 @@
 import type { Mode } from "../../protocol/enums.ts";
 
-/** What Carina, Letta, Claude Code, Gemini and OpenCode call our tools. */
+/** What Carina, Letta, Claude Code, Gemini, Antigravity and OpenCode call our tools. */
 const TOOL_NAMES = new Map([
   ["read", ["read_file"]],
   ["list", ["list_files"]],
@@ -32,6 +32,13 @@ const TOOL_NAMES = new Map([
   ["google_web_search", ["web_search"]],
   ["activate_skill", ["skill"]],
   ["write_todos", ["update_plan"]],
+  ["view_file", ["read_file"]],
+  ["list_dir", ["list_files"]],
+  ["find_by_name", ["list_files"]],
+  ["write_to_file", ["write_file"]],
+  ["replace_file_content", ["edit_file"]],
+  ["multi_replace_file_content", ["edit_file"]],
+  ["run_command", ["shell"]],
 ]);
 
 export function ownToolNames(names: readonly string[]): string[] {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Home } from "../../records/home.ts";
 import { Registry } from "../../records/registry.ts";
 import { filesUnder, isInside, readUserFile } from "../lib/files.ts";
-import { definitionsIn, projectFolders } from "./locations.ts";
+import { definitionsIn, openCodeConfigs, projectFolders } from "./locations.ts";
 
 /** Where a project can keep things that change what the host does. */
 const PROJECT_PATHS = [".rookery", ".carina/workflows", ".claude/workflows", ".mcp.json"];
@@ -60,6 +60,7 @@ export class Trust {
       .filter((folder) => folder !== this.#home.root)
       .flatMap((path) => (statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : filesUnder(path)))
       .filter((path) => /\.(jsonc?|ya?ml|md|m?js)$/.test(path));
+    others.push(...openCodeConfigs(workdir).map(({ path }) => path));
     const wanted = [...this.#wanted].filter((path) => isInside(workdir, path) && existsSync(path));
     const programs = new Set([...serverFiles, ...wanted]);
     return [...new Set([...others, ...agents.flatMap(definitionsIn), ...programs])].flatMap((path) => {

@@ -2,6 +2,7 @@ import { pathToFileURL } from "node:url";
 import type { ContentBlock, InitializeResponse } from "@agentclientprotocol/sdk";
 import type { Turn } from "../../core/session/backend.ts";
 import { readAttachments } from "../../lib/media.ts";
+import { missedInstructions } from "../builtin/instructions.ts";
 import { presetOf } from "../vendors/presets.ts";
 import { type AgentSession, savedOf } from "./agent-session.ts";
 
@@ -24,7 +25,9 @@ export async function openingOf(
     return { type: "resource_link", uri, name: file.path, mimeType: file.mediaType };
   });
   const brief = savedOf(turn).needsBrief ? await turn.brief() : undefined;
-  const context = [session.unsentSystemPrompt, brief, turn.preamble].flatMap((text) =>
+  const reads = savedOf(turn).hasContext ? undefined : presetOf(turn.agent)?.reads;
+  const missed = reads && missedInstructions(turn, reads.instructions);
+  const context = [session.unsentSystemPrompt, missed, brief, turn.preamble].flatMap((text) =>
     text ? [textBlock(`${text}\n\n`)] : [],
   );
   session.unsentSystemPrompt = undefined;

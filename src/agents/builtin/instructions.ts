@@ -41,12 +41,16 @@ function rootOf(workdir: string): string {
 const downTo = (root: string, folder: string): string[] =>
   folder === root || !isInside(root, folder) ? [root] : [...downTo(root, dirname(folder)), folder];
 
-/** The text of each file that applies, with its imports, by its path. Later ones are more specific. */
+/**
+ * The text of each file that applies, with its imports, by its path. Later ones are more specific. An agent that reads
+ * `ownNames` itself gets only the project's files, and none from a folder that has one of its own.
+ */
 export function readInstructions(
   place: Place,
   visited: Iterable<string>,
   files: SetupFiles,
   denies?: (real: string) => boolean,
+  ownNames?: string[],
 ): Map<string, string> {
   const found = new Map<string, string>();
   const seen = new Set<string>();
@@ -83,11 +87,14 @@ export function readInstructions(
     }
   }
 
-  takeFirst(USER_OWNERS.flatMap((owner) => candidatesIn(userFolder(owner, place))));
+  if (!ownNames) takeFirst(USER_OWNERS.flatMap((owner) => candidatesIn(userFolder(owner, place))));
   if (!place.workdir) return found;
   const root = rootOf(place.workdir);
   for (const folder of new Set([place.workdir, ...visited].flatMap((each) => downTo(root, each)))) {
-    takeFirst([...candidatesIn(folder), ...candidatesIn(join(folder, ".claude"), ["claude.md"])], root);
+    const nested = candidatesIn(join(folder, ".claude"), ["claude.md"]);
+    if (ownNames && (candidatesIn(folder, ownNames).length || (nested.length && ownNames.includes("claude.local.md"))))
+      continue;
+    takeFirst([...candidatesIn(folder), ...nested], root);
     takeFirst(candidatesIn(folder, ["claude.local.md"]), root);
   }
   return found;
@@ -105,18 +112,28 @@ export function workedOn(turn: Turn, path: string): void {
   visit.topics = undefined;
 }
 
+function instructionsOf(turn: Turn, visited: Iterable<string>, ownNames?: string[]): [path: string, text: string][] {
+  const place = { home: turn.fileScope.home, workdir: turn.workdir, env: turn.env };
+  const denies = (real: string) => Boolean(matchingPath(turn.config.deny?.paths ?? [], turn.workdir, real));
+  return [...readInstructions(place, visited, new SetupFiles(), denies, ownNames)].map(([path, text]) => [
+    path,
+    `Follow these standing instructions from the user. A deeper folder's come first, for work in it.\n${text}`,
+  ]);
+}
+
+/** The project's instructions that an outside agent would miss, since it reads only files with these names. */
+export const missedInstructions = (turn: Turn, ownNames: string[]) =>
+  instructionsOf(turn, [], ownNames)
+    .map(([, text]) => text)
+    .join("\n\n");
+
 /** They are read once a turn, and again when it works somewhere new. */
 export function instructionTopics(turn: Turn<"builtin">): Record<string, string> {
   // An agent with no tools only turns one text into another.
   if (turn.agent.tools?.length === 0) return {};
   const visit = visitOf(turn);
-  const place = { home: turn.fileScope.home, workdir: turn.workdir, env: turn.env };
-  const denies = (real: string) => Boolean(matchingPath(turn.config.deny?.paths ?? [], turn.workdir, real));
   visit.topics ??= Object.fromEntries(
-    [...readInstructions(place, visit.folders, new SetupFiles(), denies)].map(([path, text]) => [
-      INSTRUCTIONS_TOPIC + path,
-      `Follow these standing instructions from the user. A deeper folder's come first, for work in it.\n${text}`,
-    ]),
+    instructionsOf(turn, visit.folders).map(([path, text]) => [INSTRUCTIONS_TOPIC + path, text]),
   );
   return visit.topics;
 }

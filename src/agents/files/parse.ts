@@ -3,7 +3,7 @@ import { parse } from "node:path";
 import * as z from "zod";
 import { mode, optionalString, positive, shortName, string, timeLimit } from "../../../protocol/common.ts";
 import { isRecord } from "../../../protocol/objects.ts";
-import { lineOfKey, readFrontmatter } from "../../config/frontmatter.ts";
+import { checkKeys, lineOfKey, readFrontmatter } from "../../config/frontmatter.ts";
 import { readToml } from "../../config/toml.ts";
 import { modeForTools } from "../../config/tool-aliases.ts";
 import type { AgentType } from "../agent-types.ts";
@@ -108,3 +108,7 @@ export function parseForeignAgent(text: string, file: string): AgentType {
   const { head, body } = readFrontmatter(file, text, foreignKeys, { foreign: true });
   return toType(file, text, head, body, true);
 }
+
+/** An agent that is one entry of another tool's config file. */
+export const parseAgentEntry = (file: string, entry: unknown, prompt: string): AgentType =>
+  toType(file, "", checkKeys(file, "", entry, foreignKeys, { foreign: true }), prompt, true);

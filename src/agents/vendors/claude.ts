@@ -47,6 +47,7 @@ export const claude: Preset = {
   args: [],
   npm: { name: "@agentclientprotocol/claude-agent-acp", version: "0.117.1" },
   adapts: "claude",
+  reads: { instructions: ["claude.md", "claude.local.md", "agents.md"], skills: ["claude"] },
   login: "Run `claude auth login`, or set ANTHROPIC_API_KEY.",
   announcesLogin: true,
   apiKeys: ["ANTHROPIC_API_KEY"],

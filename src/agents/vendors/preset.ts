@@ -1,6 +1,7 @@
 import type { SandboxNeeds } from "../../../protocol/config.ts";
 import type { Mode } from "../../../protocol/enums.ts";
 import type { Environment } from "../../config/environment.ts";
+import type { Owner } from "../../config/locations.ts";
 import type { AgentEnv } from "../../core/session/backend.ts";
 
 /** What is added to an agent's launch and to each of its sessions. */
@@ -19,6 +20,8 @@ export interface Preset {
   npm: { name: string; version: string };
   /** The vendor's own program, where ACP takes an adapter beside it. */
   adapts?: string;
+  /** What it finds in a project by itself: instruction files, in lower case, and the skills of these tools. */
+  reads: { instructions: string[]; skills: Owner[] };
   /** What to do when it is logged out. */
   login: string;
   /** It opens sessions while logged out, and only says so in an `auth/status_update`. */

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { optionalString } from "../../../protocol/common.ts";
 import { cut, suggest } from "../../../protocol/format/text.ts";
 import { parseArguments } from "../../../protocol/validate.ts";
+import { presetOf } from "../../agents/vendors/presets.ts";
 import { filesIn } from "../../config/locations.ts";
 import { matchingPath } from "../../core/rules/patterns.ts";
 import type { BoundTool } from "../../core/session/backend.ts";
@@ -58,7 +59,12 @@ function read(turn: RunningTurn, skill: Skill, file: string | undefined): string
 }
 
 function skillTool(turn: RunningTurn): BoundTool[] {
-  const found = readSkills({ home: turn.fileScope.home, workdir: turn.workdir, env: turn.env });
+  let found = readSkills({ home: turn.fileScope.home, workdir: turn.workdir, env: turn.env });
+  const own = presetOf(turn.agent)?.reads.skills;
+  if (own) {
+    const missed = [...found].filter(([, { folder }]) => folder.inProject && !own.includes(folder.owner));
+    found = new Map(missed);
+  }
   // The project's come first, for when not all fit.
   const skills = [...found]
     .filter(([, { forModel }]) => forModel)
@@ -82,9 +88,9 @@ function skillTool(turn: RunningTurn): BoundTool[] {
 
 const ofTurn = new WeakMap<RunningTurn, BoundTool[]>();
 
-/** The folders are read once a turn. An outside agent finds its own skills. */
+/** The folders are read once a turn. A vendor's agent gets those of the project's skills that it doesn't find itself. */
 export async function skillToolsFor(turn: RunningTurn): Promise<BoundTool[]> {
   const { agent } = turn;
-  if (agent.kind !== "builtin" || agent.tools?.includes("skill") === false) return [];
+  if (agent.kind === "builtin" ? agent.tools?.includes("skill") === false : !presetOf(agent)) return [];
   return ofTurn.getOrInsertComputed(turn, skillTool);
 }

@@ -12,6 +12,7 @@ import {
 } from "../../../../protocol/common.ts";
 import { EFFORT_TIERS, type Mode } from "../../../../protocol/enums.ts";
 import { messageOf } from "../../../../protocol/errors.ts";
+import { nameForPreset } from "../../../agents/agent-types.ts";
 import { modeForTools, ownToolNames } from "../../../config/tool-aliases.ts";
 import { agentFor } from "../../../core/session/roster.ts";
 import { agentForModel, findAgent, hasFileLimits, usableAgent } from "../../../core/session/services.ts";
@@ -69,7 +70,8 @@ export function modeWanted(
 /** The agent that does the work, and its model. An agent type run on another vendor's agent brings its prompt along. */
 export function workerFor({ session }: RunContext, call: AgentCall, definition: ScriptDefinition) {
   const { setup, state } = session;
-  const named = call.agent ?? call.agentType ?? "general";
+  const agentType = definition.preset && call.agentType ? nameForPreset(setup, call.agentType) : call.agentType;
+  const named = call.agent ?? agentType ?? "general";
   const entry = findAgent(setup, named);
   const hasOwnModel =
     entry?.name !== "general" && (!entry?.basedOn || entry.model !== findAgent(setup, entry.basedOn)?.model);
@@ -79,7 +81,7 @@ export function workerFor({ session }: RunContext, call: AgentCall, definition: 
   const isBound = hasFileLimits(entry) && findAgent(setup, definition.model ?? usual ?? "");
   const fallback = isBound ? undefined : (definition.model ?? usual);
   const { agent, model } = agentForModel(setup, call.model ?? (hasOwnModel ? undefined : fallback), named);
-  const type = call.agentType === undefined || call.agentType === agent ? undefined : findAgent(setup, call.agentType);
+  const type = agentType === undefined || agentType === agent ? undefined : findAgent(setup, agentType);
   if (hasFileLimits(type) && findAgent(setup, agent) !== type)
     throw new Error(`"${agent}" can't be held to the limits in ${type?.file}.`);
   return { agent, model, type: type?.file ? type : undefined, typePrompt: type?.systemPrompt };

@@ -4,6 +4,7 @@ import { RookeryError } from "../../../../protocol/errors.ts";
 import { oneLine } from "../../../../protocol/format/text.ts";
 import { isRecord } from "../../../../protocol/objects.ts";
 import { packageFile } from "../../../../records/package-files.ts";
+import { nameForPreset } from "../../../agents/agent-types.ts";
 import { modeForTools } from "../../../config/tool-aliases.ts";
 import { findAgent, usableAgent } from "../../../core/session/services.ts";
 import type { Session } from "../../../core/session/session.ts";
@@ -42,15 +43,15 @@ async function plan(file: WorkflowFile, { meta, mentions }: Script, invocation: 
   const inner = await Promise.all(
     [...mentions.workflows].map((name) => invocation.plan(name, { checkOnly: true }).catch(() => undefined)),
   );
+  const isPreset = isInside(packageFile("workflows"), file.path);
   const agents = knownAgents(session, [
     "general",
     session.setup.config.models?.workflow,
-    ...mentions.agents,
+    ...[...mentions.agents].map((name) => (isPreset ? nameForPreset(session.setup, name) : name)),
     ...(isRecord(args) ? Object.values(args).flat() : []),
     ...inner.flatMap((each) => each?.agents ?? []),
   ]);
   // A shipped workflow can do nothing without an agent. Say so once, and not for each of its tasks.
-  const isPreset = isInside(packageFile("workflows"), file.path);
   if (isPreset && !checkOnly && agents.every((name) => findAgent(session.setup, name)?.unavailable))
     usableAgent(session.setup, "general");
   const grant = widest([
