@@ -43,3 +43,16 @@ test("an isolated worker's undone change reaches neither its dependents nor the 
   expect(files.seen).toBe("new.out\n");
   expect(files.start).not.toContain("seen");
 });
+
+test("an isolated node of a graph starts again from its dependency's change alone", async () => {
+  const s = await isolating(gitRepo());
+  const node = (id, prompt_template, depends_on) => {
+    return { id, subagent: "sh", node_summary: id, prompt_template, depends_on, isolation: "worktree" };
+  };
+  const { run_id } = await s.dag([node("a", "touch a.out", []), node("b", "touch old.out", ["a"])]);
+  await s.call("workflow.redo", { run_id, node: "b", prompt: "ls *.out > seen" });
+  await s.call("workflow.wait", { run_id });
+  await s.call("worktree.merge", { task_ids: [run_id] });
+  expect(filesIn(s.workdir)).toMatchObject({ "a.out": "", seen: "a.out\n" });
+  expect(filesIn(s.workdir)).not.toHaveProperty(["old.out"]);
+});

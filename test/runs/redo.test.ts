@@ -165,3 +165,28 @@ test("a script that returned after its budget refused workers goes on with a hig
   expect((await s.call("workflow.wait", { run_id })).run.result).toEqual(["a", "b"]);
   expect(w.take()).toEqual(["a", "b"]);
 });
+
+test("a DAG's node and a playbook's are done again", async () => {
+  const w = recorder();
+  const s = await stepHost({ agents: w.agents });
+  const nodes = [
+    { id: "a", subagent: "w", node_summary: "First", prompt_template: "a" },
+    { id: "b", subagent: "w", node_summary: "Second", prompt_template: "b {{ a.output }}", depends_on: ["a"] },
+  ];
+  const spec = JSON.stringify({ version: 1, taskSummary: "Notes", mode: "dag", confirm: false, nodes });
+  const playbook = `---\nname: notes\ndescription: Notes\n---\n\n\`\`\`yaml playbook-spec\n${spec}\n\`\`\`\n`;
+  writeFiles(s.home, { "playbooks/notes/playbook.md": playbook });
+  const { run_id } = await s.dag(nodes);
+  expect((await redo(s, run_id, "First", { prompt: "z" })).result).toBe("b z");
+  expect((await s.spawn("echo", "{{ b.output }}", { wait: true })).output).toBe("b z");
+  expect((await redo(s, (await s.runNamed("notes")).id, "a", { prompt: "y" })).result).toBe("b y");
+});
+
+test("workers with one label are told apart by their tasks, and a script sees its new budget", async () => {
+  const s = await withWorker(recorder().run);
+  const body = 'return [await agent("a", { label: "x" }), await agent("b", { label: "x" }), budget.total];';
+  const { run_id } = await runScript(s, body, { budget: { tokens: 1000 } });
+  const [, { task_id }] = (await s.call("dag.get", { run_id })).run.files;
+  await expect(redo(s, run_id, "x")).rejects.toThrow(task_id);
+  expect((await redo(s, run_id, task_id, { prompt: "c", budget: { tokens: 5000 } })).result).toEqual(["a", "c", 5000]);
+});
