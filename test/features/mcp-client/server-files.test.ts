@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { Home } from "../../../records/home.ts";
 import { checkServerFiles, serverFiles } from "../../../src/config/server-files.ts";
 import { Trust } from "../../../src/config/trust.ts";
-import { tempDir, writeFiles } from "../../support/files.ts";
+import { gitRepo, tempDir, writeFiles } from "../../support/files.ts";
 import { toolUser } from "../../support/tool-user.ts";
 
 const real = join(import.meta.dirname, "../../support/stateful-server.mjs");
@@ -73,4 +73,12 @@ test("a copy of the project passes only while it equals what was trusted", () =>
   expect(() => checkServerFiles(trust, entry, copy, project)).not.toThrow();
   writeFiles(copy, { "tools/lib.mjs": "// Changed." });
   expect(() => checkServerFiles(trust, entry, copy, project)).toThrow(/lib\.mjs is new or has changed/);
+});
+
+test("a trusted server of the project runs in a task's worktree", async () => {
+  const workdir = gitRepo(files);
+  const s = await toolUser({ workdir, session: { permissions: "full" } });
+  await s.call("trust.accept", await s.call("trust.list", { workdir }));
+  const { task_id } = await s.spawn("general", JSON.stringify(["mcp__s__about", {}]), { isolation: "worktree" });
+  expect(JSON.parse((await s.wait({ task_id })).output).cwd).toContain(join(s.home, "worktrees"));
 });
