@@ -10,7 +10,7 @@ import { remoteAgent } from "../core/session/roster.ts";
 import type { Setup } from "../core/session/services.ts";
 import { type AgentType, configOfType, withShipped } from "./agent-types.ts";
 import { fitted, needsBuiltin } from "./files/fit.ts";
-import { routeFor } from "./models.ts";
+import { type Routed, routeFor } from "./models.ts";
 import { acpAgent, discoverAgents } from "./vendors/discovery.ts";
 import { presetOf } from "./vendors/presets.ts";
 
@@ -34,7 +34,13 @@ function surveyorConfig(home: Home): AgentConfig & Pick<Agent, "metered"> {
   };
 }
 
-function withTraits(entry: AgentConfig, home: Home, config: Config, env: Environment): Agent {
+function withTraits(
+  entry: AgentConfig,
+  home: Home,
+  config: Config,
+  env: Environment,
+  routes = new Map<string | undefined, Routed>(),
+): Agent {
   if (entry.pool) return remoteAgent(entry, entry.pool, config);
   if (entry.kind === "acp") return acpAgent(entry, home, config, env);
   if (entry.kind !== "builtin")
@@ -43,7 +49,7 @@ function withTraits(entry: AgentConfig, home: Home, config: Config, env: Environ
       stateful: entry.kind === "cli" && entry.resumeArgs !== undefined,
       confined: entry.kind === "cli" && Boolean(entry.sandbox),
     };
-  const { problem } = routeFor(entry.model, config, env);
+  const { problem } = routes.getOrInsertComputed(entry.model, (model) => routeFor(model, config, env));
   return {
     ...entry,
     permissions: entry.readOnly ? "read-only" : entry.permissions,
@@ -79,6 +85,8 @@ export function buildSetup(home: Home, config: Config, env: Environment, files: 
   if (chosen && entries.get(GENERAL) === general) Object.assign(agents.get(GENERAL) as Agent, { basedOn: chosen.name });
   const aliases = new Map<string, string>(ALIASES);
   const builtin = routeFor(undefined, config, env).route && ({ name: GENERAL, kind: "builtin" } as const);
+  // Many types share a few models.
+  const routes = new Map<string | undefined, Routed>();
   for (const given of withShipped(types)) {
     if (config.agents?.some(({ name }) => name === given.name)) continue;
     if (given.foreign && entries.has(given.name)) {
@@ -90,7 +98,7 @@ export function buildSetup(home: Home, config: Config, env: Environment, files: 
     const on = named ?? ((usual.kind !== "builtin" && !usual.pool && needsBuiltin(given) && builtin) || usual);
     const type = fitted(named ? { ...given, model: undefined } : given, on, config, env);
     const { file, rules, needs, isolation, maxSteps, refusal, notes } = type;
-    const agent = withTraits(configOfType(type, on), home, config, env);
+    const agent = withTraits(configOfType(type, on), home, config, env, routes);
     agents.set(agent.name, {
       ...agent,
       ...{ file, rules, needs, isolation, maxSteps, refusal, notes },

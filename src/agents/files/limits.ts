@@ -141,7 +141,7 @@ const codexServers = z.record(
 const noShell = z.object({ shell_tool: z.literal(false) });
 
 function fromCodex({ web_search, features, mcp_servers }: Head): ToolRule[] {
-  const servers = Object.entries(codexServers.safeParse(mcp_servers).data ?? {});
+  const servers = Object.entries(codexServers.safeParse(mcp_servers ?? {}).data ?? {});
   return [
     ...servers.flatMap(([server, { enabled, enabled_tools, disabled_tools = [] }]) => {
       const named = (tools: string[]) => tools.map((tool) => `mcp__${server}__${tool}`);
@@ -151,7 +151,7 @@ function fromCodex({ web_search, features, mcp_servers }: Head): ToolRule[] {
       ];
     }),
     ...rulesFor(web_search === "disabled" || web_search === false ? ["web_search", "web_fetch"] : [], "deny"),
-    ...rulesFor(noShell.safeParse(features).success ? ["shell"] : [], "deny"),
+    ...rulesFor(features && noShell.safeParse(features).success ? ["shell"] : [], "deny"),
   ];
 }
 

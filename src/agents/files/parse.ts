@@ -65,7 +65,7 @@ function toType(file: string, text: string, head: Head, body: string, foreign: b
   const name = asName(head.name ?? "") ?? asName(parse(file).name);
   if (!name) throw new Error(`${file}:1: the file's name can't be an agent's. Give a \`name\` in the frontmatter.`);
   const { tools, rules, permissions } = limitsOf(head);
-  const skills = names.safeParse(head.skills).data ?? [];
+  const skills = names.safeParse(head.skills ?? []).data ?? [];
   const refusal = refusalOf(head);
   const servers = [head.mcp_servers].flat().flatMap((each) => (isRecord(each) ? Object.keys(each) : []));
   return {
