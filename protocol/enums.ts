@@ -64,6 +64,8 @@ export function questionIdOf(question: { approval_id: string } | { request_id: s
   return "approval_id" in question ? question.approval_id : question.request_id;
 }
 
+export const USAGE_GROUPS = ["agent", "model", "day", "session"] as const;
+
 export const isRunId = (id: string) => /-r[0-9a-z]+$/.test(id);
 
 /** Task, run and question ids start with their session's id, so each can be found by itself. */

@@ -16,6 +16,7 @@ import { rewindMethods } from "./methods/rewind.ts";
 import { sandboxMethods } from "./methods/sandbox.ts";
 import { scheduleMethods, scheduleTools } from "./methods/schedules.ts";
 import { scriptTools } from "./methods/scripts.ts";
+import { searchMethods } from "./methods/search.ts";
 import { sessionMethods } from "./methods/sessions.ts";
 import { panelMethods } from "./methods/settings.ts";
 import { storageMethods } from "./methods/storage.ts";
@@ -80,6 +81,7 @@ export const methods = {
   ...worktreeMethods,
   ...reviewMethods,
   ...rewindMethods,
+  ...searchMethods,
   ...agentMethods,
   ...mcpMethods,
   ...toolMethods,

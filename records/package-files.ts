@@ -15,6 +15,7 @@ export const ENTRIES = {
   "background-host": "src/cli/background-host.ts",
   surveyor: "src/agents/surveyor/main.ts",
   "pattern-thread": "src/lib/patterns/thread.ts",
+  "search-thread": "src/features/search/thread.ts",
   "sandbox-helper": "src/features/sandbox/helper.ts",
   "sandbox-thread": "src/runs/quickjs/thread.ts",
   "sandbox-guest": "src/runs/quickjs/guest/main.ts",

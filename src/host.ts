@@ -31,6 +31,7 @@ import { research } from "./features/research/index.ts";
 import { rewind } from "./features/rewind/index.ts";
 import { sandbox } from "./features/sandbox/index.ts";
 import { schedules } from "./features/schedules/index.ts";
+import { search } from "./features/search/index.ts";
 import { slashWorkflows } from "./features/slash-workflows/index.ts";
 import { tracing } from "./features/tracing/index.ts";
 import { workspaces } from "./features/workspaces/index.ts";
@@ -68,6 +69,7 @@ const FEATURES: Feature[] = [
   mcpServer,
   slashWorkflows,
   projectSetup,
+  search,
 ];
 
 export interface HostOptions {

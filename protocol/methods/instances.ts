@@ -15,7 +15,7 @@ import {
 } from "../common.ts";
 import { spawnOptions } from "../task-options.ts";
 import { instanceView, seq, turnRow } from "../views.ts";
-import { modeMenu, page } from "./sessions.ts";
+import { modeMenu, page, whole } from "./sessions.ts";
 
 export const instanceMethods = {
   "subagents.instances": scoped(
@@ -40,7 +40,7 @@ export const instanceMethods = {
   "subagents.instance.history": scoped(
     method(
       "An instance's turns, oldest first; with `limit`, the latest so many rows.",
-      { ...address, ...page },
+      { ...address, ...page, whole },
       { turns: z.array(turnRow), seq },
     ),
   ),

@@ -25,6 +25,7 @@ const settings = {
 };
 
 export const page = { before: optionalNumber, limit: positive.optional() };
+export const whole = optionalBoolean.describe("Don't shorten long messages and tool results.");
 export const modeMenu = z.array(z.object({ id: string, name: optionalString }));
 
 export const sessionMethods = {
@@ -51,7 +52,7 @@ export const sessionMethods = {
   "session.resume": scoped(
     method(
       "A session's main conversation.",
-      { ...inSession, ...page },
+      { ...inSession, ...page, whole },
       { session_id: string, info: sessionInfo, messages: z.array(messageRow), seq },
     ),
   ),

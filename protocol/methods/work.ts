@@ -25,6 +25,7 @@ import {
   waiting,
   waits,
 } from "../views.ts";
+import { whole } from "./sessions.ts";
 
 const itemStatus = z.enum(["queued", "run", "ok", "error", "cancelled", "skipped"]);
 const ofRun = { ...inSession, run_id: string };
@@ -54,7 +55,7 @@ export const workMethods = {
   "subagent.context": scoped(
     method(
       "A task's transcript.",
-      { ...inSession, id: string },
+      { ...inSession, id: string, whole },
       { id: string, status: itemStatus, messages: z.array(messageRow), seq },
     ),
   ),

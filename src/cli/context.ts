@@ -1,10 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Client } from "../../protocol/client.ts";
-import type { Budget } from "../../protocol/common.ts";
+import type { Budget, Target } from "../../protocol/common.ts";
 import { MODES, type Mode, sessionIdOf } from "../../protocol/enums.ts";
 import { RookeryError } from "../../protocol/errors.ts";
+import { parseTarget } from "../../protocol/target.ts";
 import { connectOrStart, insideAgent } from "./host-process.ts";
 import { progress } from "./output.ts";
+import { newWorkdir, projectLine, visibleLine } from "./project.ts";
 
 export interface Flags {
   json?: boolean;
@@ -26,12 +28,19 @@ export function environment(): Record<string, string> {
   return Object.fromEntries(kept) as Record<string, string>;
 }
 
-async function latestSession(call: Client["call"], workdir = process.cwd(), own = false): Promise<string | undefined> {
-  return (await call("session.list", { workdir, own, limit: 1 })).sessions[0]?.id;
+/** The latest session of the first of these directories that has any. */
+async function latestSession(call: Client["call"], directories: string[], own = false): Promise<string | undefined> {
+  for (const workdir of directories) {
+    const [latest] = (await call("session.list", { workdir, own, limit: 1 })).sessions;
+    if (latest) return latest.id;
+  }
 }
 
+const FULL_ID = /^[0-9a-z]{10}-[0-9a-z]+$/;
+
 /** Work never starts in the session of an MCP client or an editor, which has a mode and keys of its own. */
-export const ownSession = (call: Client["call"], workdir?: string) => latestSession(call, workdir, true);
+export const ownSession = (call: Client["call"], workdir?: string) =>
+  latestSession(call, workdir ? [workdir] : projectLine(), true);
 
 /** One command's connection, and the session that it means. */
 export class Context<Given extends Flags = Flags> {
@@ -43,10 +52,10 @@ export class Context<Given extends Flags = Flags> {
     this.flags = flags;
   }
 
-  /** The named session, or the user's latest in this directory. With none, another client's can be looked at. */
+  /** The named session, or the user's latest in this project. With none, another client's can be looked at. */
   async findSession(): Promise<string | undefined> {
     const named = this.flags.session ?? (insideAgent ? process.env.ROOKERY_SESSION : undefined);
-    return named ?? (await ownSession(this.client.call)) ?? latestSession(this.client.call);
+    return named ?? (await ownSession(this.client.call)) ?? latestSession(this.client.call, visibleLine());
   }
 
   async existingSession(): Promise<string> {
@@ -65,7 +74,8 @@ export class Context<Given extends Flags = Flags> {
     const found = this.flags.new ? undefined : (this.flags.session ?? (await ownSession(call)));
     const { info, session_id } = found
       ? { ...(await call("session.configure", { session_id: found, env: environment() })), session_id: found }
-      : await call("session.create", { workdir: process.cwd(), env: environment() });
+      : await call("session.create", { workdir: newWorkdir(), env: environment() });
+    if (!this.flags.session && info.cwd !== process.cwd()) progress(`Working in ${info.cwd}`);
     for (const notice of info.notices) progress(notice, "yellow");
     return session_id;
   }
@@ -80,9 +90,40 @@ export class Context<Given extends Flags = Flags> {
     await this.client.call("session.configure", { session_id: sessionIdOf(workId), env: environment() });
   }
 
+  /** The session to look a name up in. A whole id names its own. */
+  async sessionFor(name = ""): Promise<string> {
+    return FULL_ID.test(name) ? sessionIdOf(name) : this.existingSession();
+  }
+
+  async findWork(name: string) {
+    return this.client.call("work.find", { session_key: await this.sessionFor(name), name });
+  }
+
+  /** The id of a task or run, from any name for it. */
+  async fullId(name: string): Promise<string> {
+    return (await this.findWork(name)).id;
+  }
+
+  /** An instance by its address or the start of that, or by any name for one of its tasks. */
+  async instance(name: string): Promise<Target & { session_key: string }> {
+    const isAddress = name.includes("/");
+    const found =
+      name === "host"
+        ? undefined
+        : await this.findWork(name).catch((error) => {
+            // An instance may have had no task yet.
+            if (!isAddress || error.kind !== "not_found") throw error;
+          });
+    if (!found || (isAddress && !`${found.agent}/${found.handle}`.startsWith(name)))
+      return { session_key: await this.existingSession(), ...parseTarget(name) };
+    const { id, agent, handle } = found;
+    if (agent && handle) return { session_key: sessionIdOf(id), agent, handle };
+    throw new RookeryError("invalid_params", `${id} has no instance. Give an AGENT/HANDLE.`);
+  }
+
   /** Ids may be typed without their session. */
-  async fullId(id: string): Promise<string> {
-    return /^[0-9a-z]{10}-/.test(id) ? id : `${await this.existingSession()}-${id}`;
+  async questionId(id: string): Promise<string> {
+    return FULL_ID.test(id) ? id : `${await this.existingSession()}-${id}`;
   }
 }
 

@@ -4,6 +4,7 @@ import type { Client } from "../../protocol/client.ts";
 import { hasEnded, questionIdOf, sessionIdOf } from "../../protocol/enums.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { SessionEvent } from "../../protocol/events.ts";
+import type { TaskReport } from "../../protocol/views.ts";
 import type { Context, WorkFlags } from "./context.ts";
 import { insideAgent } from "./host-process.ts";
 import { belongsTo, LiveView } from "./live-view.ts";
@@ -143,8 +144,20 @@ export async function finishTask(
   if (typeof report === "number") return report;
   const next = sequel?.follow(report.output ?? "");
   if (next) return next;
+  return concludeTask(context, report, name, view.showedText, notices);
+}
+
+/** Prints what came of a task, but for the text and the notices that were shown already, and gives the exit code. */
+export function concludeTask(
+  { flags }: Context,
+  report: TaskReport,
+  name: string,
+  showedText = false,
+  notices = new Set<string>(),
+): number {
+  const { task_id } = report;
   if (flags.json) printJson(report);
-  else if (report.output !== undefined && !view.showedText) printReply(report.output);
+  else if (report.output !== undefined && !showedText) printReply(report.output);
   if (report.worktree?.diff_file)
     progress(`On ${report.worktree.branch}: ${report.worktree.stat}. To bring it back: rookery merge ${task_id}`);
   const problem = report.worktree?.problem;

@@ -25,6 +25,8 @@ import {
 } from "../core/state/state.ts";
 import { waitingOf, waitsBelow } from "../core/task/wait-reasons.ts";
 
+const MAX_CANDIDATES = 8;
+
 /** The key of the instance that a client names, which may be by an alias of its agent. */
 export function keyOf(session: Session, { agent, handle }: Target): string {
   const exact = instanceKey(agent, handle);
@@ -41,8 +43,28 @@ export function workNamed(session: Session, name: string): Work | undefined {
   return named?.is === "node" ? named.work : named;
 }
 
+/** The one piece of work whose id, with or without its session, or whose instance starts like this. */
+function workStarting(session: Session, start: string, is?: Work["is"]): Work | undefined {
+  const { work, instances } = session.state;
+  // An instance that has had no task is not the start of another's name.
+  if (!start || instances.has(start)) return undefined;
+  const exact = [...instances.values()].filter(({ handle }) => handle === start);
+  if (exact.length === 1) return exact[0]?.latest;
+  const found = new Map<Work, string>();
+  const short = `${session.id}-${start}`;
+  for (const [id, each] of work) if (id.startsWith(start) || id.startsWith(short)) found.set(each, id);
+  for (const { key, handle, latest } of instances.values())
+    if (latest && (key.startsWith(start) || handle.startsWith(start))) found.set(latest, key);
+  const fitting = [...found].filter(([each]) => each.is === (is ?? each.is));
+  if (fitting.length < 2) return fitting[0]?.[0];
+  const names = fitting.slice(0, MAX_CANDIDATES).map(([, name]) => name);
+  const more = fitting.length > names.length ? ` and ${fitting.length - names.length} more` : "";
+  throw new RookeryError("invalid_params", `"${oneLine(start)}" could be ${names.join(", ")}${more}.`);
+}
+
 export function findWork(session: Session, name: string, is?: Work["is"]): Work {
-  const work = workNamed(session, name);
+  const work =
+    workNamed(session, name) ?? session.state.work.get(`${session.id}-${name}`) ?? workStarting(session, name, is);
   if (work && work.is === (is ?? work.is)) return work;
   if (is === "run" || !name.includes("/"))
     throw new RookeryError("not_found", `There is no ${is ?? "task"} "${oneLine(name)}" in this session.`);

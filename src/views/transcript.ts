@@ -10,9 +10,9 @@ import type { Instance, TurnRecord } from "../core/state/state.ts";
 /** An agent can stream more than any client could take in one answer. */
 const MAX_ROW = 4 * 1024 * 1024;
 
-function grow(text: string | undefined = "", more: string): string {
-  if (text.length > MAX_ROW) return text;
-  return text.length + more.length > MAX_ROW ? `${text}${more}\n[The rest is too long to show.]` : text + more;
+function grow(text: string | undefined = "", more: string, most: number): string {
+  if (text.length > most) return text;
+  return text.length + more.length > most ? `${text}${more}\n[The rest is too long to show.]` : text + more;
 }
 
 /** Takes back the last characters that a turn streamed, which a steer may have split over several rows. */
@@ -27,8 +27,9 @@ function retract(rows: TurnRow[], field: "content" | "reasoning_content", length
 }
 
 /** The first `held` of its entries are part of the conversation. An inherited turn shows no more than those. */
-function rowsOf(session: Session, turn: TurnRecord, held = Infinity, inherited?: true): TurnRow[] {
+function rowsOf(session: Session, turn: TurnRecord, whole: boolean, held = Infinity, inherited?: true): TurnRow[] {
   let undone: true | undefined;
+  const most = whole ? Infinity : MAX_ROW;
   const { task } = turn;
   const records = session.service(RecordWriter);
   const rows: TurnRow[] = [];
@@ -68,8 +69,8 @@ function rowsOf(session: Session, turn: TurnRecord, held = Infinity, inherited?:
       });
     } else if (entry.type === "text") {
       const row = assistant(entry);
-      if (entry.thinking) row.reasoning_content = grow(row.reasoning_content, entry.text);
-      else row.content = grow(row.content, entry.text);
+      if (entry.thinking) row.reasoning_content = grow(row.reasoning_content, entry.text, most);
+      else row.content = grow(row.content, entry.text, most);
     } else if (entry.type === "model.call" && entry.call.retracts) {
       retract(rows, "content", entry.call.retracts.text);
       retract(rows, "reasoning_content", entry.call.retracts.thinking);
@@ -85,7 +86,8 @@ function rowsOf(session: Session, turn: TurnRecord, held = Infinity, inherited?:
       }
     } else if (entry.type === "tool.ended") {
       openCalls.delete(entry.call);
-      add(entry, "tool", entry.truncated ? `${entry.preview}…` : entry.preview, {
+      const rest = (whole && entry.rest) || (entry.truncated ? "…" : "");
+      add(entry, "tool", entry.preview + rest, {
         tool_call_id: entry.call,
         ok: entry.ok,
         diff: entry.diff,
@@ -116,10 +118,10 @@ function rowsOf(session: Session, turn: TurnRecord, held = Infinity, inherited?:
 export function transcript(
   session: Session,
   turns: readonly TurnRecord[],
-  page: { before?: number; limit?: number } = {},
+  page: { before?: number; limit?: number; whole?: boolean } = {},
   instance?: Instance,
 ): TurnRow[] {
-  const { before = Infinity, limit = Infinity } = page;
+  const { before = Infinity, limit = Infinity, whole = false } = page;
   const found: TurnRow[][] = [];
   let count = 0;
   const held = instance?.branched ? turnsUpTo(instance.head) : undefined;
@@ -130,7 +132,9 @@ export function transcript(
     if (before < Infinity && session.read(turn.entries[0] ?? 0).seq >= before) continue;
     // A slash command is no turn of the main agent's.
     const shown = held && turn.task.facts.kind !== "command" ? (held.get(turn) ?? 0) : Infinity;
-    const rows = rowsOf(session, turn, shown, inherited.has(turn) || undefined).filter((row) => row.seq < before);
+    const rows = rowsOf(session, turn, whole, shown, inherited.has(turn) || undefined).filter(
+      (row) => row.seq < before,
+    );
     found.push(rows);
     count += rows.length;
   }

@@ -19,7 +19,7 @@ export function sizesText({ bytes, sessions, parts }: Result<"storage.sizes">): 
   return `On disk: ${sizeText(bytes)} (${listed}), ${plural(sessions, "session")}. \`rookery gc\` frees old ones.`;
 }
 
-function parseAge(text: string): number {
+export function parseAge(text: string): number {
   const seconds = parseDuration(text);
   if (seconds !== undefined) return seconds;
   throw new InvalidArgumentError(`That is no age: ${DURATION_HINT}.`);

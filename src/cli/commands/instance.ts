@@ -1,13 +1,12 @@
 import type { Command } from "commander";
 import { RookeryError } from "../../../protocol/errors.ts";
-import { parseTarget } from "../../../protocol/target.ts";
 import { action, type Context, type Flags } from "../context.ts";
 import { acknowledge, result } from "../output.ts";
 
 type MenuContext = Context<Flags & { clear?: boolean }>;
 
 async function addressOf(context: Context, instance: string) {
-  return { session_key: await context.existingSession(), ...parseTarget(instance) };
+  return context.instance(instance);
 }
 
 function menu(choices: { id: string; name?: string }[], chosen: string | null): string {

@@ -10,12 +10,13 @@ import { VERSION } from "../../../protocol/version.ts";
 import type { RosterRow } from "../../../protocol/views.ts";
 import { action, type Context, environment, type Flags } from "../context.ts";
 import { acknowledge, EXIT, print, printTable, progress, result } from "../output.ts";
+import { newWorkdir } from "../project.ts";
 import { sandboxText } from "../sandbox-status.ts";
 import { sizesText } from "./gc.ts";
 
 export const here = ({ flags }: Context) => ({
   session_key: flags.session,
-  workdir: process.cwd(),
+  workdir: newWorkdir(),
   env: environment(),
 });
 

@@ -4,12 +4,13 @@ import { RookeryError } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
 import { planText } from "../../../protocol/format/plan.ts";
 import { oneLine, suggest } from "../../../protocol/format/text.ts";
-import { parseTarget } from "../../../protocol/target.ts";
+import type { Result } from "../../../protocol/methods.ts";
 import type { TurnRow } from "../../../protocol/views.ts";
 import { shownStatus, waitingText } from "../../../protocol/waiting.ts";
 import { action, type Context, type Flags, positiveNumber } from "../context.ts";
 import { belongsTo, LiveView } from "../live-view.ts";
 import { age, paint, plain, print, printJson, printTable, progress, result } from "../output.ts";
+import { visibleLine } from "../project.ts";
 import { isSessionNotice, watchWaiting } from "../waiting.ts";
 import { ps } from "./ps.ts";
 
@@ -17,7 +18,9 @@ type AllFlags = Flags & { all?: boolean };
 type LogFlags = Flags & { follow?: boolean; limit?: number };
 
 async function sessions({ client, flags }: Context<AllFlags>, query: string | undefined): Promise<void> {
-  const reply = await client.call("session.list", { workdir: flags.all ? undefined : process.cwd(), query });
+  let reply: Result<"session.list"> = { sessions: [] };
+  for (const workdir of flags.all ? [undefined] : visibleLine())
+    if (!reply.sessions.length) reply = await client.call("session.list", { workdir, query });
   result(flags.json, reply, () => {
     const rows = reply.sessions.map((row) => [
       row.id,
@@ -103,6 +106,7 @@ async function openLog(context: Context<LogFlags>, what = "host"): Promise<Log> 
     const snapshot = await client.call("session.resume", {
       session_id: await context.existingSession(),
       limit: flags.limit,
+      whole: flags.json,
     });
     return {
       snapshot,
@@ -112,13 +116,14 @@ async function openLog(context: Context<LogFlags>, what = "host"): Promise<Log> 
     };
   }
   if (what.includes("/")) {
-    const [target, sessionId] = [parseTarget(what), await context.existingSession()];
+    const { session_key: sessionId, ...target } = await context.instance(what);
     const snapshot = await client.call("subagents.instance.history", {
       session_key: sessionId,
       ...target,
       limit: flags.limit,
+      whole: flags.json,
     });
-    if (!snapshot.turns.length) await checkInstance(context, sessionId, what);
+    if (!snapshot.turns.length) await checkInstance(context, sessionId, `${target.agent}/${target.handle}`);
     const concerns = ({ payload }: SessionEvent) =>
       "target" in payload && payload.target?.agent === target.agent && payload.target.handle === target.handle;
     return {
@@ -130,7 +135,7 @@ async function openLog(context: Context<LogFlags>, what = "host"): Promise<Log> 
   }
   const id = await context.fullId(what);
   if (isRunId(id)) return runLog(context, id);
-  const snapshot = await client.call("subagent.context", { id });
+  const snapshot = await client.call("subagent.context", { id, whole: flags.json });
   return {
     snapshot,
     sessionId: sessionIdOf(id),

@@ -81,7 +81,7 @@ async function send(context: Context<SendFlags>, to: string, words: string[]): P
 }
 
 async function steer(context: Context, to: string, words: string[]): Promise<number> {
-  const params = { session_key: await context.existingSession(), ...parseTarget(to), text: await textOf(words) };
+  const params = { ...(await context.instance(to)), text: await textOf(words) };
   const reply = await context.client.call("subagents.instance.steer", params);
   result(context.flags.json, reply, `${reply.status}: ${STEER_REPLIES[reply.status]}`);
   return { injected: EXIT.ok, no_turn: EXIT.noTurn, unsupported: EXIT.unsupported }[reply.status];
@@ -97,11 +97,13 @@ async function cancel(context: Context<Flags & { all?: boolean }>, what: string 
     return EXIT.ok;
   }
   const reply = /\/|^host$/.test(what)
-    ? await client.call("subagent.cancel_instance", {
-        session_key: await context.existingSession(),
-        ...parseTarget(what),
-      })
-    : await client.call("subagent.interrupt", { subagent_id: await context.fullId(what) });
+    ? await client.call("subagent.cancel_instance", await context.instance(what))
+    : await client.call("subagent.interrupt", {
+        subagent_id: await context.fullId(what).catch((error) => {
+          if (error.kind === "not_found") return context.questionId(what);
+          throw error;
+        }),
+      });
   return acknowledge(flags.json, reply, reply.found, "Cancelled.", `Nothing is running as ${what}.`);
 }
 
@@ -122,7 +124,7 @@ async function approve(context: Context<ApproveFlags>, id: string | undefined): 
   if (!id)
     return listQuestions(context, (await client.call("approval.pending", { session_id: flags.session })).requests);
   const reply = await client.call("approval.respond", {
-    approval_id: await context.fullId(id),
+    approval_id: await context.questionId(id),
     choice,
     feedback: flags.feedback,
   });
@@ -133,7 +135,7 @@ async function answer(context: Context, id: string | undefined, words: string[])
   const { client, flags } = context;
   const { questions } = await client.call("approval.pending", { session_id: flags.session });
   if (!id) return listQuestions(context, questions);
-  const [request_id, typed] = [await context.fullId(id), await textOf(words, ONLY_DASH)];
+  const [request_id, typed] = [await context.questionId(id), await textOf(words, ONLY_DASH)];
   if (!typed) throw new RookeryError("invalid_params", "Give the answer after the id.");
   const picked = /^\d+$/.test(typed)
     ? questions.find((open) => open.request_id === request_id)?.choices[Number(typed) - 1]

@@ -1,4 +1,5 @@
 // `workflow run --ci`: nobody is there to ask, and nothing may outlive the job.
+
 import { existsSync, mkdtempDisposableSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -12,6 +13,7 @@ import type { RunDetail } from "../../../protocol/views.ts";
 import type { Context } from "../context.ts";
 import { insideAgent } from "../host-process.ts";
 import { EXIT, progress } from "../output.ts";
+import { newWorkdir } from "../project.ts";
 import { watchWaiting } from "../waiting.ts";
 import { conclude, type FollowFlags } from "./follow-run.ts";
 import { RunView } from "./run-view.ts";
@@ -28,7 +30,7 @@ export async function withOwnHost(job: (client: Client) => Promise<number>): Pro
   for (const name of SHARED)
     if (existsSync(join(resolveHome(), name))) symlinkSync(join(resolveHome(), name), join(home, name));
   const host = cleanup.adopt(await createHost({ home, listen: { port: 0 } }), (own) => own.close());
-  const { files } = await host.call("trust.list", { workdir: process.cwd() });
+  const { files } = await host.call("trust.list", { workdir: newWorkdir() });
   await host.call("trust.accept", { files });
   const client = await connect({ home });
   return await job(client).finally(() => client.close());

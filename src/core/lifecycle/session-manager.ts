@@ -153,7 +153,7 @@ export class Sessions {
     if (session.closed) {
       rmSync(this.#services.home.session(session.id), { recursive: true, force: true });
       this.#index.remove([session.id]);
-      this.#environments.delete(session.id);
+      this.#deleted([session.id]);
     }
     await closing;
   }
@@ -168,9 +168,14 @@ export class Sessions {
     this.#index.remove(ids);
     for (const id of ids) {
       if (this.#index.exists(id)) renameSync(home.session(id), join(home.trash, id));
-      this.#environments.delete(id);
     }
+    this.#deleted(ids);
     return new Set(ids);
+  }
+
+  #deleted(ids: readonly string[]): void {
+    for (const id of ids) this.#environments.delete(id);
+    for (const hooks of this.#services.hooks) hooks.afterDelete?.(this.#services, ids);
   }
 
   /** Suspends all work. Nothing is cancelled: the next host picks it up. */

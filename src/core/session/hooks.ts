@@ -70,6 +70,7 @@ export interface Hooks {
   beforeDelete?(home: Home, sessionId: string): Promise<void>;
   /** Throws the reason to keep the session, if one of them has something to lose. */
   leftovers?(session: Session): Promise<Leftover[]>;
+  afterDelete?(services: Services, sessionIds: readonly string[]): void;
   externalTools?: ExternalTools;
   promptCommands?(session: Session): [name: string, command: PromptCommand][];
   /** What confines the commands that agents cause. */

@@ -317,7 +317,16 @@ export interface EntryBodies {
   /** `cuts` holds each streamed delta's seq and length in turn, so that a replay can start between two. */
   text: { turn: string; text: string; thinking?: boolean; cuts: number[] };
   tool: { turn: string; call: string; name: string; input: unknown };
-  "tool.ended": { turn: string; call: string; ok: boolean; preview: string; truncated: boolean; diff?: string };
+  /** `rest` is what follows the preview. */
+  "tool.ended": {
+    turn: string;
+    call: string;
+    ok: boolean;
+    preview: string;
+    rest?: string;
+    truncated: boolean;
+    diff?: string;
+  };
   /** `sandboxed`: it changes nothing but the task's workspace. */
   effect: { turn: string; sandboxed?: boolean };
   /** A step says how far the conversation was when its files were read. `problem` says why there are none. */

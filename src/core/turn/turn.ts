@@ -226,12 +226,15 @@ export class RunningTurn extends SessionInstanceContext implements Turn {
     const { ok, text, diff } = output;
     for (const hooks of this.session.services.hooks)
       hooks.afterTool?.(this.session, this.task, output, (notice) => this.notice(notice));
+    const whole = this.redact(text);
+    const preview = cut(whole, MAX_PREVIEW);
     this.#report({
       type: "tool.ended",
       turn: this.record.id,
       call,
       ok,
-      preview: cut(this.redact(text), MAX_PREVIEW),
+      preview,
+      rest: whole.slice(preview.length) || undefined,
       truncated: text.length > MAX_PREVIEW,
       diff: diff && shortDiff(this.redact(diff)),
     });

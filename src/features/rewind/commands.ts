@@ -10,13 +10,8 @@ import { age, EXIT, print, printTable, progress, result } from "../../cli/output
 const MAX_FILES_IN_ROW = 3;
 const INSTANCE = "AGENT/HANDLE, or host for the main conversation";
 
-const addressOf = async (context: Context, name: string) => ({
-  ...parseTarget(name),
-  session_key: await context.existingSession(),
-});
-
 async function list(context: Context<Flags & { limit?: number }>, name: string): Promise<void> {
-  const address = await addressOf(context, name);
+  const address = await context.instance(name);
   const reply = await context.client.call("subagents.instance.checkpoints", { ...address, limit: context.flags.limit });
   const { checkpoints, total } = reply;
   const rows = checkpoints.map(({ id, at_ms, agent, files, file_count, summary, undone }) => [
@@ -52,7 +47,7 @@ async function agrees(question: string): Promise<boolean> {
 
 async function rewind(context: Context<Flags & { to?: string; yes?: boolean }>, name: string): Promise<number> {
   const { client, flags } = context;
-  const address = await addressOf(context, name);
+  const address = await context.instance(name);
   const request = { ...address, to: flags.to };
   const preview = () => client.call("subagents.instance.rewind", { ...request, dry_run: true });
   let shown: RewindPlan | undefined;
@@ -79,7 +74,7 @@ async function rewind(context: Context<Flags & { to?: string; yes?: boolean }>, 
 
 async function fork(context: Context<Flags & { at?: string }>, name: string, into: string): Promise<void> {
   const { at, json } = context.flags;
-  const address = await addressOf(context, name);
+  const address = await context.instance(name);
   const reply = await context.client.call("subagents.instance.fork", { ...address, into: parseTarget(into), at });
   const made = `${reply.instance.agent}/${reply.instance.handle}`;
   result(json, reply, `Made ${made}. ${CONVERSATION_TEXT[reply.conversation]}\nTo go on: rookery send ${made} MESSAGE`);

@@ -50,14 +50,14 @@ export const workHandlers: Handlers<keyof typeof workMethods> = {
     }),
   }),
 
-  "subagent.context"({ id }, request) {
+  "subagent.context"({ id, whole }, request) {
     const session = locate(request, id);
     const seq = session.checkpoint();
     const task = findTask(session, id);
     return {
       id: task.id,
       status: subagentItem(session, task).status,
-      messages: transcript(session, task.turns).map(asMessage),
+      messages: transcript(session, task.turns, { whole }).map(asMessage),
       seq,
     };
   },
