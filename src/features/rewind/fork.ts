@@ -12,9 +12,20 @@ import { captureFiles, rootOf } from "../workspaces/checkpoint-store.ts";
 import { carryOf } from "./carry.ts";
 import { pointNamed } from "./checkpoints.ts";
 import { workspaceOf } from "./rewind.ts";
-import { hasFiles, pointsOf } from "./spans.ts";
+import { hasFiles, pointsOf, wroteUnsaved } from "./spans.ts";
 
 const SHARED = "Files have no checkpoints outside a git repository, so the fork works in the same directory.";
+const UNSAVED = "No checkpoint has the files as they were then, so the fork gets later changes too.";
+
+/** Whether a turn may have changed files between a point and the next one that has any. */
+function lacksFiles(session: Session, source: Instance, point: Point): boolean {
+  const points = pointsOf(source);
+  for (const each of points.slice(points.findIndex(({ id }) => id === point.id))) {
+    if (hasFiles(each)) break;
+    if (each.when === "before" && each.turn && wroteUnsaved(session, each.turn)) return true;
+  }
+  return false;
+}
 
 /**
  * A turn that wrote nothing has no files of its own, so the nearest that the instance has seen stand in. What the source
@@ -60,5 +71,6 @@ export async function fork(
   const forked = { agent: agent.name, handle, source: source.key, checkpoint: point?.id, settings };
   session.append({ type: "instance.forked", ...forked, ...entry });
   const instance = instanceView(session, instances.get(key) as Instance);
-  return { instance, conversation, notices: origin ? [] : [SHARED] };
+  if (!origin) return { instance, conversation, notices: [SHARED] };
+  return { instance, conversation, notices: point && lacksFiles(session, source, point) ? [UNSAVED] : [] };
 }

@@ -79,7 +79,7 @@ class Planner {
       if (rival && (rival.named || !named.has(path))) return `${rival.speaker} may have changed it at the same time`;
       if (!named.has(path) && !writesAny) return "someone else changed it during the turn";
       if (!to && changedAt(root, path) > lastSeen && !this.#wasRewound(change))
-        return "it changed after the turn was cut off";
+        return "it may have changed after the turn was cut off";
       if (old.mode !== ABSENT_MODE) return undefined;
       const wasIgnored = ignoresOtherwise && changedAt(root, path) < turn.startedAt - CLOCK_SLACK_MS;
       return wasIgnored || from.files.omitted?.includes(readable(path))
@@ -104,8 +104,8 @@ class Planner {
 
   #lastSignOfLife(turn: TurnRecord): number {
     const last = entriesIn(this.#session, turn).findLast(({ type }) => type === "tool" || type === "tool.ended");
-    // A command that was running may have gone on until the next host ended it.
-    return (last?.type === "tool.ended" ? last.at : (turn.endedAt ?? Infinity)) + 1;
+    // Not the turn's end: the next host writes that, and the user may have worked for hours by then.
+    return (last?.at ?? turn.startedAt) + 1;
   }
 
   /** By path, the other tasks that may have changed it while this span lasted. */

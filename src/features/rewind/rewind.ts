@@ -16,7 +16,7 @@ import { gitIn, recordChange } from "../workspaces/worktrees.ts";
 import { carryOf } from "./carry.ts";
 import { nameOf, pointNamed, summaryOf } from "./checkpoints.ts";
 import { CHANGED_SINCE, type FilePlan, planFiles } from "./plan.ts";
-import { callsIn, commandOf, fileEditedBy, gistOf } from "./spans.ts";
+import { callsIn, commandOf, fileEditedBy, gistOf, wroteUnsaved } from "./spans.ts";
 import { clearWay, settle, stage } from "./swap.ts";
 
 type Request = ParsedParams<"subagents.instance.rewind">;
@@ -57,10 +57,12 @@ function limitsOf(session: Session, instance: Instance, undone: ReturnType<typeo
   const points = undone.flatMap(([turn]) => turn.checkpoints ?? []);
   const omitted = new Set(points.flatMap(({ files }) => files?.omitted ?? []));
   const started = new Set(undone.flatMap(([{ task }]) => task.started?.map(({ id }) => id) ?? []));
+  const unsaved = undone.flatMap(([turn]) => (wroteUnsaved(session, turn) ? turn.id : []));
   const hadFiles = points.some(({ files }) => files);
   const isGone = hadFiles && !workspaceOf(session, instance);
   return [
     ...new Set(points.flatMap(({ problem }) => problem ?? [])),
+    unsaved.length > 0 && `These turns took no checkpoints, so their file changes stay: ${listed(unsaved)}`,
     isGone && "Its worktree has been merged or removed, so no file goes back. A fork gets the files as they were.",
     hadFiles && "Files that git ignores, and git's own commits and index, stay as they are.",
     omitted.size > 0 && `These have no checkpoints: ${listed([...omitted])}`,

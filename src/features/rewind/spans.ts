@@ -2,7 +2,7 @@
 import { relative, resolve } from "node:path";
 import type { Session } from "../../core/session/session.ts";
 import type { EntryOf, Files } from "../../core/state/entries.ts";
-import { type Point, pointsIn } from "../../core/state/history.ts";
+import { type Point, pointsIn, wasHeard } from "../../core/state/history.ts";
 import type { Instance, TurnRecord } from "../../core/state/state.ts";
 import type { RawPath } from "../../lib/git.ts";
 
@@ -55,6 +55,15 @@ export function gistOf(call: EntryOf<"tool">): string {
 export function fileEditedBy(session: Session, { task }: TurnRecord, call: EntryOf<"tool">): string | undefined {
   const path = /edit|write|replace/i.test(call.name) && argumentOf(call, ["path", "file_path", "filePath"]);
   return typeof path === "string" ? resolve(task.worktree?.workdir ?? session.state.workdir, path) : undefined;
+}
+
+/** It may have changed files, and took no checkpoint, as turns did in earlier releases. */
+export function wroteUnsaved(session: Session, turn: TurnRecord): boolean {
+  if (turn.checkpoints) return false;
+  if (!turn.safe) return wasHeard(turn);
+  const allowed = new Set(turn.effects?.map(({ call }) => call));
+  const writes = (call: EntryOf<"tool">) => commandOf(call) || fileEditedBy(session, turn, call);
+  return allowed.size > 0 && callsIn(session, turn).some((call) => allowed.has(call.call) && writes(call));
 }
 
 export const rawPathIn = (root: string, path: string): RawPath => Buffer.from(relative(root, path)).toString("latin1");

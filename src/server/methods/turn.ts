@@ -26,7 +26,9 @@ type Sent = Result<"turn.send">;
 function sent(task: Task): Sent {
   const { instance } = task;
   const isFirst = instance && instance.key !== HOST && (instance.turns[0]?.task ?? instance.open[0]) === task;
-  return { turn_id: task.id, task_id: task.id, accepted: true, new_instance: isFirst || undefined };
+  // A fork begins with a conversation.
+  const inherited = (task.turns[0] ? task.turns[0].follows : instance?.head)?.turn;
+  return { turn_id: task.id, task_id: task.id, accepted: true, new_instance: (isFirst && !inherited) || undefined };
 }
 
 /** The turns that a new one would wait behind. A delegated task that only waits for a slot is not among them. */
