@@ -87,6 +87,7 @@ export const workMethods = {
             nodes: z.array(
               z.object({
                 node_id: string,
+                handed_over_from: z.array(string).optional(),
                 task_id: optionalString,
                 agent: string,
                 status: nodeStatus,

@@ -64,8 +64,9 @@ export function subagentItem(session: Session, of: Task | RunNode): Item {
 }
 
 export function listedNode(session: Session, of: Task | RunNode) {
-  const { work, node, agent, instance, status, waiting, depends_on, error } = taskView(session, of);
-  return { node_id: node ?? work?.id ?? "", task_id: work?.id, agent, status, waiting, depends_on, instance, error };
+  const { work, task, node, agent, instance, status, waiting, depends_on, error } = taskView(session, of);
+  const names = { node_id: node ?? work?.id ?? "", task_id: work?.id, agent };
+  return { ...names, handed_over_from: task && formerAgents(task), status, waiting, depends_on, instance, error };
 }
 
 /** Giving out a path makes its file exist, which for every node of a large run takes a while. */

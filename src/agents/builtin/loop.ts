@@ -10,7 +10,7 @@ import { answerOf } from "./sdk-messages.ts";
 import { ToolCalls } from "./tool-calls.ts";
 
 const COMPACT_AT = 0.8;
-const RESUME = "You were cut off here by a restart. Go on with the task.";
+const RESUME = "You were cut off here. Go on with the task.";
 const AGAIN =
   "You were cut off in this earlier request. It is asked again: check what is done already, then finish it.";
 

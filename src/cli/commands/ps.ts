@@ -40,10 +40,16 @@ const instanceRow = (row: InstanceView) => [
   row.waiting ? waitingText(row.waiting) : (row.error ?? row.step ?? row.title ?? ""),
 ];
 
+const handOversIn = ({ kind, nodes }: ListedTask) =>
+  nodes.flatMap(({ node_id, agent, handed_over_from: former }) => {
+    const what = kind === "dag" ? `${node_id} was begun` : "begun";
+    return former ? `${what} by ${former.join(", then ")}, and handed over to ${agent}` : [];
+  });
+
 /** A row's cause or reason goes under its table, where it has a whole line. */
 function notesOn(row: ListedTask): string[] {
   const cause = causeOfFailure(row);
-  const notes = [...(row.waits ?? []).map(waitingText), ...(cause ? [oneLine(cause, 300)] : [])];
+  const notes = [...handOversIn(row), ...(row.waits ?? []).map(waitingText), ...(cause ? [oneLine(cause, 300)] : [])];
   return notes.map((note) => `${row.id}: ${note}`);
 }
 
