@@ -83,6 +83,11 @@ export const worktreeMethods = {
     { ...inSession, task_id: what, check },
     { check: checkResult.optional(), conflicts: z.array(string).optional() },
   ),
+  "worktree.cancel": method(
+    "Stops the merge or the check of this change. One that has begun to move your branch finishes.",
+    { ...inSession, task_id: what },
+    { found: boolean },
+  ),
   "worktree.discard": method(
     "Removes these worktrees without merging them. Files that git can't bring back are kept, unless `force` is set.",
     { ...inSession, task_ids: z.array(what).min(1), force: optionalBoolean },

@@ -96,7 +96,8 @@ async function cancel(context: Context<Flags & { all?: boolean }>, what: string 
     result(flags.json, reply, `Cancelled ${plural(reply.cancelled, "task")}.`);
     return EXIT.ok;
   }
-  const reply = /\/|^host$/.test(what)
+  const isInstance = /\/|^host$/.test(what);
+  let reply = isInstance
     ? await client.call("subagent.cancel_instance", await context.instance(what))
     : await client.call("subagent.interrupt", {
         subagent_id: await context.fullId(what).catch((error) => {
@@ -104,6 +105,12 @@ async function cancel(context: Context<Flags & { all?: boolean }>, what: string 
           throw error;
         }),
       });
+  if (!reply.found) {
+    // Its work has ended, but its change may be in a check. A name that means nothing is answered below.
+    const task_id = isInstance ? what : await context.fullId(what);
+    const session_key = isInstance ? await context.existingSession() : undefined;
+    reply = { ...reply, ...(await client.call("worktree.cancel", { session_key, task_id }).catch(() => undefined)) };
+  }
   return acknowledge(flags.json, reply, reply.found, "Cancelled.", `Nothing is running as ${what}.`);
 }
 

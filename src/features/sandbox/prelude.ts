@@ -8,6 +8,8 @@ const VARIABLES = [
   `NO_PROXY=${LOOPBACK}`,
   `no_proxy=${LOOPBACK}`,
   "NODE_USE_ENV_PROXY=1",
+  // Or every `npm test` would report a blocked connection to the registry.
+  "npm_config_update_notifier=false",
   // A folder of a repository is a mount of its own.
   "GIT_DISCOVERY_ACROSS_FILESYSTEM=1",
 ];

@@ -46,9 +46,10 @@ export async function inCheckout<T>(
   session: Session,
   worktree: Worktree,
   draft: Draft,
+  signal: AbortSignal,
   use: (checkout: CheckCheckout) => Promise<T>,
 ): Promise<T> {
-  const repository = gitIn(session, worktree.repository);
+  const repository = gitIn(session, worktree.repository).until(signal);
   const path = checkPathOf(session, worktree);
   const git = repository.at(path);
   const workdir = join(path, relative(worktree.path, worktree.workdir));
@@ -66,6 +67,6 @@ export async function inCheckout<T>(
     await takeDependencies(session, git, worktree, draft);
     return await use({ git, workdir, port });
   } finally {
-    await deleteCheckout(repository, path);
+    await deleteCheckout(gitIn(session, worktree.repository), path);
   }
 }

@@ -70,6 +70,11 @@ async function merge(context: Context<MergeFlags>, given: string[]): Promise<num
   for (const id of task_ids) await context.shareEnvironment(session_key ?? id);
   const { message, check, branch, resolve } = flags;
   const snapshots = flags.snapshot?.split(",");
+  const cancel = () => {
+    progress("Cancelling…");
+    for (const task_id of task_ids) client.call("worktree.cancel", { session_key, task_id }).catch(() => {});
+  };
+  process.once("SIGINT", cancel);
   const reply = await client.call("worktree.merge", {
     session_key,
     task_ids,
@@ -79,6 +84,7 @@ async function merge(context: Context<MergeFlags>, given: string[]): Promise<num
     branch,
     resolve,
   });
+  process.off("SIGINT", cancel);
   const untried = task_ids.slice(reply.results.length);
   const lines = [...reply.results.map(describe), ...(untried.length ? [`Not tried: ${untried.join(", ")}`] : [])];
   result(flags.json, reply, lines.join("\n"));

@@ -8,6 +8,7 @@ import { isInside } from "../../lib/files.ts";
 import { type Git, readable, recordsOf } from "../../lib/git.ts";
 import { stagingOf } from "./checkout.ts";
 import { confineLinks, copyTree, type Pair } from "./copy.ts";
+import { isEnvFile, noteEnvCopies } from "./env-files.ts";
 import { noteReplaceable } from "./replaceable.ts";
 import { statOf } from "./snapshot.ts";
 
@@ -58,7 +59,7 @@ function hasRoom(root: string, path: string): boolean {
 
 /**
  * Copies `.env*`, `node_modules` and what `.worktreeinclude` lists from the user's checkout into the one at `path`,
- * where that ignores them too. The copying starts at once, and each copy appears whole once `checkedOut` resolves.
+ * where that ignores them too, or they are `.env` files. The copying starts at once, and each copy appears whole once `checkedOut` resolves.
  */
 export async function furnish(
   session: Session,
@@ -89,7 +90,9 @@ export async function furnish(
       statOf(Buffer.from(staged))?.isDirectory() ? `${name}/` : name;
     const fitting = items.filter(({ name }) => hasRoom(path, name));
     const ignored = await ignoredOf(git, fitting.map(withKind));
-    const placed = fitting.filter((item) => ignored.has(withKind(item)));
+    const envFiles = fitting.map(withKind).filter((name) => isEnvFile(name) && !ignored.has(name));
+    await noteEnvCopies(git, envFiles);
+    const placed = fitting.filter((item) => ignored.has(withKind(item)) || envFiles.includes(item.name));
     const mirrors = placed.map(({ name, original }): Pair => [original, join(path, name)]);
     mirrors.unshift([source, path]);
     for (const { name, original, staged } of placed) {

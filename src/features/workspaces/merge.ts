@@ -14,6 +14,7 @@ import { checkSettled, listed, withRepoLock } from "./git.ts";
 import { planLanding, REFLOG_PREFIX, targetOf } from "./landing.ts";
 import { messageFor } from "./message.ts";
 import { handBack } from "./resolve.ts";
+import { RunningChecks } from "./running-checks.ts";
 import { changeOf, type SubjectChange, wasShown } from "./shown.ts";
 import { checkIdle, type Subject, withWorktrees } from "./subject.ts";
 import { gitIn, worktreesOf } from "./worktrees.ts";
@@ -57,7 +58,14 @@ function moveTarget(
 
 const branchOf = (git: Git) => git.find("symbolic-ref", "--quiet", "HEAD");
 
-async function land(session: Session, subject: Subject, state: SubjectChange, options: MergeOptions): Promise<Outcome> {
+async function land(
+  session: Session,
+  subject: Subject,
+  state: SubjectChange,
+  options: MergeOptions,
+  signal: AbortSignal,
+): Promise<Outcome> {
+  signal.throwIfAborted();
   const { work, last } = subject;
   const { branch } = options;
   const git = gitIn(session, last.tree.repository);
@@ -78,14 +86,15 @@ async function land(session: Session, subject: Subject, state: SubjectChange, op
   if (tree === (await git.run("rev-parse", `${target}^{tree}`)))
     return { status: "merged", detail: "The branch has this change already, so no commit was made." };
   const draft = { tree, parent: target, message: options.message ?? messageFor(session, subject) };
-  const { commit, check } = await checkedCommit(session, last, draft, options.check);
+  const { commit, check } = await checkedCommit(session, last, draft, options.check, signal);
+  signal.throwIfAborted();
   if (!commit) return fail({ status: "check_failed", check }, `It failed a check (${check?.command})`);
   await moveTarget(git, { from: target, to: commit, head }, work.id, branch);
   if (!branch) await runPostCommit(session, git).catch(session.background);
   return { status: "merged", commit, check, landed_on: branch };
 }
 
-async function merge(session: Session, subject: Subject, options: MergeOptions): Promise<Outcome> {
+async function merge(session: Session, subject: Subject, options: MergeOptions, signal: AbortSignal): Promise<Outcome> {
   const { repository, state: was } = subject.last.tree;
   checkIdle(session, subject);
   if (was !== "open") {
@@ -103,7 +112,7 @@ async function merge(session: Session, subject: Subject, options: MergeOptions):
     if (!(options.snapshot ? options.snapshot === snapshot : await wasShown(session, state)))
       throw new Error(`Its changes are not those that were shown. Look again: rookery merge ${subject.work.id} --diff`);
     // Landings take turns, so that each is checked on top of the last. A check doesn't hold up other use of git.
-    outcome = await withRepoLock(`${repository}\0landing`, () => land(session, subject, state, options));
+    outcome = await withRepoLock(`${repository}\0landing`, () => land(session, subject, state, options, signal));
     if (outcome.status !== "merged") return outcome;
   }
   const details = [outcome.detail];
@@ -123,24 +132,29 @@ async function merge(session: Session, subject: Subject, options: MergeOptions):
   return { ...outcome, detail: details.filter(Boolean).join("\n") || undefined };
 }
 
+const cancellable = <T>(session: Session, subject: Subject, work: (signal: AbortSignal) => Promise<T>) =>
+  session.service(RunningChecks).run(subject, (signal) => withWorktrees(subject, () => work(signal)));
+
 /** Lands a change on what its repository has checked out, or on a new branch, wholly or not at all. */
 export async function mergeSubject(session: Session, subject: Subject, options: MergeOptions): Promise<MergeOutcome> {
-  const outcome = await withWorktrees(subject, () => merge(session, subject, options)).catch((error) => ({
-    status: "refused" as const,
-    detail: messageOf(error),
-  }));
+  const outcome = await cancellable(session, subject, (signal) => merge(session, subject, options, signal)).catch(
+    (error) => ({
+      status: "refused" as const,
+      detail: messageOf(error),
+    }),
+  );
   return { task_id: subject.work.id, branch: subject.last.tree.branch, ...outcome };
 }
 
 /** Runs a check on what a merge would make, and lands nothing. */
 export function checkSubject(session: Session, subject: Subject, command: string | undefined) {
   const worktree = subject.last.tree;
-  return withWorktrees(subject, async () => {
+  return cancellable(session, subject, async (signal) => {
     const state = await changeOf(session, subject);
     const { target, tree, conflicts } = await plan(gitIn(session, worktree.repository), state);
     if (conflicts || !command) return { conflicts };
     const draft = { tree, parent: target, message: messageFor(session, subject) };
-    return { check: await checkDraft(session, subject.last, draft, command) };
+    return { check: await checkDraft(session, subject.last, draft, command, signal) };
   });
 }
 

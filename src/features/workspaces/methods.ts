@@ -4,10 +4,11 @@ import type { DiscardOutcome, MergeOutcome, worktreeMethods } from "../../../pro
 import type { Session } from "../../core/session/session.ts";
 import { locate } from "../../server/methods/task.ts";
 import type { Handlers, Request } from "../../server/request.ts";
-import { worktreeView } from "../../views/reports.ts";
+import { findWork, worktreeView } from "../../views/reports.ts";
 import { summaryOf } from "./changes.ts";
 import { discard } from "./close.ts";
 import { checkSubject, mergeSubject } from "./merge.ts";
+import { RunningChecks } from "./running-checks.ts";
 import { showChange } from "./shown.ts";
 import { findSubject } from "./subject.ts";
 import { gitIn, resultOf, usersOf, worktreesOf } from "./worktrees.ts";
@@ -68,6 +69,11 @@ export const worktreeHandlers: Handlers<keyof typeof worktreeMethods> = {
   "worktree.check"({ task_id, check }, request) {
     const { session, subject } = find(request, task_id);
     return checkSubject(session, subject, checkFor(session, check));
+  },
+
+  "worktree.cancel"({ task_id }, request) {
+    const session = locate(request, task_id);
+    return { found: session.service(RunningChecks).cancel(findWork(session, task_id)) };
   },
 
   async "worktree.discard"({ task_ids, force }, request) {

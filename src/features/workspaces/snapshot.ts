@@ -4,6 +4,7 @@ import { cp, mkdtempDisposable } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Git, onDisk, type RawPath, readable } from "../../lib/git.ts";
+import { envCopiesIn } from "./env-files.ts";
 
 /** Each of these would let git overlook a changed file, or write beside the checkout's own index. */
 const THOROUGH = {
@@ -25,9 +26,10 @@ export async function withIndex<T>(git: Git, use: (git: Git, file: string) => Pr
   return await use(git.with({ index, settings: THOROUGH }), index);
 }
 
-/** Starts a private index from the checkout's own, with no file hidden from git. */
-async function copyIndex(checkout: Git, git: Git, index: string): Promise<void> {
-  const own = join(await checkout.directory(), "index");
+/** Starts a private index from the checkout's own, with no file hidden from git. Gives the paths to keep out of it. */
+async function copyIndex(checkout: Git, git: Git, index: string): Promise<RawPath[]> {
+  const directory = await checkout.directory();
+  const own = join(directory, "index");
   // The copy spares reading unchanged files. Git compares their times with the index's own.
   if (existsSync(own)) await cp(own, index, { preserveTimestamps: true });
   else await git.run("read-tree", (await git.resolve("HEAD")) ?? "--empty");
@@ -37,6 +39,11 @@ async function copyIndex(checkout: Git, git: Git, index: string): Promise<void> 
   const paths = hidden.filter((entry) => !isLeftOut(entry)).map((entry) => entry.slice(2));
   for (const flag of ["--no-assume-unchanged", "--no-skip-worktree"])
     await git.feed(paths, "update-index", flag, "-z", "--stdin");
+  const copies = envCopiesIn(directory);
+  if (!copies.length) return [];
+  // One that was added on purpose is tracked from then on.
+  const tracked = new Set(await git.records("ls-files", "-z"));
+  return copies.map((path) => Buffer.from(path).toString("latin1")).filter((path) => !tracked.has(path));
 }
 
 /** Git can store neither the files of a repository with no commit, nor a link to it. */
@@ -53,11 +60,12 @@ async function checkNestedRepositories(git: Git): Promise<void> {
 /** Runs `use` with a private index of the tracked files, and the untracked ones that git doesn't ignore. */
 export function withSnapshot<T>(checkout: Git, use: (tree: string, git: Git) => Promise<T>): Promise<T> {
   return withIndex(checkout, async (git, index) => {
-    await copyIndex(checkout, git, index);
+    const leftOut = await copyIndex(checkout, git, index);
     await git.run("add", "--all", "--sparse").catch(async (error) => {
       await checkNestedRepositories(git);
       throw error;
     });
+    await git.feed(leftOut, "update-index", "--force-remove", "-z", "--stdin");
     return use(await git.run("write-tree"), git);
   });
 }
@@ -82,13 +90,21 @@ async function untrackedIn(checkout: Git): Promise<{ kept: RawPath[]; omitted: R
 /** A snapshot of a directory that may be the user's own, where a stray data set must not be copied into git. */
 export function boundedSnapshot(checkout: Git): Promise<{ tree: string; omitted: string[] }> {
   return withIndex(checkout, async (git, index) => {
-    const addTracked = () => git.run("add", "--update", "--sparse");
-    const [{ kept, omitted }] = await Promise.all([
+    const addTracked = (leftOut: RawPath[]) => git.run("add", "--update", "--sparse").then(() => leftOut);
+    const [{ kept, omitted }, leftOut] = await Promise.all([
       untrackedIn(checkout),
       copyIndex(checkout, git, index).then(addTracked),
     ]);
-    await git.feed(kept, "update-index", "--add", "--remove", "--replace", "-z", "--stdin");
-    return { tree: await git.run("write-tree"), omitted: omitted.map(readable) };
+    await git.feed(
+      kept.filter((path) => !leftOut.includes(path)),
+      "update-index",
+      "--add",
+      "--remove",
+      "--replace",
+      "-z",
+      "--stdin",
+    );
+    return { tree: await git.run("write-tree"), omitted: [...omitted, ...leftOut].map(readable) };
   });
 }
 

@@ -33,11 +33,11 @@ test("a worktree starts from what the user sees, and none of that is the task's"
   expect(git(s.workdir, "status", "--porcelain")).toBe(status);
 });
 
-test("`from` starts elsewhere, and copies nothing that would be committed there", async () => {
+test("`from` starts elsewhere, and a .env that is not ignored there is not committed", async () => {
   const s = await start({ ".gitignore": "", a: "first\n" });
   git(s.workdir, "tag", "first");
   writeFiles(s.workdir, { ".gitignore": ".env", ".env": "A=1", a: "second\n" });
-  const task = await s.run("cat a; test ! -e .env; echo 1 > own", { from: "first", isolation: undefined });
+  const task = await s.run("cat a; test -s .env; echo 1 > own", { from: "first", isolation: undefined });
   expect([task.output, task.worktree.files]).toEqual(["first\nok", ["own"]]);
   expect((await s.run(":", { from: "frist" })).error).toContain('"frist": there is no such branch');
 });
