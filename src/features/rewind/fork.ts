@@ -4,7 +4,7 @@ import { inheritOptions } from "../../../protocol/task-options.ts";
 import { usableAgent } from "../../core/session/services.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { ForkOrigin } from "../../core/state/entries.ts";
-import { type Point, presentOf } from "../../core/state/history.ts";
+import { type Point, presentOf, turnsUpTo } from "../../core/state/history.ts";
 import { type Instance, instanceKey } from "../../core/state/state.ts";
 import { checkStateful, freeHandle } from "../../core/task/start-task.ts";
 import { instanceView } from "../../views/views.ts";
@@ -15,6 +15,8 @@ import { workspaceOf } from "./rewind.ts";
 import { hasFiles, pointsOf, wroteUnsaved } from "./spans.ts";
 
 const SHARED = "Files have no checkpoints outside a git repository, so the fork works in the same directory.";
+const UNDONE =
+  "A rewind took some of its changes out of your checkout, and merging the fork will not bring them back. Rewind to this checkpoint to get them.";
 const UNSAVED = "No checkpoint has the files as they were then, so the fork gets later changes too.";
 
 /** Whether a turn may have changed files between a point and the next one that has any. */
@@ -72,5 +74,11 @@ export async function fork(
   session.append({ type: "instance.forked", ...forked, ...entry });
   const instance = instanceView(session, instances.get(key) as Instance);
   if (!origin) return { instance, conversation, notices: [SHARED] };
-  return { instance, conversation, notices: point && lacksFiles(session, source, point) ? [UNSAVED] : [] };
+  const notices = point && lacksFiles(session, source, point) ? [UNSAVED] : [];
+  const live = turnsUpTo(source.head);
+  const holdsUndone = turnsUpTo(point?.head)
+    .keys()
+    .some((turn) => turn.checkpoints && !live.has(turn));
+  if (holdsUndone && !origin.base) notices.push(UNDONE);
+  return { instance, conversation, notices };
 }

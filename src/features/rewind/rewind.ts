@@ -44,6 +44,17 @@ function undoneBy(instance: Instance, target: Point): [TurnRecord, Point | undef
     .map(([turn]) => [turn, turn === target.turn ? target : undefined]);
 }
 
+/** The unmerged forks that hold undone turns, and whose change is only what they add to the checkout. */
+function forksOn({ state }: Session, source: Instance, undone: ReturnType<typeof undoneBy>): string[] {
+  const forks = [...state.instances.values()].filter((each) => {
+    const { forkOrigin, worktree, head } = each;
+    if (each === source || !forkOrigin || forkOrigin.base || (worktree && worktree.state !== "open")) return false;
+    const held = turnsUpTo(head);
+    return undone.some(([turn]) => turn.checkpoints && held.has(turn));
+  });
+  return forks.map(({ key }) => key);
+}
+
 function limitsOf(session: Session, instance: Instance, undone: ReturnType<typeof undoneBy>): string[] {
   const outside = undone.flatMap(([turn, from]) =>
     callsIn(session, turn, from)
@@ -58,11 +69,13 @@ function limitsOf(session: Session, instance: Instance, undone: ReturnType<typeo
   const omitted = new Set(points.flatMap(({ files }) => files?.omitted ?? []));
   const started = new Set(undone.flatMap(([{ task }]) => task.started?.map(({ id }) => id) ?? []));
   const unsaved = undone.flatMap(([turn]) => (wroteUnsaved(session, turn) ? turn.id : []));
+  const forks = forksOn(session, instance, undone);
   const hadFiles = points.some(({ files }) => files);
   const isGone = hadFiles && !workspaceOf(session, instance);
   return [
     ...new Set(points.flatMap(({ problem }) => problem ?? [])),
     unsaved.length > 0 && `These turns took no checkpoints, so their file changes stay: ${listed(unsaved)}`,
+    forks.length > 0 && `Merging these forks will not bring back the file changes that this undoes: ${listed(forks)}`,
     isGone && "Its worktree has been merged or removed, so no file goes back. A fork gets the files as they were.",
     hadFiles && "Files that git ignores, and git's own commits and index, stay as they are.",
     omitted.size > 0 && `These have no checkpoints: ${listed([...omitted])}`,

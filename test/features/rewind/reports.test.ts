@@ -45,3 +45,15 @@ test("a fork's first turn is not reported as having no conversation", async () =
   expect(next.new_instance).toBeUndefined();
   await s.wait(next);
 });
+
+test("a rewind and a fork say when merging the fork will not bring undone changes back", async () => {
+  const s = await project();
+  await s.say(DEV, "write good.txt good");
+  await s.say(DEV, "write bad.txt bad");
+  const at = (await s.checkpoints()).find(({ when }) => when === "after").id;
+  await s.fork({ agent: "dev", handle: "b" }, { at });
+  expect((await s.rewind()).not_undone.join()).not.toContain("dev/b");
+  expect((await s.fork({ agent: "dev" }, { at })).notices).toEqual([]);
+  expect((await s.rewind()).not_undone.join()).toMatch(/will not bring back.*dev\/b/);
+  expect((await s.fork({ agent: "dev" }, { at })).notices).toEqual([expect.stringContaining("will not bring")]);
+});
