@@ -59,10 +59,13 @@ async function confirmStart({ client }: Context, session_key: string, run_id: st
   await client.call("clarify.respond", { request_id: asked.request_id, answer: asked.choices[0] ?? "" });
 }
 
+/** The shell has taken the quotes off `check="npm test"`, and they say where its value ends. */
+const requoted = (word: string) => word.replace(/^(\w+)=([^"\s]*\s[^"]*)$/, '$1="$2"');
+
 async function run(context: Context<RunFlags>, name: string, words: string[]): Promise<number> {
   const { client, flags } = context;
   const { permissions, budget, failIf } = flags;
-  const { typed, piped } = await inputOf(words);
+  const { typed, piped } = await inputOf(words.map((word, i) => (i ? requoted(word) : word)));
   const params = {
     workflow: referenceTo(name),
     // A script reads NAME=VALUE from the end of its input, so that is where the typed words go.
