@@ -3,9 +3,10 @@ import type { CommandResult } from "../../lib/run-command.ts";
 
 const REFUSED_WRITE = /read-only file ?system|EROFS|resource busy|EBUSY|: Is a directory|EISDIR/i;
 const REFUSED_OTHER = /not permitted|EPERM|ECONNREFUSED|connection refused|unreachable|EAI_AGAIN|resolve host/i;
+const REFUSED_LOCAL = /(?:ECONNREFUSED|failed to connect to|dial tcp) (127\.0\.0\.1|localhost)(?::| port )(\d+)/i;
 
 export interface Blocked {
-  what: "host" | "write" | "guarded" | "other";
+  what: "host" | "local" | "write" | "guarded" | "other";
   text: string;
 }
 
@@ -21,6 +22,9 @@ export function blockedBy({ ok, text }: CommandResult, write: boolean, hosts: re
         }
       : { what: "write", text: "The sandbox let this command write only /tmp." };
   }
+  const [, name, port] = REFUSED_LOCAL.exec(text) ?? [];
+  if (name)
+    return { what: "local", text: `The sandbox has its own loopback, where nothing listens on ${name}:${port}.` };
   if (REFUSED_OTHER.test(text) || (/no such file|ENOENT/i.test(text) && /(^|[\s'"])\/(home|root|tmp)\//.test(text)))
     return {
       what: "other",

@@ -24,6 +24,7 @@ const HOST_NAME = /^([a-z\d_-]+(\.[a-z\d_-]+)*|\[[\da-f:]+\])(:\d{1,5})?$/;
 const ASK_TO_LEAVE = 'If it must, run it again with "outside": true, which asks the user.';
 const WAYS_TO_ASK: Record<Blocked["what"], string> = {
   host: 'To ask the user for them, run it again with their names in "hosts".',
+  local: 'If it needs a server of the user\'s there, ask by running it again with that address in "hosts".',
   write: 'To ask to write the working directory, run it again with "write": true.',
   guarded: ASK_TO_LEAVE,
   other: ASK_TO_LEAVE,
