@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import { RookeryError } from "../../protocol/errors.ts";
 
@@ -38,6 +38,14 @@ export function realPath(path: string, links = 0): string {
     return name;
   }
   return realPath(resolve(dirname(name), target), links + 1);
+}
+
+/** The top of the checkout that a directory is in. To git, a `.git` folder with no HEAD is no repository. */
+export function checkoutRoot(directory: string): string | undefined {
+  const dotGit = join(directory, ".git");
+  if (existsSync(dotGit) && (existsSync(join(dotGit, "HEAD")) || statSync(dotGit, { throwIfNoEntry: false })?.isFile()))
+    return directory;
+  return directory === dirname(directory) ? undefined : checkoutRoot(dirname(directory));
 }
 
 export function isInside(directory: string, path: string): boolean {

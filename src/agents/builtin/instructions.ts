@@ -6,7 +6,7 @@ import { entriesIn, type Place, userFolder, userHome } from "../../config/locati
 import { SetupFiles } from "../../config/setup-files.ts";
 import { matchingPath } from "../../core/rules/patterns.ts";
 import type { Turn } from "../../core/session/backend.ts";
-import { isInside, realPath } from "../../lib/files.ts";
+import { checkoutRoot, isInside, realPath } from "../../lib/files.ts";
 
 const NAMES = ["agents.override.md", "agents.md", "claude.md", "gemini.md"];
 const USER_OWNERS = ["rookery", "shared", "codex", "opencode", "claude", "gemini"] as const;
@@ -29,13 +29,6 @@ function candidatesIn(folder: string, names = NAMES): string[] {
   return names.flatMap((wanted) =>
     present.filter((name) => name.toLowerCase() === wanted).map((name) => join(folder, name)),
   );
-}
-
-/** The top of the repository, or the directory itself outside one. */
-function rootOf(workdir: string): string {
-  for (let folder = workdir; folder !== dirname(folder); folder = dirname(folder))
-    if (existsSync(join(folder, ".git"))) return folder;
-  return workdir;
 }
 
 const downTo = (root: string, folder: string): string[] =>
@@ -89,7 +82,7 @@ export function readInstructions(
 
   if (!ownNames) takeFirst(USER_OWNERS.flatMap((owner) => candidatesIn(userFolder(owner, place))));
   if (!place.workdir) return found;
-  const root = rootOf(place.workdir);
+  const root = checkoutRoot(place.workdir) ?? place.workdir;
   for (const folder of new Set([place.workdir, ...visited].flatMap((each) => downTo(root, each)))) {
     const nested = candidatesIn(join(folder, ".claude"), ["claude.md"]);
     if (ownNames && (candidatesIn(folder, ownNames).length || (nested.length && ownNames.includes("claude.local.md"))))

@@ -28,6 +28,9 @@ export const GUARDED_NAMES = new Set([
   "lefthook-local.yml",
 ]);
 
+/** The folder that a process keeps in the placeholder for a missing guarded name: its pid, identity and a count. */
+export const PLACEHOLDER_MARKER = /^\.rookery-(\d+)-(.+)-\d+$/;
+
 /** What an agent's file tools may access. All its paths have their links resolved. */
 export interface FileScope {
   workdir: string;

@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { NetworkConfigSchema, SandboxManager, type SandboxRuntimeConfig } from "@anthropic-ai/sandbox-runtime";
 import { JSONRPCServer, type TypedJSONRPCServer } from "json-rpc-2.0";
 import { SHELL } from "../../lib/run-command.ts";
-import { Placeholders } from "./placeholders.ts";
+import { holdPlaceholders } from "./placeholders.ts";
 import type { Profile } from "./profile.ts";
 
 export type HelperMethods = {
@@ -28,8 +28,7 @@ const config: SandboxRuntimeConfig = {
 };
 const ready = SandboxManager.initialize(config);
 const vendor = join(dirname(fileURLToPath(import.meta.resolve("@anthropic-ai/sandbox-runtime"))), "..", "vendor");
-const placeholders = new Placeholders();
-const running = new Map<string, Profile>();
+const running = new Map<string, { deniedHosts: string[]; releasePlaceholders(): void }>();
 
 const literal = (path: string) => ({ path, literal: true as const });
 const isHost = (host: string) => NetworkConfigSchema.safeParse({ allowedDomains: [host], deniedDomains: [] }).success;
@@ -45,11 +44,10 @@ const server: TypedJSONRPCServer<HelperMethods> = new JSONRPCServer({ errorListe
 
 server.addMethod("wrap", async ({ id, profile, command }) => {
   await ready;
-  running.set(id, profile);
+  running.set(id, { deniedHosts: profile.deniedHosts, releasePlaceholders: holdPlaceholders(profile.guarded) });
   denyHosts();
   // A path that ends in a slash is an agent's folder, which must exist to be mounted.
   for (const path of profile.writable) if (path.endsWith("/")) mkdirSync(path, { recursive: true, mode: 0o700 });
-  placeholders.hold(id, profile.guarded);
   SandboxManager.registerCommandNetworkLists(id, { allowedDomains: profile.hosts.filter(isHost) });
   const own = [vendor, socatPath, SandboxManager.getLinuxHttpSocketPath(), SandboxManager.getLinuxSocksSocketPath()];
   const filesystem = {
@@ -63,9 +61,9 @@ server.addMethod("wrap", async ({ id, profile, command }) => {
 });
 
 server.addMethod("release", ({ id }) => {
+  running.get(id)?.releasePlaceholders();
   if (!running.delete(id)) return [];
   denyHosts();
-  placeholders.release(id);
   SandboxManager.unregisterCommandNetworkLists(id);
   SandboxManager.cleanupAfterCommand();
   const refusals = SandboxManager.getSandboxViolationStore().getViolationsForCommand(id);
@@ -75,7 +73,7 @@ server.addMethod("release", ({ id }) => {
 
 async function stop(): Promise<void> {
   await SandboxManager.reset();
-  for (const id of running.keys()) placeholders.release(id);
+  for (const command of running.values()) command.releasePlaceholders();
   process.exit();
 }
 

@@ -8,6 +8,7 @@ import type { SandboxedCommand } from "../../core/turn/command.ts";
 import type { OwnedProcess, Processes } from "../../lib/processes.ts";
 import { awaitCommand } from "../../lib/run-command.ts";
 import type { HelperMethods } from "./helper.ts";
+import { removePlaceholders } from "./placeholders.ts";
 import { prelude } from "./prelude.ts";
 import type { Profile } from "./profile.ts";
 
@@ -80,7 +81,12 @@ export class Runtime {
   async start(profile: Profile, command: string, env: Record<string, string>): Promise<SandboxedCommand> {
     // The proxy takes this id as proof of which hosts a connection may reach.
     const id = nanoid(32);
-    const release = async () => this.#client.request("release", { id }).then(undefined, (): string[] => []);
+    const release = async () =>
+      this.#client.request("release", { id }).then(undefined, (): string[] => {
+        // The helper has died, and can't tidy up.
+        removePlaceholders(profile.guarded);
+        return [];
+      });
     let owned: OwnedProcess;
     try {
       const wrapped = await this.#client

@@ -1,9 +1,10 @@
 // Keeps checkpoints' files. No ref holds them, so no push can publish one; a copy in the home outlives `git gc`.
 import { hash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import type { Session } from "../../core/session/session.ts";
 import type { Files } from "../../core/state/entries.ts";
+import { checkoutRoot } from "../../lib/files.ts";
 import type { Git } from "../../lib/git.ts";
 import { withRepoLock } from "./git.ts";
 import { boundedSnapshot } from "./snapshot.ts";
@@ -16,11 +17,7 @@ export const OUTSIDE_GIT = "Files have no checkpoints outside a git repository. 
 
 /** The top level of the checkout that a directory is in. It starts no process, so work outside git pays nothing. */
 export function rootOf(directory: string): string | undefined {
-  if (!existsSync(directory)) return undefined;
-  for (let each = realpathSync(directory); ; each = dirname(each)) {
-    if (existsSync(join(each, ".git"))) return each;
-    if (each === dirname(each)) return undefined;
-  }
+  return existsSync(directory) ? checkoutRoot(realpathSync(directory)) : undefined;
 }
 
 /** Two folders of packs: the committed files, which all sessions share, and what one session's checkpoints add. */

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { lstat, readdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { PLACEHOLDER_MARKER } from "../../core/session/paths.ts";
 import type { Git } from "../../lib/git.ts";
 
 /** By path, how each file was when it was copied or set up. */
@@ -18,12 +19,12 @@ function readStamps(record: string): Stamps {
   }
 }
 
-/** Whether a package manager or an interpreter makes this folder again. */
+/** Whether a package manager, an interpreter or the sandbox makes this folder again. */
 function isInstalled(folder: string): boolean {
   const name = basename(folder);
   if (name === "node_modules") return existsSync(join(dirname(folder), "package.json"));
   if (name === ".venv" || name === "venv") return existsSync(join(folder, "pyvenv.cfg"));
-  return name === "__pycache__";
+  return name === "__pycache__" || PLACEHOLDER_MARKER.test(name);
 }
 
 /** The files at or below `path`, outside installed folders, each with what any write would change. */
