@@ -1,9 +1,11 @@
 // Stays with work until it ends: shows its progress, asks its questions, and stops it on Ctrl-C.
+
 import { createInterface } from "node:readline/promises";
 import type { Client } from "../../protocol/client.ts";
 import { hasEnded, questionIdOf, sessionIdOf } from "../../protocol/enums.ts";
 import { RookeryError } from "../../protocol/errors.ts";
 import type { SessionEvent } from "../../protocol/events.ts";
+import { resolveHint } from "../../protocol/format/hints.ts";
 import type { TaskReport } from "../../protocol/views.ts";
 import type { Context, WorkFlags } from "./context.ts";
 import { insideAgent } from "./host-process.ts";
@@ -168,6 +170,6 @@ export function concludeTask(
     "red",
   );
   if (hasEnded(report)) return EXIT.failed;
-  if (report.status !== "running") progress(`To decide: rookery resolve ${task_id} retry|continue|abandon`);
+  if (report.status !== "running") progress(`To decide: ${resolveHint(task_id)}`);
   return EXIT.waiting;
 }

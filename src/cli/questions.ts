@@ -27,7 +27,7 @@ export function describe(question: Question): string {
 
 export function howToAnswer(question: Question): string {
   return "approval_id" in question
-    ? `rookery approve ${question.approval_id} [--always | --project | --deny]`
+    ? `rookery approve ${question.approval_id}\nAdd --always or --project to allow it from now on, or --deny to refuse it.`
     : `rookery answer ${question.request_id} ANSWER`;
 }
 

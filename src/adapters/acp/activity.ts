@@ -1,8 +1,10 @@
 // What sub-agents do: a card for each task and run, a plan of the runs' nodes, and child sessions where the editor has them.
+
 import type { PlanEntry, SessionUpdate, StateUpdate, ToolCallContent } from "@agentclientprotocol/sdk";
 import type { Target } from "../../../protocol/common.ts";
 import { hasEnded, isStuck, type NodeStatus } from "../../../protocol/enums.ts";
 import type { Payload, SessionEvent } from "../../../protocol/events.ts";
+import { resolveHint } from "../../../protocol/format/hints.ts";
 import { cut, oneLine } from "../../../protocol/format/text.ts";
 import { stepOf } from "../../cli/live-view.ts";
 import { watchWaiting } from "../../cli/waiting.ts";
@@ -119,7 +121,7 @@ export class Activity {
         task,
         async () => error ?? (await this.#view.host.client.call("task.wait", { task_id })).output ?? status,
       );
-    else if (error) this.#note(task_id, `${error}\nTo decide: rookery resolve ${task_id} retry|continue|abandon`);
+    else if (error) this.#note(task_id, `${error}\nTo decide: ${resolveHint(task_id)}`);
   }
 
   #nodesAdded({ run_id, nodes, task_summary }: Payload<"dag.nodes_added"> & { task_summary?: string }): void {

@@ -1,4 +1,5 @@
 import { hasEnded, isStuck } from "../../../protocol/enums.ts";
+import { resolveHint } from "../../../protocol/format/hints.ts";
 import { causeOfFailure, hasFinished, type ListedTask, waitsForReview } from "../../../protocol/format/overview.ts";
 import { oneLine, plural } from "../../../protocol/format/text.ts";
 import type { InstanceView } from "../../../protocol/views.ts";
@@ -13,9 +14,9 @@ const RECENT = 20;
 function printDecisions(tasks: ListedTask[], questions: Question[]): void {
   for (const row of tasks) {
     for (const { status, task_id } of [...(row.kind === "dag" ? [{ ...row, task_id: row.id }] : []), ...row.nodes]) {
-      if (!isStuck({ status })) continue;
+      if (!task_id || !isStuck({ status })) continue;
       const what = oneLine(row.task_summary, 60);
-      progress(`Needs a decision (${what}): rookery resolve ${task_id} retry|continue|abandon`, "yellow");
+      progress(`Needs a decision (${what}): ${resolveHint(task_id)}`, "yellow");
     }
   }
   for (const question of questions) {

@@ -1,8 +1,10 @@
 // Stays with a run of any format, and says how it ended.
+
 import type { Client } from "../../../protocol/client.ts";
 import { hasEnded, isRunId, isStuck, sessionIdOf } from "../../../protocol/enums.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
+import { resolveHint } from "../../../protocol/format/hints.ts";
 import { plural } from "../../../protocol/format/text.ts";
 import { duration } from "../../../protocol/format/time.ts";
 import type { NodeFile, RunDetail } from "../../../protocol/views.ts";
@@ -21,8 +23,8 @@ export async function decisionsFor(client: Client, runId: string, isNested = fal
   const below = run.nodes.map(({ node_id, task_id = "", status }) => {
     if (hasEnded({ status })) return [];
     if (isRunId(task_id)) return decisionsFor(client, task_id, true);
-    const choices = `continue|retry|abandon [MESSAGE]${isNested ? "" : ", or replan FILE"}`;
-    return isStuck({ status }) ? [`rookery resolve ${task_id} ${choices}  # ${node_id}`] : [];
+    const others = isNested ? undefined : "retry, abandon or replan FILE";
+    return isStuck({ status }) ? [`${resolveHint(task_id, others)}, for ${node_id}`] : [];
   });
   return (await Promise.all(below)).flat();
 }

@@ -1,6 +1,7 @@
 // What a merge, a diff or a discard is about: one task's worktree, or those of a whole run.
 
 import { RookeryError } from "../../../protocol/errors.ts";
+import { resolveHint } from "../../../protocol/format/hints.ts";
 import type { Session } from "../../core/session/session.ts";
 import type { Work } from "../../core/state/state.ts";
 import { isCompetition } from "../../runs/drivers/script/attempts.ts";
@@ -35,7 +36,7 @@ export function findSubject(session: Session, name: string, { all = false } = {}
 export function checkIdle(session: Session, { work, members }: Subject): void {
   const [user] = members.flatMap(({ tree }) => usersOf(session, tree));
   if (user?.status === "interrupted" || user?.status === "exception")
-    throw new Error(`${user.id} waits for your decision: rookery resolve ${user.id} retry|continue|abandon`);
+    throw new Error(`${user.id} waits for your decision: ${resolveHint(user.id)}`);
   const busy = user ?? (work.endedAt === undefined ? work : undefined);
   if (busy) throw new Error(`${busy.id} is still at work there. Wait for it, or cancel it.`);
 }

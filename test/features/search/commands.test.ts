@@ -36,3 +36,13 @@ test("from a subdirectory, wait and export find work by instance, short id and p
     /## builder\/alpha\n\n### User, .*\n\none\n[\s\S]*did one[\s\S]*no luck/,
   );
 });
+
+test("Ctrl-C ends a wait, and the work goes on", async () => {
+  const s = await embedded({ agents: [shellAgent("slow", "sleep 600")] }, { listen: { port: 0 } });
+  const { task_id } = await s.spawn("slow", "a");
+  await s.spawn("slow", "b", { instance: "other" });
+  const waiting = rookery(["wait", task_id, "other"], { home: s.home, cwd: s.workdir });
+  waiting.child.stdout.once("data", () => waiting.child.kill("SIGINT"));
+  expect((await waiting).code).toBe(130);
+  expect((await s.call("tasks.list", { id: task_id })).tasks).toMatchObject([{ status: "running" }]);
+});
