@@ -1,5 +1,5 @@
 // Deletes sessions. One that has unfinished work, or files that can't be brought back, is kept.
-import { readFile, rm } from "node:fs/promises";
+import { readdir, readFile, rm } from "node:fs/promises";
 import { messageOf, RookeryError } from "../../../protocol/errors.ts";
 import type { Result } from "../../../protocol/methods.ts";
 import type { SessionRow } from "../../../protocol/views.ts";
@@ -9,7 +9,7 @@ import { FORMAT_VERSION } from "../../../records/journal.ts";
 import { type Leftover, runHooks } from "../session/hooks.ts";
 import type { Services } from "../session/services.ts";
 import type { Session } from "../session/session.ts";
-import { isBusy } from "./session-index.ts";
+import { isBusy, SESSION_ID } from "./session-index.ts";
 import { type Sessions, Watchers } from "./session-manager.ts";
 
 /** Opening a session rewrites the index, so it is done only for one that may have a branch, or can't be read. */
@@ -86,5 +86,12 @@ export async function collectGarbage(
     deleted = deleted.filter(({ id }) => gone.has(id));
     await rm(home.trash, { recursive: true, force: true });
   }
-  return { bytes: deleted.reduce((sum, { bytes }) => sum + bytes, 0), deleted, kept };
+  const goneIds = new Set(deleted.map(({ id }) => id));
+  const remaining = () => sessions.list().filter(({ id }) => !goneIds.has(id));
+  let shared = 0;
+  const listed = new Set(sessions.list().map(({ id }) => id));
+  // What a session that can't be read needs is not known.
+  const isAllKnown = (await readdir(home.sessions)).every((id) => listed.has(id) || !SESSION_ID.test(id));
+  for (const hooks of isAllKnown ? services.hooks : []) shared += (await hooks.prune?.(home, remaining, dryRun)) ?? 0;
+  return { bytes: deleted.reduce((sum, { bytes }) => sum + bytes, shared), deleted, kept };
 }

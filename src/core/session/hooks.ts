@@ -1,5 +1,5 @@
 // The points at which a feature takes part in the core's work.
-import type { Waiting } from "../../../protocol/views.ts";
+import type { SessionRow, Waiting } from "../../../protocol/views.ts";
 import type { Home } from "../../../records/home.ts";
 import type { Action } from "../state/entries.ts";
 import type { Head, Task } from "../state/state.ts";
@@ -71,6 +71,8 @@ export interface Hooks {
   /** Throws the reason to keep the session, if one of them has something to lose. */
   leftovers?(session: Session): Promise<Leftover[]>;
   afterDelete?(services: Services, sessionIds: readonly string[]): void;
+  /** After `gc`: deletes what sessions share, if none that remains needs it. Gives the bytes. */
+  prune?(home: Home, remaining: () => SessionRow[], dryRun: boolean): Promise<number>;
   externalTools?: ExternalTools;
   promptCommands?(session: Session): [name: string, command: PromptCommand][];
   /** What confines the commands that agents cause. */

@@ -20,9 +20,11 @@ export function rootOf(directory: string): string | undefined {
   return existsSync(directory) ? checkoutRoot(realpathSync(directory)) : undefined;
 }
 
+export const storeNameOf = (repository: string) => hash("sha256", repository).slice(0, 16);
+
 /** Two folders of packs: the committed files, which all sessions share, and what one session's checkpoints add. */
 function storesOf({ id, services: { home } }: Session, repository: string) {
-  const name = hash("sha256", repository).slice(0, 16);
+  const name = storeNameOf(repository);
   return { committed: join(home.file("checkpoints"), name), own: join(home.session(id), "checkpoints", name) };
 }
 

@@ -4,6 +4,7 @@ import { Collisions } from "./collisions.ts";
 import { leftovers } from "./leftovers.ts";
 import { recoverMerges } from "./merge.ts";
 import { worktreeHandlers } from "./methods.ts";
+import { pruneStores } from "./prune-stores.ts";
 import { copiesOf } from "./ready.ts";
 import { reviewHandlers } from "./review-methods.ts";
 import { diffFileOf, enterWorktree, isIsolated, leaveWorktree, worktreeLine } from "./worktrees.ts";
@@ -31,5 +32,6 @@ export const workspaces: Feature = {
     outcomeNote: worktreeLine,
     diffFile: diffFileOf,
     leftovers,
+    prune: pruneStores,
   },
 };

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readlinkSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readlinkSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { git, gitRepo, read, tempDir, writeFiles } from "../../support/files.ts";
@@ -65,4 +65,16 @@ test("a hook that reformats shows what it changed", async () => {
   writeFiles(s.workdir, { ".git/hooks/pre-commit": "#!/bin/sh\necho tidy > own; git add own\n" });
   chmodSync(join(s.workdir, ".git/hooks/pre-commit"), 0o755);
   expect((await s.merge(await s.run("echo messy > own"))).check.output).toContain("-messy\n+tidy");
+});
+
+test("gc deletes a project's committed files with its last session", async () => {
+  const s = await start();
+  const task = await s.run("echo 1 > own");
+  const stores = () => readdirSync(join(s.home, "checkpoints"));
+  const gc = (dry_run) => s.host().call("storage.gc", { older_than_seconds: 0, dry_run });
+  expect([(await gc(false)).kept.length, stores().length]).toEqual([1, 1]);
+  await s.call("worktree.discard", { task_ids: [task.task_id] });
+  await s.restart();
+  expect([(await gc(true)).deleted.length, stores().length]).toEqual([1, 1]);
+  expect([(await gc(false)).deleted.length, stores()]).toEqual([1, []]);
 });
