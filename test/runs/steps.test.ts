@@ -159,7 +159,11 @@ test("once the token budget is spent no more steps start, and the run fails", as
 });
 
 test("steps are read-only unless they ask, and never get more than the session, but for a checkpoint's grant", async () => {
-  const told = { "read-only": "change nothing", ask: "Edits, commands and", edit: "edit files in the working" };
+  const told = {
+    "read-only": "change nothing",
+    ask: "wait for the user's approval",
+    edit: "edit files in the working",
+  };
   const model = await mockModel(
     ({ system }) => Object.keys(told).find((mode) => system.includes(told[mode])) ?? "full",
   );
