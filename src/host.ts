@@ -126,6 +126,15 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
   const tools = toolRegistry(FEATURES);
   const agentTypes = FEATURES.flatMap((feature) => feature.agentTypes ?? []);
 
+  function setup(sessionWorkdir: string | undefined, sessionEnv: Environment, readAgents = loadAgentFiles) {
+    const workdir = worker?.workdir ?? sessionWorkdir;
+    const { config: read, hostLimits, files } = loadConfig(configHome, trust, workdir, embedded);
+    const config = { ...(worker?.adjust(read) ?? read), cluster };
+    slots.resize(hostLimits.concurrency);
+    const types = [...agentTypes, ...readAgents({ home: configHome.root, workdir, env: sessionEnv }, files)];
+    return buildSetup(home, config, sessionEnv, files, types);
+  }
+
   const services: Services = {
     home,
     log,
@@ -138,14 +147,7 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
     now: clock.now,
     backend: (kind) => backends.get(kind),
     release: (conversation) => backends.release(conversation),
-    setup(sessionWorkdir, sessionEnv) {
-      const workdir = worker?.workdir ?? sessionWorkdir;
-      const { config: read, hostLimits, files } = loadConfig(configHome, trust, workdir, embedded);
-      const config = { ...(worker?.adjust(read) ?? read), cluster };
-      slots.resize(hostLimits.concurrency);
-      const types = [...agentTypes, ...loadAgentFiles({ home: configHome.root, workdir, env: sessionEnv }, files)];
-      return buildSetup(home, config, sessionEnv, files, types);
-    },
+    setup,
     credentials: (scope): Record<string, string> =>
       server
         ? {
@@ -178,7 +180,8 @@ export async function createHost(options: HostOptions = {}, worker?: WorkerRole)
   const parts: HostParts = {
     services,
     sessions,
-    config: services.setup(undefined, env).config,
+    // Agent files have no say in the config, so a start doesn't read them.
+    config: setup(undefined, env, () => []).config,
     isWorker: Boolean(worker),
     handlers: methodHandlers(
       FEATURES.flatMap((feature) => feature.methods ?? []),

@@ -7,7 +7,7 @@ import type { SessionRow } from "../../../protocol/views.ts";
 import { syncDirectory } from "../../../records/home.ts";
 import { accountsOf, type Environment } from "../../config/environment.ts";
 import { RecordWriter } from "../session/record-writer.ts";
-import type { Services } from "../session/services.ts";
+import type { Services, Setup } from "../session/services.ts";
 import { Session } from "../session/session.ts";
 import type { EntryBodies } from "../state/entries.ts";
 import { WakeUpScheduler } from "../task/wake-ups.ts";
@@ -91,7 +91,7 @@ export class Sessions {
   create(settings: EntryBodies["session"] & { workdir: string }, env?: Environment): Session {
     if (this.#stopping) throw this.#stopping;
     const workdir = existingDirectory(settings.workdir);
-    this.#services.setup(workdir, env ?? this.#env);
+    const setup = this.#services.setup(workdir, env ?? this.#env);
     const id = newSessionId();
     const { home } = this.#services;
     mkdirSync(home.session(id), { mode: 0o700 });
@@ -99,7 +99,8 @@ export class Sessions {
     const session = new Session(id, this.#services, env ?? this.#env);
     session.append({ type: "session", ...settings, workdir });
     this.#adopt(session, false);
-    if (env) this.setEnvironment(session, env);
+    if (env) this.setEnvironment(session, env, setup);
+    else session.reloadSetup(setup);
     return session;
   }
 
@@ -116,10 +117,10 @@ export class Sessions {
     throw new RookeryError("session_not_found", `There is no session "${oneLine(id)}". session.list names them all.`);
   }
 
-  setEnvironment(session: Session, env: Environment): void {
+  setEnvironment(session: Session, env: Environment, justRead?: Setup): void {
     this.#environments.set(session.id, env);
     session.env = env;
-    const accounts = accountsOf(env, session.reloadSetup().config, session.id);
+    const accounts = accountsOf(env, session.reloadSetup(justRead).config, session.id);
     if (JSON.stringify(accounts) !== JSON.stringify(session.state.accounts))
       session.append({ type: "session", accounts });
     session.service(WakeUpScheduler).release();

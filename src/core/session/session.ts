@@ -72,8 +72,7 @@ export class Session {
   }
 
   /** Reads the config files again. If they are wrong it throws, and running work keeps the last good ones. */
-  reloadSetup(): Setup {
-    const setup = this.services.setup(this.state.workdir, this.env);
+  reloadSetup(setup = this.services.setup(this.state.workdir, this.env)): Setup {
     const { secrets } = this;
     secrets.add(setup.secrets);
     this.#setup = {

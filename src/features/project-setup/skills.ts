@@ -1,4 +1,5 @@
 // Skills and command files. Both are a prompt with a name, and neither runs anything by itself, so they need no trust.
+import { lstatSync } from "node:fs";
 import { basename, dirname, join, relative, sep } from "node:path";
 import * as z from "zod";
 import { optionalString } from "../../../protocol/common.ts";
@@ -47,29 +48,48 @@ function parse(content: string, file: string) {
 
 export type Skill = ReturnType<typeof parse> & { folder: Folder };
 
-/** A skill's own folders are not searched. */
-function skillFilesIn(folder: string, depth = MAX_DEPTH): string[] {
+/** `linked` is false only if no link lies between the folder that was searched and the file. */
+type Candidate = { file: string; linked: boolean };
+
+function isPlainFile(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
+  } catch {
+    return false;
+  }
+}
+
+/** A skill's own folders are not searched. This runs on each turn, so the usual name is tried before a listing. */
+function skillFilesIn(folder: string, linked = false, depth = MAX_DEPTH): Candidate[] {
+  const file = join(folder, "SKILL.md");
+  if (isPlainFile(file)) return [{ file, linked }];
   const entries = entriesIn(folder);
   const skill = entries.find(({ name }) => name.toLowerCase() === "skill.md");
-  if (skill) return [join(folder, skill.name)];
+  if (skill) return [{ file: join(folder, skill.name), linked: true }];
   const below = entries.filter((entry) => depth && !entry.isFile() && !entry.name.startsWith("."));
-  return below.flatMap(({ name }) => skillFilesIn(join(folder, name), depth - 1));
+  return below.flatMap((entry) => skillFilesIn(join(folder, entry.name), linked || !entry.isDirectory(), depth - 1));
 }
+
+const commandName = ({ path }: Folder, file: string) =>
+  relative(path, file)
+    .replace(/\.\w+$/, "")
+    .replaceAll(sep, ":");
 
 function readAll(kind: "skill" | "command", place: Place, files: SetupFiles): Map<string, Skill> {
   const found = new Map<string, Skill>();
   for (const folder of foldersOf(`${kind}s`, place)) {
-    for (const file of kind === "skill" ? skillFilesIn(folder.path) : definitionsIn(folder)) {
-      if (folder.inProject && !isInside(place.workdir ?? "", realPath(file))) {
+    const candidates =
+      kind === "skill" ? skillFilesIn(folder.path) : definitionsIn(folder).map((file) => ({ file, linked: true }));
+    const leaves = (path: string) => folder.inProject && !isInside(place.workdir ?? "", realPath(path));
+    const folderLeaves = candidates.length > 0 && leaves(folder.path);
+    for (const { file, linked } of candidates) {
+      if ((linked || folderLeaves) && leaves(file)) {
         files.skip(file, kind, "it is a link that leaves the project.");
         continue;
       }
       const read = files.read(file, kind, {}, parse);
       if (!read) continue;
-      const path = relative(folder.path, file)
-        .replace(/\.\w+$/, "")
-        .replaceAll(sep, ":");
-      const name = kind === "skill" ? (read.title ?? basename(dirname(file))) : path;
+      const name = kind === "skill" ? (read.title ?? basename(dirname(file))) : commandName(folder, file);
       const whole = folder.plugin ? `${folder.plugin}:${name}` : name;
       found.set(whole.trim().toLowerCase().replace(/\s+/g, "-"), { ...read, folder });
     }
