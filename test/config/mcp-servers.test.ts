@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the variables of MCP entries
 import { expect, test } from "vitest";
 import { parseMcpFile } from "../../src/config/mcp-servers.ts";
-import { withVariables } from "../../src/features/mcp-client/variables.ts";
+import { withVariables } from "../../src/config/mcp-variables.ts";
 
 const url = "https://example.com/mcp";
 const env = { TOKEN: "t", API_KEY: "k", HOME: "/home/me" };
