@@ -74,8 +74,9 @@ export class RunManager {
     if (run.status === "running" && !caps) return;
     if (run.status === "queued" || (run.status === "completed" && !caps && !run.outdated))
       throw wrongStatus(run, "resumed");
-    const budget = caps && this.#raised(run, caps, 0);
     const again = hasEnded(run);
+    // A run that spent its budget would only fail again.
+    const budget = caps || again ? this.#raised(run, caps, 0) : undefined;
     if (again) this.#checkGrant(run);
     // One that the user refused asks again.
     const status = run.confirmed ? "running" : "queued";

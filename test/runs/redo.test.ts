@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { writeFiles } from "../support/files.ts";
 import { calling, line, on, withFlows } from "../support/flows.ts";
 import { echo, embedded, fn, latch } from "../support/hosts.ts";
+import { mockModel } from "../support/model.ts";
 import { runScript, withWorker } from "../support/scripts.ts";
 import { needs, stepHost } from "../support/steps.ts";
 
@@ -189,4 +190,17 @@ test("workers with one label are told apart by their tasks, and a script sees it
   const [, { task_id }] = (await s.call("dag.get", { run_id })).run.files;
   await expect(redo(s, run_id, "x")).rejects.toThrow(task_id);
   expect((await redo(s, run_id, task_id, { prompt: "c", budget: { tokens: 5000 } })).result).toEqual(["a", "c", 5000]);
+});
+
+test("a run that spent its budget is not resumed without a new cap", async () => {
+  const model = await mockModel(() => ({ content: "Done.", usage: { prompt_tokens: 90, completion_tokens: 20 } }));
+  const s = await stepHost(model.config);
+  const nodes = [
+    { id: "a", subagent: "general", prompt_template: "a" },
+    { id: "b", subagent: "general", prompt_template: "b", depends_on: ["a"] },
+  ];
+  const { run_id } = await s.dag(nodes, { budget: { tokens: 100 } });
+  await expect(s.call("workflow.resume", { run_id })).rejects.toThrow("budget.tokens is 100");
+  await s.call("workflow.resume", { run_id, budget: { tokens: 1000 } });
+  expect((await s.waitFor(run_id)).status).toBe("completed");
 });

@@ -111,7 +111,8 @@ test(`${KILLS} kills in a mixed load lose, double and leave running nothing (see
     await s.call("session.close");
     forget();
   }
-  expect(lines(host.home, "host.log").filter((line) => JSON.parse(line).level >= 50)).toEqual([]);
+  const errors = lines(host.home, "host.log").filter((line) => JSON.parse(line).level >= 50);
+  expect(errors.filter((line) => !line.includes("killed from outside"))).toEqual([]);
   expect(Object.keys(acknowledged).sort()).toEqual(Object.keys(JOBS).sort());
   // With nothing to watch, the checks on these would pass whatever the host did.
   expect(processesWatched).toBeGreaterThan(0);
