@@ -8,6 +8,7 @@ import { realPath } from "../../lib/files.ts";
 import { ABSENT_MODE, type Change, type Git, onDisk, type RawPath, readable, SUBMODULE_MODE } from "../../lib/git.ts";
 import { openFiles } from "../workspaces/checkpoint-store.ts";
 import { statOf } from "../workspaces/snapshot.ts";
+import { ignoredIn, isIgnoreFile } from "./ignored.ts";
 import { callsIn, entriesIn, fileEditedBy, hasFiles, pointsOf, rawPathIn, type Span, spansIn } from "./spans.ts";
 
 export interface FilePlan {
@@ -18,8 +19,6 @@ export interface FilePlan {
 }
 
 export const CHANGED_SINCE = "someone else has changed it since";
-/** File times come from a coarser clock than the journal's. */
-const CLOCK_SLACK_MS = 20;
 
 const isSame = (a: Change["old"], b: Change["old"]) => a.id === b.id && a.mode === b.mode;
 const changedAt = (root: string, path: RawPath) => Number(statOf(onDisk(root, path))?.ctimeMs ?? Number.NaN);
@@ -71,7 +70,9 @@ class Planner {
     if (!changes.length) return [];
     const { named, writesAny } = evidenceOf(this.#session, span);
     const rivals = await this.#rivalsOf(span);
-    const ignoresOtherwise = changes.some(({ path }) => /(^|\/)\.gitignore$/.test(path));
+    // A file that is no longer ignored looks new.
+    const paths = changes.map(({ path }) => path);
+    const wasIgnored = paths.some(isIgnoreFile) ? await ignoredIn(this.#git, from.files.tree, paths) : undefined;
     const lastSeen = to ? Infinity : this.#lastSignOfLife(turn);
     const doubtAbout = (change: Change) => {
       const { path, old } = change;
@@ -81,8 +82,7 @@ class Planner {
       if (!to && changedAt(root, path) > lastSeen && !this.#wasRewound(change))
         return "it may have changed after the turn was cut off";
       if (old.mode !== ABSENT_MODE) return undefined;
-      const wasIgnored = ignoresOtherwise && changedAt(root, path) < turn.startedAt - CLOCK_SLACK_MS;
-      return wasIgnored || from.files.omitted?.includes(readable(path))
+      return wasIgnored?.has(path) || from.files.omitted?.includes(readable(path))
         ? "no checkpoint has its earlier content"
         : undefined;
     };

@@ -1,4 +1,4 @@
-import { chmodSync, readlinkSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, readlinkSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { HOST_TARGET } from "../../../protocol/target.ts";
@@ -69,6 +69,16 @@ test("what the user or another task changed is left alone and named, also during
     ...{ "a.txt": "mine", "unrelated.txt": "mine", "during.txt": "user" },
     ...{ "theirs.txt": "b", "shared.txt": "2" },
   });
+});
+
+test("a file that was ignored before is not deleted, even if the agent wrote to it", async () => {
+  const workdir = gitRepo({ "sub/.gitignore": "data/\n" });
+  const s = await project({ workdir });
+  mkdirSync(join(workdir, "sub/data"));
+  writeFileSync(join(workdir, "sub/data/é.csv"), "mine\n");
+  await s.say(DEV, "sh rm sub/.gitignore; echo more >> sub/data/é.csv; echo new > :new");
+  expect((await s.rewind()).kept).toMatchObject([{ path: "sub/data/é.csv" }]);
+  expect(filesIn(workdir)).toEqual({ "sub/.gitignore": "data/\n", "sub/data/é.csv": "mine\nmore\n" });
 });
 
 test("modes, links and folders go back, and a file that was ignored before is not deleted", async () => {
