@@ -12,7 +12,7 @@ const shared = {
   expect: { poll: { timeout: 15_000, interval: 15 } },
 };
 
-/** A folder of test/e2e, which needs more than Node and git. */
+/** A folder of test/e2e, which needs more than Node and git, or more time. */
 const suite = (name: string, options: object) => ({
   define,
   test: { ...shared, name, include: [`test/e2e/${name}/*.test.ts`], ...options },
@@ -41,6 +41,7 @@ export default defineConfig({
       suite("install", { setupFiles: [], testTimeout: 600_000, hookTimeout: 600_000 }),
       suite("model", { globalSetup: "test/e2e/model/server.ts", testTimeout: 300_000 }),
       suite("sandbox", { globalSetup: "test/e2e/sandbox/find-programs.mjs" }),
+      suite("properties", {}),
       suite("soak", { testTimeout: 60 * 60_000, hookTimeout: 300_000 }),
       suite("ssh", { testTimeout: 120_000, expect: poll(40_000) }),
       // The path is set by test/e2e/vendors/run.mjs, inside the network namespace.

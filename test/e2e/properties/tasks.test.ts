@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { tempDir } from "../support/files.ts";
-import { embedded, fn, isAlive, scripted } from "../support/hosts.ts";
-import { mockModel, uses } from "../support/model.ts";
-import { raceSteers } from "../support/steer-race.ts";
+import { tempDir } from "../../support/files.ts";
+import { embedded, fn, isAlive, scripted } from "../../support/hosts.ts";
+import { mockModel, uses } from "../../support/model.ts";
+import { raceSteers } from "../../support/steer-race.ts";
 
 const lane = fc.record({ agent: fc.constantFrom("general", "acp"), handle: fc.constantFrom("a", "b") });
 const worker = fc.constantFrom("quick", "broken", "general");
